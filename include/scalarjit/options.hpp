@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "scalarjit/dtype.hpp"
+#include "scalarjit/export.h"
+
+namespace scalarjit {
+
+/// How an expression uses an operand.
+enum class OperandKind : std::uint8_t {
+  automatic,  ///< Infer in, out or inout from the text.
+  in,         ///< `*xk` is read.
+  out,        ///< `*xk` is always written, and its old value is not seen.
+  inout,      ///< `*xk` starts as the old value and is written back.
+  raw,        ///< `xk` is a read-only pointer to element 0, for gathers. It does not broadcast.
+  raw_out,    ///< The writable form of raw, for scatters.
+};
+
+/// How a call moves its data.
+enum class Schedule : std::uint8_t {
+  none,    ///< There is nothing to do.
+  memcpy,  ///< One dense copy by the driver.
+  direct,  ///< A kernel that works in registers.
+  tiled,   ///< A kernel that passes operands through shared memory.
+};
+
+[[nodiscard]] SCALARJIT_API std::string_view name_of(OperandKind kind);
+[[nodiscard]] SCALARJIT_API std::string_view name_of(Schedule schedule);
+
+/// Overrides of the planner's choices. They never change a result, and an illegal one is an error.
+struct Tuning {
+  std::optional<Schedule> schedule{};
+  /// An extent for each merged axis, as Inspection::extents lists them: the box that a block owns under
+  /// `tiled`, or that a thread owns under `direct`.
+  std::vector<std::int64_t> tile{};
+  /// Threads in a block: a multiple of 32 up to 1024, or 0 for the planner's choice.
+  int threads = 0;
+};
+
+struct KernelOptions {
+  /// The types of s0, s1, ...
+  std::vector<DType> scalars{};
+  /// Helper functions, placed before the expression.
+  std::string preamble{};
+  /// The kinds of x0, x1, ... Those left out are inferred.
+  std::vector<OperandKind> kinds{};
+  /// Allows fused multiply-add and approximate functions, so results may differ between schedules.
+  bool fast_math = false;
+  Tuning tuning{};
+};
+
+/// An axis of the call's shape whose extent is given at each run. Strides stay as prepared.
+struct DynamicAxis {
+  int axis = 0;
+  std::int64_t max_extent = 0;
+};
+
+/// Two operands that may share memory other than as identical views.
+struct Overlap {
+  int output = 0;
+  int input = 0;
+};
+
+/// What may vary between the runs of a prepared op. Everything else may be baked into its kernel.
+struct PrepareOptions {
+  std::vector<DynamicAxis> dynamic{};
+  std::vector<Overlap> overlap{};
+  /// A promise that every pointer is a multiple of this power of two. With 0 nothing is promised, and an
+  /// odd pointer takes a slower kernel.
+  int alignment = 0;
+};
+
+}  // namespace scalarjit

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "scalarjit/device.hpp"
+#include "scalarjit/export.h"
+#include "scalarjit/inspection.hpp"
+#include "scalarjit/options.hpp"
+#include "scalarjit/prepared_op.hpp"
+#include "scalarjit/scalar.hpp"
+#include "scalarjit/span.hpp"
+#include "scalarjit/tensor_view.hpp"
+
+namespace scalarjit {
+
+/// An expression such as `*x0 = *x1 + *x2`, ready to run on operands of any types and layouts.
+/// Copies share their state, and every member is thread-safe. A call that throws has written nothing.
+class SCALARJIT_API ScalarKernel {
+ public:
+  /// Reads the text and compiles nothing.
+  explicit ScalarKernel(std::string_view expression, const KernelOptions& options = {});
+
+  /// A direct call, ordered on `stream`. Shapes are kernel parameters, so many shapes share a kernel.
+  void operator()(Span<TensorView> operands, Span<Scalar> scalars = {}, Stream stream = {}) const;
+
+  /// Compiles and loads the kernel for these layouts, before any buffer exists.
+  [[nodiscard]] PreparedOp prepare(Device device, Span<Layout> layouts,
+                                   const PrepareOptions& options = {}) const;
+
+  /// What prepare() would build for an architecture such as "sm_90". It needs no GPU and compiles nothing.
+  [[nodiscard]] Inspection inspect(Span<Layout> layouts, std::string_view architecture,
+                                   const PrepareOptions& options = {}) const;
+  /// The same for a direct call on aligned buffers.
+  [[nodiscard]] Inspection inspect_call(Span<Layout> layouts, std::string_view architecture) const;
+
+  /// Each operand's kind, never `automatic`.
+  [[nodiscard]] Span<OperandKind> kinds() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace scalarjit

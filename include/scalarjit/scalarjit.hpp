@@ -1,0 +1,14 @@
+#pragma once
+
+// The whole C++ interface.
+
+#include "scalarjit/device.hpp"
+#include "scalarjit/dtype.hpp"
+#include "scalarjit/error.hpp"
+#include "scalarjit/inspection.hpp"
+#include "scalarjit/options.hpp"
+#include "scalarjit/prepared_op.hpp"
+#include "scalarjit/scalar.hpp"
+#include "scalarjit/scalar_kernel.hpp"
+#include "scalarjit/strided_shape.hpp"
+#include "scalarjit/tensor_view.hpp"

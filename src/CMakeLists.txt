@@ -1,0 +1,22 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+# scalarjit_embed(NAME FILE...) makes the files available as <embedded/NAME.hpp>.
+function(scalarjit_embed name)
+  set(output "${PROJECT_BINARY_DIR}/generated/embedded/${name}.hpp")
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${output}" "-DINPUTS=${ARGN}" -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+    DEPENDS ${ARGN} "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+    VERBATIM)
+  target_sources(scalarjit_objects PRIVATE "${output}")
+endfunction()
+
+# The tools and the tests link these objects, which gives them the internal interfaces too.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(scalarjit_objects OBJECT ${sources})
+target_include_directories(scalarjit_objects PUBLIC "${PROJECT_SOURCE_DIR}/include" . "${PROJECT_BINARY_DIR}/generated")
+target_link_libraries(scalarjit_objects PUBLIC fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+
+file(GLOB templates CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/templates/*.cuh")
+scalarjit_embed(templates ${templates})

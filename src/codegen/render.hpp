@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/kernel_source.hpp"
+#include "plan/plan.hpp"
+
+namespace scalarjit {
+
+KernelSource render(const KernelSpec& spec);
+
+}  // namespace scalarjit

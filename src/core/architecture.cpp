@@ -1,0 +1,28 @@
+#include "core/architecture.hpp"
+
+#include <charconv>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+
+namespace scalarjit {
+
+Architecture parse_architecture(std::string_view text) {
+  std::string digits = lower_case(text);
+  for (const std::string_view prefix : {"sm", "_"}) {
+    if (digits.starts_with(prefix)) digits.erase(0, prefix.size());
+  }
+  if (digits.size() >= 3 && digits[digits.size() - 2] == '.') digits.erase(digits.size() - 2, 1);
+
+  int capability = 0;
+  const char* end = digits.data() + digits.size();
+  if (std::from_chars(digits.data(), end, capability).ptr != end || capability < 75 || capability > 999) {
+    fail(ErrorCode::invalid_argument, "unknown architecture '{}'; write one from sm_75 on, such as sm_90",
+         text);
+  }
+  return {capability};
+}
+
+std::string to_string(Architecture architecture) { return "sm_" + std::to_string(architecture.capability); }
+
+}  // namespace scalarjit

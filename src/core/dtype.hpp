@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "scalarjit/dtype.hpp"
+
+namespace scalarjit {
+
+inline constexpr std::array all_dtypes = {
+    DType::boolean, DType::i8,     DType::i16,    DType::i32, DType::i64,  DType::u8,
+    DType::u16,     DType::u32,    DType::u64,    DType::f16, DType::bf16, DType::f32,
+    DType::f64,     DType::f8e4m3, DType::f8e5m2, DType::c64, DType::c128};
+
+constexpr bool is_signed_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::i64; }
+constexpr bool is_unsigned_integer(DType dtype) { return dtype >= DType::u8 && dtype <= DType::u64; }
+constexpr bool is_complex(DType dtype) { return dtype == DType::c64 || dtype == DType::c128; }
+
+/// Whether the type is stored in under four bytes and computes in float.
+constexpr bool is_narrow_float(DType dtype) {
+  return dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::f8e4m3 || dtype == DType::f8e5m2;
+}
+
+/// The type's name inside an expression.
+std::string_view cpp_name_of(DType dtype);
+
+}  // namespace scalarjit

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace scalarjit {
+
+/// What codegen hands to a compiler.
+struct KernelSource {
+  /// The `extern "C"` entry point. It takes one struct by value.
+  std::string name;
+  /// One self-contained C++17 file. The user's text follows `#line 1 "preamble"` and `#line 1 "expression"`.
+  std::string text;
+  bool fast_math = false;
+  /// Whether the threads of a block meet at barriers.
+  bool has_barriers = false;
+
+  /// The user's own text, for showing a compile error's line.
+  std::string expression;
+  std::string preamble;
+  /// For listing a cache, as in "f16 f32" and "tiled".
+  std::string types;
+  std::string schedule;
+};
+
+/// Codegen puts this before branches of `?:` in the user's text. Diagnostics take it out again.
+inline constexpr std::string_view widening_marker = "sj::wide = ";
+
+}  // namespace scalarjit

@@ -1,0 +1,84 @@
+#include "core/scalar.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "core/dtype.hpp"
+#include "core/fail.hpp"
+
+namespace scalarjit {
+namespace {
+
+template <class To>
+bool holds_exactly(double value) {
+  const double end = std::ldexp(1.0, std::numeric_limits<To>::digits);
+  return value == std::trunc(value) && value < end && value >= (std::is_signed_v<To> ? -end : 0.0);
+}
+
+template <class To>
+bool holds_exactly(std::integral auto value) {
+  return std::in_range<To>(value);
+}
+
+/// Converts the alternatives of Scalar::Value to To.
+template <class To>
+struct ScalarCast {
+  int index;
+  DType dtype;
+
+  template <class From>
+  To operator()(From value) const {
+    if constexpr (std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+      if (!holds_exactly<To>(value)) {
+        fail(ErrorCode::type, "scalar s{} is {}, which {} cannot hold", index, value, name_of(dtype));
+      }
+    }
+    if constexpr (std::is_arithmetic_v<To>) {
+      return static_cast<To>(value);
+    } else {
+      return To(static_cast<typename To::value_type>(value));
+    }
+  }
+
+  To operator()(std::complex<double> value) const {
+    if constexpr (std::is_arithmetic_v<To>) {
+      if (value.imag() != 0) {
+        fail(ErrorCode::type, "scalar s{} has an imaginary part, which {} cannot hold", index,
+             name_of(dtype));
+      }
+      return (*this)(value.real());
+    } else {
+      return To(value);
+    }
+  }
+};
+
+}  // namespace
+
+DType carrier_of(DType dtype) { return is_narrow_float(dtype) ? DType::f32 : dtype; }
+
+void store_scalar(const Scalar& scalar, int index, DType dtype, std::byte* destination) {
+  const auto store = [&]<class To>(To value) {
+    value = std::visit(ScalarCast<To>{index, dtype}, scalar.value());
+    std::memcpy(destination, &value, sizeof value);
+  };
+  switch (carrier_of(dtype)) {
+    case DType::boolean: return store(bool{});
+    case DType::i8: return store(std::int8_t{});
+    case DType::i16: return store(std::int16_t{});
+    case DType::i32: return store(std::int32_t{});
+    case DType::i64: return store(std::int64_t{});
+    case DType::u8: return store(std::uint8_t{});
+    case DType::u16: return store(std::uint16_t{});
+    case DType::u32: return store(std::uint32_t{});
+    case DType::u64: return store(std::uint64_t{});
+    case DType::f64: return store(double{});
+    case DType::c64: return store(std::complex<float>{});
+    case DType::c128: return store(std::complex<double>{});
+    default: return store(float{});
+  }
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "scalarjit/span.hpp"
+
+namespace scalarjit {
+
+/// For example "(4, 8)".
+std::string tuple_text(Span<std::int64_t> values);
+
+/// Lower-cases ASCII letters, whatever the locale.
+std::string lower_case(std::string_view text);
+
+}  // namespace scalarjit

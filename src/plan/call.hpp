@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/expression.hpp"
+#include "scalarjit/dtype.hpp"
+#include "scalarjit/strided_shape.hpp"
+
+namespace scalarjit {
+
+/// No plan gains from knowing more of an address than its remainder by this, the size of a DRAM sector.
+inline constexpr int useful_alignment = 32;
+
+/// A validated call after broadcasting, in the caller's axis order: the planner's input.
+struct Call {
+  struct Operand {
+    DType dtype = DType::f32;
+    /// Has the call's extents, unless the operand is raw.
+    StridedShape shape;
+    /// What the pointer that the shape's offset counts from is known to be a multiple of, in bytes.
+    int alignment = useful_alignment;
+  };
+
+  std::shared_ptr<const Expression> expression;
+  std::vector<Operand> operands;
+  /// A dynamic axis stands at its largest extent.
+  std::vector<std::int64_t> extents;
+  /// The axes whose extents are given at each launch, in that order.
+  std::vector<int> dynamic_axes;
+};
+
+}  // namespace scalarjit

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/architecture.hpp"
+#include "plan/call.hpp"
+#include "scalarjit/options.hpp"
+#include "scalarjit/scalar.hpp"
+
+namespace scalarjit {
+
+/// How much of a call's shape its kernel may bake in.
+enum class Form : std::uint8_t {
+  constant,  ///< All but the dynamic axes: a prepared op.
+  run_time,  ///< Only what many shapes share: a direct call.
+  plain,     ///< Nothing, and one element a thread, so any pointer will do: the fallback of a prepared op.
+};
+
+struct PlanOptions {
+  Architecture architecture{};
+  Form form = Form::constant;
+  Tuning tuning{};
+};
+
+/// The most that a kernel's parameter block can hold.
+inline constexpr std::size_t max_parameter_bytes = 32764;
+
+struct Geometry {
+  std::uint32_t blocks = 0;  ///< With 0 there is nothing to launch.
+  std::uint32_t threads = 0;
+  std::uint32_t shared_bytes = 0;
+  std::uint32_t parameter_bytes = 0;
+};
+
+struct DenseCopy {
+  void* destination = nullptr;
+  const void* source = nullptr;
+  std::size_t bytes = 0;
+};
+
+struct KernelSpec;
+
+/// How one call will run. It is immutable, and binding it allocates nothing.
+struct Plan {
+  Schedule schedule = Schedule::none;
+  /// Everything that the source depends on. Under `memcpy` and `none`, the kernel that would serve instead.
+  std::shared_ptr<const KernelSpec> spec;
+  /// What each pointer must be a multiple of. It is never more than the call stated.
+  std::vector<int> alignment;
+};
+
+/// Throws if the tuning is illegal for this call.
+Plan make_plan(const Call& call, const PlanOptions& options);
+
+/// Fills `parameters`, which has max_parameter_bytes aligned to 16, for a launch of the plan's kernel.
+/// The counts and the dynamic extents must have been checked. Throws if a scalar does not fit its type.
+Geometry bind_kernel(const Plan& plan, Span<void*> pointers, Span<Scalar> scalars, Span<std::int64_t> extents,
+                     std::byte* parameters);
+
+/// The same for a plan whose schedule is `memcpy`.
+DenseCopy bind_copy(const Plan& plan, Span<void*> pointers, Span<std::int64_t> extents);
+
+/// Equal exactly when two specs render the same source: the key of the memory cache.
+std::string signature_of(const KernelSpec& spec);
+
+}  // namespace scalarjit

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/architecture.hpp"
+#include "core/kernel_source.hpp"
+#include "plan/plan.hpp"
+#include "scalarjit/device.hpp"
+
+namespace scalarjit {
+
+/// A loaded kernel. It is never unloaded, because a graph may still hold it.
+struct LoadedKernel {
+  void* handle = nullptr;
+};
+
+struct Launch {
+  LoadedKernel kernel;
+  Geometry geometry;
+  const std::byte* parameters = nullptr;
+};
+
+/// One device. Every member is thread-safe and leaves the caller's current context as it was.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// What to plan for.
+  [[nodiscard]] virtual Architecture architecture() const = 0;
+  /// Takes the binary from the disk cache, or compiles it, and loads it.
+  virtual LoadedKernel load(const KernelSource& source) = 0;
+  virtual void launch(const Launch& launch, Stream stream) = 0;
+  /// Both sides are on this device and do not overlap.
+  virtual void copy(const DenseCopy& copy, Stream stream) = 0;
+
+  /// Stream-ordered memory, aligned to 256 bytes.
+  virtual void* allocate(std::size_t bytes, Stream stream) = 0;
+  virtual void deallocate(void* pointer, Stream stream) = 0;
+  virtual void synchronize(Stream stream) = 0;
+};
+
+/// Lives until the process ends. Throws if there is no such device.
+Backend& backend_for(Device device);
+
+}  // namespace scalarjit
