@@ -1,5 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+include("${PROJECT_SOURCE_DIR}/cmake/cuda.cmake")
 
 # scalarjit_embed(NAME FILE...) makes the files available as <embedded/NAME.hpp>.
 function(scalarjit_embed name)
@@ -17,6 +19,13 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(scalarjit_objects OBJECT ${sources})
 target_include_directories(scalarjit_objects PUBLIC "${PROJECT_SOURCE_DIR}/include" . "${PROJECT_BINARY_DIR}/generated")
 target_link_libraries(scalarjit_objects PUBLIC fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(scalarjit_objects SYSTEM PUBLIC "${SCALARJIT_CUDA_INCLUDE_DIR}" "${SCALARJIT_NVRTC_INCLUDE_DIR}")
+# Only spdlog's headers: its header-only target would still link the compiled fmt.
+target_include_directories(scalarjit_objects SYSTEM PRIVATE
+  "$<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>")
+target_compile_definitions(scalarjit_objects PRIVATE
+  "$<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_COMPILE_DEFINITIONS>"
+  SCALARJIT_VERSION="${PROJECT_VERSION}" SCALARJIT_NVRTC_LIBRARY="${SCALARJIT_NVRTC_LIBRARY}")
 
 file(GLOB templates CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/templates/*.cuh")
 scalarjit_embed(templates ${templates})

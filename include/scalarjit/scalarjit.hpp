@@ -10,5 +10,6 @@
 #include "scalarjit/prepared_op.hpp"
 #include "scalarjit/scalar.hpp"
 #include "scalarjit/scalar_kernel.hpp"
+#include "scalarjit/settings.hpp"
 #include "scalarjit/strided_shape.hpp"
 #include "scalarjit/tensor_view.hpp"

@@ -20,7 +20,8 @@ struct Launch {
   const std::byte* parameters = nullptr;
 };
 
-/// One device. Every member is thread-safe and leaves the caller's current context as it was.
+/// One device. Every member is thread-safe and leaves the caller's current context as it was. Launches and
+/// copies are counted here.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -32,8 +33,11 @@ class Backend {
   virtual void launch(const Launch& launch, Stream stream) = 0;
   /// Both sides are on this device and do not overlap.
   virtual void copy(const DenseCopy& copy, Stream stream) = 0;
+  /// A copy between this device, which `stream` belongs to, and the host or another GPU. It need not have
+  /// happened on return: for a blocking copy, synchronize() after it.
+  virtual void transfer(const DenseCopy& copy, Device destination, Device source, Stream stream) = 0;
 
-  /// Stream-ordered memory, aligned to 256 bytes.
+  /// Stream-ordered memory, aligned to 256 bytes. No bytes give a null pointer, which may be deallocated.
   virtual void* allocate(std::size_t bytes, Stream stream) = 0;
   virtual void deallocate(void* pointer, Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "compile/recipe.hpp"
+
+namespace scalarjit {
+
+/// The first line that Settings::host_compiler prints for `--version`. Throws if it cannot be run.
+std::string host_compiler_version();
+
+/// Makes a shared object that exports `sj_host_thread` (see templates/host/shim.hpp).
+Recipe host_recipe(KernelSource source);
+
+}  // namespace scalarjit

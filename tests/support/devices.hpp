@@ -1,0 +1,45 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "scalarjit/device.hpp"
+
+/// Leaves a test, or a fixture's SetUp, where there is no GPU.
+#define SKIP_WITHOUT_GPU() \
+  if (::scalarjit::cuda_device_count() == 0) GTEST_SKIP() << "needs a GPU"
+
+namespace scalarjit::test {
+
+/// A fixture whose TEST_Ps run on the host and on the first GPU:
+///
+///     using Copy = test::OnEachDevice;
+///     TEST_P(Copy, Works) { ... device() ... }
+///     INSTANTIATE_ON_EACH_DEVICE(Copy);
+class OnEachDevice : public testing::TestWithParam<Device> {
+ protected:
+  void SetUp() override {
+    if (device() == Device::host()) return;
+    SKIP_WITHOUT_GPU();
+  }
+
+  static Device device() { return GetParam(); }
+};
+
+inline std::string device_label(const testing::TestParamInfo<Device>& info) {
+  return info.param == Device::host() ? "host" : "cuda";
+}
+
+}  // namespace scalarjit::test
+
+namespace scalarjit {
+
+inline void PrintTo(const Device& device, std::ostream* stream) { *stream << to_string(device); }
+
+}  // namespace scalarjit
+
+#define INSTANTIATE_ON_EACH_DEVICE(suite)                                                             \
+  INSTANTIATE_TEST_SUITE_P(, suite,                                                                   \
+                           testing::Values(::scalarjit::Device::host(), ::scalarjit::Device::cuda()), \
+                           ::scalarjit::test::device_label)
