@@ -29,3 +29,4 @@ target_compile_definitions(scalarjit_objects PRIVATE
 
 file(GLOB templates CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/templates/*.cuh")
 scalarjit_embed(templates ${templates})
+scalarjit_embed(host "${PROJECT_SOURCE_DIR}/templates/host/shim.hpp" "${PROJECT_SOURCE_DIR}/templates/host/shim_math.hpp")

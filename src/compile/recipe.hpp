@@ -12,10 +12,11 @@ struct Recipe {
   KernelSource source;
   /// With its version, as in "NVRTC 13.0".
   std::string compiler;
-  /// "sm_90" for a cubin, "compute_90" for PTX, or "host".
+  /// "sm_90" for a cubin, "compute_90" for PTX, or "host-x86_64".
   std::string target;
   std::vector<std::string> options;
-  /// What the compiler is told that the source's file is called.
+  /// What the compiler reads, and what it is told that the source's file is called.
+  std::string text;
   std::string file_name;
   std::string (*build)(const Recipe& recipe) = nullptr;
 };
@@ -23,7 +24,10 @@ struct Recipe {
 /// The binary's bytes, with no cache. Throws a CompileError if the compiler rejects the source.
 std::string compile(const Recipe& recipe);
 
-/// The source's path in the dump folder, or without a dump folder a bare file name.
-std::string source_file_name(const KernelSource& source);
+/// With a dump folder, writes the source there and returns its absolute path. Otherwise a bare file name.
+std::string dump_source(const KernelSource& source);
+
+/// Whether the binary should point back into a dumped file.
+inline bool is_dumped(const Recipe& recipe) { return recipe.file_name.starts_with('/'); }
 
 }  // namespace scalarjit

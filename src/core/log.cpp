@@ -6,6 +6,7 @@
 #include <array>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "core/immortal.hpp"
@@ -23,6 +24,7 @@ struct LogOutput {
   std::mutex mutex;
   spdlog::logger logger{"scalarjit", std::make_shared<spdlog::sinks::stderr_sink_st>()};
   std::shared_ptr<const LogCallback> callback;
+  std::set<std::string> warned_about;
 };
 
 }  // namespace
@@ -48,6 +50,14 @@ void log_with(LogLevel level, fmt::string_view format, fmt::format_args argument
                                    spdlog::level::err};
     output.logger.log(levels.at(static_cast<std::size_t>(level)), spdlog::string_view_t(message));
   }
+}
+
+void warn_once(const std::string& subject, std::string_view message) {
+  auto& output = immortal<LogOutput>();
+  std::unique_lock lock(output.mutex);
+  if (!output.warned_about.insert(subject).second) return;
+  lock.unlock();
+  log_message(LogLevel::warning, "{}", message);
 }
 
 }  // namespace scalarjit

@@ -14,4 +14,7 @@ void log_message(LogLevel level, fmt::format_string<const Args&...> format, cons
   log_with(level, format, fmt::make_format_args(arguments...));
 }
 
+/// Warns unless the process has already warned about `subject`.
+void warn_once(const std::string& subject, std::string_view message);
+
 }  // namespace scalarjit

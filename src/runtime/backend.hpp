@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "cache/once_map.hpp"
 #include "core/architecture.hpp"
 #include "core/kernel_source.hpp"
 #include "plan/plan.hpp"
@@ -41,6 +42,12 @@ class Backend {
   virtual void* allocate(std::size_t bytes, Stream stream) = 0;
   virtual void deallocate(void* pointer, Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
+
+  /// What find_or_load has loaded, by signature.
+  OnceMap<LoadedKernel>& kernels() { return kernels_; }
+
+ private:
+  OnceMap<LoadedKernel> kernels_;
 };
 
 /// Lives until the process ends. Throws if there is no such device.

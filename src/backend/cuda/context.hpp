@@ -45,4 +45,17 @@ class ContextGuard {
   bool pushed_ = false;
 };
 
+/// While it lives, this thread may set things up although a stream is being captured.
+class CaptureExemption {
+ public:
+  explicit CaptureExemption(const Driver& driver) : driver_(driver) { driver_.capture_mode_exchange(&mode_); }
+  CaptureExemption(const CaptureExemption&) = delete;
+  CaptureExemption& operator=(const CaptureExemption&) = delete;
+  ~CaptureExemption() { driver_.capture_mode_exchange.unchecked(&mode_); }
+
+ private:
+  const Driver& driver_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
 }  // namespace scalarjit

@@ -32,7 +32,7 @@ class DriverCall<CUresult (*)(Args...)> {
 #define SCALARJIT_DRIVER_CALL(member, name, version) \
   DriverCall<PFN_##name##_v##version> member { lookup, #name, version }
 
-/// The driver functions in use. `Driver{lookup}` finds them all, which lets a test stand in for the driver.
+/// The driver functions in use. `Driver{lookup}` finds them all.
 struct Driver {
   DriverLookup lookup;
 
@@ -83,6 +83,15 @@ struct Driver {
 
 /// Loads and initialises the driver on first use. Throws `unavailable` if there is no driver or no GPU.
 const Driver& cuda_driver();
+
+/// Makes `lookup` stand in for the system's driver. It must come before the process's first use of a driver.
+void inject_driver(DriverLookup lookup);
+
+/// Whether the process is so far into its exit that the driver may be gone.
+bool is_driver_closing();
+
+/// The version below as 1000 * major + 10 * minor.
+int cuda_driver_number();
 
 /// For example "13.0": the newest CUDA that the driver supports.
 std::string cuda_driver_version();

@@ -1,0 +1,151 @@
+#include "backend/cuda/cuda_backend.hpp"
+
+#include <bit>
+#include <memory>
+#include <vector>
+
+#include "backend/cuda/context.hpp"
+#include "cache/disk_cache.hpp"
+#include "compile/nvrtc.hpp"
+#include "core/counters.hpp"
+#include "core/immortal.hpp"
+#include "core/settings.hpp"
+
+namespace scalarjit {
+namespace {
+
+CUdeviceptr device_address(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
+
+Architecture architecture_of(const Gpu& gpu) {
+  int major = 0;
+  int minor = 0;
+  gpu.driver().device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu.handle());
+  gpu.driver().device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu.handle());
+  return {10 * major + minor};
+}
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(const Gpu& gpu)
+      : gpu_(gpu),
+        driver_(gpu.driver()),
+        architecture_(architecture_of(gpu)),
+        // Before CUDA 12.3 a graph has no edge to capture a dependent launch as.
+        has_dependent_launch_(architecture_.capability >= 90 && cuda_driver_number() >= 12030) {}
+
+  [[nodiscard]] Architecture architecture() const override { return architecture_; }
+
+  LoadedKernel load(const KernelSource& source) override {
+    const std::string binary = find_or_compile(nvrtc_recipe(source, architecture_));
+    const ContextGuard context(gpu_);
+    const CaptureExemption exemption(driver_);
+
+    CUlibrary library = nullptr;
+    driver_.library_load(&library, binary.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+    try {
+      CUkernel kernel = nullptr;
+      driver_.library_kernel(&kernel, library, source.name.c_str());
+      // The driver loads lazily. Asking for the function moves that work, and its errors, out of the first
+      // launch.
+      CUfunction function = nullptr;
+      driver_.kernel_function(&function, kernel);
+      return {kernel};
+    } catch (...) {
+      driver_.library_unload.unchecked(library);
+      throw;
+    }
+  }
+
+  void launch(const Launch& launch, Stream stream) override {
+    if (launch.geometry.blocks == 0) return;
+    // From sm_90 on, every kernel waits for those before it ahead of its first access to memory.
+    CUlaunchAttribute dependent{};
+    dependent.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    dependent.value.programmaticStreamSerializationAllowed = 1;
+    const CUlaunchConfig configuration{
+        .gridDimX = launch.geometry.blocks,
+        .gridDimY = 1,
+        .gridDimZ = 1,
+        .blockDimX = launch.geometry.threads,
+        .blockDimY = 1,
+        .blockDimZ = 1,
+        .sharedMemBytes = launch.geometry.shared_bytes,
+        .hStream = stream.handle(),
+        .attrs = &dependent,
+        .numAttrs = has_dependent_launch_ && dependent_launch_enabled() ? 1U : 0U};
+    void* parameters = const_cast<std::byte*>(launch.parameters);
+
+    const ContextGuard context(gpu_);
+    driver_.launch_kernel(&configuration, static_cast<CUfunction>(launch.kernel.handle), &parameters,
+                          nullptr);
+    increment(Counter::launches);
+  }
+
+  void copy(const DenseCopy& copy, Stream stream) override {
+    if (copy.bytes == 0) return;
+    const ContextGuard context(gpu_);
+    driver_.copy_on_device(device_address(copy.destination), device_address(copy.source), copy.bytes,
+                           stream.handle());
+    increment(Counter::memcpys);
+  }
+
+  void transfer(const DenseCopy& copy, Device destination, Device source, Stream stream) override {
+    if (copy.bytes == 0) return;
+    const ContextGuard context(gpu_);
+    if (source.kind == Device::Kind::host) {
+      driver_.copy_to_device(device_address(copy.destination), copy.source, copy.bytes, stream.handle());
+    } else if (destination.kind == Device::Kind::host) {
+      driver_.copy_to_host(copy.destination, device_address(copy.source), copy.bytes, stream.handle());
+    } else {
+      const auto context_of = [](Device device) { return ContextGuard(device).context(); };
+      driver_.copy_to_peer(device_address(copy.destination), context_of(destination),
+                           device_address(copy.source), context_of(source), copy.bytes, stream.handle());
+    }
+    increment(Counter::memcpys);
+  }
+
+  void* allocate(std::size_t bytes, Stream stream) override {
+    if (bytes == 0) return nullptr;
+    const ContextGuard context(gpu_);
+    CUdeviceptr address = 0;
+    driver_.allocate(&address, bytes, stream.handle());
+    return std::bit_cast<void*>(address);
+  }
+
+  void deallocate(void* pointer, Stream stream) override {
+    // A tensor in a static object may outlive the driver, and its memory then goes with the process.
+    if (pointer == nullptr || is_driver_closing()) return;
+    const ContextGuard context(gpu_);
+    driver_.deallocate(device_address(pointer), stream.handle());
+  }
+
+  void synchronize(Stream stream) override {
+    const ContextGuard context(gpu_);
+    driver_.stream_synchronize(stream.handle());
+  }
+
+ private:
+  const Gpu& gpu_;
+  const Driver& driver_;
+  Architecture architecture_;
+  bool has_dependent_launch_;
+};
+
+struct CudaBackends {
+  CudaBackends() {
+    for (int index = 0; index < cuda_device_count(); ++index) {
+      by_index.push_back(std::make_unique<CudaBackend>(gpu_for(Device::cuda(index))));
+    }
+  }
+
+  std::vector<std::unique_ptr<CudaBackend>> by_index;
+};
+
+}  // namespace
+
+Backend& cuda_backend(Device device) {
+  gpu_for(device);  // Says what is missing.
+  return *immortal<CudaBackends>().by_index[static_cast<std::size_t>(device.index)];
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,147 @@
+#include "backend/host/host_backend.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <forward_list>
+#include <memory>
+#include <mutex>
+
+#include "backend/host/fibers.hpp"
+#include "cache/disk_cache.hpp"
+#include "compile/files.hpp"
+#include "compile/host_compiler.hpp"
+#include "core/counters.hpp"
+#include "core/fail.hpp"
+#include "core/immortal.hpp"
+
+namespace scalarjit {
+namespace {
+
+struct HostKernel {
+  void (*run)(const void* parameters) = nullptr;
+  bool has_barriers = false;
+};
+
+/// The launch that this thread is running. Kernels reach it through the functions given to sj_host_bind.
+struct HostLaunch {
+  const HostKernel* kernel = nullptr;
+  const void* parameters = nullptr;
+  unsigned char* shared_memory = nullptr;
+  Fibers* fibers = nullptr;
+  std::array<unsigned, 4> coordinates{};  ///< threadIdx, blockIdx, blockDim, gridDim.
+};
+thread_local HostLaunch host_launch;
+
+const unsigned* host_coordinates() { return host_launch.coordinates.data(); }
+unsigned char* host_shared_memory() { return host_launch.shared_memory; }
+void run_host_thread() { host_launch.kernel->run(host_launch.parameters); }
+
+void host_barrier() {
+  if (host_launch.fibers != nullptr) host_launch.fibers->yield();
+}
+
+/// Each pass takes every thread to its next barrier or its end.
+void run_block_on_fibers(Fibers& fibers, unsigned threads) {
+  fibers.restart(threads, run_host_thread);
+  for (bool is_running = true; is_running;) {
+    is_running = false;
+    for (unsigned thread = 0; thread < threads; ++thread) {
+      host_launch.coordinates[0] = thread;
+      is_running |= fibers.resume(thread);
+    }
+  }
+}
+
+void run_block_in_turn(unsigned threads) {
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    host_launch.coordinates[0] = thread;
+    run_host_thread();
+  }
+}
+
+/// Not rounded up, so that AddressSanitizer sees the first byte too many.
+void* allocate_exactly(std::size_t bytes, std::size_t alignment) {
+  void* pointer = nullptr;
+  if (bytes != 0 && posix_memalign(&pointer, alignment, bytes) != 0) {
+    fail(ErrorCode::out_of_memory, "cannot allocate {} bytes on the host", bytes);
+  }
+  return pointer;
+}
+
+class HostBackend final : public Backend {
+ public:
+  [[nodiscard]] Architecture architecture() const override { return {90}; }
+
+  LoadedKernel load(const KernelSource& source) override {
+    // The loader knows a library by its path, so no path may come twice. It also must not be the cache's own
+    // file, which any process may replace.
+    const std::string binary = find_or_compile(host_recipe(source));
+    const ScratchFolder scratch;
+    const std::string path = fmt::format("{}/{}.so", scratch.path(), loads_++);
+    replace_file(path, binary);
+    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) fail(ErrorCode::unavailable, "cannot load a host kernel: {}", dlerror());
+
+    using Bind = void (*)(const unsigned* (*)(), unsigned char* (*)(), void (*)());
+    reinterpret_cast<Bind>(dlsym(library, "sj_host_bind"))(host_coordinates, host_shared_memory,
+                                                           host_barrier);
+    const auto run = reinterpret_cast<decltype(HostKernel::run)>(dlsym(library, "sj_host_run"));
+    const std::lock_guard lock(mutex_);
+    return {&loaded_.emplace_front(HostKernel{run, source.has_barriers})};
+  }
+
+  void launch(const Launch& launch, Stream /*stream*/) override {
+    const Geometry& geometry = launch.geometry;
+    if (geometry.blocks == 0) return;
+    const auto* kernel = static_cast<const HostKernel*>(launch.kernel.handle);
+    const std::unique_ptr<void, void (*)(void*)> shared(allocate_exactly(geometry.shared_bytes, 16),
+                                                        std::free);
+    const Fibers::Loan fibers = kernel->has_barriers ? Fibers::borrow() : nullptr;
+    host_launch = {kernel,
+                   launch.parameters,
+                   static_cast<unsigned char*>(shared.get()),
+                   fibers.get(),
+                   {0, 0, geometry.threads, geometry.blocks}};
+
+    for (unsigned block = 0; block < geometry.blocks; ++block) {
+      host_launch.coordinates[1] = block;
+      // A block that reads what it has not written must not find the last block's values, or zeros.
+      if (shared) std::memset(shared.get(), 0xA5, geometry.shared_bytes);
+      if (fibers) {
+        run_block_on_fibers(*fibers, geometry.threads);
+      } else {
+        run_block_in_turn(geometry.threads);
+      }
+    }
+    increment(Counter::launches);
+  }
+
+  void copy(const DenseCopy& copy, Stream /*stream*/) override {
+    if (copy.bytes == 0) return;
+    std::memcpy(copy.destination, copy.source, copy.bytes);
+    increment(Counter::memcpys);
+  }
+
+  void transfer(const DenseCopy& dense, Device /*destination*/, Device /*source*/, Stream stream) override {
+    copy(dense, stream);
+  }
+
+  void* allocate(std::size_t bytes, Stream /*stream*/) override { return allocate_exactly(bytes, 256); }
+  void deallocate(void* pointer, Stream /*stream*/) override { std::free(pointer); }
+  void synchronize(Stream /*stream*/) override {}
+
+ private:
+  std::atomic<std::uint64_t> loads_ = 0;
+  std::mutex mutex_;
+  std::forward_list<HostKernel> loaded_;
+};
+
+}  // namespace
+
+Backend& host_backend() { return immortal<HostBackend>(); }
+
+}  // namespace scalarjit

@@ -1,0 +1,76 @@
+#include "compile/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <functional>
+#include <system_error>
+
+#include "core/fail.hpp"
+
+namespace scalarjit {
+
+FileDescriptor::~FileDescriptor() {
+  if (value_ >= 0) close(value_);
+}
+
+ScratchFolder::ScratchFolder() {
+  std::error_code error;
+  const std::filesystem::path parent = std::filesystem::temp_directory_path(error);
+  if (error) fail(ErrorCode::io, "there is no folder for temporary files ({}); set TMPDIR", error.message());
+  path_ = std::filesystem::absolute(parent) / "scalarjit-XXXXXX";
+  if (mkdtemp(path_.data()) == nullptr) fail_on_file("make a temporary folder in", parent);
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::optional<std::string> read_regular_file(const std::string& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status {};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+
+  std::string bytes(static_cast<std::size_t>(status.st_size), '\0');
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count = TEMP_FAILURE_RETRY(read(file.get(), &bytes[done], bytes.size() - done));
+    if (count <= 0) return std::nullopt;
+    done += static_cast<std::size_t>(count);
+  }
+  return bytes;
+}
+
+void replace_file(const std::string& path, std::string_view bytes) {
+  std::string unfinished = fmt::format("{}{}XXXXXX", path, unfinished_suffix);
+  const int file = mkostemp(unfinished.data(), O_CLOEXEC);
+  if (file < 0) fail_on_file("write", path);
+
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size()));
+    if (count <= 0) break;
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+  // A network file system may report a failed write only on closing.
+  if (close(file) == 0 && bytes.empty() && std::rename(unfinished.c_str(), path.c_str()) == 0) return;
+  const int cause = errno;
+  unlink(unfinished.c_str());
+  errno = cause;
+  fail_on_file("write", path);
+}
+
+void fail_on_file(std::string_view action, const std::string& path) {
+  fail(ErrorCode::io, "cannot {} '{}': {}", action, path, std::generic_category().message(errno));
+}
+
+std::string hex_digest(std::string_view bytes) {
+  return fmt::format("{:016x}", std::hash<std::string_view>{}(bytes));
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,131 @@
+#include "compile/host_compiler.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <embedded/host.hpp>
+#include <map>
+#include <mutex>
+#include <system_error>
+#include <utility>
+
+#include "compile/diagnostics.hpp"
+#include "compile/files.hpp"
+#include "core/fail.hpp"
+#include "core/immortal.hpp"
+#include "core/sanitizer.hpp"
+#include "scalarjit/settings.hpp"
+
+namespace scalarjit {
+namespace {
+
+struct CompilerRun {
+  bool succeeded = false;
+  std::string output;
+};
+
+std::vector<char*> null_terminated(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+CompilerRun run_host_compiler(std::vector<std::string> arguments, const ScratchFolder& scratch) {
+  arguments.insert(arguments.begin(), settings().host_compiler);
+  // The log is parsed, so it must be in English.
+  std::vector<std::string> environment = {"LC_ALL=C"};
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (!std::string_view(*entry).starts_with("LC_ALL=")) environment.emplace_back(*entry);
+  }
+
+  const std::string log = scratch.path() + "/log";
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, arguments[0].c_str(), &actions, nullptr,
+                                 null_terminated(arguments).data(), null_terminated(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    fail(ErrorCode::unavailable,
+         "cannot run the host backend's compiler '{}': {}; set SCALARJIT_CXX to g++ or clang++", arguments[0],
+         std::generic_category().message(error));
+  }
+  // In a program that ignores SIGCHLD this waits but leaves the status at 0, so callers also check the
+  // output.
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  return {status == 0, read_regular_file(log).value_or("")};
+}
+
+std::string build_on_host(const Recipe& recipe) {
+  const ScratchFolder scratch;
+  const std::string input = scratch.path() + "/kernel.cpp";
+  const std::string output = scratch.path() + "/kernel.so";
+  replace_file(input, recipe.text);
+  std::vector<std::string> arguments = recipe.options;
+  arguments.insert(arguments.end(), {input, "-o", output});
+
+  const CompilerRun run = run_host_compiler(std::move(arguments), scratch);
+  std::optional<std::string> binary = read_regular_file(output);
+  if (!run.succeeded || !binary) throw explain_compile_log(recipe.source, run.output);
+  return std::move(*binary);
+}
+
+struct HostCompilerVersions {
+  std::mutex mutex;
+  std::map<std::string, std::string> by_program;
+};
+
+}  // namespace
+
+std::string host_compiler_version() {
+  const std::string program = settings().host_compiler;
+  auto& versions = immortal<HostCompilerVersions>();
+  const std::lock_guard lock(versions.mutex);
+  std::string& version = versions.by_program[program];
+  if (version.empty()) {
+    const CompilerRun run = run_host_compiler({"--version"}, ScratchFolder());
+    if (!run.succeeded || run.output.empty()) {
+      fail(ErrorCode::unavailable, "'{} --version' failed; set SCALARJIT_CXX to g++ or clang++\n{}", program,
+           run.output);
+    }
+    version = run.output.substr(0, run.output.find('\n'));
+  }
+  return version;
+}
+
+Recipe host_recipe(KernelSource source) {
+  utsname system{};
+  uname(&system);
+  Recipe recipe;
+  recipe.compiler = host_compiler_version();
+  recipe.target = fmt::format("host-{}", static_cast<const char*>(system.machine));
+  recipe.file_name = dump_source(source);
+  recipe.text = fmt::format("{}{}#line 1 {:?}\n{}\nSCALARJIT_HOST_ENTRY({})\n", embedded::shim,
+                            embedded::shim_math, recipe.file_name, source.text, source.name);
+  // Hidden visibility keeps two kernels' templates of the same name apart.
+  recipe.options = {
+      "-std=c++17", "-O1",   "-ffp-contract=off", "-fno-strict-aliasing", "-fwrapv", "-fno-exceptions",
+      "-w",         "-fPIC", "-shared",           "-fvisibility=hidden"};
+  if (has_address_sanitizer) {
+    recipe.options.insert(recipe.options.end(),
+                          {"-fsanitize=address,alignment", "-fno-sanitize-recover=all"});
+  } else {
+    // clang++ leaves a sanitizer's own symbols undefined, so this is for plain builds.
+    recipe.options.emplace_back("-Wl,--no-undefined");
+  }
+  if (is_dumped(recipe)) recipe.options.emplace_back("-g");
+  recipe.source = std::move(source);
+  recipe.build = build_on_host;
+  return recipe;
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,155 @@
+// What a kernel needs of CUDA, for a C++ compiler on the host. It is compiled with every host kernel, so it
+// includes nothing.
+
+#define SCALARJIT_HOST 1
+
+#define __device__
+#define __host__
+#define __global__
+#define __constant__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __forceinline__ inline
+#define __noinline__ __attribute__((noinline))
+#define __align__(bytes) __attribute__((aligned(bytes)))
+
+// The state of a launch stays in the backend, for each calling thread. It binds these once, on loading.
+static const unsigned* (*sj_host_coordinates)();
+static unsigned char* (*sj_host_shared_memory)();
+static void (*__syncthreads)();
+
+extern "C" __attribute__((visibility("default"))) void sj_host_bind(const unsigned* (*coordinates)(),
+                                                                    unsigned char* (*shared_memory)(),
+                                                                    void (*barrier)()) {
+  sj_host_coordinates = coordinates;
+  sj_host_shared_memory = shared_memory;
+  __syncthreads = barrier;
+}
+
+template <class Parameters>
+const Parameters& sj_host_parameters(void (*)(Parameters), const void* bytes) {
+  return *static_cast<const Parameters*>(bytes);
+}
+
+// Runs one thread of the kernel.
+#define SCALARJIT_HOST_ENTRY(kernel)                                                         \
+  extern "C" __attribute__((visibility("default"))) void sj_host_run(const void* sj_bytes) { \
+    kernel(sj_host_parameters(kernel, sj_bytes));                                            \
+  }
+
+struct sj_host_triple {
+  unsigned x, y, z;
+};
+#define threadIdx (sj_host_triple{sj_host_coordinates()[0], 0, 0})
+#define blockIdx (sj_host_triple{sj_host_coordinates()[1], 0, 0})
+#define blockDim (sj_host_triple{sj_host_coordinates()[2], 1, 1})
+#define gridDim (sj_host_triple{sj_host_coordinates()[3], 1, 1})
+
+extern "C" int printf(const char*, ...);
+extern "C" void* memcpy(void*, const void*, __SIZE_TYPE__);
+extern "C" void* memset(void*, int, __SIZE_TYPE__);
+inline void __trap() { __builtin_trap(); }
+#define assert(condition) ((condition) ? void() : __trap())
+
+template <class T>
+T __ldg(const T* pointer) {
+  return *pointer;
+}
+
+// Bits.
+
+inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
+inline int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
+inline float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
+inline float __int_as_float(int x) { return __builtin_bit_cast(float, x); }
+inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
+inline double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
+inline int __double2hiint(double x) { return int(__double_as_longlong(x) >> 32); }
+inline int __double2loint(double x) { return int(__double_as_longlong(x)); }
+
+inline unsigned long long sj_host_pair(unsigned high, unsigned low) {
+  return static_cast<unsigned long long>(high) << 32 | low;
+}
+inline double __hiloint2double(int high, int low) {
+  return __builtin_bit_cast(double, sj_host_pair(high, low));
+}
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+  return unsigned(sj_host_pair(high, low) >> (shift & 31));
+}
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
+  return unsigned(sj_host_pair(high, low) << (shift & 31) >> 32);
+}
+inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) {
+  return shift < 32 ? __funnelshift_r(low, high, shift) : high;
+}
+inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
+  return shift < 32 ? __funnelshift_l(low, high, shift) : low;
+}
+
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
+  unsigned result = 0;
+  for (int k = 0; k < 4; ++k) {
+    result |= unsigned(sj_host_pair(high, low) >> 8 * (selectors >> 4 * k & 7) & 0xFF) << 8 * k;
+  }
+  return result;
+}
+
+inline int __mulhi(int a, int b) { return int(static_cast<long long>(a) * b >> 32); }
+inline unsigned __umulhi(unsigned a, unsigned b) { return unsigned(sj_host_pair(0, a) * b >> 32); }
+inline long long __mul64hi(long long a, long long b) { return static_cast<__int128>(a) * b >> 64; }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+  return static_cast<unsigned __int128>(a) * b >> 64;
+}
+
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
+inline int __clzll(long long x) { return x == 0 ? 64 : __builtin_clzll(x); }
+inline int __ffs(int x) { return __builtin_ffs(x); }
+inline int __ffsll(long long x) { return __builtin_ffsll(x); }
+inline unsigned __brev(unsigned x) {
+  unsigned result = 0;
+  for (int k = 0; k < 32; ++k) result |= (x >> k & 1) << (31 - k);
+  return result;
+}
+inline unsigned long long __brevll(unsigned long long x) { return sj_host_pair(__brev(x), __brev(x >> 32)); }
+
+// Atomics, for the types that CUDA has them for. Launches from several threads may share an address.
+
+template <class T, class Update>
+T sj_host_atomic(T* address, Update update) {
+  T old;
+  __atomic_load(address, &old, __ATOMIC_RELAXED);
+  for (;;) {
+    T next = update(old);
+    if (__atomic_compare_exchange(address, &old, &next, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) return old;
+  }
+}
+
+#define SJ_HOST_ATOMIC(T, name, result)                                 \
+  inline T name(T* address, T value) {                                  \
+    return sj_host_atomic(address, [=](T old) -> T { return result; }); \
+  }
+#define SJ_HOST_ORDERED_ATOMICS(T)                        \
+  SJ_HOST_ATOMIC(T, atomicMax, old < value ? value : old) \
+  SJ_HOST_ATOMIC(T, atomicMin, value < old ? value : old) \
+  SJ_HOST_ATOMIC(T, atomicAnd, (old & value))             \
+  SJ_HOST_ATOMIC(T, atomicOr, old | value)                \
+  SJ_HOST_ATOMIC(T, atomicXor, old ^ value)
+#define SJ_HOST_INTEGER_ATOMICS(T)                                                        \
+  SJ_HOST_ORDERED_ATOMICS(T)                                                              \
+  SJ_HOST_ATOMIC(T, atomicAdd, old + value)                                               \
+  SJ_HOST_ATOMIC(T, atomicExch, value)                                                    \
+  inline T atomicCAS(T* address, T expected, T value) {                                   \
+    return sj_host_atomic(address, [=](T old) { return old == expected ? value : old; }); \
+  }
+
+SJ_HOST_INTEGER_ATOMICS(int)
+SJ_HOST_INTEGER_ATOMICS(unsigned)
+SJ_HOST_INTEGER_ATOMICS(unsigned long long)
+SJ_HOST_ORDERED_ATOMICS(long long)
+SJ_HOST_ATOMIC(int, atomicSub, old - value)
+SJ_HOST_ATOMIC(unsigned, atomicSub, old - value)
+SJ_HOST_ATOMIC(float, atomicAdd, old + value)
+SJ_HOST_ATOMIC(double, atomicAdd, old + value)
+SJ_HOST_ATOMIC(float, atomicExch, value)
