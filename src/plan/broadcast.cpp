@@ -1,0 +1,144 @@
+#include "plan/broadcast.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+
+namespace scalarjit {
+namespace {
+
+using ExtentList = std::vector<std::int64_t>;
+
+ExtentList list_of(Span<std::int64_t> values) { return {values.begin(), values.end()}; }
+
+/// The shape that a scatter's ordinary inputs stretch to together. Mismatches show when each is stretched.
+ExtentList common_extents(const Expression& expression, Span<Layout> layouts) {
+  ExtentList extents;
+  for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
+    if (is_raw(expression.kinds[operand])) continue;
+    const Span<std::int64_t> own = layouts[operand].shape.extents();
+    if (own.size() > extents.size()) extents.insert(extents.begin(), own.size() - extents.size(), 1);
+    const auto tail = extents.end() - std::ssize(own);
+    std::transform(own.begin(), own.end(), tail, tail,
+                   [](std::int64_t extent, std::int64_t common) { return common == 1 ? extent : common; });
+  }
+  return extents;
+}
+
+ExtentList call_extents(const Expression& expression, Span<Layout> layouts) {
+  const auto is_output = [](OperandKind kind) { return is_written(kind) && !is_raw(kind); };
+  const std::vector<OperandKind>& kinds = expression.kinds;
+  const std::size_t first = std::ranges::find_if(kinds, is_output) - kinds.begin();
+  if (first == kinds.size()) return common_extents(expression, layouts);
+
+  ExtentList extents = list_of(layouts[first].shape.extents());
+  for (std::size_t other = first + 1; other < kinds.size(); ++other) {
+    if (is_output(kinds[other]) && list_of(layouts[other].shape.extents()) != extents) {
+      fail(ErrorCode::shape,
+           "outputs never broadcast, but x{} ({}) has shape {} and x{} ({}) has shape {}; if one of them is "
+           "only read, state its kind as in",
+           first, name_of(kinds[first]), tuple_text(extents), other, name_of(kinds[other]),
+           tuple_text(layouts[other].shape.extents()));
+    }
+  }
+  return extents;
+}
+
+StridedShape stretch_operand(std::size_t operand, const StridedShape& shape, const ExtentList& extents) {
+  const Span<std::int64_t> own = shape.extents();
+  const auto stretches = [](std::int64_t from, std::int64_t to) { return from == to || from == 1; };
+  if (own.size() > extents.size() ||
+      !std::equal(own.begin(), own.end(), extents.end() - std::ssize(own), stretches)) {
+    fail(ErrorCode::shape, "x{} has shape {}, which does not broadcast to the call's shape {}", operand,
+         tuple_text(own), tuple_text(extents));
+  }
+  return shape.broadcast(extents);
+}
+
+void add_dynamic_axis(Call& call, DynamicAxis dynamic) {
+  const int rank = static_cast<int>(call.extents.size());
+  if (dynamic.axis < -rank || dynamic.axis >= rank) {
+    fail(ErrorCode::shape, "dynamic axis {} is not an axis of the call's shape, which has rank {}",
+         dynamic.axis, rank);
+  }
+  const int axis = dynamic.axis < 0 ? dynamic.axis + rank : dynamic.axis;
+  const std::int64_t given = call.extents[axis];
+  if (std::ranges::count(call.dynamic_axes, axis) > 0) {
+    fail(ErrorCode::invalid_argument, "axis {} is declared dynamic twice", axis);
+  }
+  if (dynamic.max_extent < std::max<std::int64_t>(given, 1)) {
+    fail(ErrorCode::shape, "dynamic axis {} has largest extent {}, but needs at least 1 and the layouts' {}",
+         axis, dynamic.max_extent, given);
+  }
+  call.dynamic_axes.push_back(axis);
+  call.extents[axis] = dynamic.max_extent;
+
+  for (std::size_t operand = 0; operand < call.operands.size(); ++operand) {
+    const OperandKind kind = call.expression->kinds[operand];
+    if (is_raw(kind)) continue;
+    StridedShape& shape = call.operands[operand].shape;
+    if (kind == OperandKind::in && given == 1 && dynamic.max_extent > 1 && shape.stride(axis) != 0) {
+      fail(ErrorCode::shape,
+           "at extent 1 it is ambiguous whether x{} grows with dynamic axis {} or broadcasts along it; give "
+           "the layouts at a larger extent, such as {}",
+           operand, axis, dynamic.max_extent);
+    }
+    shape = StridedShape(call.extents, shape.strides(), shape.offset());
+  }
+}
+
+void check_coordinates(const Call& call) {
+  const auto needed = static_cast<std::size_t>(std::bit_width(call.expression->coordinates));
+  if (needed > call.extents.size()) {
+    fail(ErrorCode::shape, "the expression uses the coordinate i{}, but the call's shape {} has rank {}",
+         needed - 1, tuple_text(call.extents), call.extents.size());
+  }
+}
+
+void check_prepare_options(const std::vector<OperandKind>& kinds, const PrepareOptions& options) {
+  if (options.alignment < 0 || std::popcount(static_cast<unsigned>(options.alignment)) > 1) {
+    fail(ErrorCode::invalid_argument,
+         "the promised alignment is {}, but must be a power of two, or 0 for none", options.alignment);
+  }
+  const auto exists = [&](int operand) { return operand >= 0 && operand < std::ssize(kinds); };
+  for (const auto [output, input] : options.overlap) {
+    if (!exists(output) || !exists(input) || !is_written(kinds[output]) || is_written(kinds[input])) {
+      fail(ErrorCode::invalid_argument,
+           "overlap is declared between x{} and x{}, but must name an output, then an operand that is only "
+           "read",
+           output, input);
+    }
+  }
+}
+
+}  // namespace
+
+Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layouts,
+               const PrepareOptions& options) {
+  const std::vector<OperandKind>& kinds = expression->kinds;
+  if (layouts.size() != kinds.size()) {
+    fail(ErrorCode::invalid_argument, "the expression has {} operand(s), x0 to x{}, but the call gives {}",
+         kinds.size(), kinds.size() - 1, layouts.size());
+  }
+  check_prepare_options(kinds, options);
+  const int alignment =
+      options.alignment == 0 ? useful_alignment : std::min(options.alignment, useful_alignment);
+
+  Call call;
+  call.extents = call_extents(*expression, layouts);
+  call.expression = std::move(expression);
+  for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
+    const auto& [dtype, shape] = layouts[operand];
+    call.operands.push_back({dtype,
+                             is_raw(kinds[operand]) ? shape : stretch_operand(operand, shape, call.extents),
+                             std::max(alignment, size_of(dtype))});
+  }
+  check_coordinates(call);
+  for (const DynamicAxis dynamic : options.dynamic) add_dynamic_axis(call, dynamic);
+  return call;
+}
+
+}  // namespace scalarjit

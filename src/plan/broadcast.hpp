@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "plan/call.hpp"
+#include "scalarjit/options.hpp"
+#include "scalarjit/tensor_view.hpp"
+
+namespace scalarjit {
+
+/// Checks the operands' count and shapes and the options, stretches the inputs to the outputs' shape, and
+/// takes each dynamic axis to its largest extent. With no promised alignment it assumes useful_alignment.
+Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layouts,
+               const PrepareOptions& options = {});
+
+}  // namespace scalarjit

@@ -1,0 +1,199 @@
+#include "core/expression.hpp"
+
+#include <string>
+#include <vector>
+
+#include "support/expect_error.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// The inferred kinds, as in "out in".
+std::string inferred(std::string_view text, const std::string& preamble = "") {
+  const auto expression = scan_expression(text, {.scalars = {DType::f32}, .preamble = preamble});
+  std::string kinds;
+  for (const OperandKind kind : expression->kinds)
+    kinds.append(kinds.empty() ? "" : " ").append(name_of(kind));
+  return kinds;
+}
+
+/// The text with an @ where each recorded branch starts.
+std::string with_branches_marked(std::string text, const std::string& preamble = "") {
+  const std::vector<std::size_t> branches = scan_expression(text, {.preamble = preamble})->text_branches;
+  for (auto branch = branches.rbegin(); branch != branches.rend(); ++branch) text.insert(*branch, "@");
+  return text;
+}
+
+TEST(Expression, ReadsAreInputs) {
+  for (const char* text : {
+           "*x0 = *x1",
+           "*x0 = s0 * *x1",
+           "*x0 = (float)*x1 * (float)*x1",
+           "*x0 = (float)(*x1)",
+           "*x0 = 3 & *x1",
+           "*x0 = (i + 1) & *x1",
+           "*x0 = *(x1)",
+           "*x0 = max(*x1, 0) + min(0, (*x1))",
+           "*x0 = convert<int8_t>(*x1) + static_cast<float>(*x1) + float(*x1)",
+           "*x0 = *x1 > 0 ? *x1 : -*x1",
+           "*x0 = exp(s0 ? 1 : *x1)",
+           "*x0 = x1->real() + (*x1).imag()",
+           "const auto& r = *x1; *x0 = r",
+           "float a[2] = {*x1, *x1}, b(*x1), c{*x1}; *x0 = a[(int)*x1] + b + c",
+           "float y = 0; if (*x1) y += *x1; *x0 = y",
+           "auto twice = [](float v) { return 2 * v; }; *x0 = twice(*x1)",
+           "*x0 = *x1 + sizeof(*x0)",
+       }) {
+    EXPECT_EQ(inferred(text), "out in") << text;
+  }
+  EXPECT_EQ(inferred("*x0 = f(*x1, *x2)", "template <class T> T f(const T& a, T b) { return a & b; }"),
+            "out in in");
+  EXPECT_EQ(inferred("*x0 = *x2"), "out in in");
+}
+
+TEST(Expression, DoubtMakesInout) {
+  for (const char* text : {
+           "*x0 += 1",
+           "*x0 = *x0 + 1",
+           "++*x0",
+           "(*x0)--",
+           "if (s0) *x0 = 1",
+           "if (s0) (*x0) = 1",
+           "if (s0) { *x0 = 1; }",
+           "if (s0) s0; else *x0 = 1",
+           "for (int k = 0; k < s0; ++k) *x0 = 1",
+           "if (s0) return; *x0 = 1",
+           "if (s0) goto end; *x0 = 1; end:",
+           "s0 && (*x0 = 1)",
+           "auto& r = *x0; r = 1",
+           "decltype(*x0) r = *x0; r = 1",
+           "float& r{*x0}; r = 1",
+           "auto& r = s0 ? *x0 : *x0; r = 1",
+           "(s0 ? *x0 : *x0) = 1",
+           "float y; sincosf(1, &*x0, &y)",
+           "*(int*)&*x0 = 1",
+           "(int&)*x0 = 1",
+           "reinterpret_cast<int&>(*x0) = 1",
+           "x0->real(1)",
+           "auto p = x0; *p = 1",
+           "auto set = [](float& v) { v = 1; }; set(*x0)",
+           "[](float& v) { v = 1; }(*x0)",
+           "#define SET(v) v = 1\nSET(*x0)",
+           "#define X *x0\nX = 1",
+           "#if 0\n*x0 = 1;\n#endif\n",
+           "#define LEAVE return\nif (s0) LEAVE; *x0 = 1",
+       }) {
+    EXPECT_EQ(inferred(text), "inout") << text;
+  }
+  EXPECT_EQ(inferred("set(*x0)", "template <class T> void set(T&& v) { v = 1; }"), "inout");
+}
+
+TEST(Expression, OutputsStandAnywhere) {
+  EXPECT_EQ(inferred("*x0 = *x2 = *x1"), "out in out");
+  EXPECT_EQ(inferred("for (;;) { break; } *x1 = *x0; *x1 += 1; *x2 = *x1;"), "in out out");
+  EXPECT_EQ(inferred("float y0 = *x0; float y1 = (-(1.0/0.0)); float y2 = max(y0, y1); *x1 = y2;"), "in out");
+}
+
+TEST(Expression, CommentsLiteralsLocalsAndMembersAreNotOperands) {
+  for (const char* text : {
+           "*x0 = 1 // *x5 \\\n *x6 )",
+           "/* x7 { */ *x0 = 1'000 + '\\'' + '}' \\",
+           "*x0 = \"x1 \\\" (\"[0] + R\"a(x2 )\" ()a\"[0]",
+           "float x2 = 1, s1 = 2, *x3 = &x2; *x0 = x2 + s1 + x3[0]",
+           "struct P { float x1, x2; } p{}; *x0 = p.x1 + (&p)->x2",
+           "auto f = [](float x1, float s3) { return x1 + s3; }; *x0 = f(1, 2)",
+           "complex<float> x1 = 1; auto [x2, x3] = pair(); *x0 = x1 + x2 + x3",
+           "#define F(x1) (x1 + 1)\n*x0 = F(2)",
+       }) {
+    EXPECT_EQ(inferred(text), "out") << text;
+  }
+  EXPECT_EQ(inferred("{ float x1 = 0; } *x0 = *x1"), "out in");
+}
+
+TEST(Expression, FindsIndicesOutsideTheUsersOwn) {
+  const auto uses_i = [](const char* text) { return scan_expression(text)->uses_flat_index; };
+  EXPECT_FALSE(uses_i("for (int i = 0; i < 3; ++i) if (i) *x0 += i; else { *x0 -= i; }"));
+  EXPECT_FALSE(uses_i("int a = 1, i = 2; *x0 = a * i"));
+  EXPECT_TRUE(uses_i("for (int i = 0; i < 3; ++i) *x0 += i; *x0 += i"));
+  EXPECT_TRUE(uses_i("if (*x0) for (int i = 0; i < 3; ++i) *x0 += i; else *x0 = i"));
+  EXPECT_TRUE(uses_i("int a = 2; *x0 = max(a, i)"));
+  EXPECT_TRUE(uses_i("int a = f<1, i>(); *x0 = a"));
+  EXPECT_TRUE(uses_i("int a = 2; *x0 = a * i"));
+  EXPECT_TRUE(uses_i("#define PLUS +\n*x0 = 1 PLUS i"));
+  EXPECT_EQ(scan_expression("*x0 = i0 + (float)i31")->coordinates, 0x80000001U);
+  EXPECT_EQ(scan_expression("*x0 = i0(i1)", {.preamble = "float i0(float v) { return v; }"})->coordinates,
+            2U);
+}
+
+TEST(Expression, RecognisesTheCopyAndTypeNames) {
+  const auto copy = scan_expression("\xEF\xBB\xBF; * x0=*x1 ;; // copy\r\n");
+  EXPECT_TRUE(copy->is_copy);
+  EXPECT_EQ(copy->text, "; * x0=*x1 ;; // copy\n");
+  EXPECT_FALSE(scan_expression("*x0 = *x1 + 0")->is_copy);
+  EXPECT_FALSE(scan_expression("*x0 = *x1", {.kinds = {OperandKind::out, OperandKind::raw}})->is_copy);
+  EXPECT_FALSE(copy->names_narrow_float || copy->names_complex);
+  EXPECT_TRUE(scan_expression("*x0 = half(1)")->names_narrow_float);
+  EXPECT_TRUE(scan_expression("*x0 = 1", {.preamble = "using C = complex64;"})->names_complex);
+}
+
+TEST(Expression, FindsTheBranchesThatNeedWidening) {
+  for (const char* marked : {
+           "*x0 = *x1 > 0 ? @*x1 : 0",
+           "*x0 = a ? -*x1 : @b ? @(*x1) : @f(c ? @d : true)",
+           "switch (i) { case a ? b : c: *x0 = d ? @e : @f; default: g; }",
+           "constexpr int n = a ? b : c; float v[2][a ? b : c]; *x0 = v[a ? @b : @c]",
+           "static_assert(a ? b : c); if constexpr (a ? b : c) *x0 = a < b ? @c : @d > e",
+           "*x0 = pick<a ? b : c>(a ? @b : @c)",
+           "#define M (a ? b : c)\n(a ? *x0 : *x1) = M",
+       }) {
+    std::string text = marked;
+    std::erase(text, '@');
+    EXPECT_EQ(with_branches_marked(text, "template <int N> int pick(int v) { return v; }"), marked);
+  }
+  EXPECT_EQ(scan_expression("*x0 = 1", {.preamble = "int f(int a) { return a ? a : 0; }"})->preamble_branches,
+            std::vector<std::size_t>{26});
+}
+
+TEST(Expression, NeighboursPointToRaw) {
+  for (const char* text :
+       {"*x0 = x1[1]", "*x0 = *(x1 + 1)", "*x0 = *(1 + x1)", "*x0 = *x1++", "*x0 = *--x1"}) {
+    EXPECT_ERROR(compile, "kind as raw", scan_expression(text)) << text;
+    EXPECT_NO_THROW(scan_expression(text, {.kinds = {OperandKind::automatic, OperandKind::raw}})) << text;
+  }
+}
+
+TEST(Expression, FaultsShowTheirLineAndACaret) {
+  EXPECT_ERROR(compile,
+               "expression:2: error: this '(' is never closed\n  /*é*/\t*x0 = f(1;\n       \t       ^",
+               scan_expression("int a;\n/*é*/\t*x0 = f(1;\nint b;"));
+  EXPECT_ERROR(compile, "preamble:1: error: this '}' closes nothing",
+               scan_expression("*x0 = 1", {.preamble = "}"}));
+  EXPECT_ERROR(compile, "does not match", scan_expression("*x0 = (1]"));
+  EXPECT_ERROR(compile, "comment is never closed", scan_expression("*x0 = 1 /* a"));
+  EXPECT_ERROR(compile, "string is never closed", scan_expression("*x0 = \"a\n\""));
+  EXPECT_ERROR(compile, "raw string is never closed", scan_expression("*x0 = R\"a"));
+  EXPECT_ERROR(compile, "zero byte", scan_expression(std::string_view("*\0x\0", 4)));
+  EXPECT_ERROR(compile, "s1 has no type", scan_expression("*x0 = s1", {.scalars = {DType::f32}}));
+  EXPECT_ERROR(invalid_argument, "empty", scan_expression(" ; // nothing"));
+  EXPECT_ERROR(invalid_argument, "writes no operand", scan_expression("*x0 + *x1"));
+  EXPECT_ERROR(invalid_argument, "never assigns *x1",
+               scan_expression("*x0 = 1", {.kinds = {OperandKind::out, OperandKind::out}}));
+}
+
+TEST(Expression, LimitsAreExact) {
+  const auto nested = [](int depth) {
+    return "*x0 = " + std::string(depth, '(') + "1" + std::string(depth, ')');
+  };
+  const auto padded = [](int bytes) { return "*x0 = 1" + std::string(bytes - 7, ' '); };
+  EXPECT_NO_THROW(scan_expression(nested(128)));
+  EXPECT_ERROR(limit, "128 deep", scan_expression(nested(129)));
+  EXPECT_NO_THROW(scan_expression(padded(65536)));
+  EXPECT_ERROR(limit, "64 KiB", scan_expression(padded(65537)));
+  EXPECT_EQ(scan_expression("*x31 = 1")->kinds.size(), 32U);
+  EXPECT_ERROR(limit, "32 operands", scan_expression("*x32 = 1"));
+  EXPECT_NO_THROW(scan_expression("*x0 = s31", {.scalars = std::vector(32, DType::f32)}));
+  EXPECT_ERROR(limit, "33 scalars", scan_expression("*x0 = 1", {.scalars = std::vector(33, DType::f32)}));
+}
+
+}  // namespace
+}  // namespace scalarjit
