@@ -91,15 +91,21 @@ class CudaBackend final : public Backend {
 
   void transfer(const DenseCopy& copy, Device destination, Device source, Stream stream) override {
     if (copy.bytes == 0) return;
+    // These come first, while the caller's own context is still current.
+    const auto context_of = [](Device device) {
+      return device.kind == Device::Kind::host ? nullptr : ContextGuard(device).context();
+    };
+    CUcontext destination_context = context_of(destination);
+    CUcontext source_context = context_of(source);
+
     const ContextGuard context(gpu_);
     if (source.kind == Device::Kind::host) {
       driver_.copy_to_device(device_address(copy.destination), copy.source, copy.bytes, stream.handle());
     } else if (destination.kind == Device::Kind::host) {
       driver_.copy_to_host(copy.destination, device_address(copy.source), copy.bytes, stream.handle());
     } else {
-      const auto context_of = [](Device device) { return ContextGuard(device).context(); };
-      driver_.copy_to_peer(device_address(copy.destination), context_of(destination),
-                           device_address(copy.source), context_of(source), copy.bytes, stream.handle());
+      driver_.copy_to_peer(device_address(copy.destination), destination_context, device_address(copy.source),
+                           source_context, copy.bytes, stream.handle());
     }
     increment(Counter::memcpys);
   }
