@@ -1,0 +1,147 @@
+#include "cases/case.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <optional>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "plan/broadcast.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// Memory moves in sectors of this size, so skipping less saves nothing.
+constexpr std::int64_t free_gap_bytes = 32;
+
+/// The axes that a layout moves along, fastest first.
+std::vector<int> moving_axes(const StridedShape& shape) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape.extent(axis) > 1 && shape.stride(axis) != 0) axes.push_back(axis);
+  }
+  std::ranges::stable_sort(axes, {}, [&](int axis) { return std::abs(shape.stride(axis)); });
+  return axes;
+}
+
+std::int64_t touched_bytes(const Layout& layout) {
+  if (layout.shape.count() == 0) return 0;
+  const std::int64_t size = size_of(layout.dtype);
+  std::int64_t run = size;
+  std::int64_t runs = 1;
+  for (const int axis : moving_axes(layout.shape)) {
+    const std::int64_t pitch = std::abs(layout.shape.stride(axis)) * size;
+    if (runs == 1 && pitch - run < free_gap_bytes) {
+      run += (layout.shape.extent(axis) - 1) * pitch;
+    } else {
+      runs *= layout.shape.extent(axis);
+    }
+  }
+  const std::int64_t span = (layout.shape.highest() - layout.shape.lowest() + 1) * size;
+  return runs > span / run ? span : runs * run;
+}
+
+/// A long gap becomes a short one of the same alignment.
+std::int64_t shortened_gap(std::int64_t gap) { return gap < 128 ? gap : 64 + gap % 64; }
+
+/// The same kind of view, of a smaller buffer, with fewer elements along one axis.
+StridedShape with_extent(const StridedShape& shape, int changed, std::int64_t extent) {
+  std::vector<std::int64_t> extents(shape.extents().begin(), shape.extents().end());
+  std::vector<std::int64_t> strides(shape.strides().begin(), shape.strides().end());
+  extents[changed] = extent;
+
+  std::int64_t offset = shortened_gap(shape.lowest());
+  std::optional<int> inner;
+  for (const int axis : moving_axes(shape)) {
+    std::int64_t pitch = std::abs(shape.stride(axis));
+    // A pitch is some number of inner rows and a gap, unless the rows overlap like sliding windows.
+    if (inner && pitch > std::abs(shape.stride(*inner)) * (shape.extent(*inner) - 1)) {
+      const std::int64_t old_row = std::abs(shape.stride(*inner)) * shape.extent(*inner);
+      const std::int64_t new_step = std::abs(strides[*inner]);
+      const std::int64_t rows = std::max<std::int64_t>(pitch / old_row, 1);
+      const std::int64_t gap = pitch - rows * old_row;
+      // A stepped row may end short of its last step, but only while that step is as long as it was.
+      const bool keeps_gap = gap >= 0 || new_step == std::abs(shape.stride(*inner));
+      pitch = rows * new_step * extents[*inner] + (keeps_gap ? shortened_gap(gap) : 0);
+    }
+    strides[axis] = shape.stride(axis) < 0 ? -pitch : pitch;
+    if (strides[axis] < 0) offset += (extents[axis] - 1) * pitch;
+    inner = axis;
+  }
+  return {extents, strides, offset};
+}
+
+/// The axis that ends the longest runs, even in the operand that runs along it soonest.
+std::optional<int> outermost_axis(const Case& item, const std::vector<OperandKind>& kinds) {
+  std::optional<int> outermost;
+  std::int64_t longest = 0;
+  for (int axis = 0; axis < std::ssize(item.shape); ++axis) {
+    if (item.shape[axis] <= 3) continue;
+    std::int64_t run = std::numeric_limits<std::int64_t>::max();
+    for (std::size_t k = 0; k < kinds.size(); ++k) {
+      const StridedShape& shape = item.operands[k].shape;
+      if (is_raw(kinds[k]) || std::ranges::count(shape.strides(), 0) > 0) continue;
+      run = std::min(run, std::abs(shape.stride(axis)) * item.shape[axis]);
+    }
+    if (run > longest) {
+      outermost = axis;
+      longest = run;
+    }
+  }
+  return outermost;
+}
+
+/// At least half of `extent` where possible, with the same low bits, so that odd stays odd and round round.
+std::int64_t shrunk_extent(std::int64_t extent, double ratio) {
+  const auto wanted = static_cast<std::int64_t>(static_cast<double>(extent) * std::max(ratio, 0.5));
+  const std::int64_t unit = wanted >= 128 ? 32 : wanted >= 32 ? 16 : 2;
+  const std::int64_t result = std::min(wanted, extent - 1);
+  return std::max(result - (unit - (extent - result) % unit) % unit, 2 + extent % 2);
+}
+
+}  // namespace
+
+Call call_of(const Case& item) {
+  Call call = make_call(scan_expression(item.expression, item.options), item.operands);
+  if (call.extents != item.shape) {
+    fail(ErrorCode::shape, "the shape is {}, but the operands make it {}", tuple_text(item.shape),
+         tuple_text(call.extents));
+  }
+  return call;
+}
+
+std::int64_t least_traffic(const Case& item) {
+  const std::vector<OperandKind> kinds = call_of(item).expression->kinds;
+  const std::int64_t count = StridedShape::row_major(item.shape).count();
+  std::int64_t total = 0;
+  for (std::size_t k = 0; k < kinds.size(); ++k) {
+    std::int64_t bytes = touched_bytes(item.operands[k]);
+    if (is_raw(kinds[k]) || count == 0) bytes = std::min(bytes, count * size_of(item.operands[k].dtype));
+    if (__builtin_add_overflow(total, kinds[k] == OperandKind::inout ? 2 * bytes : bytes, &total)) {
+      fail(ErrorCode::limit, "the traffic overflows 64 bits");
+    }
+  }
+  return total;
+}
+
+Case scaled(Case item, std::int64_t bytes) {
+  const std::vector<OperandKind> kinds = call_of(item).expression->kinds;
+  while (item.bytes > bytes) {
+    for (std::size_t k = 0; k < kinds.size(); ++k) {
+      if (!is_raw(kinds[k])) item.operands[k].shape = item.operands[k].shape.broadcast(item.shape);
+    }
+    const std::optional<int> axis = outermost_axis(item, kinds);
+    if (!axis) break;
+    const double ratio = static_cast<double>(bytes) / static_cast<double>(item.bytes);
+    const std::int64_t extent = item.shape[*axis] = shrunk_extent(item.shape[*axis], ratio);
+    for (std::size_t k = 0; k < kinds.size(); ++k) {
+      if (!is_raw(kinds[k])) item.operands[k].shape = with_extent(item.operands[k].shape, *axis, extent);
+    }
+    for (DynamicAxis& dynamic : item.prepare.dynamic) dynamic.max_extent = item.shape.at(dynamic.axis);
+    item.bytes = least_traffic(item);
+  }
+  return item;
+}
+
+}  // namespace scalarjit

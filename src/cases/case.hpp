@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "plan/call.hpp"
+#include "scalarjit/options.hpp"
+#include "scalarjit/scalar.hpp"
+#include "scalarjit/tensor_view.hpp"
+
+namespace scalarjit {
+
+/// One call without its memory: all that it takes to plan, compile or time it.
+struct Case {
+  std::string name;
+  std::string family;
+  /// The operation's name, for a peer that cannot run the expression.
+  std::string op;
+
+  std::string expression;
+  KernelOptions options;
+  /// A value for each of options.scalars.
+  std::vector<Scalar> scalars;
+
+  std::vector<std::int64_t> shape;
+  /// Each offset counts from the start of an aligned buffer of the operand's own.
+  std::vector<Layout> operands;
+
+  /// Whether it is a direct call. If not, it is prepared with these options.
+  bool direct = false;
+  PrepareOptions prepare;
+
+  /// The traffic that its speed is judged by.
+  std::int64_t bytes = 0;
+};
+
+/// The case at its own shape, with kinds inferred and inputs broadcast. Throws if it is not a valid call.
+Call call_of(const Case& item);
+
+/// The least traffic in bytes: each distinct input element read once and each output element written once,
+/// along with any gaps under 32 bytes between them.
+std::int64_t least_traffic(const Case& item);
+
+/// A case of at most `bytes` of traffic, where extents of 2 allow it. Outer axes shrink first, and the order
+/// of the strides, steps, flips, broadcasts, padding and misalignment all stay.
+Case scaled(Case item, std::int64_t bytes);
+
+}  // namespace scalarjit

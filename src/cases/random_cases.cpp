@@ -1,0 +1,173 @@
+#include "cases/random_cases.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <optional>
+#include <random>
+
+#include "core/dtype.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// The standard fixes this engine's output, but not that of its distributions or of std::shuffle.
+class CaseDice {
+ public:
+  explicit CaseDice(std::uint64_t seed) : engine_(seed) {}
+
+  int between(int low, int high) { return low + static_cast<int>(engine_() % (high - low + 1)); }
+  bool percent(int chance) { return between(0, 99) < chance; }
+  CaseDice fork() { return CaseDice(engine_()); }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// Each size is equally likely.
+constexpr std::array random_dtypes = {DType::u8,  DType::u8,  DType::i8,  DType::i16, DType::f16, DType::bf16,
+                                      DType::i32, DType::f32, DType::f32, DType::i64, DType::f64, DType::f64};
+
+bool is_whole_number(DType dtype) { return is_signed_integer(dtype) || is_unsigned_integer(dtype); }
+
+DType draw_dtype(CaseDice& dice) { return random_dtypes[dice.between(0, random_dtypes.size() - 1)]; }
+
+/// The output's type and then the inputs'. Arithmetic never narrows a float to an integer, which C++ leaves
+/// undefined out of range.
+std::vector<DType> draw_dtypes(CaseDice& dice, int inputs) {
+  std::vector<DType> dtypes(inputs + 1, draw_dtype(dice));
+  for (int k = 1; k <= inputs; ++k) {
+    const DType other = draw_dtype(dice);
+    const bool is_defined = inputs == 1 || !is_whole_number(dtypes[0]) || is_whole_number(other);
+    if (dice.percent(25) && is_defined) dtypes[k] = other;
+  }
+  return dtypes;
+}
+
+/// Deals out the bits of about 2^22 elements unevenly, so that short and long axes both occur.
+std::vector<std::int64_t> draw_extents(CaseDice& dice, int rank) {
+  std::vector<int> weights(rank);
+  for (int& weight : weights) weight = dice.percent(25) ? 1 : dice.between(3, 10);
+  const int total = std::accumulate(weights.begin(), weights.end(), 0);
+  const int round_percent = dice.percent(30) ? 100 : 25;
+
+  std::vector<std::int64_t> extents;
+  for (const int weight : weights) {
+    const int low = 1 << std::max(1, (24 - rank / 2) * weight / total);
+    const int extent = dice.between(low, 2 * low - 1);
+    const int unit = dice.percent(round_percent) ? std::min(low, 8 << dice.between(0, 3)) : 1;
+    extents.push_back(extent / unit * unit);
+  }
+  return extents;
+}
+
+/// How often, in percent, an operand has each trait.
+struct LayoutOdds {
+  int permuted, sliced, stepped, flipped, broadcast;
+};
+
+constexpr LayoutOdds output_odds = {15, 15, 4, 3, 0};
+constexpr LayoutOdds first_input_odds = {75, 30, 12, 20, 8};
+constexpr LayoutOdds other_input_odds = {40, 25, 8, 15, 45};
+
+/// A view of a dense buffer, made as a program would make it. It takes the dice by value and its draws do not
+/// depend on the extents, so it gives the same kind of view for any of them.
+StridedShape draw_view(CaseDice dice, const std::vector<std::int64_t>& extents, const LayoutOdds& odds) {
+  const int rank = static_cast<int>(extents.size());
+  std::vector<int> place(rank);  // Where each axis stands in the buffer.
+  std::iota(place.begin(), place.end(), 0);
+  if (dice.percent(odds.permuted)) {
+    while (std::ranges::is_sorted(place)) {
+      for (int axis = rank - 1; axis > 0; --axis) std::swap(place[axis], place[dice.between(0, axis)]);
+    }
+  }
+  // A trait holds on one axis for sure, and on each other with the given chance.
+  const auto draw_axes = [&](int chance, int spread) {
+    std::vector<bool> chosen(rank);
+    if (!dice.percent(chance)) return chosen;
+    for (int axis = 0; axis < rank; ++axis) chosen[axis] = dice.percent(spread);
+    chosen[dice.between(0, rank - 1)] = true;
+    return chosen;
+  };
+  const std::vector<bool> sliced = draw_axes(odds.sliced, 25);
+  const std::vector<bool> stepped = draw_axes(odds.stepped, 0);
+  const std::vector<bool> flipped = draw_axes(odds.flipped, 20);
+  const std::vector<bool> broadcast = draw_axes(odds.broadcast, 40);
+
+  std::vector<std::int64_t> starts(rank), stops(rank), steps(rank), buffer(rank);
+  for (int axis = 0; axis < rank; ++axis) {
+    steps[axis] = stepped[axis] ? dice.between(2, 3) : 1;
+    const bool has_margins = sliced[axis] && !broadcast[axis];
+    starts[axis] = has_margins ? dice.between(0, 5) : 0;
+    stops[axis] = starts[axis] + (broadcast[axis] ? 1 : extents[axis] * steps[axis]);
+    buffer[place[axis]] = stops[axis] + (has_margins ? dice.between(1, 7) : 0);
+  }
+  StridedShape view = StridedShape::row_major(buffer).permute(place);
+  for (int axis = 0; axis < rank; ++axis) {
+    view = view.slice(axis, starts[axis], stops[axis], steps[axis]);
+    if (flipped[axis]) view = view.flip(axis);
+  }
+  return view.broadcast(extents);
+}
+
+void draw_operation(CaseDice& dice, int inputs, Case& item) {
+  const auto choose = [&](const char* op, const char* expression) {
+    item.op = op;
+    item.expression = expression;
+  };
+  if (inputs == 1) return choose("copy", "*x0 = *x1;");
+  if (inputs == 3) return choose("multiply_add", "*x0 = *x1 * *x2 + *x3;");
+  return dice.percent(50) ? choose("add", "*x0 = *x1 + *x2;") : choose("mul", "*x0 = *x1 * *x2;");
+}
+
+/// Gives nothing if a buffer turns out too large.
+std::optional<Case> draw_case(CaseDice& dice) {
+  Case item;
+  const int inputs = dice.percent(50) ? 1 : dice.percent(60) ? 2 : 3;
+  draw_operation(dice, inputs, item);
+  item.options.kinds.assign(inputs + 1, OperandKind::in);
+  item.options.kinds[0] = OperandKind::out;
+  item.shape = draw_extents(dice, dice.between(2, 8));
+  const std::vector<DType> dtypes = draw_dtypes(dice, inputs);
+  std::vector<CaseDice> views;
+  for (int k = 0; k <= inputs; ++k) views.push_back(dice.fork());
+
+  // Grow the axes, the long ones mostly, until there is enough traffic. An even extent keeps its low zeros.
+  while (true) {
+    item.operands.clear();
+    for (int k = 0; k <= inputs; ++k) {
+      const LayoutOdds& odds = k == 0 ? output_odds : k == 1 ? first_input_odds : other_input_odds;
+      item.operands.push_back({dtypes[k], draw_view(views[k], item.shape, odds)});
+    }
+    item.bytes = least_traffic(item);
+    if (item.bytes >= least_random_traffic) break;
+    const int first = dice.between(0, static_cast<int>(item.shape.size()) - 1);
+    const int second = dice.between(0, static_cast<int>(item.shape.size()) - 1);
+    std::int64_t& extent = item.shape[item.shape[first] > item.shape[second] ? first : second];
+    const std::int64_t unit = std::min<std::int64_t>(2 * (extent & -extent), 64);
+    extent += std::clamp(extent / 3 / unit * unit, std::min(unit, extent), extent);
+  }
+  const auto fits = [](const Layout& layout) {
+    return (layout.shape.highest() + 1) * size_of(layout.dtype) <= largest_random_buffer;
+  };
+  return std::ranges::all_of(item.operands, fits) ? std::optional(item) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Case> random_cases(int count, std::uint32_t seed) {
+  std::vector<Case> cases;
+  for (int index = 0; index < count; ++index) {
+    CaseDice dice(std::uint64_t{seed} << 32U | static_cast<std::uint32_t>(index));
+    std::optional<Case> item;
+    while (!item) item = draw_case(dice);
+    item->name = fmt::format("random_{}_{:03}", seed, index);
+    item->family = "random";
+    cases.push_back(*item);
+  }
+  return cases;
+}
+
+}  // namespace scalarjit
