@@ -40,6 +40,7 @@ struct DenseCopy {
   std::size_t bytes = 0;
 };
 
+struct Binding;
 struct KernelSpec;
 
 /// How one call will run. It is immutable, and binding it allocates nothing.
@@ -49,6 +50,7 @@ struct Plan {
   std::shared_ptr<const KernelSpec> spec;
   /// What each pointer must be a multiple of. It is never more than the call stated.
   std::vector<int> alignment;
+  std::shared_ptr<const Binding> binding;
 };
 
 /// Throws if the tuning is illegal for this call.

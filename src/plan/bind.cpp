@@ -1,0 +1,145 @@
+#include "plan/bind.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <limits>
+
+#include "core/fail.hpp"
+#include "core/scalar.hpp"
+#include "plan/plan.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// Appends the numbers that vary to a parameter block, each at its natural alignment.
+class ParameterWriter final : public FieldSink {
+ public:
+  ParameterWriter(std::byte* block, std::size_t offset) : block_(block), offset_(offset) {}
+
+  void put(Owner /*owner*/, std::string_view /*name*/, NumberType type, std::span<const Number> numbers,
+           bool /*is_array*/) override {
+    for (const auto [value, varies] : numbers) {
+      if (!varies) continue;
+      switch (type) {
+        case NumberType::i32:
+        case NumberType::u32: append(static_cast<std::uint32_t>(value)); break;
+        case NumberType::i64:
+        case NumberType::u64: append(value); break;
+        case NumberType::divisor32: append_divisor<std::uint32_t, std::uint64_t>(value); break;
+        case NumberType::divisor64: append_divisor<std::uint64_t, __uint128_t>(value); break;
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t end() const { return offset_; }
+
+ private:
+  template <class T>
+  void append(T value) {
+    offset_ = (offset_ + sizeof value - 1) & ~(sizeof value - 1);
+    std::memcpy(block_ + offset_, &value, sizeof value);
+    offset_ += sizeof value;
+  }
+
+  /// As divisor() in templates/index.cuh.
+  template <class Count, class Wide>
+  void append_divisor(std::int64_t divisor) {
+    const auto value = static_cast<Count>(divisor);
+    const auto shift = static_cast<Count>(std::bit_width(Count{value - 1}));
+    const Wide excess = ((Wide{1} << shift) - value) << std::numeric_limits<Count>::digits;
+    append(value);
+    append(static_cast<Count>((excess + value - 1) / value));
+    append(shift);
+  }
+
+  std::byte* block_;
+  std::size_t offset_;
+};
+
+class FieldCollector final : public FieldSink {
+ public:
+  void put(Owner owner, std::string_view name, NumberType type, std::span<const Number> numbers,
+           bool is_array) override {
+    Field& field = fields.emplace_back(Field{owner, name, type, is_array, {}});
+    for (const auto [value, varies] : numbers)
+      field.values.push_back(varies ? std::nullopt : std::optional(value));
+  }
+
+  std::vector<Field> fields;
+};
+
+bool has_no_elements(const Binding& binding, Span<std::int64_t> extents) {
+  return binding.problem.is_empty || std::find(extents.begin(), extents.end(), 0) != extents.end();
+}
+
+std::byte* origin_of(const Binding& binding, Span<void*> pointers, std::size_t slot) {
+  return static_cast<std::byte*>(pointers[slot]) + binding.origins[slot];
+}
+
+}  // namespace
+
+std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>& scalars) {
+  std::int64_t offset = std::ssize(binding.origins) * std::int64_t{sizeof(void*)};
+  std::int64_t alignment = sizeof(void*);
+  for (const DType dtype : scalars) {
+    const int size = size_of(carrier_of(dtype));
+    binding.scalar_offsets.push_back(round_up(offset, size));
+    offset = round_up(offset, size) + size;
+    alignment = std::max<std::int64_t>(alignment, size);
+  }
+  binding.numbers_offset = offset;
+
+  Sizes largest;
+  for (const int axis : binding.dynamic_axes)
+    largest.push_back(std::max<std::int64_t>(binding.caller_extents[axis], 1));
+  std::vector<std::byte> block(max_parameter_bytes);
+  ParameterWriter writer(block.data(), binding.numbers_offset);
+  binding.blocks = list_fields(binding, largest, writer);
+  binding.parameters.assign(block.begin(),
+                            block.begin() + round_up(static_cast<std::int64_t>(writer.end()), alignment));
+  if (binding.blocks > std::numeric_limits<std::int32_t>::max()) {
+    fail(ErrorCode::limit, "{} elements would take {} blocks, past the limit of 2^31",
+         binding.problem.count(), binding.blocks);
+  }
+
+  FieldCollector collector;
+  list_fields(binding, largest, collector);
+  return std::move(collector.fields);
+}
+
+Geometry bind_kernel(const Plan& plan, Span<void*> pointers, Span<Scalar> scalars, Span<std::int64_t> extents,
+                     std::byte* parameters) {
+  const Binding& binding = *plan.binding;
+  std::memcpy(parameters, binding.parameters.data(), binding.parameters.size());
+  for (std::size_t k = 0; k < scalars.size(); ++k) {
+    store_scalar(scalars[k], static_cast<int>(k), plan.spec->expression->scalars[k],
+                 parameters + binding.scalar_offsets[k]);
+  }
+  Geometry geometry{0, static_cast<std::uint32_t>(binding.mapping.structure.threads),
+                    static_cast<std::uint32_t>(binding.mapping.shared_bytes),
+                    static_cast<std::uint32_t>(binding.parameters.size())};
+  if (has_no_elements(binding, extents)) return geometry;
+
+  for (std::size_t slot = 0; slot < pointers.size(); ++slot) {
+    const std::byte* origin = origin_of(binding, pointers, slot);
+    std::memcpy(parameters + slot * sizeof origin, &origin, sizeof origin);
+  }
+  ParameterWriter writer(parameters, binding.numbers_offset);
+  geometry.blocks =
+      static_cast<std::uint32_t>(extents.empty() ? binding.blocks : list_fields(binding, extents, writer));
+  return geometry;
+}
+
+DenseCopy bind_copy(const Plan& plan, Span<void*> pointers, Span<std::int64_t> extents) {
+  const Binding& binding = *plan.binding;
+  if (has_no_elements(binding, extents)) return {};
+  const Problem::Axis& axis = binding.problem.axes[0];
+  const Problem::Operand& output = binding.problem.operands[0];
+  const std::int64_t count = axis.multiple * (axis.dynamic < 0 ? 1 : extents[axis.dynamic]);
+  const std::int64_t lowest = std::min<std::int64_t>(0, (count - 1) * output.strides[0]);
+  return {origin_of(binding, pointers, 0) + lowest, origin_of(binding, pointers, 1) + lowest,
+          static_cast<std::size_t>(count * output.size)};
+}
+
+}  // namespace scalarjit

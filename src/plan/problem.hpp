@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "plan/call.hpp"
+
+namespace scalarjit {
+
+/// Numbers of merged axes.
+using Axes = std::vector<int>;
+/// A number for each merged axis.
+using Sizes = std::vector<std::int64_t>;
+
+/// A call with unit axes dropped and the rest flipped, ordered and merged. Axis 0 is the output's fastest,
+/// and there is always at least one axis.
+struct Problem {
+  struct Axis {
+    std::int64_t extent = 1;    ///< The largest, if the axis is dynamic.
+    std::int64_t multiple = 1;  ///< The extent, or what multiplies the dynamic one.
+    int dynamic = -1;           ///< Which of a launch's extents applies, if any.
+    int caller_axis = -1;       ///< The fastest of the caller's axes in this one.
+  };
+
+  /// An ordinary operand. The origin and the strides count bytes.
+  struct Operand {
+    int slot = 0;  ///< The k of xk.
+    int size = 1;
+    bool reads = false;
+    bool writes = false;
+    int alignment = 1;  ///< Of the pointer that the origin counts from.
+    std::int64_t origin = 0;
+    Sizes strides;
+    Axes order;  ///< The axes that it varies along, by rising stride.
+  };
+
+  std::vector<Axis> axes;
+  std::vector<Operand> operands;
+  /// Each coordinate that the expression uses, as the caller's axis, and flat_index for `i`.
+  std::vector<int> indices;
+  /// Bit k is set if the caller's axis k is walked backwards.
+  std::uint32_t flipped = 0;
+  bool is_empty = false;
+  bool is_copy = false;  ///< Whether bits move unchanged.
+
+  [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
+  [[nodiscard]] std::int64_t count() const;
+};
+
+inline constexpr int flat_index = -1;
+
+Problem normalize(const Call& call);
+
+/// How much an index grows for a step along one of the caller's axes.
+std::int64_t index_stride(int index, int caller_axis, Span<std::int64_t> extents);
+
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
+
+}  // namespace scalarjit

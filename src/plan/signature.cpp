@@ -1,0 +1,72 @@
+#include <type_traits>
+
+#include "plan/plan.hpp"
+#include "plan/spec.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// Serialises a spec. Each struct is taken apart whole, so that a new member cannot be left out unnoticed.
+struct SignatureWriter {
+  std::string bytes;
+
+  template <class... Values>
+  void put_all(const Values&... values) {
+    (put(values), ...);
+  }
+
+  template <class T>
+  requires std::is_scalar_v<T>
+  void put(T value) { bytes.append(reinterpret_cast<const char*>(&value), sizeof value); }
+
+  void put(std::string_view text) {
+    put(text.size());
+    bytes += text;
+  }
+  template <class T>
+  void put(const std::vector<T>& values) {
+    put(values.size());
+    for (const T& value : values) put(value);
+  }
+  template <class T>
+  void put(const std::optional<T>& value) {
+    put(value.has_value());
+    if (value) put(*value);
+  }
+
+  void put(const Access& access) {
+    const auto& [run, steps, word, shifted, crossing, length] = access;
+    put_all(run, steps, word, shifted, crossing, length);
+  }
+  void put(const Rows& rows) {
+    const auto& [along, across, exact] = rows;
+    put_all(along, across, exact);
+  }
+  void put(const Route& route) {
+    const auto& [access, rows] = route;
+    put_all(access, rows);
+  }
+  void put(const Structure& structure) {
+    const auto& [schedule, threads, cell, wraps, ragged, partial, lanes, blocks, routes] = structure;
+    put_all(schedule, threads, cell, wraps, ragged, partial, lanes, blocks, routes);
+  }
+  void put(const Field& field) {
+    const auto& [owner, name, type, is_array, values] = field;
+    put_all(owner.kind, owner.number, name, type, is_array, values);
+  }
+  /// The rest of an expression follows from these.
+  void put(const Expression& expression) {
+    put_all(expression.text, expression.preamble, expression.kinds, expression.scalars, expression.fast_math);
+  }
+};
+
+}  // namespace
+
+std::string signature_of(const KernelSpec& spec) {
+  const auto& [expression, dtypes, indices, structure, wide_counts, wide_offsets, fields] = spec;
+  SignatureWriter writer;
+  writer.put_all(*expression, dtypes, indices, structure, wide_counts, wide_offsets, fields);
+  return std::move(writer.bytes);
+}
+
+}  // namespace scalarjit

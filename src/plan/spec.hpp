@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/expression.hpp"
+#include "plan/mapping.hpp"
+
+namespace scalarjit {
+
+enum class NumberType : std::uint8_t { i32, u32, i64, u64, divisor32, divisor64 };
+
+/// Whose member a field is: the schedule's, an operand's or an index's.
+struct Owner {
+  enum class Kind : std::uint8_t { schedule, operand, index };
+  Kind kind = Kind::schedule;
+  int number = 0;  ///< The operand's slot, or the index's axis.
+
+  bool operator==(const Owner&) const = default;
+};
+
+/// A member of one of the templates' structs that holds sizes.
+struct Field {
+  Owner owner;
+  std::string_view name;
+  NumberType type = NumberType::i32;
+  bool is_array = false;
+  /// A value that is not set is a kernel parameter. Those follow the pointers and the scalars, in this order.
+  std::vector<std::optional<std::int64_t>> values;
+};
+
+/// Everything that a kernel's source depends on.
+struct KernelSpec {
+  std::shared_ptr<const Expression> expression;
+  /// Of every operand. A same-type copy has the unsigned type of that size, so that it moves bits.
+  std::vector<DType> dtypes;
+  std::vector<int> indices;
+  Structure structure;
+  bool wide_counts = false;   ///< Whether cells are numbered in 64 bits.
+  bool wide_offsets = false;  ///< Whether offsets take 64 bits.
+  std::vector<Field> fields;
+};
+
+}  // namespace scalarjit

@@ -1,0 +1,142 @@
+#include "plan/staging.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <tuple>
+#include <utility>
+
+#include "plan/access.hpp"
+#include "plan/warp.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// The bytes of a full row, counted from its first element.
+struct RowBytes {
+  std::int64_t before = 0;
+  std::int64_t length = 0;
+  Alignment start;  ///< Of every row's lowest byte, in any tile.
+  Alignment size;   ///< Of every row's length.
+};
+
+RowBytes measure_row(const Problem& problem, const Problem::Operand& operand, const Sizes& tile,
+                     const Rows& rows) {
+  RowBytes row;
+  row.length = operand.size;
+  for (const int axis : rows.along) {
+    const std::int64_t reach = (tile[axis] - 1) * operand.strides[axis];
+    row.before += std::max<std::int64_t>(-reach, 0);
+    row.length += std::abs(reach);
+    const Problem::Axis& known = problem.axes[axis];
+    if (known.multiple == tile[axis] && known.dynamic < 0) continue;
+    // The last tile is shorter by a sum of multiples of these.
+    for (const std::int64_t count : {known.multiple, tile[axis]}) {
+      row.size &= count * operand.strides[axis];
+      if (operand.strides[axis] < 0) row.start &= count * operand.strides[axis];
+    }
+  }
+  row.size &= row.length;
+  row.start &= operand.alignment;
+  row.start &= operand.origin - row.before;
+  for (const int axis : rows.across) row.start &= operand.strides[axis];
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    if (tile[axis] < problem.axes[axis].extent) row.start &= tile[axis] * operand.strides[axis];
+  }
+  return row;
+}
+
+/// The pad after each cell along an axis that leaves the fewest bank conflicts, with `addresses` moved along
+/// it.
+std::int64_t best_pad(Lanes& addresses, const Lanes& cells, std::int64_t step, int word) {
+  Lanes best_addresses{};
+  std::int64_t best = 0;
+  int fewest = warp_lanes + 1;
+  for (std::int64_t pad = 0; pad < 128 && fewest > std::max(1, word / 4); pad += chunk_bytes) {
+    Lanes moved = addresses;
+    for (int lane = 0; lane < warp_lanes; ++lane) moved[lane] += cells[lane] * (step + pad);
+    const int wavefronts = shared_wavefronts(moved, word);
+    if (wavefronts < fewest) std::tie(fewest, best, best_addresses) = std::tuple{wavefronts, pad, moved};
+  }
+  addresses = best_addresses;
+  return best;
+}
+
+/// Lays out one operand from `shared_bytes` on, and moves that past it.
+SharedLayout lay_out_operand(const Problem& problem, const Problem::Operand& operand, const Route& route,
+                             const std::vector<Lanes>& lanes, Mapping& mapping) {
+  const Sizes& tile = mapping.tile;
+  const Sizes& cell = mapping.structure.cell;
+  const Rows& rows = *route.rows;  // NOLINT(bugprone-unchecked-optional-access)
+  const RowBytes row = measure_row(problem, operand, tile, rows);
+  SharedLayout layout;
+  layout.pitches = layout.pads = Sizes(tile.size(), 0);
+  layout.chunks = divide_up(row.length + chunk_bytes - row.start.bytes(), chunk_bytes);
+  layout.rows = 1;
+
+  Lanes addresses{};
+  for (const int axis : rows.along) {
+    layout.pitches[axis] = operand.strides[axis];
+    for (int lane = 0; lane < warp_lanes && !lanes.empty(); ++lane) {
+      addresses[lane] += lanes[axis][lane] * cell[axis] * operand.strides[axis];
+    }
+  }
+  // Rows must not share a chunk, since a chunk is copied whole.
+  const std::int64_t gap = chunk_bytes - row.start.bytes();
+  std::int64_t bytes = row.length;
+  for (const int axis : rows.across) {
+    const std::int64_t pitch = bytes + gap + ((operand.strides[axis] - bytes - gap) & (chunk_bytes - 1));
+    if (!lanes.empty() && std::ranges::max(lanes[axis]) > 0) {
+      layout.pads[axis] = best_pad(addresses, lanes[axis], cell[axis] * pitch, route.access.word);
+    }
+    layout.pitches[axis] = pitch + (cell[axis] == 1 ? std::exchange(layout.pads[axis], 0) : 0);
+    layout.rows *= tile[axis];
+    bytes += (tile[axis] - 1) * layout.pitches[axis] + (tile[axis] / cell[axis] - 1) * layout.pads[axis];
+  }
+  layout.wavefronts =
+      lanes.empty() ? std::max(1, route.access.word / 4) : shared_wavefronts(addresses, route.access.word);
+
+  // Leave room for the tile's own skew, and for shifted loads to stray to either side.
+  const std::int64_t margin = route.access.shifted ? chunk_bytes : 0;
+  layout.origin = mapping.shared_bytes + margin + round_up(row.before, chunk_bytes);
+  const std::int64_t skew = rows.exact && row.before == 0 ? 0 : chunk_bytes - 1;
+  mapping.shared_bytes = round_up(layout.origin + skew + bytes - row.before, chunk_bytes) + margin;
+  return layout;
+}
+
+}  // namespace
+
+Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Sizes& tile,
+             const Axes& partial) {
+  Rows rows;
+  std::int64_t length = operand.size;
+  bool is_whole = true;  // Whether the row so far is as long in every tile.
+  for (const int axis : operand.order) {
+    if (tile[axis] == 1) continue;
+    const std::int64_t stride = std::abs(operand.strides[axis]);
+    const bool joins = operand.writes ? is_whole && stride == length : stride < length + sector_bytes;
+    if (joins && rows.across.empty()) {
+      rows.along.push_back(axis);
+      length += (tile[axis] - 1) * stride;
+      is_whole = std::ranges::count(partial, axis) == 0;
+    } else {
+      rows.across.push_back(axis);
+    }
+  }
+  const RowBytes row = measure_row(problem, operand, tile, rows);
+  rows.exact = row.start.bytes() == chunk_bytes && row.size.bytes() == chunk_bytes;
+  return rows;
+}
+
+void lay_out_shared_memory(const Problem& problem, Mapping& mapping, bool pad) {
+  const Structure& structure = mapping.structure;
+  const auto lanes =
+      pad ? deal_cells(mapping.tile, structure.cell, structure.lane_order) : std::vector<Lanes>{};
+  mapping.shared_bytes = 0;
+  mapping.layouts.assign(problem.operands.size(), {});
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    if (!structure.routes[k].rows) continue;
+    mapping.layouts[k] = lay_out_operand(problem, problem.operands[k], structure.routes[k], lanes, mapping);
+  }
+}
+
+}  // namespace scalarjit

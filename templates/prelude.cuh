@@ -1,0 +1,132 @@
+#pragma once
+
+// What an expression can use besides CUDA's math functions.
+
+#ifndef INFINITY
+#define INFINITY (__uint_as_float(0x7f800000u))
+#endif
+#ifndef NAN
+#define NAN (__uint_as_float(0x7fc00000u))
+#endif
+
+#define SJ_INLINE __device__ __forceinline__
+
+namespace sj {
+
+using int8_t = signed char;
+using int16_t = short;
+using int32_t = int;
+using int64_t = long long;
+using uint8_t = unsigned char;
+using uint16_t = unsigned short;
+using uint32_t = unsigned int;
+using uint64_t = unsigned long long;
+using size_t = decltype(sizeof(0));
+
+namespace detail {
+
+template <class A, class B>
+constexpr bool is_same = false;
+template <class A>
+constexpr bool is_same<A, A> = true;
+
+template <class T, class... Options>
+constexpr bool is_one_of = (is_same<T, Options> || ...);
+template <class T>
+constexpr bool is_float = is_one_of<T, float, double>;
+
+/// Rounds toward zero and saturates. NaN gives 0, or the top bit alone if either type has 64 bits.
+template <class To, class From>
+SJ_INLINE To truncate(From value) {
+#ifdef SCALARJIT_HOST
+  constexpr To top_bit = To(1ull << (8 * sizeof(To) - 1));
+  constexpr To lowest = To(-1) < 0 ? top_bit : 0;
+  constexpr To highest = ~lowest;
+  if (value != value) return sizeof(To) == 8 || sizeof(From) == 8 ? top_bit : 0;
+  return value <= From(lowest) ? lowest : value >= From(highest) ? highest : To(value);
+#else
+  // A cast would give the same instruction, but the optimiser may assume that it is in range.
+  if constexpr (is_same<From, float>) {
+    if constexpr (is_same<To, int32_t>) return __float2int_rz(value);
+    if constexpr (is_same<To, uint32_t>) return __float2uint_rz(value);
+    if constexpr (is_same<To, int64_t>) return __float2ll_rz(value);
+    if constexpr (is_same<To, uint64_t>) return __float2ull_rz(value);
+  } else {
+    if constexpr (is_same<To, int32_t>) return __double2int_rz(value);
+    if constexpr (is_same<To, uint32_t>) return __double2uint_rz(value);
+    if constexpr (is_same<To, int64_t>) return __double2ll_rz(value);
+    if constexpr (is_same<To, uint64_t>) return __double2ull_rz(value);
+  }
+#endif
+}
+
+}  // namespace detail
+
+template <class To, class From>
+SJ_INLINE To bit_cast(const From& value) {
+  static_assert(sizeof(To) == sizeof(From), "bit_cast needs two types of one size");
+  return __builtin_bit_cast(To, value);
+}
+
+/// A conversion that is defined for every value, as PyTorch does it on CUDA.
+template <class To, class From>
+SJ_INLINE To convert(From value) {
+  using namespace detail;
+  if constexpr (!is_float<decltype(+value)>) {
+    return To(+value);
+  } else if constexpr (is_one_of<To, int8_t, int16_t, int32_t, char>) {
+    return To(truncate<int32_t>(+value));
+  } else if constexpr (is_one_of<To, uint16_t, uint32_t>) {
+    return To(truncate<uint32_t>(+value));
+  } else if constexpr (is_one_of<To, uint8_t, int64_t, long>) {
+    return To(truncate<int64_t>(+value));
+  } else if constexpr (is_one_of<To, uint64_t, unsigned long>) {
+    return To(truncate<uint64_t>(+value));
+  } else {
+    return To(value);
+  }
+}
+
+/// These work in the type of `a + b`. Like CUDA's own, they prefer a number to a NaN.
+template <class A, class B>
+SJ_INLINE auto min(A a, B b) {
+  using T = decltype(a + b);
+  if constexpr (detail::is_float<T>) {
+    return ::fmin(T(a), T(b));
+  } else {
+    return T(b) < T(a) ? T(b) : T(a);
+  }
+}
+template <class A, class B>
+SJ_INLINE auto max(A a, B b) {
+  using T = decltype(a + b);
+  if constexpr (detail::is_float<T>) {
+    return ::fmax(T(a), T(b));
+  } else {
+    return T(a) < T(b) ? T(b) : T(a);
+  }
+}
+template <class A, class B>
+SJ_INLINE auto fmin(A a, B b) {
+  return sj::min(a, b);
+}
+template <class A, class B>
+SJ_INLINE auto fmax(A a, B b) {
+  return sj::max(a, b);
+}
+
+/// An ordinary operand. It is no pointer, so reaching for a neighbour cannot compile.
+template <class T>
+struct Element {
+  T& value;
+  SJ_INLINE T& operator*() const { return value; }
+  SJ_INLINE T* operator->() const { return &value; }
+};
+
+/// An element of a raw bool operand, whose byte may be other than 0 or 1.
+struct BoolByte {
+  uint8_t byte;
+  SJ_INLINE operator bool() const { return byte != 0; }
+};
+
+}  // namespace sj
