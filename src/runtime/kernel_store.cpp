@@ -1,0 +1,18 @@
+#include "runtime/kernel_store.hpp"
+
+#include "codegen/render.hpp"
+#include "core/counters.hpp"
+
+namespace scalarjit {
+
+LoadedKernel find_or_load(Backend& backend, const KernelSpec& spec) {
+  bool was_loaded = true;
+  const LoadedKernel kernel = backend.kernels().find_or_make(signature_of(spec), [&] {
+    was_loaded = false;
+    return backend.load(render(spec));
+  });
+  if (was_loaded) increment(Counter::memory_hits);
+  return kernel;
+}
+
+}  // namespace scalarjit
