@@ -118,8 +118,9 @@ Recipe host_recipe(KernelSource source) {
   if (has_address_sanitizer) {
     recipe.options.insert(recipe.options.end(),
                           {"-fsanitize=address,alignment", "-fno-sanitize-recover=all"});
-  } else {
-    // clang++ leaves a sanitizer's own symbols undefined, so this is for plain builds.
+  }
+  // clang++ leaves a sanitizer's own symbols for the program to supply.
+  if (!has_address_sanitizer || recipe.compiler.find("clang") == std::string::npos) {
     recipe.options.emplace_back("-Wl,--no-undefined");
   }
   if (is_dumped(recipe)) recipe.options.emplace_back("-g");
