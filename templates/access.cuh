@@ -39,9 +39,12 @@ struct Aligned {
   static constexpr bool breaks = false;
 
   template <class Memory, int Words>
-  static SJ_INLINE void load(Array<Word<WordBytes>, Words>& words, const Byte* from) {
+  static SJ_INLINE Array<Word<WordBytes>, Words> load(typename Memory::Address from, bool enabled) {
+    Array<Word<WordBytes>, Words> words;
 #pragma unroll
-    for (int k = 0; k < Words; ++k) words[k] = Memory::template load<WordBytes>(from + k * WordBytes);
+    for (int k = 0; k < Words; ++k)
+      words[k] = Memory::template load<WordBytes>(from + k * WordBytes, enabled);
+    return words;
   }
 };
 
@@ -51,14 +54,15 @@ struct Shifted : Aligned<4, RunBox, RunSteps> {
   static constexpr int slack = 4;
 
   template <class Memory, int Words>
-  static SJ_INLINE void load(Array<Word<4>, Words>& words, const Byte* from) {
-    const uint32_t skew = Memory::address_bits(from) % 4;
-    Array<Word<4>, Words + 1> window;
-    Shifted::Aligned::template load<Memory>(window, from - skew);
+  static SJ_INLINE Array<Word<4>, Words> load(typename Memory::Address from, bool enabled) {
+    const int skew = skew_of<4>(from);
+    const auto window = Shifted::Aligned::template load<Memory, Words + 1>(from - skew, enabled);
+    Array<Word<4>, Words> words;
 #pragma unroll
     for (int k = 0; k < Words; ++k) {
       words[k].parts[0] = __funnelshift_r(window[k].parts[0], window[k + 1].parts[0], 8 * skew);
     }
+    return words;
   }
 };
 
@@ -80,6 +84,7 @@ struct Mover {
   using Run = typename Access::Run;
   using Runs = RunGrid<Cell, Run>;
   using Bytes = Footprint<T, Run, typename Access::Steps>;
+  using Address = typename Memory::Address;
   using Values = Array<T, Cell::count>;
   using Room = Array<int, Cell::rank>;
   static constexpr int word_bytes = Access::word_bytes;
@@ -101,13 +106,12 @@ struct Mover {
   }
 
   template <class Strides>
-  static SJ_INLINE void load(Values& values, const Byte* first, const Strides& strides, const Room& room) {
+  static SJ_INLINE void load(Values& values, Address first, const Strides& strides, const Room& room) {
 #pragma unroll
     for (int run = 0; run < Runs::count; ++run) {
-      Words words{};
-      if (is_below<Ragged>(corner<Runs>(run), room)) {
-        Access::template load<Memory>(words, first + dot(corner<Runs>(run), strides) - Bytes::before);
-      }
+      const Address from = first + (dot(corner<Runs>(run), strides) - Bytes::before);
+      const Words words =
+          Access::template load<Memory, word_count>(from, is_below<Ragged>(corner<Runs>(run), room));
 #pragma unroll
       for (int element = 0; element < Run::count; ++element) {
         const int byte = Bytes::position(element);
@@ -118,11 +122,11 @@ struct Mover {
   }
 
   template <class Strides>
-  static SJ_INLINE void store(const Values& values, Byte* first, const Strides& strides, const Room& room) {
+  static SJ_INLINE void store(const Values& values, Address first, const Strides& strides, const Room& room) {
     static_assert(!strays && Bytes::length == Run::count * sizeof(T), "a store writes only its own elements");
 #pragma unroll
     for (int run = 0; run < Runs::count; ++run) {
-      if (!is_below<Ragged>(corner<Runs>(run), room)) continue;
+      const bool exists = is_below<Ragged>(corner<Runs>(run), room);
       Words words{};
 #pragma unroll
       for (int element = 0; element < Run::count; ++element) {
@@ -130,9 +134,9 @@ struct Mover {
         words[byte / word_bytes].put(byte % word_bytes,
                                      values[index_in_cell<Runs>(run) + index_in_cell<Run>(element)]);
       }
-      Byte* to = first + dot(corner<Runs>(run), strides) - Bytes::before;
+      const Address to = first + dot(corner<Runs>(run), strides) - Bytes::before;
 #pragma unroll
-      for (int k = 0; k < word_count; ++k) Memory::store(to + k * word_bytes, words[k]);
+      for (int k = 0; k < word_count; ++k) Memory::store(to + k * word_bytes, words[k], exists);
     }
   }
 };

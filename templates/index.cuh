@@ -35,47 +35,43 @@ struct Box : List<Extents...> {
   static constexpr int count = (Extents * ...);
   using Unit = Box<(Extents / Extents)...>;
 
+  static SJ_INLINE Array<int, rank> extents() { return {Extents...}; }
+
   static __device__ constexpr int pitch(int axis) {
-    int k = 0;
-    return ((k++ < axis ? Extents : 1) * ...);
+    int product = 1;
+    for (int k = 0; k < axis; ++k) product *= Box::at(k);
+    return product;
   }
   static __device__ constexpr int coordinate(int element, int axis) {
     return element / pitch(axis) % Box::at(axis);
   }
 };
 
-/// Division by a multiplication and a shift, exact for dividends below half of the type's range.
+/// Turns division by `value` into a multiplication and a shift, for dividends below half of the type's range.
 template <class Count>
-struct Divisor {
+struct Reciprocal {
   Count value;
   Count multiplier;
   Count shift;
-
-  SJ_INLINE Count quotient(Count n) const {
-    if constexpr (sizeof(Count) == 4) {
-      return (__umulhi(n, multiplier) + n) >> shift;
-    } else {
-      return (__umul64hi(n, multiplier) + n) >> shift;
-    }
-  }
 };
 
-/// A literal divisor. Its multiplier is 2^bits * (2^shift / Value - 1), rounded up.
-template <uint64_t Value, class Count = uint32_t>
-SJ_INLINE Divisor<Count> divisor() {
-  constexpr Divisor<Count> result = [] {
-    Count shift = 0;
-    while (Count(1) << shift < Value) ++shift;
-    Count multiplier = 0;
-    Count rest = (Count(1) << shift) - Value;
-    for (int bit = 0; bit < 8 * int(sizeof(Count)); ++bit) {
-      multiplier = 2 * multiplier + 2 * rest / Value;
-      rest = 2 * rest % Value;
-    }
-    return Divisor<Count>{Count(Value), multiplier + (rest != 0), shift};
-  }();
-  return result;
-}
+/// Either a literal, which the compiler divides by in its own way, or a kernel parameter.
+template <class Count>
+struct Divisor : Reciprocal<Count> {
+  bool is_literal;
+
+  SJ_INLINE Divisor(Count literal = 1) : Reciprocal<Count>{literal, 0, 0}, is_literal(true) {}
+  SJ_INLINE Divisor(const Reciprocal<Count>& parameter) : Reciprocal<Count>(parameter), is_literal(false) {}
+
+  SJ_INLINE Count quotient(Count n) const {
+    if (is_literal) return n / this->value;
+    const Count high = sizeof(Count) == 4 ? __umulhi(n, this->multiplier) : __umul64hi(n, this->multiplier);
+    return (high + n) >> this->shift;
+  }
+  SJ_INLINE Count remainder(Count n) const {
+    return is_literal ? n % this->value : n - quotient(n) * this->value;
+  }
+};
 
 /// The coordinates of item n, when items are numbered along the axes of Order. Other axes get 0.
 template <class Order, class Count, int Rank>
@@ -84,9 +80,8 @@ SJ_INLINE Array<Count, Rank> split(Count n, const Array<Divisor<Count>, Rank>& e
 #pragma unroll
   for (int k = 0; k < Order::size; ++k) {
     const Divisor<Count>& extent = extents[Order::at(k)];
-    const Count rest = k + 1 < Order::size ? extent.quotient(n) : 0;
-    point[Order::at(k)] = n - rest * extent.value;
-    n = rest;
+    point[Order::at(k)] = k + 1 < Order::size ? extent.remainder(n) : n;
+    n = extent.quotient(n);
   }
   return point;
 }

@@ -4,6 +4,13 @@
 
 // Every instruction that touches an operand's memory, each beside its plain twin for the host backend.
 
+#ifdef SCALARJIT_HOST
+#define SJ_ASSUME(condition) ((condition) ? void() : __builtin_trap())
+#else
+#define SJ_ASSUME(condition) __builtin_assume(condition)
+#pragma nv_diag_suppress 549  // An output's values start unset, so that filling them costs nothing.
+#endif
+
 namespace sj::detail {
 
 using Byte = unsigned char;
@@ -15,28 +22,35 @@ struct Word {
 
   template <class T>
   SJ_INLINE T get(int byte) const {
-    const uint32_t low = parts[byte / 4] >> 8 * (byte % 4);
-    if constexpr (is_same<T, bool>)
-      return uint8_t(low) != 0;
-    else if constexpr (sizeof(T) == 1)
-      return bit_cast<T>(uint8_t(low));
-    else if constexpr (sizeof(T) == 2)
-      return bit_cast<T>(uint16_t(low));
-    else if constexpr (sizeof(T) == 4)
-      return bit_cast<T>(low);
-    else if constexpr (sizeof(T) == 8)
-      return bit_cast<T>(Word<8>{{low, parts[byte / 4 + 1]}});
-    else
-      return bit_cast<T>(*this);
+    const uint32_t part = parts[byte / 4];
+    if constexpr (is_same<T, bool>) {
+      return (part & 0xffu << 8 * (byte % 4)) != 0;
+    } else if constexpr (sizeof(T) == 1) {
+      // One permute, where a shift and a mask would be two instructions.
+      const uint32_t bits = Bytes == 1 ? part : __byte_perm(part, 0, 0x4440 + byte % 4);
+      SJ_ASSUME(bits <= 0xff);
+      return bit_cast<T>(uint8_t(bits));
+    } else if constexpr (sizeof(T) == 2) {
+      SJ_ASSUME(Bytes > 2 || part <= 0xffff);
+      return bit_cast<T>(uint16_t(part >> 8 * (byte % 4)));
+    } else {
+      Word<sizeof(T)> element;
+#pragma unroll
+      for (int k = 0; k < int(sizeof(T)) / 4; ++k) element.parts[k] = parts[byte / 4 + k];
+      return bit_cast<T>(element);
+    }
   }
 
-  /// The bytes must still be zero.
+  /// A narrow element replaces its bytes of a register, in one permute.
   template <class T>
   SJ_INLINE void put(int byte, const T& value) {
+    uint32_t& part = parts[byte / 4];
     if constexpr (sizeof(T) == 1) {
-      parts[byte / 4] |= uint32_t(bit_cast<uint8_t>(value)) << 8 * (byte % 4);
+      const uint32_t bits = bit_cast<uint8_t>(value);
+      part = Bytes == 1 ? bits : __byte_perm(part, bits, 0x3210 + (4 - byte % 4 << 4 * (byte % 4)));
     } else if constexpr (sizeof(T) == 2) {
-      parts[byte / 4] |= uint32_t(bit_cast<uint16_t>(value)) << 8 * (byte % 4);
+      const uint32_t bits = bit_cast<uint16_t>(value);
+      part = Bytes == 2 ? bits : __byte_perm(part, bits, byte % 4 == 0 ? 0x3254 : 0x5410);
     } else {
       const auto source = bit_cast<Word<sizeof(T)>>(value);
 #pragma unroll
@@ -49,89 +63,104 @@ struct Word {
 
 /// The accesses are typed, so that the alignment sanitizer checks what a GPU would.
 struct Global {
+  using Address = Byte*;
   template <int Bytes>
   struct alignas(Bytes) Aligned {
     Byte bytes[Bytes];
   };
 
-  static uint32_t address_bits(const Byte* p) { return uint32_t(reinterpret_cast<size_t>(p)); }
-
   template <int Bytes>
-  static Word<Bytes> load(const Byte* from) {
-    const Aligned<Bytes> bytes = *reinterpret_cast<const Aligned<Bytes>*>(from);
+  static Word<Bytes> load(Address from, bool enabled = true) {
     Word<Bytes> word{};
+    const auto bytes = enabled ? *reinterpret_cast<const Aligned<Bytes>*>(from) : Aligned<Bytes>{};
     __builtin_memcpy(&word, &bytes, Bytes);
     return word;
   }
 
   template <int Bytes>
-  static void store(Byte* to, const Word<Bytes>& word) {
+  static void store(Address to, const Word<Bytes>& word, bool enabled = true) {
     Aligned<Bytes> bytes;
     __builtin_memcpy(&bytes, &word, Bytes);
-    *reinterpret_cast<Aligned<Bytes>*>(to) = bytes;
+    if (enabled) *reinterpret_cast<Aligned<Bytes>*>(to) = bytes;
   }
 };
 
 struct Shared : Global {
-  static Byte* base() { return sj_host_shared_memory(); }
+  static Address base() { return sj_host_shared_memory(); }
 };
 
 #else
 
-// In PTX, because the compiler is free to split a vector that is written in C++.
-#define SJ_MEMORY_SPACE(space, address)                                                                      \
-  template <int Bytes>                                                                                       \
-  static SJ_INLINE Word<Bytes> load(const Byte* p) {                                                         \
-    Word<Bytes> word;                                                                                        \
-    uint32_t* r = word.parts;                                                                                \
-    if constexpr (Bytes == 1) asm volatile("ld." space ".u8 %0, [%1];" : "=r"(r[0]) : address);              \
-    if constexpr (Bytes == 2) asm volatile("ld." space ".u16 %0, [%1];" : "=r"(r[0]) : address);             \
-    if constexpr (Bytes == 4) asm volatile("ld." space ".u32 %0, [%1];" : "=r"(r[0]) : address);             \
-    if constexpr (Bytes == 8)                                                                                \
-      asm volatile("ld." space ".v2.u32 {%0, %1}, [%2];" : "=r"(r[0]), "=r"(r[1]) : address);                \
-    if constexpr (Bytes == 16)                                                                               \
-      asm volatile("ld." space ".v4.u32 {%0, %1, %2, %3}, [%4];"                                             \
-                   : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])                                          \
-                   : address);                                                                               \
-    return word;                                                                                             \
-  }                                                                                                          \
-  template <int Bytes>                                                                                       \
-  static SJ_INLINE void store(Byte* p, const Word<Bytes>& word) {                                            \
-    const uint32_t* r = word.parts;                                                                          \
-    if constexpr (Bytes == 1) asm volatile("st." space ".u8 [%0], %1;" ::address, "r"(r[0]));                \
-    if constexpr (Bytes == 2) asm volatile("st." space ".u16 [%0], %1;" ::address, "r"(r[0]));               \
-    if constexpr (Bytes == 4) asm volatile("st." space ".u32 [%0], %1;" ::address, "r"(r[0]));               \
-    if constexpr (Bytes == 8)                                                                                \
-      asm volatile("st." space ".v2.u32 [%0], {%1, %2};" ::address, "r"(r[0]), "r"(r[1]));                   \
-    if constexpr (Bytes == 16)                                                                               \
-      asm volatile("st." space ".v4.u32 [%0], {%1, %2, %3, %4};" ::address, "r"(r[0]), "r"(r[1]), "r"(r[2]), \
-                   "r"(r[3]));                                                                               \
+// In PTX, because the compiler is free to split a vector written in C++. They take a predicate, because given
+// a branch it works out each address afresh inside.
+#define SJ_IF(flag, instruction) "{ .reg .pred p; setp.ne.u32 p, " flag ", 0; @p " instruction "; }"
+#define SJ_MEMORY_SPACE(space, A)                                                                     \
+  template <int Bytes>                                                                                \
+  static SJ_INLINE Word<Bytes> load(Address from, int enabled = true) {                               \
+    Word<Bytes> word;                                                                                 \
+    uint32_t* r = word.parts;                                                                         \
+    if constexpr (Bytes == 1)                                                                         \
+      asm volatile(SJ_IF("%2", "ld." space ".u8 %0, [%1]") : "=r"(r[0]) : A(from), "r"(enabled));     \
+    if constexpr (Bytes == 2)                                                                         \
+      asm volatile(SJ_IF("%2", "ld." space ".u16 %0, [%1]") : "=r"(r[0]) : A(from), "r"(enabled));    \
+    if constexpr (Bytes == 4)                                                                         \
+      asm volatile(SJ_IF("%2", "ld." space ".u32 %0, [%1]") : "=r"(r[0]) : A(from), "r"(enabled));    \
+    if constexpr (Bytes == 8)                                                                         \
+      asm volatile(SJ_IF("%3", "ld." space ".v2.u32 {%0, %1}, [%2]")                                  \
+                   : "=r"(r[0]), "=r"(r[1])                                                           \
+                   : A(from), "r"(enabled));                                                          \
+    if constexpr (Bytes == 16)                                                                        \
+      asm volatile(SJ_IF("%5", "ld." space ".v4.u32 {%0, %1, %2, %3}, [%4]")                          \
+                   : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])                                   \
+                   : A(from), "r"(enabled));                                                          \
+    return word;                                                                                      \
+  }                                                                                                   \
+  template <int Bytes>                                                                                \
+  static SJ_INLINE void store(Address to, const Word<Bytes>& word, int enabled = true) {              \
+    const uint32_t* r = word.parts;                                                                   \
+    if constexpr (Bytes == 1)                                                                         \
+      asm volatile(SJ_IF("%1", "st." space ".u8 [%0], %2")::A(to), "r"(enabled), "r"(r[0]));          \
+    if constexpr (Bytes == 2)                                                                         \
+      asm volatile(SJ_IF("%1", "st." space ".u16 [%0], %2")::A(to), "r"(enabled), "r"(r[0]));         \
+    if constexpr (Bytes == 4)                                                                         \
+      asm volatile(SJ_IF("%1", "st." space ".u32 [%0], %2")::A(to), "r"(enabled), "r"(r[0]));         \
+    if constexpr (Bytes == 8)                                                                         \
+      asm volatile(SJ_IF("%1", "st." space ".v2.u32 [%0], {%2, %3}")::A(to), "r"(enabled), "r"(r[0]), \
+                   "r"(r[1]));                                                                        \
+    if constexpr (Bytes == 16)                                                                        \
+      asm volatile(SJ_IF("%1", "st." space ".v4.u32 [%0], {%2, %3, %4, %5}")::A(to), "r"(enabled),    \
+                   "r"(r[0]), "r"(r[1]), "r"(r[2]), "r"(r[3]));                                       \
   }
 
 struct Global {
-  static SJ_INLINE uint32_t address_bits(const Byte* p) { return uint32_t(reinterpret_cast<size_t>(p)); }
-  SJ_MEMORY_SPACE("global", "l"(p))
+  using Address = Byte*;
+  SJ_MEMORY_SPACE("global", "l")
 };
 
 struct Shared {
-  static SJ_INLINE Byte* base() {
-    extern __shared__ __align__(16) Byte shared_memory[];
-    return shared_memory;
-  }
-  static SJ_INLINE uint32_t address_bits(const Byte* p) { return uint32_t(__cvta_generic_to_shared(p)); }
-  SJ_MEMORY_SPACE("shared", "r"(address_bits(p)))
-};
+  using Address = uint32_t;
+  SJ_MEMORY_SPACE("shared", "r")
 
-#undef SJ_MEMORY_SPACE
+  static SJ_INLINE Address base() {
+    extern __shared__ __align__(16) Byte shared_memory[];
+    return Address(__cvta_generic_to_shared(shared_memory));
+  }
+};
 
 #endif
 
+/// How far an address is past a multiple of Bytes.
+template <int Bytes, class Address>
+SJ_INLINE int skew_of(Address address) {
+  return int(size_t(address) % Bytes);
+}
+
 /// Starts copying 16 bytes from global to shared memory, past the registers where the GPU can.
-SJ_INLINE void start_copy(Byte* to, const Byte* from) {
+SJ_INLINE void start_copy(Shared::Address to, Global::Address from, int enabled) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(Shared::address_bits(to)), "l"(from));
+  asm volatile(SJ_IF("%2", "cp.async.cg.shared.global [%0], [%1], 16")::"r"(to), "l"(from), "r"(enabled));
 #else
-  Shared::store(to, Global::load<16>(from));
+  Shared::store(to, Global::load<16>(from, enabled), enabled);
 #endif
 }
 

@@ -53,14 +53,15 @@ struct Tensor {
       const Offset jump = Access::breaks ? site.jump(strides) : 0;
       if constexpr (Where::Cell::count > 1) {
         using Move = Mover<T, Cell, Access, Global, typename Where::Ragged>;
-        if (jump == 0 && (!Move::strays || has_margin<Move>(offset))) {
+        if (jump == 0 && (!Move::strays || has_margin(offset + Move::touch_begin, offset + Move::touch_end,
+                                                      Move::Runs::extents()))) {
           Move::load(values, origin + offset, strides, site.room);
           return values;
         }
       }
 #pragma unroll
       for (int k = 0; k < Where::Cell::count; ++k) {
-        const Byte* from = origin + (offset + site.offset_within(k, strides, jump));
+        Byte* from = origin + (offset + site.offset_within(k, strides, jump));
         values[k] = Global::load<sizeof(T)>(from).template get<T>(0);
       }
     }
@@ -81,16 +82,13 @@ struct Tensor {
     }
   }
 
-  /// Whether every word of the cell at `offset` is in bounds.
-  template <class Move>
-  SJ_INLINE bool has_margin(Offset offset) const {
-    Offset begin = offset + Move::touch_begin;
-    Offset end = offset + Move::touch_end;
+  /// Whether the bytes [begin, end) are in bounds wherever in a box of `size` they are counted from.
+  SJ_INLINE bool has_margin(Offset begin, Offset end, const Array<int, Cell::rank>& size) const {
 #pragma unroll
     for (int axis = 0; axis < Cell::rank; ++axis) {
-      const Offset reach = (Move::Runs::at(axis) - 1) * strides[axis];
-      begin += min(reach, 0);
-      end += max(reach, 0);
+      const Offset reach = (size[axis] - 1) * strides[axis];
+      begin += strides[axis] < 0 ? reach : 0;
+      end += strides[axis] < 0 ? 0 : reach;
     }
     return bounds[0] <= begin && end <= bounds[1];
   }

@@ -9,12 +9,13 @@ namespace sj::detail {
 
 constexpr int chunk_bytes = 16;
 
-/// Shares `count` items among a block's threads.
+/// Shares `count` items among a block's threads. In the last round, some get an item that does not exist.
 template <int Threads, class Visit>
 SJ_INLINE void for_each_item(uint32_t count, const Visit& visit) {
+  const uint32_t thread = threadIdx.x;
+  SJ_ASSUME(thread < Threads);
   for (uint32_t round = 0; round < count; round += Threads) {
-    const uint32_t item = round + threadIdx.x % Threads;  // The remainder tells the compiler the range.
-    if (item < count) visit(item);
+    visit(round + thread, (count % Threads == 0) | (round + thread < count));
   }
 }
 
@@ -35,11 +36,11 @@ struct SharedTile {
   using Cell = typename Plan::Cell;
   using Move = Mover<T, Cell, Access, Shared, Axes<>>;  // A ragged cell has room here like any other.
 
-  Byte* origin;
+  Shared::Address origin;
   Array<int, Cell::rank> pitches;
   Array<int, Cell::rank> pads;  // Added after each cell, to spread a warp over the banks.
 
-  SJ_INLINE Byte* at(const Array<uint32_t, Cell::rank>& point) const {
+  SJ_INLINE Shared::Address at(const Array<uint32_t, Cell::rank>& point) const {
     int offset = dot(point, pitches);
 #pragma unroll
     for (int axis = 0; axis < Cell::rank; ++axis) offset += point[axis] / Cell::at(axis) * pads[axis];
@@ -88,7 +89,7 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   struct Row {
     bool exists;
     Offset offset;
-    Byte* shared;
+    Shared::Address shared;
     int begin;
     int end;
     int skew;  // How far `begin` is past a chunk's start.
@@ -102,42 +103,48 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   }
 
   SJ_INLINE SharedTile<Plan, T, Usage, Access> shared() const {
-    return {Shared::base() + shared_origin + Global::address_bits(origin) % chunk_bytes, pitches, pads};
+    return {Shared::base() + shared_origin + skew_of<chunk_bytes>(origin), pitches, pads};
   }
 
-  SJ_INLINE Row row_of(const Tile<Plan>& tile, uint32_t index) const {
+  SJ_INLINE Row row_of(const Tile<Plan>& tile, uint32_t index, bool exists) const {
     const auto point = split<typename Layout::Across>(index, tile.full);
-    Row row{is_below<typename Plan::Partial>(point, tile.size), dot(point, strides), shared().at(point)};
-    row.end = sizeof(T);
+    exists &= is_below<typename Plan::Partial>(point, tile.size);
+    Row row{exists, dot(point, strides), shared().at(point), 0, sizeof(T)};
 #pragma unroll
     for (int k = 0; k < Layout::Along::size; ++k) {
       const int axis = Layout::Along::at(k);
       const int reach = (tile.size[axis] - 1) * pitches[axis];
-      row.begin += min(reach, 0);
-      row.end += max(reach, 0);
+      row.begin += pitches[axis] < 0 ? reach : 0;
+      row.end += pitches[axis] < 0 ? 0 : reach;
     }
-    row.skew = Layout::exact ? 0 : (Shared::address_bits(row.shared) + row.begin) % chunk_bytes;
+    row.skew = Layout::exact ? 0 : skew_of<chunk_bytes>(row.shared + row.begin);
     return row;
   }
 
-  /// Calls visit(row, byte) for the start of each chunk that touches a row.
+  /// Calls visit(row, byte) for the start of each chunk that a row might touch.
   template <class Visit>
   SJ_INLINE void for_each_chunk(const Tile<Plan>& tile, const Visit& visit) const {
-    for_each_item<Plan::threads>(rows * chunks.value, [&](uint32_t item) {
-      const uint32_t index = Layout::Across::size > 0 ? chunks.quotient(item) : 0;
-      const Row row = row_of(tile, index);
-      const int byte = row.begin - row.skew + int(item - index * chunks.value) * chunk_bytes;
-      if (row.exists && byte < row.end) visit(row, byte);
+    for_each_item<Plan::threads>(rows * chunks.value, [&](uint32_t item, bool exists) {
+      constexpr bool one_row = Layout::Across::size == 0;
+      const Row row = row_of(tile, one_row ? 0 : chunks.quotient(item), exists);
+      visit(row, row.begin - row.skew + int(one_row ? item : chunks.remainder(item)) * chunk_bytes);
     });
   }
 
   SJ_INLINE void stage_in(const Tile<Plan>& tile) const {
+    constexpr int stray = chunk_bytes - 1;
+    if (Layout::exact || this->has_margin(-stray, int(sizeof(T)) + stray, tile.size)) {
+      return for_each_chunk(tile, [&](const Row& row, int byte) {
+        start_copy(row.shared + byte, origin + (row.offset + byte), row.exists & (byte < row.end));
+      });
+    }
+    // At either end of the whole view, a chunk may reach bytes that must not be read.
     for_each_chunk(tile, [&](const Row& row, int byte) {
+      if (!row.exists || byte >= row.end) return;
       const Offset offset = row.offset + byte;
-      if (Layout::exact || (bounds[0] <= offset && offset + chunk_bytes <= bounds[1])) {
-        return start_copy(row.shared + byte, origin + offset);
+      if (bounds[0] <= offset && offset + chunk_bytes <= bounds[1]) {
+        return start_copy(row.shared + byte, origin + offset, true);
       }
-      // Only the chunks at the two ends of the whole view get here.
 #pragma unroll 1
       for (int k = max(byte, row.begin); k < min(byte + chunk_bytes, row.end); k += sizeof(T)) {
         Shared::store(row.shared + k, Global::load<sizeof(T)>(origin + (row.offset + k)));
@@ -146,37 +153,33 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   }
 
   SJ_INLINE void stage_out(const Tile<Plan>& tile) const {
-    for_each_chunk(tile, [&](const Row& row, int byte) {
-      if (Layout::exact || (row.begin <= byte && byte + chunk_bytes <= row.end))
-        write<chunk_bytes>(row, byte);
-    });
+    for_each_chunk(tile, [&](const Row& row, int byte) { write<chunk_bytes>(row, byte, byte >= row.begin); });
     if constexpr (!Layout::exact) {
-      for_each_item<Plan::threads>(rows, [&](uint32_t index) {
-        const Row row = row_of(tile, index);
-        int byte = row.begin;
-        if (row.exists) write_ends<sizeof(T)>(row, byte);
+      for_each_item<Plan::threads>(rows, [&](uint32_t index, bool exists) {
+        const Row row = row_of(tile, index, exists);
+        if (row.exists) write_ends<sizeof(T)>(row, row.begin);
       });
     }
   }
 
   /// Writes what a row has besides whole chunks: ever wider words up to the first chunk, and ever narrower
-  /// ones after the last.
+  /// ones after the last. Returns the byte that it has reached.
   template <int Bytes>
-  SJ_INLINE void write_ends(const Row& row, int& byte) const {
+  SJ_INLINE int write_ends(const Row& row, int byte) const {
     if constexpr (Bytes == chunk_bytes) {
-      byte += (row.end - byte) & -chunk_bytes;
+      return byte + ((row.end - byte) & -chunk_bytes);
     } else {
-      if (((byte - row.begin + row.skew) & Bytes) != 0 && byte + Bytes <= row.end)
-        byte += write<Bytes>(row, byte);
-      write_ends<2 * Bytes>(row, byte);
-      if (byte + Bytes <= row.end) byte += write<Bytes>(row, byte);
+      byte = write<Bytes>(row, byte, skew_of<2 * Bytes>(row.shared + byte) >= Bytes);
+      return write<Bytes>(row, write_ends<2 * Bytes>(row, byte), true);
     }
   }
 
+  /// Writes one word if it is wanted and lies within the row. Returns the next byte to write.
   template <int Bytes>
-  SJ_INLINE int write(const Row& row, int byte) const {
-    Global::store(origin + (row.offset + byte), Shared::load<Bytes>(row.shared + byte));
-    return Bytes;
+  SJ_INLINE int write(const Row& row, int byte, bool wanted) const {
+    wanted &= row.exists & (byte + Bytes <= row.end);
+    Global::store(origin + (row.offset + byte), Shared::load<Bytes>(row.shared + byte, wanted), wanted);
+    return byte + (wanted ? Bytes : 0);
   }
 };
 
@@ -223,14 +226,14 @@ struct Tiled {
     uint32_t count = 1;
 #pragma unroll
     for (int k = 0; k < Plan::LaneOrder::size; ++k) count *= cells[Plan::LaneOrder::at(k)].value;
-    for_each_item<Plan::threads>(count, [&](uint32_t item) {
+    for_each_item<Plan::threads>(count, [&](uint32_t item, bool exists) {
       Site<uint32_t, Cell, typename Plan::Ragged> site{split<typename Plan::LaneOrder>(item, cells)};
 #pragma unroll
       for (int axis = 0; axis < rank; ++axis) {
         site.first[axis] *= Cell::at(axis);
         site.room[axis] = own.size[axis] - int(site.first[axis]);
       }
-      if (is_below<typename Plan::Partial>(site.first, own.size))
+      if (exists && is_below<typename Plan::Partial>(site.first, own.size))
         compute(site, statement, nearest(operands)...);
     });
 

@@ -159,8 +159,8 @@ class KernelWriter {
 
   /// Declares an object and sets its fields, each to a literal or to a new parameter.
   void add_object(Owner owner, std::string_view declaration) {
-    constexpr std::array type_names = {"int32_t",  "uint32_t",          "int64_t",
-                                       "uint64_t", "Divisor<uint32_t>", "Divisor<uint64_t>"};
+    constexpr std::array type_names = {
+        "int32_t", "uint32_t", "int64_t", "uint64_t", "Reciprocal<uint32_t>", "Reciprocal<uint64_t>"};
     const std::string object = owner_name(owner);
     body += fmt::format("  {};\n", declaration);
     for (const Field& field : spec_.fields) {
@@ -172,9 +172,6 @@ class KernelWriter {
               fmt::format("{}_{}{}", object, field.name, field.is_array ? std::to_string(values.size()) : "");
           numbers_ += fmt::format("  {} {};\n", type_names.at(static_cast<std::size_t>(field.type)), name);
           values.push_back("p." + name);
-        } else if (field.type >= NumberType::divisor32) {
-          values.push_back(fmt::format("divisor<{}{}>()", *value,
-                                       field.type == NumberType::divisor64 ? ", uint64_t" : ""));
         } else {
           values.push_back(std::to_string(*value));
         }

@@ -42,7 +42,7 @@ class ParameterWriter final : public FieldSink {
     offset_ += sizeof value;
   }
 
-  /// As divisor() in templates/index.cuh.
+  /// A Reciprocal of templates/index.cuh. The multiplier is 2^bits * (2^shift / value - 1), rounded up.
   template <class Count, class Wide>
   void append_divisor(std::int64_t divisor) {
     const auto value = static_cast<Count>(divisor);
