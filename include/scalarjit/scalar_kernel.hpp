@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "scalarjit/device.hpp"
 #include "scalarjit/export.h"
@@ -41,5 +42,16 @@ class SCALARJIT_API ScalarKernel {
   struct State;
   std::shared_ptr<State> state_;
 };
+
+/// The arguments of one ScalarKernel::prepare.
+struct Preparation {
+  ScalarKernel kernel;
+  std::vector<Layout> layouts{};
+  PrepareOptions options{};
+};
+
+/// Prepares each, compiling on all cores. If any fail, it throws the error of the first in the list.
+[[nodiscard]] SCALARJIT_API std::vector<PreparedOp> prepare_all(Device device,
+                                                                Span<Preparation> preparations);
 
 }  // namespace scalarjit

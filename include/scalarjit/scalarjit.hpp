@@ -2,7 +2,10 @@
 
 // The whole C++ interface.
 
+#include "scalarjit/allocator.hpp"
+#include "scalarjit/copy.hpp"
 #include "scalarjit/device.hpp"
+#include "scalarjit/device_tensor.hpp"
 #include "scalarjit/dtype.hpp"
 #include "scalarjit/error.hpp"
 #include "scalarjit/inspection.hpp"

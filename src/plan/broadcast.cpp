@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "plan/overlap.hpp"
 
 namespace scalarjit {
 namespace {
@@ -98,6 +99,21 @@ void check_coordinates(const Call& call) {
   }
 }
 
+void check_output(const Call& call, std::size_t operand) {
+  const StridedShape& shape = call.operands[operand].shape;
+  const Overlaps answer = overlaps_itself(shape);
+  if (answer == Overlaps::undecided) {
+    fail(ErrorCode::overlap_undecided, "deciding whether output x{}, {}, overlaps itself would take too long",
+         operand, to_string(shape));
+  }
+  if (answer == Overlaps::yes) {
+    fail(ErrorCode::overlap, "output x{}, {}, overlaps itself{}", operand, to_string(shape),
+         call.dynamic_axes.empty()
+             ? "; each of its elements needs a place of its own"
+             : " at the largest extents; strides stay as prepared, so they must leave room");
+  }
+}
+
 void check_prepare_options(const std::vector<OperandKind>& kinds, const PrepareOptions& options) {
   if (options.alignment < 0 || std::popcount(static_cast<unsigned>(options.alignment)) > 1) {
     fail(ErrorCode::invalid_argument,
@@ -138,6 +154,9 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
   }
   check_coordinates(call);
   for (const DynamicAxis dynamic : options.dynamic) add_dynamic_axis(call, dynamic);
+  for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
+    if (is_written(kinds[operand])) check_output(call, operand);
+  }
   return call;
 }
 

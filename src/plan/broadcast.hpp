@@ -10,6 +10,7 @@ namespace scalarjit {
 
 /// Checks the operands' count and shapes and the options, stretches the inputs to the outputs' shape, and
 /// takes each dynamic axis to its largest extent. With no promised alignment it assumes useful_alignment.
+/// An output that overlaps itself is an error.
 Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layouts,
                const PrepareOptions& options = {});
 

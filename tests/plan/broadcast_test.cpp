@@ -51,6 +51,7 @@ TEST(Broadcast, ADynamicAxisStandsAtItsLargestExtent) {
   }
   EXPECT_EQ(call_on_shapes("*x0 = *x1", {{1, 8}, {8}}, batch).operands[0].shape, StridedShape({64, 8}));
   EXPECT_ERROR(shape, "ambiguous whether x1", call_on_shapes("*x0 = *x1", {{1, 8}, {1, 8}}, batch));
+  EXPECT_ERROR(overlap, "must leave room", call_on_shapes("*x0 = 1", {{3, 2, 8}}, batch));
   EXPECT_ERROR(shape, "largest extent 64", call_on_shapes("*x0 = 1", {{65, 8}}, batch));
   EXPECT_ERROR(shape, "rank 1", call_on_shapes("*x0 = 1", {{8}}, batch));
   EXPECT_ERROR(invalid_argument, "twice", call_on_shapes("*x0 = 1", {{8}}, {.dynamic = {{0, 8}, {-1, 8}}}));

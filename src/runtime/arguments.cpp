@@ -1,0 +1,110 @@
+#include "runtime/arguments.hpp"
+
+#include <array>
+
+#include "core/fail.hpp"
+#include "core/scalar.hpp"
+
+namespace scalarjit {
+namespace {
+
+struct AddressRange {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+};
+
+/// At the largest extents, so it covers any run.
+AddressRange address_range(const Call::Operand& operand, const void* pointer) {
+  const auto base = reinterpret_cast<std::uintptr_t>(pointer);
+  const std::int64_t size = size_of(operand.dtype);
+  return {base + operand.shape.lowest() * size, base + (operand.shape.highest() + 1) * size};
+}
+
+/// Binding does this for a call that has something to launch.
+void check_scalar_values(const Expression& expression, Span<Scalar> scalars) {
+  std::array<std::byte, sizeof(Scalar)> unused{};
+  for (std::size_t index = 0; index < scalars.size(); ++index) {
+    store_scalar(scalars[index], static_cast<int>(index), expression.scalars[index], unused.data());
+  }
+}
+
+[[noreturn]] void refuse_overlap(Overlaps answer, std::size_t output, std::size_t other, bool is_output) {
+  const std::string remedy =
+      is_output
+          ? "outputs must be disjoint"
+          : fmt::format("declare overlap {{{}, {}}} when preparing, or pass identical or disjoint views",
+                        output, other);
+  const std::string_view role = is_output ? "output" : "input";
+  if (answer == Overlaps::undecided) {
+    fail(ErrorCode::overlap_undecided, "deciding whether output x{} overlaps {} x{} would take too long; {}",
+         output, role, other, remedy);
+  }
+  fail(ErrorCode::overlap, "output x{} overlaps {} x{}; {}", output, role, other, remedy);
+}
+
+Findings find_overlap(const Call& call, Span<void*> pointers, Span<std::int64_t> extents,
+                      Span<OperandSet> declared) {
+  const std::vector<OperandKind>& kinds = call.expression->kinds;
+  std::array<AddressRange, max_operands> ranges;
+  for (std::size_t operand = 0; operand < kinds.size(); ++operand) {
+    ranges[operand] = address_range(call.operands[operand], pointers[operand]);
+  }
+
+  Findings findings;
+  for (std::size_t output = 0; output < kinds.size(); ++output) {
+    if (!is_written(kinds[output])) continue;
+    for (std::size_t other = 0; other < kinds.size(); ++other) {
+      const bool is_output = is_written(kinds[other]);
+      if (is_output && other <= output) continue;
+      if (ranges[output].end <= ranges[other].begin || ranges[other].end <= ranges[output].begin) continue;
+
+      const Footprint written = footprint_of(call, output, pointers[output], extents);
+      const Footprint touched = footprint_of(call, other, pointers[other], extents);
+      if (kinds[other] == OperandKind::in && !is_raw(kinds[output]) && is_same_view(written, touched)) {
+        findings.is_idle = call.expression->is_copy && call.operands[0].dtype == call.operands[1].dtype;
+        continue;
+      }
+      const Overlaps answer = overlaps(written, touched);
+      if (answer == Overlaps::no) continue;
+      if (is_output || (!declared.empty() && !declared[output][other])) {
+        refuse_overlap(answer, output, other, is_output);
+      }
+      findings.endangered.set(other);
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+void check_pointer(std::size_t operand, const void* pointer, DType dtype, bool is_needed) {
+  if (pointer == nullptr && is_needed) {
+    fail(ErrorCode::invalid_argument, "x{} is a null pointer, which only an empty operand may be", operand);
+  }
+  if ((reinterpret_cast<std::uintptr_t>(pointer) & (size_of(dtype) - 1)) != 0) {
+    fail(ErrorCode::alignment, "x{} is at {}, which is not aligned to the {} bytes of {}", operand, pointer,
+         size_of(dtype), name_of(dtype));
+  }
+}
+
+Footprint footprint_of(const Call& call, std::size_t operand, const void* pointer,
+                       Span<std::int64_t> extents) {
+  const StridedShape& shape = call.operands[operand].shape;
+  const int size = size_of(call.operands[operand].dtype);
+  return {reinterpret_cast<std::uintptr_t>(pointer) + shape.offset() * size, size,
+          is_raw(call.expression->kinds[operand]) ? shape.extents() : extents, shape.strides()};
+}
+
+Findings examine(const Call& call, Span<void*> pointers, Span<Scalar> scalars, Span<std::int64_t> extents,
+                 Span<OperandSet> declared) {
+  if (scalars.size() != call.expression->scalars.size()) {
+    fail(ErrorCode::invalid_argument, "the kernel declares {} scalar(s), but the call gives {}",
+         call.expression->scalars.size(), scalars.size());
+  }
+  const Findings findings =
+      has_no_elements(extents) ? Findings{true, {}} : find_overlap(call, pointers, extents, declared);
+  if (findings.is_idle) check_scalar_values(*call.expression, scalars);
+  return findings;
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <variant>
+
+#include "plan/plan.hpp"
+#include "runtime/backend.hpp"
+
+namespace scalarjit {
+
+/// A plan with its kernel, if it has one, loaded.
+struct LoadedPlan {
+  Plan plan;
+  LoadedKernel kernel;
+};
+
+/// One piece of work for a stream or a graph.
+using Command = std::variant<DenseCopy, Launch>;
+
+/// Room for a launch's parameters. Leave it uninitialised: clearing it would cost more than the rest of a
+/// call.
+struct alignas(16) ParameterBuffer {
+  std::array<std::byte, max_parameter_bytes> bytes;
+};
+
+LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning& tuning);
+
+/// For a plan that has something to do. A Launch points into `parameters`.
+inline Command bind_command(const LoadedPlan& loaded, Span<void*> pointers, Span<Scalar> scalars,
+                            Span<std::int64_t> extents, ParameterBuffer& parameters) {
+  if (loaded.plan.schedule == Schedule::memcpy) return bind_copy(loaded.plan, pointers, extents);
+  std::byte* bytes = parameters.bytes.data();
+  return Launch{loaded.kernel, bind_kernel(loaded.plan, pointers, scalars, extents, bytes), bytes};
+}
+
+inline void submit(Backend& backend, const Command& command, Stream stream) {
+  if (const Launch* launch = std::get_if<Launch>(&command)) return backend.launch(*launch, stream);
+  backend.copy(std::get<DenseCopy>(command), stream);
+}
+
+}  // namespace scalarjit

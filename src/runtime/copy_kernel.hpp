@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "core/expression.hpp"
+#include "core/immortal.hpp"
+#include "scalarjit/scalar_kernel.hpp"
+
+namespace scalarjit {
+
+struct TheCopy {
+  std::shared_ptr<const Expression> expression = scan_expression("*x0 = *x1");
+  ScalarKernel kernel{expression->text};
+};
+
+inline const std::shared_ptr<const Expression>& copy_expression() { return immortal<TheCopy>().expression; }
+
+/// The one kernel behind the copy functions and staging, so that they share its plans.
+inline const ScalarKernel& copy_kernel() { return immortal<TheCopy>().kernel; }
+
+}  // namespace scalarjit

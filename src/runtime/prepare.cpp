@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+#include <utility>
+
+#include "plan/broadcast.hpp"
+#include "runtime/compact.hpp"
+#include "runtime/copy_kernel.hpp"
+#include "runtime/prepared_op.hpp"
+
+namespace scalarjit {
+namespace {
+
+PreparedStep prepare_step(const PreparedOp::State& op, Call call, const Tuning& tuning) {
+  PreparedStep step{load_plan(*op.backend, call, Form::constant, tuning), {}};
+  if (op.promised_alignment != 0 || step.preferred.plan.schedule == Schedule::none) return step;
+
+  bool needs_fallback = false;
+  for (std::size_t operand = 0; operand < call.operands.size(); ++operand) {
+    call.operands[operand].alignment = size_of(call.operands[operand].dtype);
+    needs_fallback |= step.preferred.plan.alignment[operand] > call.operands[operand].alignment;
+  }
+  if (needs_fallback) step.fallback = load_plan(*op.backend, call, Form::plain, {});
+  return step;
+}
+
+/// Gives an input room in the workspace and a copy that takes it there. Returns its shape there.
+StridedShape add_stage(PreparedOp::State& op, std::size_t operand) {
+  const Call::Operand& input = op.call.operands[operand];
+  const bool is_whole = is_raw(op.call.expression->kinds[operand]);
+  const Staging staging = is_whole ? stage_span(input.shape) : stage_elements(input.shape);
+
+  PrepareOptions options{.alignment = op.promised_alignment};
+  for (const int axis : op.call.dynamic_axes) {
+    if (!is_whole && input.shape.stride(axis) != 0) options.dynamic.push_back({axis, op.call.extents[axis]});
+  }
+  const Call copy = make_call(copy_expression(),
+                              {{input.dtype, staging.destination}, {input.dtype, staging.source}}, options);
+  op.stages.push_back({operand, op.workspace_size, copy.dynamic_axes, prepare_step(op, copy, {})});
+
+  const auto bytes = static_cast<std::size_t>(staging.destination.count() * size_of(input.dtype));
+  op.workspace_size += (bytes + workspace_alignment - 1) / workspace_alignment * workspace_alignment;
+  return staging.staged;
+}
+
+}  // namespace
+
+PreparedOp prepare_call(Device device, Call call, const Tuning& tuning, const PrepareOptions& options) {
+  auto op = std::make_shared<PreparedOp::State>();
+  op->device = device;
+  op->backend = &backend_for(device);
+  op->call = call;
+  op->promised_alignment = options.alignment;
+  op->step = prepare_step(*op, call, tuning);
+
+  OperandSet staged;
+  op->declared.resize(call.operands.size());
+  for (const Overlap overlap : options.overlap) {
+    op->declared[overlap.output].set(overlap.input);
+    staged.set(overlap.input);
+  }
+  for (std::size_t operand = 0; operand < call.operands.size(); ++operand) {
+    StridedShape& shape = call.operands[operand].shape;
+    if (staged[operand] && shape.count() > 0) shape = add_stage(*op, operand);
+  }
+  // The tuning names merged axes, and a compact copy may merge differently.
+  if (!op->stages.empty()) op->staged_step = prepare_step(*op, std::move(call), {});
+  return PreparedOp(std::move(op));
+}
+
+std::vector<PreparedOp> prepare_all(Device device, Span<Preparation> preparations) {
+  std::vector<std::packaged_task<PreparedOp()>> tasks;
+  for (const Preparation& item : preparations) {
+    tasks.emplace_back([&item, device] { return item.kernel.prepare(device, item.layouts, item.options); });
+  }
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t task = next++; task < tasks.size(); task = next++) tasks[task]();
+  };
+  std::vector<std::jthread> workers;
+  while (workers.size() + 1 < std::min<std::size_t>(tasks.size(), std::thread::hardware_concurrency())) {
+    workers.emplace_back(work);
+  }
+  work();
+  workers.clear();
+
+  std::vector<PreparedOp> ops;
+  ops.reserve(tasks.size());
+  for (auto& task : tasks) ops.push_back(task.get_future().get());
+  return ops;
+}
+
+}  // namespace scalarjit

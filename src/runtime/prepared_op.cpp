@@ -1,0 +1,126 @@
+#include "runtime/prepared_op.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/fail.hpp"
+
+namespace scalarjit {
+namespace {
+
+using ExtentArray = std::array<std::int64_t, max_rank>;
+
+bool is_multiple(const void* pointer, std::size_t alignment) {
+  return (reinterpret_cast<std::uintptr_t>(pointer) & (alignment - 1)) == 0;
+}
+
+/// The call's whole shape in this run, kept in `storage`.
+Span<std::int64_t> current_extents(const Call& call, Span<std::int64_t> dynamic, ExtentArray& storage) {
+  if (dynamic.size() != call.dynamic_axes.size()) {
+    fail(ErrorCode::invalid_argument, "the op has {} dynamic axes, but the run gives {} extent(s)",
+         call.dynamic_axes.size(), dynamic.size());
+  }
+  std::ranges::copy(call.extents, storage.begin());
+  for (std::size_t index = 0; index < dynamic.size(); ++index) {
+    const int axis = call.dynamic_axes[index];
+    if (dynamic[index] < 0 || dynamic[index] > call.extents[axis]) {
+      fail(ErrorCode::shape, "dynamic axis {} is given extent {}, but was prepared for 0 to {}", axis,
+           dynamic[index], call.extents[axis]);
+    }
+    storage[axis] = dynamic[index];
+  }
+  return {storage.data(), call.extents.size()};
+}
+
+void check_run_pointers(const PreparedOp::State& op, Span<void*> pointers, bool is_empty) {
+  if (pointers.size() != op.call.operands.size()) {
+    fail(ErrorCode::invalid_argument, "the op has {} operand(s), but the run gives {} pointer(s)",
+         op.call.operands.size(), pointers.size());
+  }
+  for (std::size_t operand = 0; operand < pointers.size(); ++operand) {
+    const Call::Operand& expected = op.call.operands[operand];
+    check_pointer(operand, pointers[operand], expected.dtype, !is_empty && expected.shape.count() > 0);
+    if (op.promised_alignment != 0 && !is_multiple(pointers[operand], op.promised_alignment)) {
+      fail(ErrorCode::alignment, "x{} is at {}, but the op was promised pointers aligned to {} bytes",
+           operand, pointers[operand], op.promised_alignment);
+    }
+  }
+}
+
+void check_workspace(const PreparedOp::State& op, const RunArguments& arguments, Span<std::int64_t> extents) {
+  if (arguments.workspace == nullptr) {
+    fail(ErrorCode::invalid_argument, "the operands overlap, so the run needs a workspace of {} bytes",
+         op.workspace_size);
+  }
+  if (!is_multiple(arguments.workspace, workspace_alignment)) {
+    fail(ErrorCode::alignment, "the workspace is at {}, which is not aligned to {} bytes",
+         arguments.workspace, workspace_alignment);
+  }
+  const auto bytes = static_cast<std::int64_t>(op.workspace_size);
+  const std::int64_t stride = 1;
+  const Footprint workspace{reinterpret_cast<std::uintptr_t>(arguments.workspace), 1, bytes, stride};
+  for (std::size_t operand = 0; operand < arguments.pointers.size(); ++operand) {
+    if (overlaps(workspace, footprint_of(op.call, operand, arguments.pointers[operand], extents)) !=
+        Overlaps::no) {
+      fail(ErrorCode::overlap, "the workspace's {} bytes overlap x{}", bytes, operand);
+    }
+  }
+}
+
+const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers) {
+  for (std::size_t operand = 0; step.fallback && operand < pointers.size(); ++operand) {
+    if (!is_multiple(pointers[operand], step.preferred.plan.alignment[operand])) return *step.fallback;
+  }
+  return step.preferred;
+}
+
+}  // namespace
+
+void list_commands(const PreparedOp::State& op, const RunArguments& arguments, const CommandSink& sink) {
+  ExtentArray storage;
+  const Span<std::int64_t> extents = current_extents(op.call, arguments.extents, storage);
+  check_run_pointers(op, arguments.pointers, has_no_elements(extents));
+  const Findings findings = examine(op.call, arguments.pointers, arguments.scalars, extents, op.declared);
+  if (findings.is_idle) return;
+
+  ParameterBuffer parameters;
+  const auto list = [&](std::size_t slot, const PreparedStep& step, Span<void*> pointers,
+                        Span<Scalar> scalars, Span<std::int64_t> dynamic) {
+    sink(slot, bind_command(plan_for(step, pointers), pointers, scalars, dynamic, parameters));
+  };
+  if (findings.endangered.none()) {
+    return list(op.stages.size(), op.step, arguments.pointers, arguments.scalars, arguments.extents);
+  }
+
+  check_workspace(op, arguments, extents);
+  std::array<void*, max_operands> pointers{};
+  std::ranges::copy(arguments.pointers, pointers.begin());
+  for (std::size_t slot = 0; slot < op.stages.size(); ++slot) {
+    const PreparedStage& stage = op.stages[slot];
+    ExtentArray dynamic{};
+    std::ranges::transform(stage.dynamic_axes, dynamic.begin(), [&](int axis) { return extents[axis]; });
+    void* buffer = static_cast<std::byte*>(arguments.workspace) + stage.workspace_offset;
+    void* input = std::exchange(pointers[stage.operand], buffer);
+    list(slot, stage.step, {buffer, input}, {}, {dynamic.data(), stage.dynamic_axes.size()});
+  }
+  list(op.stages.size(), op.staged_step, {pointers.data(), arguments.pointers.size()}, arguments.scalars,
+       arguments.extents);
+}
+
+PreparedOp::PreparedOp(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+void PreparedOp::run(const RunArguments& arguments, Stream stream) const {
+  // Two words of captures fit inside a std::function, so this does not allocate.
+  list_commands(*state_, arguments, [backend = state_->backend, stream](std::size_t, const Command& command) {
+    submit(*backend, command, stream);
+  });
+}
+
+Device PreparedOp::device() const { return state_->device; }
+
+Span<OperandKind> PreparedOp::kinds() const { return state_->call.expression->kinds; }
+
+std::size_t PreparedOp::workspace_size() const { return state_->workspace_size; }
+
+}  // namespace scalarjit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "runtime/arguments.hpp"
+#include "runtime/command.hpp"
+#include "scalarjit/prepared_op.hpp"
+
+namespace scalarjit {
+
+/// What a workspace, and each buffer within it, is aligned to.
+inline constexpr std::size_t workspace_alignment = 256;
+
+/// The plan for well-aligned pointers and, if a run may bring others, one for any.
+struct PreparedStep {
+  LoadedPlan preferred;
+  std::optional<LoadedPlan> fallback;
+};
+
+/// The copy of one input into the workspace.
+struct PreparedStage {
+  std::size_t operand = 0;
+  std::size_t workspace_offset = 0;
+  /// The copy's dynamic axes: those of the op that the input does not broadcast along.
+  std::vector<int> dynamic_axes;
+  PreparedStep step;
+};
+
+struct PreparedOp::State {
+  Device device;
+  Backend* backend = nullptr;
+  Call call;
+  int promised_alignment = 0;
+  PreparedStep step;
+
+  /// For each operand, the inputs that it may overlap.
+  std::vector<OperandSet> declared;
+  /// If any declared overlap is real, all the stages run, and then `staged_step` in place of `step`.
+  std::vector<PreparedStage> stages;
+  PreparedStep staged_step;
+  std::size_t workspace_size = 0;
+};
+
+/// Every prepared op is made here. `call` is what make_call gave for these options.
+PreparedOp prepare_call(Device device, Call call, const Tuning& tuning, const PrepareOptions& options);
+
+/// Takes the commands of a run, each of which depends on those before. A stage's slot is its position in
+/// `stages`, and the last command's is stages.size(). A launch's parameters last only until the sink returns.
+using CommandSink = std::function<void(std::size_t slot, const Command& command)>;
+
+/// Checks a run's arguments and lists its work: nothing, the last slot alone, or every slot. Only the last
+/// command writes to an operand, and nothing throws after it.
+void list_commands(const PreparedOp::State& op, const RunArguments& arguments, const CommandSink& sink);
+
+}  // namespace scalarjit

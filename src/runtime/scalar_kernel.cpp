@@ -1,0 +1,114 @@
+#include "scalarjit/scalar_kernel.hpp"
+
+#include <array>
+#include <utility>
+
+#include "codegen/inspect.hpp"
+#include "core/counters.hpp"
+#include "core/fail.hpp"
+#include "plan/broadcast.hpp"
+#include "runtime/arguments.hpp"
+#include "runtime/call_cache.hpp"
+#include "runtime/compact.hpp"
+#include "runtime/copy_kernel.hpp"
+#include "runtime/prepared_op.hpp"
+#include "scalarjit/device_tensor.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// Copies the endangered inputs aside, and calls again on the copies.
+void call_staged(const ScalarKernel& kernel, OperandSet endangered, Span<TensorView> operands,
+                 Span<Scalar> scalars, Stream stream) {
+  std::vector<TensorView> views(operands.begin(), operands.end());
+  std::vector<DeviceTensor> buffers;
+  for (std::size_t operand = 0; operand < views.size(); ++operand) {
+    if (!endangered[operand]) continue;
+    TensorView& view = views[operand];
+    const Staging staging =
+        is_raw(kernel.kinds()[operand]) ? stage_span(view.shape) : stage_elements(view.shape);
+    buffers.push_back(DeviceTensor::empty(view.device, {view.dtype, staging.destination}, stream));
+    copy_kernel()({buffers.back(), {view.data, view.dtype, staging.source, view.device}}, {}, stream);
+    view = {buffers.back().data(), view.dtype, staging.staged, view.device};
+  }
+  kernel(views, scalars, stream);
+}
+
+}  // namespace
+
+struct ScalarKernel::State {
+  std::shared_ptr<const Expression> expression;
+  Tuning tuning;
+  CallCache calls;
+
+  /// The first half of a miss, which is all that it takes to find a call wrong, idle or in need of staging.
+  [[nodiscard]] std::shared_ptr<PlannedCall> validate(Span<TensorView> operands) const {
+    std::vector<Layout> layouts;
+    for (const TensorView& view : operands) layouts.push_back(aligned_layout(view));
+    Call call = make_call(expression, layouts);
+    return std::make_shared<PlannedCall>(
+        PlannedCall{operands[0].device, std::move(layouts), std::move(call)});
+  }
+
+  /// The second half. Every direct call that needs a new plan passes through here.
+  void plan(Span<TensorView> operands, const std::shared_ptr<PlannedCall>& planned) {
+    planned->backend = &backend_for(planned->device);
+    planned->loaded = load_plan(*planned->backend, planned->call, Form::run_time, tuning);
+    calls.insert(operands, planned);
+  }
+};
+
+ScalarKernel::ScalarKernel(std::string_view expression, const KernelOptions& options)
+    : state_(std::make_shared<State>()) {
+  state_->expression = scan_expression(expression, options);
+  state_->tuning = options.tuning;
+}
+
+void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, Stream stream) const {
+  const std::shared_ptr<const PlannedCall> known = state_->calls.find(operands);
+  const std::shared_ptr<PlannedCall> fresh = known ? nullptr : state_->validate(operands);
+  const PlannedCall& planned = known ? *known : *fresh;
+
+  const bool is_empty = has_no_elements(planned.call.extents);
+  std::array<void*, max_operands> bases;
+  for (std::size_t operand = 0; operand < operands.size(); ++operand) {
+    const TensorView& view = operands[operand];
+    if (view.device != planned.device) {
+      fail(ErrorCode::invalid_argument,
+           "x{} is on {} and x0 on {}, but a kernel's operands must share a device", operand,
+           to_string(view.device), to_string(planned.device));
+    }
+    check_pointer(operand, view.data, view.dtype, !is_empty && view.shape.count() > 0);
+    bases[operand] = aligned_start(view).base;
+  }
+  const Span<void*> pointers(bases.data(), operands.size());
+  const Findings findings = examine(planned.call, pointers, scalars, planned.call.extents);
+  if (findings.is_idle) return;
+  if (findings.endangered.any()) return call_staged(*this, findings.endangered, operands, scalars, stream);
+
+  if (fresh) state_->plan(operands, fresh);
+  if (known && planned.loaded.kernel.handle != nullptr) increment(Counter::memory_hits);
+  ParameterBuffer parameters;
+  submit(*planned.backend, bind_command(planned.loaded, pointers, scalars, {}, parameters), stream);
+}
+
+PreparedOp ScalarKernel::prepare(Device device, Span<Layout> layouts, const PrepareOptions& options) const {
+  return prepare_call(device, make_call(state_->expression, layouts, options), state_->tuning, options);
+}
+
+Inspection ScalarKernel::inspect(Span<Layout> layouts, std::string_view architecture,
+                                 const PrepareOptions& options) const {
+  return inspect_plan(make_call(state_->expression, layouts, options),
+                      {parse_architecture(architecture), Form::constant, state_->tuning});
+}
+
+Inspection ScalarKernel::inspect_call(Span<Layout> layouts, std::string_view architecture) const {
+  std::vector<TensorView> views;
+  for (const Layout& layout : layouts) views.push_back({nullptr, layout.dtype, layout.shape});
+  return inspect_plan(state_->validate(views)->call,
+                      {parse_architecture(architecture), Form::run_time, state_->tuning});
+}
+
+Span<OperandKind> ScalarKernel::kinds() const { return state_->expression->kinds; }
+
+}  // namespace scalarjit
