@@ -8,6 +8,7 @@
 #include "scalarjit/device_tensor.hpp"
 #include "scalarjit/dtype.hpp"
 #include "scalarjit/error.hpp"
+#include "scalarjit/graph.hpp"
 #include "scalarjit/inspection.hpp"
 #include "scalarjit/options.hpp"
 #include "scalarjit/prepared_op.hpp"

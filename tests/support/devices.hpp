@@ -27,6 +27,12 @@ class OnEachDevice : public testing::TestWithParam<Device> {
   static Device device() { return GetParam(); }
 };
 
+/// A fixture whose tests all need a GPU.
+class OnGpu : public testing::Test {
+ protected:
+  void SetUp() override { SKIP_WITHOUT_GPU(); }
+};
+
 inline std::string device_label(const testing::TestParamInfo<Device>& info) {
   return info.param == Device::host() ? "host" : "cuda";
 }

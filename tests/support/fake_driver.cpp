@@ -45,11 +45,13 @@ struct FakeTable {
     add_devices();
     add_kernels();
     add_memory();
+    add_graphs();
   }
 
   void add_devices();
   void add_kernels();
   void add_memory();
+  void add_graphs();
 
   std::map<std::string, void*> functions;
 };
@@ -81,6 +83,34 @@ void FakeTable::add_devices() {
   add("cuStreamSynchronize", needs_context, [](CUstream) {});
 }
 
+void describe_fake_launch(CUgraphNode_st& node, CUfunction kernel, unsigned blocks, void** parameters) {
+  node.context = fake_context();
+  node.kernel = kernel;
+  node.blocks = blocks;
+  if (parameters == nullptr) return;
+  node.destination = static_cast<void**>(*parameters)[0];
+  node.source = static_cast<void**>(*parameters)[1];
+}
+
+void FakeTable::add_graphs() {
+  using enum FakeRule;
+  using Parameters = const CUDA_KERNEL_NODE_PARAMS*;
+  add("cuGraphAddKernelNode", needs_context,
+      [](CUgraphNode* node, CUgraph, const CUgraphNode* after, std::size_t count, Parameters parameters) {
+        *node = &fake().nodes.emplace_back();
+        (*node)->after.assign(after, after + count);
+        describe_fake_launch(**node, parameters->func, parameters->gridDimX, parameters->kernelParams);
+      });
+  add("cuGraphExecKernelNodeSetParams", needs_context,
+      [](CUgraphExec, CUgraphNode node, Parameters parameters) {
+        EXPECT_EQ(node->context, fake_context());
+        describe_fake_launch(*node, parameters->func, parameters->gridDimX, parameters->kernelParams);
+      });
+  add("cuGraphNodeSetEnabled", anywhere,
+      [](CUgraphExec, CUgraphNode node, unsigned is_enabled) { node->is_enabled = is_enabled != 0; });
+  add("cuGraphDestroyNode", cleans_up, [](CUgraphNode) { ++fake().destroyed_nodes; });
+}
+
 void FakeTable::add_kernels() {
   using enum FakeRule;
   add("cuLibraryLoadData", anywhere,
@@ -95,12 +125,15 @@ void FakeTable::add_kernels() {
   });
   add("cuKernelGetFunction", needs_context,
       [](CUfunction* function, CUkernel kernel) { *function = reinterpret_cast<CUfunction>(kernel); });
-  add("cuLaunchKernelEx", needs_context, [](const CUlaunchConfig* launch, CUfunction kernel, void**, void**) {
-    const bool is_dependent = launch->numAttrs == 1 &&
-                              launch->attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
-                              launch->attrs->value.programmaticStreamSerializationAllowed == 1;
-    fake().work.push_back({fake_context(), kernel, launch->gridDimX, is_dependent});
-  });
+  add("cuLaunchKernelEx", needs_context,
+      [](const CUlaunchConfig* launch, CUfunction kernel, void** parameters, void**) {
+        const bool is_dependent =
+            launch->numAttrs == 1 &&
+            launch->attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            launch->attrs->value.programmaticStreamSerializationAllowed == 1;
+        fake().work.push_back({.is_dependent = is_dependent});
+        describe_fake_launch(fake().work.back(), kernel, launch->gridDimX, parameters);
+      });
 }
 
 template <class Destination, class Source>

@@ -20,6 +20,7 @@ struct CUgraphNode_st {
   const void* kernel = nullptr;  ///< Null for a copy.
   unsigned blocks = 0;
   bool is_dependent = false;
+  /// For a kernel, the first two words of its parameters.
   const void* destination = nullptr;
   const void* source = nullptr;
   std::size_t bytes = 0;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/backend.hpp"
+#include "scalarjit/tensor_view.hpp"
 
 namespace scalarjit::test {
 
@@ -70,6 +71,10 @@ class BackendArray {
   ~BackendArray() { backend_for(device_).deallocate(data_, {}); }
 
   [[nodiscard]] T* data() const { return static_cast<T*>(data_); }
+
+  [[nodiscard]] TensorView view(const StridedShape& shape) const requires std::is_same_v<T, int> {
+    return {data_, DType::i32, shape, device_};
+  }
 
   void write(const std::vector<T>& values) const {
     backend_for(device_).transfer({data_, values.data(), size_ * sizeof(T)}, device_, Device::host(), {});

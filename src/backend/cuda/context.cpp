@@ -62,6 +62,11 @@ ContextGuard::ContextGuard(const Gpu& gpu) : driver_(gpu.driver()) {
   pushed_ = true;
 }
 
+ContextGuard::ContextGuard(const Driver& driver, CUcontext context)
+    : driver_(driver), context_(context), pushed_(true) {
+  driver_.context_push(context_);
+}
+
 ContextGuard::~ContextGuard() {
   // Popping what was just pushed fails only once the driver is gone, and then there is nothing to restore.
   if (pushed_) driver_.context_pop.unchecked(&context_);

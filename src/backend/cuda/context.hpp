@@ -33,6 +33,8 @@ class ContextGuard {
  public:
   explicit ContextGuard(const Gpu& gpu);
   explicit ContextGuard(Device device) : ContextGuard(gpu_for(device)) {}
+  /// Makes this very context current.
+  ContextGuard(const Driver& driver, CUcontext context);
   ContextGuard(const ContextGuard&) = delete;
   ContextGuard& operator=(const ContextGuard&) = delete;
   ~ContextGuard();

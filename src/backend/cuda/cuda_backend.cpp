@@ -38,22 +38,7 @@ class CudaBackend final : public Backend {
   LoadedKernel load(const KernelSource& source) override {
     const std::string binary = find_or_compile(nvrtc_recipe(source, architecture_));
     const ContextGuard context(gpu_);
-    const CaptureExemption exemption(driver_);
-
-    CUlibrary library = nullptr;
-    driver_.library_load(&library, binary.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
-    try {
-      CUkernel kernel = nullptr;
-      driver_.library_kernel(&kernel, library, source.name.c_str());
-      // The driver loads lazily. Asking for the function moves that work, and its errors, out of the first
-      // launch.
-      CUfunction function = nullptr;
-      driver_.kernel_function(&function, kernel);
-      return {kernel};
-    } catch (...) {
-      driver_.library_unload.unchecked(library);
-      throw;
-    }
+    return load_in_current_context(binary, source.name);
   }
 
   void launch(const Launch& launch, Stream stream) override {
@@ -148,6 +133,26 @@ struct CudaBackends {
 };
 
 }  // namespace
+
+LoadedKernel load_in_current_context(const std::string& binary, const std::string& name) {
+  const Driver& driver = cuda_driver();
+  const CaptureExemption exemption(driver);
+
+  CUlibrary library = nullptr;
+  driver.library_load(&library, binary.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+  try {
+    CUkernel kernel = nullptr;
+    driver.library_kernel(&kernel, library, name.c_str());
+    // The driver loads lazily. Asking for the function moves that work, and its errors, out of the first
+    // launch.
+    CUfunction function = nullptr;
+    driver.kernel_function(&function, kernel);
+    return {kernel};
+  } catch (...) {
+    driver.library_unload.unchecked(library);
+    throw;
+  }
+}
 
 Backend& cuda_backend(Device device) {
   gpu_for(device);  // Says what is missing.

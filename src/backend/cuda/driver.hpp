@@ -76,6 +76,10 @@ struct Driver {
   SCALARJIT_DRIVER_CALL(capture_end, cuStreamEndCapture, 10000);
   SCALARJIT_DRIVER_CALL(graph_create, cuGraphCreate, 10000);
   SCALARJIT_DRIVER_CALL(graph_destroy, cuGraphDestroy, 10000);
+  SCALARJIT_DRIVER_CALL(graph_add_kernel, cuGraphAddKernelNode, 12000);
+  SCALARJIT_DRIVER_CALL(node_destroy, cuGraphDestroyNode, 10000);
+  SCALARJIT_DRIVER_CALL(node_set_kernel, cuGraphExecKernelNodeSetParams, 12000);
+  SCALARJIT_DRIVER_CALL(node_set_enabled, cuGraphNodeSetEnabled, 11060);
   SCALARJIT_DRIVER_CALL(graph_instantiate, cuGraphInstantiateWithFlags, 11040);
   SCALARJIT_DRIVER_CALL(graph_launch, cuGraphLaunch, 10000);
   SCALARJIT_DRIVER_CALL(executable_destroy, cuGraphExecDestroy, 10000);

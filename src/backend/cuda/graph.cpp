@@ -1,0 +1,147 @@
+#include "scalarjit/graph.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "backend/cuda/context.hpp"
+#include "backend/cuda/cuda_backend.hpp"
+#include "core/fail.hpp"
+#include "core/immortal.hpp"
+#include "runtime/prepared_op.hpp"
+#include "scalarjit/scalar_kernel.hpp"
+
+// An op has one kernel node for each slot of its command list, whatever its arguments. The driver can turn a
+// kernel node into any other kernel, whereas it restricts the memory that a memcpy node may be moved to.
+
+namespace scalarjit {
+namespace {
+
+/// Holds the place of a slot that has nothing to do at first, since a node can be disabled only once its
+/// graph is instantiated.
+struct IdleKernel {
+  LoadedKernel kernel = load_in_current_context(
+      ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry scalarjit_idle() { ret; }\n",
+      "scalarjit_idle");
+};
+
+/// A launch that owns its parameters.
+struct NodeLaunch {
+  LoadedKernel kernel;
+  Geometry geometry;
+  std::vector<std::byte> parameters{};
+};
+
+/// An op that does a slot's memcpy as a kernel, if the slot can come to one.
+std::optional<PreparedOp> copier_for(const PreparedOp::State& op, std::size_t slot) {
+  const auto is_memcpy = [](const PreparedStep& step) {
+    return step.preferred.plan.schedule == Schedule::memcpy;
+  };
+  const bool is_stage = slot < op.stages.size();
+  if (is_stage ? !is_memcpy(op.stages[slot].step) : !is_memcpy(op.step) && !is_memcpy(op.staged_step)) {
+    return std::nullopt;
+  }
+  const Call::Operand& moved = op.call.operands[is_stage ? op.stages[slot].operand : 0];
+  // One bound for all but huge copies, so that they share their kernels.
+  const std::int64_t most = std::max(std::int64_t{1} << 30, moved.shape.highest() - moved.shape.lowest() + 1);
+  const Layout line{moved.dtype, {most}};
+  return ScalarKernel("*x0 = *x1", {.tuning = {.schedule = Schedule::direct}})
+      .prepare(op.device, {line, line}, {.dynamic = {{0, most}}});
+}
+
+/// Calls `use` with the driver's description of a launch, for the current context.
+template <class Use>
+void with_node_parameters(NodeLaunch& launch, const Use& use) {
+  void* block = launch.parameters.data();
+  CUDA_KERNEL_NODE_PARAMS parameters{};
+  cuda_driver().kernel_function(&parameters.func, static_cast<CUkernel>(launch.kernel.handle));
+  parameters.gridDimX = launch.geometry.blocks;
+  parameters.blockDimX = launch.geometry.threads;
+  parameters.gridDimY = parameters.gridDimZ = parameters.blockDimY = parameters.blockDimZ = 1;
+  parameters.sharedMemBytes = launch.geometry.shared_bytes;
+  parameters.kernelParams = launch.parameters.empty() ? nullptr : &block;
+  use(&parameters);
+}
+
+}  // namespace
+
+struct GraphOp::State {
+  PreparedOp op;
+  /// A node stays in the context that it was made in.
+  CUcontext context = nullptr;
+  std::vector<std::optional<PreparedOp>> copiers{};
+  std::vector<CUgraphNode> nodes{};
+
+  /// Each slot's launch, or nothing for a slot that these arguments leave idle.
+  [[nodiscard]] std::vector<std::optional<NodeLaunch>> launches_for(const RunArguments& arguments) const {
+    std::vector<std::optional<NodeLaunch>> launches(copiers.size());
+    const CommandSink keep = [&](std::size_t slot, const Command& command) {
+      if (const auto* launch = std::get_if<Launch>(&command)) {
+        if (launch->geometry.blocks == 0) return;
+        const std::byte* bytes = launch->parameters;
+        launches[slot] = {
+            launch->kernel, launch->geometry, {bytes, bytes + launch->geometry.parameter_bytes}};
+        return;
+      }
+      const auto& copy = std::get<DenseCopy>(command);
+      const PreparedOp::State& copier = copiers[slot].value().state();
+      const std::int64_t count =
+          static_cast<std::int64_t>(copy.bytes) / size_of(copier.call.operands[0].dtype);
+      list_commands(copier,
+                    {.pointers = {copy.destination, const_cast<void*>(copy.source)}, .extents = count},
+                    [&](std::size_t /*own_slot*/, const Command& kernel) { keep(slot, kernel); });
+    };
+    list_commands(op.state(), arguments, keep);
+    return launches;
+  }
+};
+
+GraphOp::GraphOp(const PreparedOp& op, const RunArguments& arguments, CUgraph_st* graph,
+                 Span<CUgraphNode_st*> dependencies) {
+  if (op.device().kind != Device::Kind::cuda) {
+    fail(ErrorCode::invalid_argument,
+         "the op was prepared for the host, but a CUDA graph needs one for a GPU");
+  }
+  if (graph == nullptr) fail(ErrorCode::invalid_argument, "the graph is null");
+  const ContextGuard context(op.device());
+  const auto state = std::make_shared<State>(State{op, context.context()});
+  for (std::size_t slot = 0; slot <= op.state().stages.size(); ++slot) {
+    state->copiers.push_back(copier_for(op.state(), slot));
+  }
+
+  const Driver& driver = cuda_driver();
+  try {
+    for (std::optional<NodeLaunch>& launch : state->launches_for(arguments)) {
+      if (!launch) launch = {immortal<IdleKernel>().kernel, {.blocks = 1, .threads = 1}};
+      CUgraphNode node = nullptr;
+      with_node_parameters(*launch, [&](const CUDA_KERNEL_NODE_PARAMS* parameters) {
+        driver.graph_add_kernel(&node, graph, dependencies.data(), dependencies.size(), parameters);
+      });
+      dependencies = {&state->nodes.emplace_back(node), 1};
+    }
+  } catch (...) {
+    for (CUgraphNode node : state->nodes) driver.node_destroy.unchecked(node);
+    throw;
+  }
+  state_ = state;
+}
+
+CUgraphNode_st* GraphOp::node() const { return state_->nodes.back(); }
+
+void GraphOp::update(CUgraphExec_st* executable, const RunArguments& arguments) const {
+  if (executable == nullptr) fail(ErrorCode::invalid_argument, "the instantiated graph is null");
+  std::vector<std::optional<NodeLaunch>> launches = state_->launches_for(arguments);
+  const Driver& driver = cuda_driver();
+  const ContextGuard context(driver, state_->context);
+  for (std::size_t slot = 0; slot < launches.size(); ++slot) {
+    CUgraphNode node = state_->nodes[slot];
+    if (std::optional<NodeLaunch>& launch = launches[slot]) {
+      with_node_parameters(*launch, [&](const CUDA_KERNEL_NODE_PARAMS* parameters) {
+        driver.node_set_kernel(executable, node, parameters);
+      });
+    }
+    driver.node_set_enabled(executable, node, launches[slot] ? 1 : 0);
+  }
+}
+
+}  // namespace scalarjit
