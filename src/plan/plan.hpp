@@ -18,6 +18,10 @@ enum class Form : std::uint8_t {
   plain,     ///< Nothing, and one element a thread, so any pointer will do: the fallback of a prepared op.
 };
 
+constexpr bool launches_kernel(Schedule schedule) {
+  return schedule == Schedule::direct || schedule == Schedule::tiled;
+}
+
 struct PlanOptions {
   Architecture architecture{};
   Form form = Form::constant;

@@ -4,6 +4,8 @@
 #include <thread>
 #include <utility>
 
+#include "cases/recorder.hpp"
+#include "core/settings.hpp"
 #include "plan/broadcast.hpp"
 #include "runtime/compact.hpp"
 #include "runtime/copy_kernel.hpp"
@@ -46,13 +48,15 @@ StridedShape add_stage(PreparedOp::State& op, std::size_t operand) {
 
 }  // namespace
 
-PreparedOp prepare_call(Device device, Call call, const Tuning& tuning, const PrepareOptions& options) {
+PreparedOp prepare_call(Backend& backend, Device device, Call call, const Tuning& tuning,
+                        const PrepareOptions& options) {
   auto op = std::make_shared<PreparedOp::State>();
   op->device = device;
-  op->backend = &backend_for(device);
+  op->backend = &backend;
   op->call = call;
   op->promised_alignment = options.alignment;
   op->step = prepare_step(*op, call, tuning);
+  if (recording_enabled()) record_prepared(call, tuning, options);
 
   OperandSet staged;
   op->declared.resize(call.operands.size());

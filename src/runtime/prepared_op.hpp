@@ -45,7 +45,8 @@ struct PreparedOp::State {
 };
 
 /// Every prepared op is made here. `call` is what make_call gave for these options.
-PreparedOp prepare_call(Device device, Call call, const Tuning& tuning, const PrepareOptions& options);
+PreparedOp prepare_call(Backend& backend, Device device, Call call, const Tuning& tuning,
+                        const PrepareOptions& options);
 
 /// Takes the commands of a run, each of which depends on those before. A stage's slot is its position in
 /// `stages`, and the last command's is stages.size(). A launch's parameters last only until the sink returns.

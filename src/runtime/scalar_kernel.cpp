@@ -3,9 +3,11 @@
 #include <array>
 #include <utility>
 
+#include "cases/recorder.hpp"
 #include "codegen/inspect.hpp"
 #include "core/counters.hpp"
 #include "core/fail.hpp"
+#include "core/settings.hpp"
 #include "plan/broadcast.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/call_cache.hpp"
@@ -54,6 +56,7 @@ struct ScalarKernel::State {
   void plan(Span<TensorView> operands, const std::shared_ptr<PlannedCall>& planned) {
     planned->backend = &backend_for(planned->device);
     planned->loaded = load_plan(*planned->backend, planned->call, Form::run_time, tuning);
+    if (recording_enabled()) record_direct(planned->call, tuning, planned->loaded.plan);
     calls.insert(operands, planned);
   }
 };
@@ -93,7 +96,8 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
 }
 
 PreparedOp ScalarKernel::prepare(Device device, Span<Layout> layouts, const PrepareOptions& options) const {
-  return prepare_call(device, make_call(state_->expression, layouts, options), state_->tuning, options);
+  Call call = make_call(state_->expression, layouts, options);
+  return prepare_call(backend_for(device), device, std::move(call), state_->tuning, options);
 }
 
 Inspection ScalarKernel::inspect(Span<Layout> layouts, std::string_view architecture,

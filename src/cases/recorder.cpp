@@ -1,0 +1,107 @@
+#include "cases/recorder.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <mutex>
+#include <set>
+
+#include "cases/case_file.hpp"
+#include "compile/files.hpp"
+#include "core/fail.hpp"
+#include "core/immortal.hpp"
+#include "core/log.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// What this process knows of the record file, which spares a repeated call from reading it.
+struct RecordState {
+  std::mutex mutex;
+  std::string path;
+  std::set<std::string> names;
+  bool stopped = false;
+};
+
+Case recorded_case(const Call& call, const Tuning& tuning) {
+  const Expression& expression = *call.expression;
+  Case item;
+  item.expression = expression.text;
+  item.options = {expression.scalars, expression.preamble, expression.kinds, expression.fast_math, tuning};
+  item.scalars.assign(expression.scalars.size(), 1);
+  item.shape = call.extents;
+  for (const Call::Operand& operand : call.operands) {
+    // A case's operand lies within its buffer. Moving it by whole sectors keeps its alignment.
+    const StridedShape& shape = operand.shape;
+    const std::int64_t lowest = shape.lowest() & (useful_alignment - 1);
+    item.operands.push_back(
+        {operand.dtype, {shape.extents(), shape.strides(), shape.offset() - shape.lowest() + lowest}});
+  }
+  return item;
+}
+
+/// Overwrites the closing bracket with the case and a new one, so the file is always a whole array.
+void append_record(const std::string& path, const Case& item) {
+  const FileDescriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (file.get() < 0 || TEMP_FAILURE_RETRY(flock(file.get(), LOCK_EX)) != 0) fail_on_file("record to", path);
+  const std::optional<std::string> old = read_regular_file(path);
+  constexpr std::string_view ending = "}\n]\n";
+  if (!old || !(old->empty() || old->ends_with(ending))) {
+    fail(ErrorCode::io, "'{}' is not a file that recording made; name a new one", path);
+  }
+  if (old->find(fmt::format("\"{}\"", item.name)) != std::string::npos) return;
+
+  const std::size_t kept = old->empty() ? 0 : old->size() - ending.size();
+  const std::string added = (old->empty() ? "[\n" : "},\n") + case_text(item) + "\n]\n";
+  if (kept + added.size() > max_record_bytes)
+    fail(ErrorCode::limit, "'{}' has reached the limit of 16 MiB", path);
+  const auto write_end = [&](std::string_view text) {
+    return pwrite(file.get(), text.data(), text.size(), static_cast<off_t>(kept)) == std::ssize(text);
+  };
+  if (write_end(added)) return;
+  const bool is_restored = ftruncate(file.get(), std::ssize(*old)) == 0 && write_end(old->substr(kept));
+  fail(ErrorCode::io, "'{}' cannot grow, so its disk may be full{}", path,
+       is_restored ? "" : ", and its end is damaged");
+}
+
+void record_once(Case item, std::string_view identity) {
+  const std::string path = settings().record_file;
+  item.family = item.direct ? "direct" : "prepared";
+  item.name = item.family + "_" + hex_digest(identity);
+  auto& state = immortal<RecordState>();
+  try {
+    const std::lock_guard lock(state.mutex);
+    if (state.path != path) {
+      state.path = path;
+      state.names.clear();
+      state.stopped = false;
+    }
+    if (path.empty() || state.stopped || !state.names.insert(item.name).second) return;
+    state.stopped = true;  // Unless this goes well.
+    item.bytes = least_traffic(item);
+    append_record(path, item);
+    state.stopped = false;
+  } catch (const Error& error) {
+    log_message(LogLevel::warning, "recording has stopped: {}", error.what());
+  }
+}
+
+}  // namespace
+
+void record_prepared(const Call& call, const Tuning& tuning, const PrepareOptions& options) {
+  Case item = recorded_case(call, tuning);
+  item.prepare = {.overlap = options.overlap, .alignment = options.alignment};
+  for (const int axis : call.dynamic_axes) item.prepare.dynamic.push_back({axis, call.extents[axis]});
+  record_once(item, case_text(item));
+}
+
+void record_direct(const Call& call, const Tuning& tuning, const Plan& plan) {
+  if (!launches_kernel(plan.schedule)) return;
+  Case item = recorded_case(call, tuning);
+  item.direct = true;
+  record_once(item, signature_of(*plan.spec));
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,12 @@
+# Without SCALARJIT_FUZZ the targets are still compiled, so that they keep up with the code that they test.
+file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(name "${source}" NAME_WE)
+  if(SCALARJIT_FUZZ)
+    add_executable(${name} "${source}")
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT "${source}")
+  endif()
+  target_link_libraries(${name} PRIVATE scalarjit_tools)
+endforeach()

@@ -1,0 +1,69 @@
+#include "cli/npy.hpp"
+#include "support/command_line.hpp"
+#include "support/devices.hpp"
+
+namespace scalarjit {
+namespace {
+
+template <class T>
+std::string npy_of(DType dtype, const StridedShape& shape, const std::vector<T>& values) {
+  return cli::npy_header({dtype, shape}) +
+         std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
+}
+
+class RunCommand : public test::OnEachDevice {
+ protected:
+  RunCommand() {
+    // [[1, 2, 3], [4, 5, 6]] in Fortran order, and a row.
+    shell.write("a.npy", npy_of<float>(DType::f32, StridedShape({2, 3}, {1, 2}), {1, 4, 2, 5, 3, 6}));
+    shell.write("b.npy", npy_of<std::int16_t>(DType::i16, {3}, {10, 20, 30}));
+  }
+
+  test::CommandResult run(const std::string& arguments) const {
+    return shell("run --backend " + to_string(device()) + " " + arguments);
+  }
+
+  test::CommandLine shell;
+};
+
+TEST_P(RunCommand, BroadcastsAndTakesTheFirstInputsType) {
+  ASSERT_TRUE(run("'*x0 = s0 * *x1 + *x2' a.npy -s f32=-2 b.npy -o 'the sum.npy'").is(0));
+  EXPECT_EQ(shell.read("the sum.npy"), npy_of<float>(DType::f32, {2, 3}, {8, 16, 24, 2, 10, 18}));
+}
+
+TEST_P(RunCommand, DealsOutputsInOrderAndKeepsOldValues) {
+  shell.write("e.cu", "\xEF\xBB\xBF// Two outputs.\r\n*x1 = twice(*x0);\r\n*x2 += i1;\r\n");
+  ASSERT_TRUE(run("--expr-file e.cu --preamble '__device__ int twice(int v) { return 2 * v; }' --shape 2x3 "
+                  "b.npy -o c.npy -o a.npy --dtype UInt8 --dtype float")
+                  .is(0));
+  EXPECT_EQ(shell.read("c.npy"), npy_of<std::uint8_t>(DType::u8, {2, 3}, {20, 40, 60, 20, 40, 60}));
+  EXPECT_EQ(shell.read("a.npy"), npy_of<float>(DType::f32, StridedShape({2, 3}, {1, 2}), {1, 4, 3, 6, 5, 8}));
+}
+
+TEST_P(RunCommand, ScattersIntoAnOutputOfItsOwnShape) {
+  ASSERT_TRUE(run("'x0[*x1 / 10] = *x1' b.npy --kinds raw_out --dtype 'i32[5]' -o c.npy").is(0));
+  EXPECT_EQ(shell.read("c.npy"), npy_of<std::int32_t>(DType::i32, {5}, {0, 10, 20, 30, 0}));
+}
+
+TEST_P(RunCommand, AFailureLeavesTheOutputAsItWas) {
+  shell.write("old.npy", "old");
+  shell.write("cut.npy", shell.read("a.npy").substr(0, 140));
+  shell.write("four.npy", npy_of<std::uint8_t>(DType::u8, {4}, {1, 2, 3, 4}));
+  EXPECT_TRUE(run("'*x0 = *x1' cut.npy -o old.npy").is(1, "cut.npy: it is truncated"));
+  EXPECT_TRUE(run("'*x0 = *x1' none.npy -o old.npy").is(1, "'none.npy': No such file"));
+  EXPECT_TRUE(run("'*x0 = *x1 + *x2' a.npy four.npy -o old.npy").is(1, "x2 is four.npy: x2 has shape (4)"));
+  EXPECT_TRUE(run("'*x0 = *x1 + nothing' a.npy -o old.npy").is(1, "nothing"));
+  EXPECT_TRUE(run("'*x0 = *x1' a.npy -o old.npy --dtype bf16").is(1, ".npy has no bf16"));
+  EXPECT_TRUE(run("'*x0 = 1; *x1 = 2' --shape 3 --dtype u8 -o old.npy -o no/new.npy")
+                  .is(1, "cannot write no/new.npy"));
+  EXPECT_TRUE(run("'*x0 = 1; *x1 = 2' --shape 3 --dtype u8 -o old.npy -o ./old.npy").is(2, "two outputs"));
+  EXPECT_TRUE(run("'*x0 = *x1' a.npy b.npy -o old.npy").is(2, "only reads 1"));
+  EXPECT_EQ(shell.read("old.npy"), "old");
+  for (const auto& entry : std::filesystem::directory_iterator(shell.path("")))
+    EXPECT_NE(entry.path().extension(), ".part");
+}
+
+INSTANTIATE_ON_EACH_DEVICE(RunCommand);
+
+}  // namespace
+}  // namespace scalarjit

@@ -1,0 +1,20 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# The library's objects and all of the tools but main(), which the tests link too.
+file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp support/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(scalarjit_tools STATIC ${sources})
+target_include_directories(scalarjit_tools PUBLIC .)
+target_link_libraries(scalarjit_tools PUBLIC scalarjit_objects PRIVATE nlohmann_json::nlohmann_json)
+scalarjit_embed(scalarjit_tools suites "${CMAKE_CURRENT_SOURCE_DIR}/cases/everyday.json")
+
+add_executable(scalarjit_cli cli/main.cpp)
+target_link_libraries(scalarjit_cli PRIVATE scalarjit_tools CLI11::CLI11)
+set_target_properties(scalarjit_cli PROPERTIES OUTPUT_NAME scalarjit)
+# Reading a few arguments needs no speed, and optimising CLI11 takes longer than any other file.
+target_compile_options(scalarjit_cli PRIVATE -O0)
+
+if(SCALARJIT_INSTALL)
+  install(TARGETS scalarjit_cli)
+endif()

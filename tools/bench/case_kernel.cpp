@@ -1,0 +1,49 @@
+#include "bench/case_kernel.hpp"
+
+#include "plan/broadcast.hpp"
+#include "runtime/call_cache.hpp"
+
+namespace scalarjit {
+
+Call planner_input(const Case& item) {
+  const auto expression = scan_expression(item.expression, item.options);
+  if (!item.direct) return make_call(expression, item.operands, item.prepare);
+  std::vector<Layout> layouts;
+  layouts.reserve(item.operands.size());
+  for (const auto& [dtype, shape] : item.operands) layouts.push_back(aligned_layout({nullptr, dtype, shape}));
+  return make_call(expression, layouts);
+}
+
+Plan plan_of(const Case& item, Architecture architecture) {
+  return make_plan(planner_input(item),
+                   {architecture, item.direct ? Form::run_time : Form::constant, item.options.tuning});
+}
+
+CaseKernel::CaseKernel(Device device, const Case& item)
+    : device_(device), case_(item), kernel_(item.expression, item.options) {
+  if (!item.direct) {
+    prepared_ = kernel_.prepare(device, item.operands, item.prepare);
+    return;
+  }
+  // A direct call would compile at its first launch, which is too late to share the cores with others.
+  load_plan(backend_for(device), planner_input(item), Form::run_time, item.options.tuning);
+}
+
+Work CaseKernel::bind(std::vector<void*> buffers, void* workspace) const {
+  if (prepared_) {
+    std::vector<std::int64_t> extents;
+    for (const DynamicAxis& dynamic : case_.prepare.dynamic) extents.push_back(case_.shape.at(dynamic.axis));
+    return [op = *prepared_, buffers = std::move(buffers), scalars = case_.scalars, extents,
+            workspace](Stream stream) {
+      op.run({buffers, scalars, extents, workspace}, stream);
+    };
+  }
+  std::vector<TensorView> views;
+  for (std::size_t k = 0; k < buffers.size(); ++k) {
+    views.push_back({buffers[k], case_.operands[k].dtype, case_.operands[k].shape, device_});
+  }
+  return
+      [kernel = kernel_, views, scalars = case_.scalars](Stream stream) { kernel(views, scalars, stream); };
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,104 @@
+#include "bench/test_data.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "bench/reference.hpp"
+#include "core/dtype.hpp"
+
+namespace scalarjit {
+namespace {
+
+// SplitMix64 of the position.
+constexpr std::string_view fill_expression = R"(
+uint64_t z = (uint64_t(i) + (s0 << 40)) * 0x9E3779B97F4A7C15ULL;
+z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL;
+z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL;
+*x0 = ((z ^ (z >> 31)) & s1) + s2;)";
+
+// s0 is the bits of an element, and s1 the largest magnitude that is not a NaN.
+constexpr std::string_view compare_expression = R"(
+const uint64_t found = *x0, expected = *x1, element = ~0ULL >> (64 - s0), magnitude = element >> 1;
+for (uint64_t shift = 0; found != expected && shift < 64; shift += s0) {
+  const uint64_t a = (found >> shift) & element, b = (expected >> shift) & element;
+  if (a != b && ((a & magnitude) <= s1 || (b & magnitude) <= s1)) x2[0] = i + 1;
+})";
+
+struct FloatFormat {
+  int bits;
+  int mantissa;
+};
+
+/// For a complex type, the format of each part.
+std::optional<FloatFormat> float_format(DType dtype) {
+  switch (dtype) {
+    case DType::f8e4m3: return FloatFormat{8, 3};
+    case DType::f8e5m2: return FloatFormat{8, 2};
+    case DType::f16: return FloatFormat{16, 10};
+    case DType::bf16: return FloatFormat{16, 7};
+    case DType::f32:
+    case DType::c64: return FloatFormat{32, 23};
+    case DType::f64:
+    case DType::c128: return FloatFormat{64, 52};
+    default: return std::nullopt;
+  }
+}
+
+constexpr std::uint64_t low_bits(int count) { return ~std::uint64_t{0} >> (64 - count); }
+
+std::uint64_t in_each_element(std::uint64_t value, int bits) { return low_bits(64) / low_bits(bits) * value; }
+
+DataPattern float_pattern(FloatFormat format) {
+  const std::uint64_t sign = std::uint64_t{1} << (format.bits - 1);
+  const std::uint64_t bias = low_bits(format.bits - format.mantissa - 2);
+  return {in_each_element(sign | low_bits(format.mantissa + 3), format.bits),
+          in_each_element((bias - 4) << format.mantissa, format.bits)};
+}
+
+std::optional<std::uint64_t> fewest_raw_rows(const Call& call) {
+  std::optional<std::uint64_t> fewest;
+  for (std::size_t k = 0; k < call.operands.size(); ++k) {
+    if (!is_raw(call.expression->kinds[k])) continue;
+    const StridedShape& table = call.operands[k].shape;
+    const std::uint64_t rows = table.rank() == 0 ? 1 : std::max<std::int64_t>(table.extent(0), 1);
+    fewest = std::min(fewest.value_or(rows), rows);
+  }
+  return fewest;
+}
+
+}  // namespace
+
+DataPattern data_pattern(const Call& call, std::size_t operand) {
+  const DType dtype = call.operands[operand].dtype;
+  if (moves_bits(call)) return {};
+  if (const auto format = float_format(dtype)) return float_pattern(*format);
+  if (!is_read(call.expression->kinds[operand])) return {};
+
+  const int bits = 8 * size_of(dtype);
+  std::uint64_t mask = low_bits(call.expression->is_copy ? bits : std::min(bits, 15));
+  if (const auto rows = fewest_raw_rows(call)) mask = (std::bit_floor(*rows) - 1) & low_bits(bits - 1);
+  if (dtype == DType::boolean) mask &= 1U;
+  return {in_each_element(mask, bits), 0};
+}
+
+WordKernels::WordKernels()
+    : fill_(fill_expression, {.scalars = {DType::u64, DType::u64, DType::u64}, .tuning = naive_tuning()}),
+      compare_(compare_expression, {.scalars = {DType::u64, DType::u64},
+                                    .kinds = {OperandKind::in, OperandKind::in, OperandKind::raw_out},
+                                    .tuning = naive_tuning()}) {}
+
+void WordKernels::fill(const TensorView& words, DataPattern pattern, std::uint64_t seed,
+                       Stream stream) const {
+  fill_({words}, {seed, pattern.mask, pattern.base}, stream);
+}
+
+void WordKernels::compare(const TensorView& found, const TensorView& expected, std::optional<DType> computed,
+                          const TensorView& result, Stream stream) const {
+  const std::optional<FloatFormat> format = computed ? float_format(*computed) : std::nullopt;
+  const int bits = format ? format->bits : 64;
+  // f8e4m3 has no infinity, and one NaN of each sign.
+  const std::uint64_t nans = !format ? 0 : computed == DType::f8e4m3 ? 1 : low_bits(format->mantissa);
+  compare_({found, expected, result}, {bits, low_bits(bits - 1) - nans}, stream);
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "plan/call.hpp"
+#include "scalarjit/scalar_kernel.hpp"
+
+namespace scalarjit {
+
+/// Random 64-bit words are cut down to values of a type by `(word & mask) + base`.
+struct DataPattern {
+  std::uint64_t mask = ~std::uint64_t{0};
+  std::uint64_t base = 0;
+};
+
+/// Any bits for a copy. Otherwise floats are of either sign and from 1/16 to 16, products of integers do not
+/// overflow, and beside a raw operand an integer is a valid index along its first axis.
+DataPattern data_pattern(const Call& call, std::size_t operand);
+
+/// Fills and compares buffers of 64-bit words, on the device.
+class WordKernels {
+ public:
+  WordKernels();
+
+  void fill(const TensorView& words, DataPattern pattern, std::uint64_t seed, Stream stream) const;
+  /// Where the words differ, it sets the one word of `result` to 1 + the position of any such. With
+  /// `computed`, elements of that type are also equal if both are NaN.
+  void compare(const TensorView& found, const TensorView& expected, std::optional<DType> computed,
+               const TensorView& result, Stream stream) const;
+
+ private:
+  ScalarKernel fill_;
+  ScalarKernel compare_;
+};
+
+}  // namespace scalarjit

@@ -1,0 +1,121 @@
+#include "bench/workbench.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "bench/reference.hpp"
+#include "scalarjit/error.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// Guards are a page long and everything starts on one. The arena's first page holds a comparison's result.
+constexpr std::size_t arena_page = 4096;
+constexpr std::size_t word_bytes = sizeof(std::uint64_t);
+
+std::size_t whole_pages(std::size_t bytes) { return (bytes + arena_page - 1) / arena_page * arena_page; }
+
+}  // namespace
+
+Workbench::Workbench(Device device) : device_(device), backend_(backend_for(device)), timer_(device) {}
+
+Workbench::~Workbench() {
+  try {
+    backend_.deallocate(arena_, timer_.stream());
+  } catch (const Error&) {
+    // A kernel has faulted, which was reported when it happened, and the context has taken the arena with it.
+  }
+}
+
+void Workbench::reserve(std::size_t bytes) {
+  if (bytes <= capacity_) return;
+  capacity_ = 0;
+  backend_.deallocate(std::exchange(arena_, nullptr), timer_.stream());
+  // The slack saves growing again for a case that is a little larger.
+  arena_ = static_cast<std::byte*>(backend_.allocate(bytes + bytes / 4, timer_.stream()));
+  capacity_ = bytes + bytes / 4;
+}
+
+void Workbench::set_up(const Case& item, const CaseKernel& reference, std::size_t workspace_size) {
+  const Call call = call_of(item);
+  std::size_t end = arena_page;
+  const auto take = [&](std::size_t bytes) { return std::exchange(end, end + bytes); };
+  regions_.clear();
+  for (std::size_t k = 0; k < item.operands.size(); ++k) {
+    const Layout& layout = item.operands[k];
+    Region& region = regions_.emplace_back();
+    region.bytes = whole_pages(buffer_elements(layout) * size_of(layout.dtype)) + 2 * arena_page;
+    region.start = take(region.bytes);
+    if (is_written(call.expression->kinds[k])) region.expected = take(region.bytes);
+    region.pattern = data_pattern(call, k);
+    if (!moves_bits(call)) region.computed = layout.dtype;
+  }
+  memcpy_bytes_ = item.bytes / 2;
+  scratch_ = take(std::max({2 * whole_pages(memcpy_bytes_), workspace_size, arena_page}));
+  reserve(end);
+
+  std::vector<void*> pointers;
+  for (std::size_t k = 0; k < regions_.size(); ++k) {
+    const std::size_t start = regions_[k].expected.value_or(regions_[k].start);
+    fill(k, start);
+    pointers.push_back(arena_ + start + arena_page);
+  }
+  pointers.push_back(arena_);
+  reference.bind(pointers)(timer_.stream());
+  // The memcpy gets random data too, since zeros cost less power to move.
+  kernels_.fill(words(scratch_, std::max(whole_pages(memcpy_bytes_), arena_page)), {}, 0, timer_.stream());
+}
+
+std::vector<void*> Workbench::buffers() const {
+  std::vector<void*> pointers;
+  pointers.reserve(regions_.size());
+  for (const Region& region : regions_) pointers.push_back(arena_ + region.start + arena_page);
+  return pointers;
+}
+
+Work Workbench::memcpy_work() const {
+  const DenseCopy copy{arena_ + scratch_ + whole_pages(memcpy_bytes_), arena_ + scratch_, memcpy_bytes_};
+  return [&backend = backend_, copy](Stream stream) { backend.copy(copy, stream); };
+}
+
+std::optional<std::string> Workbench::check(const Work& work) const {
+  for (std::size_t k = 0; k < regions_.size(); ++k) {
+    if (regions_[k].expected) fill(k, regions_[k].start);
+  }
+  work(timer_.stream());
+
+  for (std::size_t k = 0; k < regions_.size(); ++k) {
+    const Region& region = regions_[k];
+    if (!region.expected) continue;
+    kernels_.fill(words(0, arena_page), {.mask = 0}, 0, timer_.stream());
+    kernels_.compare(words(region.start, region.bytes), words(*region.expected, region.bytes),
+                     region.computed, words(0, word_bytes), timer_.stream());
+    if (const std::uint64_t word = read_word(0); word != 0) {
+      const std::size_t position = (word - 1) * word_bytes;
+      return fmt::format("the 8 bytes at byte {} of x{}'s buffer are {:#018x}, but should be {:#018x}",
+                         static_cast<std::int64_t>(position - arena_page), k,
+                         read_word(region.start + position), read_word(*region.expected + position));
+    }
+  }
+  return std::nullopt;
+}
+
+void Workbench::fill(std::size_t operand, std::size_t start) const {
+  const Region& region = regions_[operand];
+  kernels_.fill(words(start, region.bytes), region.pattern, operand + 1, timer_.stream());
+}
+
+TensorView Workbench::words(std::size_t start, std::size_t bytes) const {
+  return {arena_ + start, DType::u64, {static_cast<std::int64_t>(bytes / word_bytes)}, device_};
+}
+
+std::uint64_t Workbench::read_word(std::size_t position) const {
+  std::uint64_t word = 0;
+  backend_.transfer({&word, arena_ + position, sizeof word}, Device::host(), device_, timer_.stream());
+  backend_.synchronize(timer_.stream());
+  return word;
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,165 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <iostream>
+#include <list>
+
+#include "cases/syntax.hpp"
+#include "cases/within.hpp"
+#include "cli/arguments.hpp"
+#include "cli/npy.hpp"
+#include "cli/output_file.hpp"
+#include "core/text.hpp"
+#include "plan/broadcast.hpp"
+#include "scalarjit/device_tensor.hpp"
+#include "scalarjit/scalar_kernel.hpp"
+
+namespace scalarjit::cli {
+namespace {
+
+struct FileOperand {
+  OperandKind kind = OperandKind::in;
+  std::string path;
+  NpyArray array{};
+};
+
+std::vector<FileOperand> deal_files(const Case& item, const RunFileArguments& arguments) {
+  const std::vector<OperandKind> kinds = scan_expression(item.expression, item.options)->kinds;
+  const std::vector<std::string> inputs = operand_words(arguments.kernel);
+  const auto written = static_cast<std::size_t>(std::ranges::count_if(kinds, is_written));
+  if (arguments.outputs.size() != written || inputs.size() != kinds.size() - written) {
+    throw UsageError(
+        fmt::format("the expression writes {} operand(s) and only reads {}, but the command gives {} file(s) "
+                    "with -o and {} without",
+                    written, kinds.size() - written, arguments.outputs.size(), inputs.size()));
+  }
+  if (arguments.dtypes.size() > 1 && arguments.dtypes.size() != written) {
+    throw UsageError(fmt::format("give --dtype once, or once for each of the {} output(s)", written));
+  }
+  std::vector<std::filesystem::path> targets;
+  for (const std::string& path : arguments.outputs) {
+    targets.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(path)));
+    if (std::ranges::count(targets, targets.back()) > 1)
+      throw UsageError(fmt::format("two outputs go to {}", path));
+  }
+  std::vector<FileOperand> operands;
+  operands.reserve(kinds.size());
+  auto input = inputs.begin();
+  auto output = arguments.outputs.begin();
+  for (const OperandKind kind : kinds) operands.push_back({kind, is_written(kind) ? *output++ : *input++});
+  return operands;
+}
+
+/// An operand that keeps old values takes them from its file, if there is one.
+bool starts_from_file(const FileOperand& operand) {
+  return !is_written(operand.kind) ||
+         (operand.kind != OperandKind::out && std::filesystem::is_regular_file(operand.path));
+}
+
+/// The shape that the files' ordinary operands broadcast to.
+std::vector<std::int64_t> shape_of_files(const std::vector<FileOperand>& operands) {
+  // The operands that have no say stand as raw ones.
+  const auto probe = std::make_shared<Expression>();
+  std::vector<Layout> layouts;
+  std::vector<std::string> names;
+  for (const FileOperand& operand : operands) {
+    const bool has_say = starts_from_file(operand) && !is_raw(operand.kind);
+    if (has_say) names.push_back(fmt::format("x{} is {}", layouts.size(), operand.path));
+    probe->kinds.push_back(has_say ? OperandKind::in : OperandKind::raw);
+    layouts.push_back(operand.array.layout);
+  }
+  if (names.empty()) throw UsageError("no file gives the output's shape; give --shape");
+  return within(fmt::to_string(fmt::join(names, ", ")), [&] { return make_call(probe, layouts).extents; });
+}
+
+/// Reads the files, and makes the other outputs of zeros. Gives the call's shape.
+std::vector<std::int64_t> load_operands(std::vector<FileOperand>& operands,
+                                        const RunFileArguments& arguments) {
+  std::vector<const FileOperand*> files;
+  for (FileOperand& operand : operands) {
+    if (!starts_from_file(operand)) continue;
+    operand.array = read_npy(operand.path);
+    files.push_back(&operand);
+  }
+  const std::optional<std::string>& given = arguments.kernel.shape;
+  std::vector<std::int64_t> shape =
+      given ? parse_argument("--shape", [&] { return parse_integers(*given); }) : shape_of_files(operands);
+
+  const auto first_input =
+      std::ranges::find_if(files, [](const FileOperand* file) { return !is_written(file->kind); });
+  std::size_t outputs = 0;
+  for (FileOperand& operand : operands) {
+    if (!is_written(operand.kind)) continue;
+    std::optional<Layout> wanted;
+    if (!arguments.dtypes.empty()) {
+      const std::string& text = arguments.dtypes[outputs++ % arguments.dtypes.size()];
+      if (text.find_first_of(":@") != std::string::npos)
+        throw UsageError("--dtype takes no strides or offset");
+      wanted = parse_argument("--dtype", [&] { return parse_operand(text, shape); });
+    }
+    if (std::ranges::count(files, &operand) > 0) {
+      if (!wanted || wanted->dtype == operand.array.layout.dtype) continue;
+      fail(ErrorCode::type, "the expression keeps the old values in {}, which are {} and not {}",
+           operand.path, name_of(operand.array.layout.dtype), name_of(wanted->dtype));
+    }
+    if (!wanted && first_input == files.end())
+      throw UsageError("no input gives the output's type; give --dtype");
+    const Layout layout =
+        wanted ? *wanted : Layout{(*first_input)->array.layout.dtype, StridedShape::row_major(shape)};
+    within(operand.path, [&] { return npy_header(layout); });
+    operand.array = {layout, std::string(layout.shape.count() * size_of(layout.dtype), '\0')};
+    if (operand.kind == OperandKind::inout)
+      std::cerr << "scalarjit: " << operand.path << " is new, so it starts as zeros\n";
+  }
+  return shape;
+}
+
+Device choose_device(const std::string& backend) {
+  if (!backend.empty()) return parse_backend(backend);
+  if (cuda_device_count() > 0) return Device::cuda();
+  std::cerr << "scalarjit: there is no GPU, so this runs on the host backend\n";
+  return Device::host();
+}
+
+void run_on_files(const Case& item, std::vector<FileOperand>& operands, Device device) {
+  std::vector<DeviceTensor> buffers;
+  std::vector<TensorView> views;
+  for (FileOperand& operand : operands) {
+    auto& [layout, data] = operand.array;
+    buffers.push_back(DeviceTensor::empty(device, {std::ssize(data)}, DType::u8));
+    if (operand.kind != OperandKind::out) buffers.back().copy_from_host(data.data(), data.size());
+    const StridedShape shape = is_raw(operand.kind) || is_written(operand.kind)
+                                   ? layout.shape
+                                   : within(operand.path, [&] { return layout.shape.broadcast(item.shape); });
+    if (!is_raw(operand.kind) && !std::ranges::equal(shape.extents(), item.shape)) {
+      fail(ErrorCode::shape, "{} has shape {}, but an output must have the call's shape, {}", operand.path,
+           tuple_text(shape.extents()), tuple_text(item.shape));
+    }
+    views.push_back({buffers.back().data(), layout.dtype, shape, device});
+  }
+  ScalarKernel(item.expression, item.options)(views, item.scalars);
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    std::string& data = operands[k].array.data;
+    if (is_written(operands[k].kind)) buffers[k].copy_to_host(data.data(), data.size());
+  }
+}
+
+}  // namespace
+
+void run(const RunFileArguments& arguments) {
+  Case item = kernel_case(arguments.kernel);
+  std::vector<FileOperand> operands = deal_files(item, arguments);
+  item.shape = load_operands(operands, arguments);
+  run_on_files(item, operands, choose_device(arguments.backend));
+
+  // No output is replaced until all are written.
+  std::list<OutputFile> outputs;
+  for (const auto& [kind, path, array] : operands) {
+    if (is_written(kind))
+      outputs.emplace_back(path, std::array<std::string_view, 2>{npy_header(array.layout), array.data});
+  }
+  for (OutputFile& output : outputs) output.commit();
+}
+
+}  // namespace scalarjit::cli
