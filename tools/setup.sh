@@ -1,0 +1,89 @@
+# Sourced by the other scripts. It installs what a build lacks, and with nothing lacking it needs neither the
+# network nor root.
+# shellcheck shell=bash
+
+script=$(realpath "$0")
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+step() { printf '\n== %s\n' "$*"; }
+
+# Prints the comment at the top of the calling script.
+usage() {
+  sed -n '1d; /^#/!q; s/^# \?//p' "$script" >&2
+  exit 2
+}
+
+die() {
+  printf '%s: %s\n' "$(basename "$0")" "$*" >&2
+  exit 1
+}
+
+# A name with a slash is a header, and any other a program.
+is_present() {
+  case $1 in
+    */*) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | "${CXX:-c++}" -E -x c++ - ;;
+    *) command -v "$1" ;;
+  esac >/dev/null 2>&1
+}
+
+apt_install() {
+  local as_root=()
+  is_present apt-get || die "install your system's equivalents of these Debian packages: $*"
+  if [ "$(id -u)" != 0 ]; then
+    is_present sudo || die "there is no sudo; as root, run: apt-get install $*"
+    as_root=(sudo)
+  fi
+  step "Installing $*"
+  # One unreachable source fails the update, yet the others may have all that is needed.
+  "${as_root[@]}" apt-get update -qq || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+}
+
+# require NAME=PACKAGE... installs the Debian package of each header or program that is missing.
+require() {
+  local pair missing=()
+  for pair in "$@"; do
+    is_present "${pair%%=*}" || missing+=("${pair#*=}")
+  done
+  [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"
+}
+
+# pip_install FOLDER PACKAGE... leaves the system's Python as it is.
+pip_install() {
+  python3 -m pip --version >/dev/null 2>&1 || apt_install python3-pip
+  step "Installing ${*:2} into $1"
+  python3 -m pip install --quiet --disable-pip-version-check --upgrade --target "$@"
+}
+
+install_nvidia_wheels() {
+  # What CUDA 13 compiles does not load on an older driver.
+  if nvidia-smi 2>/dev/null | grep 'CUDA Version: 12' >/dev/null; then
+    pip_install "$1" nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12
+  else
+    pip_install "$1" 'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*'
+  fi
+}
+
+# configure PRESET [OPTION...] sets $build to the preset's folder.
+configure() {
+  build=build-$1
+  [ "$1" != release ] || build=build
+  require "${CXX:-c++}=g++" cc=gcc cmake=cmake make=make
+  require fmt/core.h=libfmt-dev spdlog/spdlog.h=libspdlog-dev CLI/CLI.hpp=libcli11-dev \
+    nlohmann/json.hpp=nlohmann-json3-dev gtest/gtest.h=libgtest-dev gmock/gmock.h=libgmock-dev
+  step "Configuring $build"
+  mkdir -p "$build"
+  cmake --preset "$@" >"$build/configure.log" 2>&1 && return
+  if ! grep -qE '^SCALARJIT_(CUDA|NVRTC)_.*-NOTFOUND' "$build/CMakeCache.txt" 2>/dev/null; then
+    cat "$build/configure.log" >&2
+    die "CMake failed"
+  fi
+  install_nvidia_wheels "$PWD/$build/nvidia-wheels"
+  cmake --preset "$@" "-DSCALARJIT_CUDA_ROOT=$PWD/$build/nvidia-wheels"
+}
+
+# build_targets [TARGET...] builds in $build, by default everything.
+build_targets() {
+  step "Building"
+  cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:-all}"
+}
