@@ -7,6 +7,9 @@ if(NOT SCALARJIT_CUDART)
   return()
 endif()
 
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
 add_custom_command(
   OUTPUT runtime_kernel.o
   COMMAND "${SCALARJIT_NVCC}" -arch=sm_75 -allow-unsupported-compiler -Xcompiler -fPIC
@@ -16,4 +19,4 @@ add_custom_command(
 add_executable(scalarjit_interop_tests chain.cpp ../support/environment.cpp "${CMAKE_CURRENT_BINARY_DIR}/runtime_kernel.o")
 target_include_directories(scalarjit_interop_tests PRIVATE ..)
 target_link_libraries(scalarjit_interop_tests PRIVATE scalarjit_objects GTest::gtest_main "${SCALARJIT_CUDART}" rt)
-gtest_discover_tests(scalarjit_interop_tests DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(scalarjit_interop_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
