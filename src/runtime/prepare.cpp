@@ -23,7 +23,8 @@ PreparedStep prepare_step(const PreparedOp::State& op, Call call, const Tuning& 
     call.operands[operand].alignment = size_of(call.operands[operand].dtype);
     needs_fallback |= step.preferred.plan.alignment[operand] > call.operands[operand].alignment;
   }
-  if (needs_fallback) step.fallback = load_plan(*op.backend, call, Form::plain, {});
+  if (needs_fallback)
+    step.fallback = load_plan(*op.backend, call, Form::plain, {.schedule = Schedule::direct});
   return step;
 }
 

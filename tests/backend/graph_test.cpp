@@ -163,6 +163,21 @@ TEST(FakeGraphOps, GiveEachNodeWhatARunWouldLaunch) {
   });
 }
 
+TEST(FakeGraphOps, RunADenseCopyAsAKernelAtAnyAlignment) {
+  test::with_fake_driver([](test::FakeDriver& /*driver*/) {
+    const GraphBuffer in(Device::cuda(), counting_from(0));
+    const GraphBuffer out(Device::cuda(), counting_from(0));
+    const GraphOp copy(prepare_on_rows(ScalarKernel("*x0 = *x1")),
+                       {{out.data(), in.data()}, {}, {graph_rows}}, fake_graph_handle<CUgraph>());
+    const CUgraphNode_st aligned = *copy.node();
+    EXPECT_EQ(aligned.source, in.data());
+    copy.update(fake_graph_handle<CUgraphExec>(), {{out.data(), in.data() + 1}, {}, {graph_rows}});
+    EXPECT_NE(copy.node()->kernel, aligned.kernel);
+    EXPECT_EQ(copy.node()->destination, out.data());
+    EXPECT_EQ(copy.node()->source, in.data() + 1);
+  });
+}
+
 TEST(FakeGraphOps, LeaveTheGraphAsItWasOnFailure) {
   test::with_fake_driver([](test::FakeDriver& driver) {
     const auto add = [](const PreparedOp& op, CUgraph graph) {

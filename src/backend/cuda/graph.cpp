@@ -75,23 +75,20 @@ struct GraphOp::State {
   /// Each slot's launch, or nothing for a slot that these arguments leave idle.
   [[nodiscard]] std::vector<std::optional<NodeLaunch>> launches_for(const RunArguments& arguments) const {
     std::vector<std::optional<NodeLaunch>> launches(copiers.size());
-    const CommandSink keep = [&](std::size_t slot, const Command& command) {
-      if (const auto* launch = std::get_if<Launch>(&command)) {
-        if (launch->geometry.blocks == 0) return;
-        const std::byte* bytes = launch->parameters;
-        launches[slot] = {
-            launch->kernel, launch->geometry, {bytes, bytes + launch->geometry.parameter_bytes}};
-        return;
-      }
-      const auto& copy = std::get<DenseCopy>(command);
-      const PreparedOp::State& copier = copiers[slot].value().state();
-      const std::int64_t count =
-          static_cast<std::int64_t>(copy.bytes) / size_of(copier.call.operands[0].dtype);
-      list_commands(copier,
-                    {.pointers = {copy.destination, const_cast<void*>(copy.source)}, .extents = count},
-                    [&](std::size_t /*own_slot*/, const Command& kernel) { keep(slot, kernel); });
+    const auto keep = [&](std::size_t slot, const Launch& launch) {
+      if (launch.geometry.blocks == 0) return;
+      const std::byte* bytes = launch.parameters;
+      launches[slot] = {launch.kernel, launch.geometry, {bytes, bytes + launch.geometry.parameter_bytes}};
     };
-    list_commands(op.state(), arguments, keep);
+    list_commands(op.state(), arguments, [&](std::size_t slot, const Command& command) {
+      const auto* copy = std::get_if<DenseCopy>(&command);
+      if (copy == nullptr) return keep(slot, std::get<Launch>(command));
+      const PreparedOp::State& copier = copiers[slot].value().state();
+      const auto count = static_cast<std::int64_t>(copy->bytes) / size_of(copier.call.operands[0].dtype);
+      list_commands(
+          copier, {.pointers = {copy->destination, const_cast<void*>(copy->source)}, .extents = count},
+          [&](std::size_t /*own_slot*/, const Command& kernel) { keep(slot, std::get<Launch>(kernel)); });
+    });
     return launches;
   }
 };
