@@ -1,0 +1,186 @@
+// Random problems against a naive loop, through the planner's own choice and through every kind of mapping.
+// SCALARJIT_TEST_PROBLEMS sets how many each test runs, and SCALARJIT_TEST_SEED the first seed.
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "codegen/names.hpp"
+#include "conformance/buffer.hpp"
+#include "conformance/reference.hpp"
+#include "conformance/trial.hpp"
+#include "plan/broadcast.hpp"
+#include "plan/search.hpp"
+#include "runtime/kernel_store.hpp"
+#include "scalarjit/scalar_kernel.hpp"
+#include "support/devices.hpp"
+
+namespace scalarjit::test {
+namespace {
+
+int setting_or(const char* name, int fallback) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return text == nullptr ? fallback : std::stoi(text);
+}
+
+/// A trial's buffers on a device, perhaps with one axis dynamic and run short.
+struct TrialRun {
+  TrialRun(const Trial& source, Device device, Dice& dice) : trial(source), extents(source.extents) {
+    for (const std::vector<std::byte>& bytes : trial.buffers)
+      pointers.push_back(buffers.emplace_back(device, bytes).data());
+    scalars.assign(trial.scalars.begin(), trial.scalars.end());
+    if (extents.empty() || !dice.one_in(4)) return;
+    const int axis = dice.between(0, static_cast<int>(extents.size()) - 1);
+    options.dynamic = {{axis, extents[axis]}};
+    extents[axis] = dice.between(1, static_cast<int>(extents[axis]));
+    dynamic_extents = {extents[axis]};
+  }
+
+  [[nodiscard]] testing::AssertionResult matches() const {
+    const auto expected = expected_buffers(trial, extents);
+    for (std::size_t k = 0; k < buffers.size(); ++k) {
+      const std::vector<std::byte> actual = buffers[k].bytes();
+      const DType dtype = trial.layouts[k].dtype;
+      for (std::size_t byte = 0; actual != expected[k] && byte < actual.size(); byte += size_of(dtype)) {
+        const std::byte* wanted = &expected[k][byte];
+        const bool was_computed =
+            !trial.moves_bits && std::memcmp(wanted, &trial.buffers[k][byte], size_of(dtype)) != 0;
+        if (was_computed ? same_value(dtype, &actual[byte], wanted)
+                         : std::memcmp(&actual[byte], wanted, size_of(dtype)) == 0)
+          continue;
+        return testing::AssertionFailure() << "x" << k << " differs at element " << byte / size_of(dtype)
+                                           << " with extents " << testing::PrintToString(extents);
+      }
+    }
+    return testing::AssertionSuccess();
+  }
+
+  const Trial& trial;
+  std::vector<std::int64_t> extents;
+  std::vector<std::int64_t> dynamic_extents;
+  PrepareOptions options;
+  std::deque<Buffer> buffers;
+  std::vector<void*> pointers;
+  std::vector<Scalar> scalars;
+};
+
+/// The mechanisms that a mapping uses.
+std::set<std::string> features_of(const Problem& problem, const Structure& structure) {
+  std::set<std::string> features;
+  const auto note = [&](bool holds, const char* feature) {
+    if (holds) features.insert(feature);
+  };
+  note(structure.wraps, "wrapping cell");
+  note(!structure.ragged.empty(), "ragged cell");
+  note(!structure.partial.empty(), "partial tile");
+  for (std::size_t k = 0; k < structure.routes.size(); ++k) {
+    const auto& [access, rows] = structure.routes[k];
+    note(access.shifted, "shifted window");
+    note(access.crossing, "crossing");
+    note(access.word == chunk_bytes && access.word > problem.operands[k].size, "vector");
+    note(std::ranges::min(access.steps) < 0, "reversed run");
+    note(std::ssize(access.steps) - std::ranges::count(access.steps, 0) > 1, "interleaved run");
+    note(rows && rows->exact, "exact rows");
+    note(rows && !rows->exact && problem.operands[k].reads, "skewed input");
+    note(rows && !rows->exact && problem.operands[k].writes, "skewed output");
+  }
+  return features;
+}
+
+class Conformance : public OnEachDevice {
+ protected:
+  /// Runs `check` for each seed on all cores, since compiling takes most of the time.
+  static void for_each_trial(int first_seed, int host_count,
+                             const std::function<void(const Trial&, Dice&)>& check) {
+    const int count =
+        setting_or("SCALARJIT_TEST_PROBLEMS", device() == Device::host() ? host_count : 4 * host_count);
+    first_seed += setting_or("SCALARJIT_TEST_SEED", 0);
+    std::atomic<int> next = 0;
+    std::vector<std::jthread> workers(std::thread::hardware_concurrency());
+    for (std::jthread& worker : workers) {
+      worker = std::jthread([&] {
+        for (int k = next++; k < count && !HasFailure(); k = next++) {
+          Dice dice(first_seed + k);
+          const Trial trial = random_trial(dice);
+          SCOPED_TRACE("seed " + std::to_string(first_seed + k) + ": " + describe(trial));
+          EXPECT_NO_THROW(check(trial, dice));
+        }
+      });
+    }
+  }
+
+  /// Runs one of the schedule's mappings for each trial, favouring rare mechanisms, and returns those used.
+  static std::set<std::string> run_mappings(Schedule schedule, int first_seed, int host_count) {
+    std::mutex mutex;
+    std::set<std::string> used;
+    for_each_trial(first_seed, host_count, [&](const Trial& trial, Dice& dice) {
+      const TrialRun run(trial, device(), dice);
+      const Call call = make_call(scan_expression(trial.text, trial.options), trial.layouts, run.options);
+      const Problem problem = normalize(call);
+      const Tuning tuning{schedule, {}, dice.one_in(4) ? warp_lanes * dice.between(1, 5) : 0};
+      const std::vector<Mapping> mappings = search_mappings(problem, {.tuning = tuning}, Search::wide);
+      Mapping mapping = dice.pick(mappings);
+      for (int tries = dice.between(0, 6); tries > 0; --tries) {
+        const Mapping other = dice.pick(mappings);
+        if (features_of(problem, other.structure).size() > features_of(problem, mapping.structure).size())
+          mapping = other;
+      }
+      const Plan plan = plan_with(call, problem, mapping, dice.one_in(2) ? Form::constant : Form::run_time);
+
+      Backend& backend = backend_for(device());
+      std::vector<std::byte> parameters(max_parameter_bytes);
+      const Geometry geometry =
+          bind_kernel(plan, run.pointers, run.scalars, run.dynamic_extents, parameters.data());
+      backend.launch({find_or_load(backend, *plan.spec), geometry, parameters.data()}, {});
+      EXPECT_TRUE(run.matches()) << describe(mapping);
+      const std::scoped_lock lock(mutex);
+      used.merge(features_of(problem, mapping.structure));
+    });
+    return used;
+  }
+
+  static void expect_features(const std::set<std::string>& used,
+                              std::initializer_list<const char*> features) {
+    for (const char* feature : features) EXPECT_TRUE(used.contains(feature)) << "no trial used: " << feature;
+  }
+};
+
+TEST_P(Conformance, DirectSchedule) {
+  expect_features(run_mappings(Schedule::direct, 1'000'000, 50),
+                  {"vector", "reversed run", "interleaved run", "shifted window", "wrapping cell", "crossing",
+                   "ragged cell"});
+}
+
+TEST_P(Conformance, TiledSchedule) {
+  expect_features(run_mappings(Schedule::tiled, 2'000'000, 50),
+                  {"vector", "reversed run", "interleaved run", "shifted window", "ragged cell",
+                   "partial tile", "exact rows", "skewed input", "skewed output"});
+}
+
+TEST_P(Conformance, PlannersOwnChoice) {
+  for_each_trial(3'000'000, 24, [](const Trial& trial, Dice& dice) {
+    const ScalarKernel kernel(trial.text, trial.options);
+    const TrialRun run(trial, device(), dice);
+    if (run.dynamic_extents.empty() && dice.one_in(2)) {
+      std::vector<TensorView> views;
+      for (std::size_t k = 0; k < trial.layouts.size(); ++k) {
+        views.push_back({run.pointers[k], trial.layouts[k].dtype, trial.layouts[k].shape, device()});
+      }
+      kernel(views, run.scalars);
+    } else {
+      kernel.prepare(device(), trial.layouts, run.options)
+          .run({run.pointers, run.scalars, run.dynamic_extents});
+    }
+    EXPECT_TRUE(run.matches());
+  });
+}
+
+INSTANTIATE_ON_EACH_DEVICE(Conformance);
+
+}  // namespace
+}  // namespace scalarjit::test

@@ -1,0 +1,104 @@
+#include <cmath>
+#include <deque>
+
+#include "conformance/buffer.hpp"
+#include "conformance/reference.hpp"
+#include "core/dtype.hpp"
+#include "scalarjit/scalar_kernel.hpp"
+#include "support/devices.hpp"
+
+namespace scalarjit::test {
+namespace {
+
+class Prelude : public OnEachDevice {
+ protected:
+  struct Check {
+    std::string text;
+    double expected;
+  };
+
+  /// Evaluates every check in one kernel, where x1, x2, ... hold the given values.
+  static void expect_values(const std::vector<Value>& operands, const std::vector<Check>& checks,
+                            KernelOptions options = {}, Span<Scalar> scalars = {}) {
+    std::string text;
+    for (std::size_t k = 0; k < checks.size(); ++k)
+      text += "x0[" + std::to_string(k) + "] = (" + checks[k].text + ");\n";
+    std::deque<Buffer> buffers;
+    const Buffer& results =
+        buffers.emplace_back(device(), std::vector<std::byte>(checks.size() * sizeof(double)));
+    std::vector<TensorView> views = {{results.data(), DType::f64, {std::ssize(checks)}, device()}};
+    for (const Value& value : operands) {
+      std::vector<std::byte> bytes(size_of(value.from));
+      write_element(value.from, bytes.data(), value);
+      views.push_back({buffers.emplace_back(device(), bytes).data(), value.from, {}, device()});
+    }
+    options.kinds.insert(options.kinds.begin(), OperandKind::raw_out);
+    const ScalarKernel kernel(text, options);
+    kernel(views, scalars);
+
+    const std::vector<std::byte> bytes = results.bytes();
+    for (std::size_t k = 0; k < checks.size(); ++k) {
+      EXPECT_EQ(read_element(DType::f64, &bytes[k * sizeof(double)]).real, checks[k].expected)
+          << checks[k].text;
+    }
+  }
+};
+
+TEST_P(Prelude, TheUsualFormsWorkForEveryRealTypeAndMix) {
+  std::vector<Value> operands;
+  std::vector<Check> checks;
+  for (const DType dtype : all_dtypes) {
+    if (is_complex(dtype)) continue;
+    const double value = dtype == DType::boolean ? 1 : 3;
+    operands.push_back({value, 0, dtype});
+    const std::string own = "*x" + std::to_string(operands.size());
+    checks.push_back({own + " > 0 ? " + own + " : 0", value});
+    checks.push_back({own + " < 0 ? *x10 : " + own, value});
+    checks.push_back({"max(" + own + ", 0) + min(" + own + ", 0.5) + fmax(*x11, " + own + ")", value + 3.5});
+    checks.push_back(
+        {"[&] { auto sum = " + own + "; sum += *x10; return sum; }()", dtype == DType::boolean ? 1.0 : 6.0});
+  }
+  expect_values(operands, checks);
+}
+
+TEST_P(Prelude, NarrowFloatsRoundAtEachAssignment) {
+  expect_values({{2048, 0, DType::f16}, {256, 0, DType::bf16}},
+                {{"*x1 + 1", 2049},
+                 {"half(*x1 + 1)", 2048},
+                 {"half(*x1 + 3)", 2052},
+                 {"[&] { bfloat16 sum = *x2; sum += 1; ++sum; return sum; }()", 256},
+                 {"bit_cast<uint16_t>(*x1)", 0x6800},
+                 {"sqrt(*x2) + fabs(-*x2)", 272},
+                 {"relu(*x2)", 256},
+                 {"s0", 0.0999755859375}},
+                {.scalars = {DType::f16}, .preamble = "float relu(bfloat16 v) { return v > 0 ? v : 0; }"},
+                {0.1});
+}
+
+TEST_P(Prelude, MathIsNotFusedAndPrefersNumbersToNaN) {
+  expect_values({{1 + 0x1p-12, 0, DType::f32}, {-1 - 0x1p-11, 0, DType::f32}},
+                {{"*x1 * *x1 + *x2", 0},
+                 {"fmaf(*x1, *x1, *x2)", 0x1p-24},
+                 {"max(NAN, 2) + min(1, NAN)", 3},
+                 {"-INFINITY < *x2", 1},
+                 {"max(int64_t(1) << 40, 1)", 0x1p40}});
+}
+
+TEST_P(Prelude, ComplexArithmetic) {
+  expect_values({{3, 4, DType::c64}, {0, 2, DType::c128}, {2, 0, DType::f16}},
+                {{"abs(*x1)", 5},
+                 {"(*x1 * *x2).real()", -8},
+                 {"imag(*x1 / *x2)", -1.5},
+                 {"real(*x1 / *x3 - 1)", 0.5},
+                 {"(2.0 * conj(*x1) + *x2).imag()", -6},
+                 {"x1->imag()", 4},
+                 {"sqrt(*x1) == complex64(2, 1)", 1},
+                 {"exp(log(complex128(1))) != 1", 0},
+                 {"s0.imag()", -7}},
+                {.scalars = {DType::c128}}, {std::complex<double>(1, -7)});
+}
+
+INSTANTIATE_ON_EACH_DEVICE(Prelude);
+
+}  // namespace
+}  // namespace scalarjit::test
