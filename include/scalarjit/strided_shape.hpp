@@ -1,9 +1,9 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <string>
 
 #include "scalarjit/export.h"
@@ -20,8 +20,9 @@ class SCALARJIT_API StridedShape {
  public:
   /// Rank 0: one element.
   StridedShape() = default;
-  /// Row-major.
-  StridedShape(std::initializer_list<std::int64_t> extents);
+  /// Row-major, as in {4, 8}. It takes no initializer_list, which would read {{4}, {2}} as two extents.
+  template <std::integral... Extents>
+  StridedShape(Extents... extents) : StridedShape(row_major({static_cast<std::int64_t>(extents)...})) {}
   /// Throws if an extent is negative, or if the count or the reach overflows 64 bits.
   StridedShape(Span<std::int64_t> extents, Span<std::int64_t> strides, std::int64_t offset = 0);
   [[nodiscard]] static StridedShape row_major(Span<std::int64_t> extents);

@@ -35,8 +35,6 @@ std::int64_t position(std::int64_t a, std::int64_t b, std::int64_t c = 0) {
 
 }  // namespace
 
-StridedShape::StridedShape(std::initializer_list<std::int64_t> extents) : StridedShape(row_major(extents)) {}
-
 StridedShape::StridedShape(Span<std::int64_t> extents, Span<std::int64_t> strides, std::int64_t offset)
     : rank_(checked_rank(extents.size())), offset_(offset) {
   if (strides.size() != extents.size()) {

@@ -28,6 +28,11 @@ TEST(StridedShape, ViewSplitsAndMergesOnlyWhatIsContiguous) {
   EXPECT_EQ(StridedShape({0, 3}).view({-1, 6}).extent(0), 0);
 }
 
+TEST(StridedShape, BracedListsOfOneAreExtentsAndStrides) {
+  const StridedShape every_other{{4}, {2}, 1};
+  EXPECT_EQ(every_other, StridedShape{8}.slice(0, 1, 8, 2));
+}
+
 TEST(StridedShape, TellsRowMajorFromDense) {
   const StridedShape shape{2, 3, 4};
   EXPECT_TRUE(shape.is_row_major());

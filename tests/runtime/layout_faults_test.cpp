@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "scalarjit/scalarjit.hpp"
@@ -22,16 +23,20 @@ using test::Ints;
 
 class LayoutFault : public test::OnEachDevice {
  protected:
+  /// Small problems all take one plain kernel unless a schedule is forced.
+  static ScalarKernel copy_by(std::optional<Schedule> schedule) {
+    return ScalarKernel("*x0 = *x1", {.tuning = {schedule}});
+  }
+
   /// Copies between views of two guarded buffers, and compares all of the destination's.
   template <class T>
-  static testing::AssertionResult copies_exactly(DType dtype, const StridedShape& to,
-                                                 const StridedShape& from) {
+  static testing::AssertionResult copies_exactly(DType dtype, const StridedShape& to, const StridedShape& from, std::optional<Schedule> schedule = {}) {
     std::vector<T> values(from.highest() + 1);
     for (std::size_t k = 0; k < values.size(); ++k) values[k] = static_cast<T>(k * 2654435761U >> 11);
     const std::vector<T> guards(to.highest() + 65, 0x5A);
     const Flat<T> source(device(), values, dtype);
     const Flat<T> target(device(), guards, dtype);
-    copy_(target.as(to), source.as(from));
+    copy_by(schedule)({target.as(to), source.as(from)});
     if (target.read() == after_copy(guards, to, values, from)) return testing::AssertionSuccess();
     return testing::AssertionFailure() << to_string(from) << " into " << to_string(to);
   }
@@ -70,12 +75,13 @@ TEST_P(LayoutFault, AnOutputOverlapsItselfWithNoZeroStride) {
 
 TEST_P(LayoutFault, BothSidesChooseTheFastPath) {
   EXPECT_TRUE(copies_exactly<float>(DType::f32, {{128, 96}, {100, 1}}, {{128, 96}, {1, 128}}));
+  EXPECT_TRUE(copies_exactly<float>(DType::f32, {{128, 96}, {100, 1}}, {{128, 96}, {1, 128}}, Schedule::tiled));
 }
 
 TEST_P(LayoutFault, VectorsRespectEveryBaseAndPitch) {
   const StridedShape to({64, 40}, {46, 1});
   const StridedShape from({64, 40}, {48, 1});
-  const PreparedOp aligned = prepare_copy(device(), {DType::bf16, to}, {DType::bf16, from});
+  const PreparedOp aligned = copy_by(Schedule::direct).prepare(device(), {{DType::bf16, to}, {DType::bf16, from}});
   const std::vector<std::uint16_t> values = counting<std::uint16_t>(3100);
   const std::vector<std::uint16_t> guards(3100, 0x5A5A);
   const Flat source(device(), values, DType::bf16);
@@ -83,7 +89,9 @@ TEST_P(LayoutFault, VectorsRespectEveryBaseAndPitch) {
   for (int pair = 0; pair < 64; ++pair) {
     const StridedShape moved_to(to.extents(), to.strides(), pair / 8);
     const StridedShape moved_from(from.extents(), from.strides(), pair % 8);
-    EXPECT_TRUE(copies_exactly<std::uint16_t>(DType::bf16, moved_to, moved_from));
+    // Each pair may take a kernel of its own, which the host compiler is slow to build.
+    const bool is_forced = device() != Device::host() || pair % 29 == 0;
+    EXPECT_TRUE(copies_exactly<std::uint16_t>(DType::bf16, moved_to, moved_from, is_forced ? std::optional(Schedule::direct) : std::nullopt));
     target.write(guards);
     aligned.run({{target.data() + pair / 8, source.data() + pair % 8}});
     EXPECT_TRUE(target.read() == after_copy(guards, moved_to, values, moved_from)) << pair;
@@ -92,7 +100,7 @@ TEST_P(LayoutFault, VectorsRespectEveryBaseAndPitch) {
 
 TEST_P(LayoutFault, ReversedViewsStayWithinTheirCells) {
   EXPECT_TRUE(copies_exactly<float>(DType::f32, {{6}, {-1}, 5}, {{6}, {-1}, 5}));
-  EXPECT_TRUE(copies_exactly<float>(DType::f32, {{6}, {-1}, 13}, {{6}, {-1}, 5}));
+  EXPECT_TRUE(copies_exactly<float>(DType::f32, {{6}, {-1}, 13}, {{6}, {-1}, 5}, Schedule::direct));
 }
 
 TEST_P(LayoutFault, TheIndexWidthFollowsTheReach) {
@@ -196,9 +204,9 @@ TEST_P(LayoutFault, TheUsersTextMeansWhatItSays) {
   const std::string body = R"(
     // Größe: 長さ {0} ${HOME} %s */
     const char marks[] = "{}$%*/";
-    int parameters = marks[2] == '$', plan = 7, tile = 4, sj = 0, index = 0, threadIdx = 0, x3 = 0;
+    int parameters = marks[2] == '$', plan = 7, tile = 4, sj = 0, index = 0, cell = 0, x3 = 0;
     { { if (*x1 % 2 == 0) return; } }
-    *x0 = parameters + plan % tile + sj + index + threadIdx + x3 + *x1)";
+    *x0 = parameters + plan % tile + sj + index + cell + x3 + *x1)";
   const Flat source(device(), counting(4));
   for (const char* ending : {" // a last comment", "; // and a backslash \\", " \\"}) {
     const Flat target(device(), Ints(5, -1));

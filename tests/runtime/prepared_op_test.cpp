@@ -1,4 +1,4 @@
-#include "scalarjit/prepared_op.hpp"
+#include "runtime/prepared_op.hpp"
 
 #include <thread>
 #include <vector>
@@ -45,6 +45,7 @@ TEST_P(Prepared, RunsAnyExtentAndPointerWithoutCompilingOrAllocating) {
   EXPECT_TRUE(
       std::ranges::equal(op.kinds(), std::vector{OperandKind::out, OperandKind::in, OperandKind::in}));
   EXPECT_EQ(op.workspace_size(), 0U);
+  EXPECT_TRUE(op.state().step.fallback);
   const Ints initial = counting(2 * (max_rows + 2) * width);
   const Flat memory(device(), initial);
   const Counters before = counters();
@@ -66,6 +67,7 @@ TEST_P(Prepared, RunsAnyExtentAndPointerWithoutCompilingOrAllocating) {
 
 TEST_P(Prepared, ChecksEachRunAndWritesNothingOnAnError) {
   const PreparedOp op = prepare_rows({.alignment = 64});
+  EXPECT_FALSE(op.state().step.fallback);
   const Ints initial = counting(8 * width);
   const Flat memory(device(), initial);
   std::int32_t* const a = memory.data();

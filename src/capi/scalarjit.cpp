@@ -1,0 +1,192 @@
+#include "scalarjit/scalarjit.h"
+
+#include <cstdio>
+#include <new>
+
+#include "capi/translate.hpp"
+#include "runtime/allocator.hpp"
+#include "scalarjit/copy.hpp"
+#include "scalarjit/scalar_kernel.hpp"
+#include "scalarjit/settings.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming): these are C's names.
+struct sj_kernel {
+  scalarjit::ScalarKernel value;
+};
+struct sj_op {
+  scalarjit::PreparedOp value;
+};
+struct sj_inspection {
+  scalarjit::Inspection value;
+};
+struct sj_buffer {
+  std::shared_ptr<void> value;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace scalarjit::capi {
+namespace {
+
+// A plain array, so that keeping a message cannot fail and needs no destructor at a thread's exit.
+thread_local std::array<char, 4096> last_error{};
+
+sj_status report(sj_status status, const char* message) {
+  std::snprintf(last_error.data(), last_error.size(), "%s", message);
+  return status;
+}
+
+sj_status guarded(const auto& action) noexcept {
+  try {
+    action();
+    return SJ_OK;
+  } catch (const Error& error) {
+    return report(static_cast<sj_status>(error.code()), error.what());
+  } catch (const std::bad_alloc&) {
+    return report(SJ_ERROR_OUT_OF_MEMORY, "the host is out of memory");
+  } catch (const std::exception& error) {
+    return report(SJ_ERROR_INTERNAL, error.what());
+  } catch (...) {
+    return report(SJ_ERROR_INTERNAL, "a callback threw an unknown exception");
+  }
+}
+
+template <class Handle>
+sj_status create(Handle** result, const auto& make) noexcept {
+  return guarded([&] {
+    required(result, "the new handle's place") = nullptr;
+    *result = new Handle{make()};
+  });
+}
+
+}  // namespace
+
+// C linkage makes these the functions that the header declares, though they do not inherit its visibility.
+#pragma GCC visibility push(default)
+extern "C" {
+
+const char* sj_version() { return version(); }
+
+const char* sj_last_error() { return last_error.data(); }
+
+int sj_cuda_device_count() {
+  int count = 0;
+  guarded([&] { count = cuda_device_count(); });
+  return count;
+}
+
+sj_status sj_synchronize(sj_device device, void* stream) {
+  return guarded([&] { synchronize(device_from(device), stream_from(stream)); });
+}
+
+sj_status sj_buffer_create(sj_device device, size_t bytes, void* stream, sj_buffer** buffer) {
+  return create(buffer, [&] { return allocate_memory(device_from(device), bytes, stream_from(stream)); });
+}
+
+void* sj_buffer_data(const sj_buffer* buffer) { return buffer != nullptr ? buffer->value.get() : nullptr; }
+
+void sj_buffer_destroy(sj_buffer* buffer) { delete buffer; }
+
+sj_status sj_kernel_create(const char* expression, const sj_kernel_options* options, sj_kernel** kernel) {
+  return create(kernel, [&] { return ScalarKernel(&required(expression, "expression"), translate(options)); });
+}
+
+size_t sj_kernel_operand_count(const sj_kernel* kernel) {
+  return kernel != nullptr ? kernel->value.kinds().size() : 0;
+}
+
+sj_kind sj_kernel_operand_kind(const sj_kernel* kernel, size_t operand) {
+  if (operand >= sj_kernel_operand_count(kernel)) return SJ_KIND_AUTOMATIC;
+  return static_cast<sj_kind>(kernel->value.kinds()[operand]);
+}
+
+sj_status sj_kernel_call(const sj_kernel* kernel, const sj_tensor* operands, size_t operand_count,
+                         const sj_scalar* scalars, size_t scalar_count, void* stream) {
+  return guarded([&] {
+    required(kernel, "kernel").value(Translated(operands, operand_count, "operands"),
+                                     Translated(scalars, scalar_count, "scalars"), stream_from(stream));
+  });
+}
+
+void sj_kernel_destroy(sj_kernel* kernel) { delete kernel; }
+
+sj_status sj_op_create(const sj_kernel* kernel, sj_device device, const sj_layout* layouts, size_t layout_count,
+                       const sj_prepare_options* options, sj_op** op) {
+  return create(op, [&] {
+    const Translated operands(layouts, layout_count, "layouts");
+    return required(kernel, "kernel").value.prepare(device_from(device), operands, translate(options));
+  });
+}
+
+sj_status sj_op_create_copy(sj_device device, const sj_layout* destination, const sj_layout* source,
+                            const sj_prepare_options* options, sj_op** op) {
+  return create(op, [&] {
+    return prepare_copy(device_from(device), translate(required(destination, "destination")),
+                        translate(required(source, "source")), translate(options));
+  });
+}
+
+size_t sj_op_workspace_size(const sj_op* op) { return op != nullptr ? op->value.workspace_size() : 0; }
+
+sj_status sj_op_run(const sj_op* op, const sj_run_arguments* arguments, void* stream) {
+  return guarded([&] {
+    const sj_run_arguments& given = required(arguments, "arguments");
+    const Translated scalars(given.scalars, given.scalar_count, "scalars");
+    const RunArguments translated{array_of(given.pointers, given.pointer_count, "pointers"), scalars,
+                                  array_of(given.extents, given.extent_count, "extents"), given.workspace};
+    required(op, "op").value.run(translated, stream_from(stream));
+  });
+}
+
+void sj_op_destroy(sj_op* op) { delete op; }
+
+sj_status sj_copy(const sj_tensor* destination, const sj_tensor* source, void* stream, int non_blocking) {
+  return guarded([&] {
+    copy_(translate(required(destination, "destination")), translate(required(source, "source")),
+          stream_from(stream), non_blocking != 0);
+  });
+}
+
+sj_status sj_fill(const sj_tensor* destination, const sj_scalar* value, void* stream) {
+  return guarded([&] {
+    fill(translate(required(destination, "destination")), translate(required(value, "value")), stream_from(stream));
+  });
+}
+
+sj_status sj_inspect(const sj_kernel* kernel, const sj_layout* layouts, size_t layout_count,
+                     const char* architecture, const sj_prepare_options* options, sj_inspection** inspection) {
+  return create(inspection, [&] {
+    const Translated operands(layouts, layout_count, "layouts");
+    const std::string_view target = &required(architecture, "architecture");
+    return required(kernel, "kernel").value.inspect(operands, target, translate(options));
+  });
+}
+
+sj_status sj_inspect_call(const sj_kernel* kernel, const sj_layout* layouts, size_t layout_count,
+                          const char* architecture, sj_inspection** inspection) {
+  return create(inspection, [&] {
+    const Translated operands(layouts, layout_count, "layouts");
+    return required(kernel, "kernel").value.inspect_call(operands, &required(architecture, "architecture"));
+  });
+}
+
+sj_schedule sj_inspection_schedule(const sj_inspection* inspection) {
+  return static_cast<sj_schedule>(inspection != nullptr ? inspection->value.schedule : Schedule::none);
+}
+
+const char* sj_inspection_reason(const sj_inspection* inspection) {
+  return inspection != nullptr ? inspection->value.reason.c_str() : nullptr;
+}
+
+const char* sj_inspection_signature(const sj_inspection* inspection) {
+  return inspection != nullptr ? inspection->value.signature.c_str() : nullptr;
+}
+
+const char* sj_inspection_source(const sj_inspection* inspection) {
+  return inspection != nullptr ? inspection->value.source.c_str() : nullptr;
+}
+
+void sj_inspection_destroy(sj_inspection* inspection) { delete inspection; }
+
+}  // extern "C"
+#pragma GCC visibility pop
+}  // namespace scalarjit::capi

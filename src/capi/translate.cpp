@@ -1,0 +1,82 @@
+#include "capi/translate.hpp"
+
+namespace scalarjit::capi {
+namespace {
+
+static_assert(SJ_C128 == static_cast<int>(DType::c128) && SJ_F32 == static_cast<int>(DType::f32));
+static_assert(SJ_KIND_RAW_OUT == static_cast<int>(OperandKind::raw_out));
+static_assert(SJ_SCHEDULE_TILED == static_cast<int>(Schedule::tiled));
+static_assert(SJ_ERROR_IO == static_cast<int>(ErrorCode::io));
+
+DType dtype_from(sj_dtype dtype) {
+  if (dtype < SJ_BOOL || dtype > SJ_C128) fail(ErrorCode::type, "{} is not a type from SJ_BOOL to SJ_C128", dtype);
+  return static_cast<DType>(dtype);
+}
+
+OperandKind kind_from(sj_kind kind) {
+  if (kind < SJ_KIND_AUTOMATIC || kind > SJ_KIND_RAW_OUT) {
+    fail(ErrorCode::invalid_argument, "{} is not one of the SJ_KIND constants", kind);
+  }
+  return static_cast<OperandKind>(kind);
+}
+
+}  // namespace
+
+Device device_from(sj_device device) {
+  if (device < SJ_HOST) fail(ErrorCode::invalid_argument, "device {} is neither a GPU's index nor SJ_HOST", device);
+  return device == SJ_HOST ? Device::host() : Device::cuda(device);
+}
+
+Layout translate(const sj_layout& layout) {
+  if (layout.rank < 0) fail(ErrorCode::shape, "a layout has rank {}, but needs 0 to {}", layout.rank, max_rank);
+  const Span<std::int64_t> extents = array_of(layout.extents, layout.rank, "extents");
+  const DType dtype = dtype_from(layout.dtype);
+  if (layout.strides != nullptr) return {dtype, {extents, {layout.strides, extents.size()}, layout.offset}};
+  return {dtype, {extents, StridedShape::row_major(extents).strides(), layout.offset}};
+}
+
+TensorView translate(const sj_tensor& tensor) {
+  const Layout layout = translate(tensor.layout);
+  return {tensor.data, layout.dtype, layout.shape, device_from(tensor.device)};
+}
+
+Scalar translate(const sj_scalar& scalar) {
+  switch (scalar.dtype) {
+    case SJ_I64: return scalar.value.i64;
+    case SJ_U64: return scalar.value.u64;
+    case SJ_F64: return scalar.value.f64;
+    case SJ_C128: return std::complex(scalar.value.c128[0], scalar.value.c128[1]);
+    default:
+      fail(ErrorCode::type, "an sj_scalar has dtype {}, but holds only SJ_I64, SJ_U64, SJ_F64 or SJ_C128",
+           scalar.dtype);
+  }
+}
+
+KernelOptions translate(const sj_kernel_options* options) {
+  KernelOptions result;
+  if (options == nullptr) return result;
+  for (const sj_dtype dtype : array_of(options->scalars, options->scalar_count, "scalars")) {
+    result.scalars.push_back(dtype_from(dtype));
+  }
+  for (const sj_kind kind : array_of(options->kinds, options->kind_count, "kinds")) {
+    result.kinds.push_back(kind_from(kind));
+  }
+  if (options->preamble != nullptr) result.preamble = options->preamble;
+  result.fast_math = options->fast_math != 0;
+  return result;
+}
+
+PrepareOptions translate(const sj_prepare_options* options) {
+  PrepareOptions result;
+  if (options == nullptr) return result;
+  for (const auto [axis, max_extent] : array_of(options->dynamic, options->dynamic_count, "dynamic")) {
+    result.dynamic.push_back({axis, max_extent});
+  }
+  for (const auto [output, input] : array_of(options->overlap, options->overlap_count, "overlap")) {
+    result.overlap.push_back({output, input});
+  }
+  result.alignment = options->alignment;
+  return result;
+}
+
+}  // namespace scalarjit::capi

@@ -1,0 +1,148 @@
+#include "scalarjit/scalarjit.h"
+
+#include <array>
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "scalarjit/settings.hpp"
+#include "support/devices.hpp"
+#include "support/heap.hpp"
+#include "support/tensors.hpp"
+
+namespace scalarjit {
+namespace {
+
+using test::Flat;
+using test::Ints;
+using KernelHandle = std::unique_ptr<sj_kernel, void (*)(sj_kernel*)>;
+
+KernelHandle c_axpy() {
+  const sj_dtype scalar = SJ_I32;
+  const sj_kernel_options options{&scalar, 1, nullptr, 0, nullptr, 0};
+  sj_kernel* kernel = nullptr;
+  EXPECT_EQ(sj_kernel_create("*x0 = s0 * *x1 + *x2", &options, &kernel), SJ_OK);
+  return {kernel, sj_kernel_destroy};
+}
+
+testing::AssertionResult failed_with(sj_status expected, std::string_view cause, sj_status status) {
+  if (status == expected && std::string(sj_last_error()).find(cause) != std::string::npos) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "status " << status << ": " << sj_last_error();
+}
+
+constexpr std::array<std::int64_t, 2> two_by_three = {2, 3};
+constexpr std::array<std::int64_t, 2> column_major = {1, 2};
+constexpr sj_layout c_matrix{SJ_I32, 2, two_by_three.data(), nullptr, 0};
+constexpr sj_layout c_transposed{SJ_I32, 2, two_by_three.data(), column_major.data(), 0};
+constexpr sj_layout c_last_element{SJ_I32, 0, nullptr, nullptr, 5};
+constexpr std::array c_layouts = {c_matrix, c_transposed, c_last_element};
+
+class CInterface : public test::OnEachDevice {
+ protected:
+  static sj_device c_device() { return device() == Device::host() ? SJ_HOST : 0; }
+};
+INSTANTIATE_ON_EACH_DEVICE(CInterface);
+
+TEST_P(CInterface, CallsAndRunsWithoutAllocating) {
+  KernelHandle kernel = c_axpy();
+  EXPECT_EQ(sj_kernel_operand_count(kernel.get()), 3U);
+  EXPECT_EQ(sj_kernel_operand_kind(kernel.get(), 0), SJ_KIND_OUT);
+  EXPECT_EQ(sj_kernel_operand_kind(kernel.get(), 3), SJ_KIND_AUTOMATIC);
+  const Flat out(device(), Ints(6, 0));
+  const Flat in(device(), test::counting(6));
+  const std::array<sj_tensor, 3> tensors = {{{out.data(), c_device(), c_matrix},
+                                             {in.data(), c_device(), c_transposed},
+                                             {in.data(), c_device(), c_last_element}}};
+  sj_scalar scalar{SJ_I64, {10}};
+  ASSERT_EQ(sj_kernel_call(kernel.get(), tensors.data(), 3, &scalar, 1, nullptr), SJ_OK);
+
+  const sj_dynamic_axis rows{0, 2};
+  const sj_prepare_options options{&rows, 1, nullptr, 0, 0};
+  sj_op* op = nullptr;
+  ASSERT_EQ(sj_op_create(kernel.get(), c_device(), c_layouts.data(), 3, &options, &op), SJ_OK);
+  const std::array<void*, 3> pointers = {out.data(), in.data(), in.data()};
+  const std::int64_t extent = 1;
+  const sj_run_arguments arguments{pointers.data(), 3, &scalar, 1, &extent, 1, nullptr};
+
+  const std::int64_t allocations = test::allocations_by_this_thread();
+  EXPECT_EQ(sj_kernel_call(kernel.get(), tensors.data(), 3, &scalar, 1, nullptr), SJ_OK);
+  kernel.reset();
+  scalar = {SJ_F64, {.f64 = -1}};
+  EXPECT_EQ(sj_op_run(op, &arguments, nullptr), SJ_OK);
+  EXPECT_EQ(test::allocations_by_this_thread(), allocations);
+  EXPECT_EQ(out.read(), (Ints{5, 3, 1, 15, 35, 55}));
+  sj_op_destroy(op);
+}
+
+TEST_P(CInterface, FillsAndCopiesOverlappingViews) {
+  const sj_overlap overlap{0, 1};
+  const sj_prepare_options options{nullptr, 0, &overlap, 1, 0};
+  sj_op* op = nullptr;
+  ASSERT_EQ(sj_op_create_copy(c_device(), &c_matrix, &c_transposed, &options, &op), SJ_OK);
+  sj_buffer* workspace = nullptr;
+  ASSERT_EQ(sj_buffer_create(c_device(), sj_op_workspace_size(op), nullptr, &workspace), SJ_OK);
+
+  const Flat memory(device(), test::counting(6));
+  const std::array<void*, 2> pointers = {memory.data(), memory.data()};
+  const sj_run_arguments arguments{pointers.data(), 2, nullptr, 0, nullptr, 0, sj_buffer_data(workspace)};
+  EXPECT_EQ(sj_op_run(op, &arguments, nullptr), SJ_OK);
+  const sj_tensor last{memory.data(), c_device(), c_last_element};
+  const sj_scalar nine{SJ_U64, {.u64 = 9}};
+  EXPECT_EQ(sj_fill(&last, &nine, nullptr), SJ_OK);
+
+  Ints result(6);
+  const sj_tensor on_host{result.data(), SJ_HOST, c_matrix};
+  const sj_tensor on_device{memory.data(), c_device(), c_matrix};
+  EXPECT_EQ(sj_copy(&on_host, &on_device, nullptr, 1), SJ_OK);
+  EXPECT_EQ(sj_synchronize(c_device(), nullptr), SJ_OK);
+  EXPECT_EQ(result, (Ints{0, 2, 4, 1, 3, 9}));
+  sj_buffer_destroy(workspace);
+  sj_op_destroy(op);
+}
+
+TEST(CInspection, ShowsThePlanAndTheSource) {
+  EXPECT_STREQ(sj_version(), version());
+  const KernelHandle kernel = c_axpy();
+  std::array<sj_inspection*, 2> both{};
+  ASSERT_EQ(sj_inspect(kernel.get(), c_layouts.data(), 3, "sm_90", nullptr, &both[0]), SJ_OK);
+  ASSERT_EQ(sj_inspect_call(kernel.get(), c_layouts.data(), 3, "sm_90", &both[1]), SJ_OK);
+  for (sj_inspection* seen : both) {
+    EXPECT_EQ(sj_inspection_schedule(seen), SJ_SCHEDULE_DIRECT);
+    EXPECT_NE(std::string(sj_inspection_source(seen)).find("*x0 = s0 * *x1 + *x2"), std::string::npos);
+    EXPECT_STRNE(sj_inspection_reason(seen), "");
+    EXPECT_STRNE(sj_inspection_signature(seen), "");
+    sj_inspection_destroy(seen);
+  }
+}
+
+TEST(CErrors, ComeAsAStatusAndAMessageOfTheirOwnThread) {
+  const KernelHandle kernel = c_axpy();
+  sj_kernel* refused = kernel.get();
+  EXPECT_TRUE(failed_with(SJ_ERROR_COMPILE, "never closed", sj_kernel_create("*x0 = (", nullptr, &refused)));
+  EXPECT_EQ(refused, nullptr);
+  std::thread([] { EXPECT_STREQ(sj_last_error(), ""); }).join();
+
+  constexpr sj_status invalid = SJ_ERROR_INVALID_ARGUMENT;
+  EXPECT_TRUE(failed_with(invalid, "'expression'", sj_kernel_create(nullptr, nullptr, &refused)));
+  EXPECT_TRUE(failed_with(invalid, "handle", sj_kernel_create("*x0 = 1", nullptr, nullptr)));
+  EXPECT_TRUE(failed_with(invalid, "'kernel'", sj_kernel_call(nullptr, nullptr, 0, nullptr, 0, nullptr)));
+  EXPECT_TRUE(failed_with(invalid, "'operands'", sj_kernel_call(kernel.get(), nullptr, 3, nullptr, 0, nullptr)));
+  EXPECT_TRUE(failed_with(SJ_ERROR_LIMIT, "33", sj_kernel_call(kernel.get(), nullptr, 33, nullptr, 0, nullptr)));
+  EXPECT_TRUE(failed_with(invalid, "device -2", sj_synchronize(-2, nullptr)));
+
+  const auto fill_with = [](sj_layout layout, sj_dtype scalar_type = SJ_I64) {
+    const sj_tensor tensor{nullptr, SJ_HOST, layout};
+    const sj_scalar scalar{scalar_type, {0}};
+    return sj_fill(&tensor, &scalar, nullptr);
+  };
+  EXPECT_TRUE(failed_with(SJ_ERROR_TYPE, "259", fill_with({256 + SJ_I32, 0, nullptr, nullptr, 0})));
+  EXPECT_TRUE(failed_with(SJ_ERROR_SHAPE, "rank -1", fill_with({SJ_I32, -1, nullptr, nullptr, 0})));
+  EXPECT_TRUE(failed_with(invalid, "'extents'", fill_with({SJ_I32, 1, nullptr, nullptr, 0})));
+  EXPECT_TRUE(failed_with(SJ_ERROR_TYPE, "sj_scalar", fill_with(c_matrix, SJ_F32)));
+  EXPECT_TRUE(failed_with(invalid, "null pointer", fill_with(c_matrix)));
+}
+
+}  // namespace
+}  // namespace scalarjit
