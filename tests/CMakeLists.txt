@@ -1,9 +1,30 @@
 find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp conformance/*.cpp)
 add_executable(scalarjit_tests ${sources})
 target_include_directories(scalarjit_tests PRIVATE .)
 target_compile_definitions(scalarjit_tests PRIVATE SCALARJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(scalarjit_tests PRIVATE scalarjit_objects GTest::gmock GTest::gtest_main)
-gtest_discover_tests(scalarjit_tests DISCOVERY_MODE PRE_TEST)
+target_link_libraries(scalarjit_tests PRIVATE scalarjit_tools GTest::gmock GTest::gtest_main)
+add_dependencies(scalarjit_tests scalarjit_cli)
+gtest_discover_tests(scalarjit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+add_subdirectory(interop)
+
+add_test(NAME Docs.ExamplesCompileAndRun
+  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/docs/examples_test.py" $<TARGET_FILE:scalarjit_cli>
+          "${CMAKE_CXX_COMPILER}" "${SCALARJIT_CUDA_INCLUDE_DIR}")
+
+scalarjit_add_library(scalarjit_shared SHARED)
+add_test(NAME Package.ExportsOnlyPublicSymbols
+  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/package/exports_test.py" $<TARGET_FILE:scalarjit_shared>)
+
+set(check "${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh")
+if(SCALARJIT_INSTALL)
+  add_test(NAME Package.Installed COMMAND "${check}" installed "${PROJECT_BINARY_DIR}")
+  set_tests_properties(Package.Installed PROPERTIES ENVIRONMENT
+    "CC=${CMAKE_C_COMPILER};CXX=${CMAKE_CXX_COMPILER};LDFLAGS=$<$<BOOL:${SCALARJIT_SANITIZERS}>:-fsanitize=${SCALARJIT_SANITIZERS}>")
+endif()
+# It builds the library again, so it runs only under `ctest -C Full`.
+add_test(NAME Package.Fetched CONFIGURATIONS Full COMMAND "${check}" fetched "-DSCALARJIT_CUDA_ROOT=${SCALARJIT_CUDA_ROOT}")

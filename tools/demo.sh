@@ -31,7 +31,7 @@ step "The plan: transpose a matrix, add a row, apply ReLU and narrow to f16"
 show explain
 step "Compiled, checked against a naive kernel, and run $where"
 show bench --backend "$backend"
-step "The cache now holds that kernel, and those that filled and checked its buffers"
+step "The cache now holds that kernel, and a plain one for pointers that are not aligned"
 "$build/bin/scalarjit" cache list
-step "Again with SCALARJIT_NO_COMPILE=1, so every kernel must come from the cache"
+step "Again with SCALARJIT_NO_COMPILE=1, so both must come from the cache"
 SCALARJIT_NO_COMPILE=1 show bench --backend "$backend"

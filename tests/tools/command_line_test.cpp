@@ -100,6 +100,18 @@ TEST_P(BenchCommand, ReportsEachCaseAndGoesOnAfterAFailure) {
   EXPECT_NE(result.out.find(R"("correct":true)", second_line), std::string::npos);
 }
 
+TEST_P(BenchCommand, ProvesAWarmedCache) {
+  const test::ScopedSettings scope;
+  const test::CommandLine shell;
+  const std::string cases =
+      " --cases '" SCALARJIT_SOURCE_DIR "/cache/common-copies.json' --only cast_small_f32_f16";
+  const std::string bench = "bench --backend " + to_string(device()) + cases;
+  EXPECT_TRUE(shell(bench, "SCALARJIT_NO_COMPILE=1").is(1, "1 case(s) failed"));
+  EXPECT_TRUE(
+      shell("cache warm" + cases + (device() == Device::host() ? " --arch host" : "")).is(0, "1 compiled"));
+  EXPECT_TRUE(shell(bench, "SCALARJIT_NO_COMPILE=1").is(0, "1 of 1 correct"));
+}
+
 INSTANTIATE_ON_EACH_DEVICE(BenchCommand);
 
 }  // namespace

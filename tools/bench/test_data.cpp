@@ -5,6 +5,7 @@
 
 #include "bench/reference.hpp"
 #include "core/dtype.hpp"
+#include "scalarjit/scalar_kernel.hpp"
 
 namespace scalarjit {
 namespace {
@@ -23,6 +24,18 @@ for (uint64_t shift = 0; found != expected && shift < 64; shift += s0) {
   const uint64_t a = (found >> shift) & element, b = (expected >> shift) & element;
   if (a != b && ((a & magnitude) <= s1 || (b & magnitude) <= s1)) x2[0] = i + 1;
 })";
+
+/// For buffers of any length up to 256 GiB. A raw operand is one word.
+PreparedOp prepare_on_words(Device device, std::string_view expression, int scalars,
+                            const std::vector<OperandKind>& kinds) {
+  constexpr std::int64_t most_words = std::int64_t{1} << 35;
+  std::vector<Layout> layouts;
+  layouts.reserve(kinds.size());
+  for (const OperandKind kind : kinds) layouts.push_back({DType::u64, {is_raw(kind) ? 1 : most_words}});
+  const ScalarKernel kernel(
+      expression, {.scalars = std::vector(scalars, DType::u64), .kinds = kinds, .tuning = naive_tuning()});
+  return kernel.prepare(device, layouts, {.dynamic = {{0, most_words}}, .alignment = useful_alignment});
+}
 
 struct FloatFormat {
   int bits;
@@ -81,24 +94,25 @@ DataPattern data_pattern(const Call& call, std::size_t operand) {
   return {in_each_element(mask, bits), 0};
 }
 
-WordKernels::WordKernels()
-    : fill_(fill_expression, {.scalars = {DType::u64, DType::u64, DType::u64}, .tuning = naive_tuning()}),
-      compare_(compare_expression, {.scalars = {DType::u64, DType::u64},
-                                    .kinds = {OperandKind::in, OperandKind::in, OperandKind::raw_out},
-                                    .tuning = naive_tuning()}) {}
+WordKernels::WordKernels(Device device)
+    : fill_(prepare_on_words(device, fill_expression, 3, {OperandKind::out})),
+      compare_(prepare_on_words(device, compare_expression, 2,
+                                {OperandKind::in, OperandKind::in, OperandKind::raw_out})) {}
 
-void WordKernels::fill(const TensorView& words, DataPattern pattern, std::uint64_t seed,
+void WordKernels::fill(void* words, std::size_t bytes, DataPattern pattern, std::uint64_t seed,
                        Stream stream) const {
-  fill_({words}, {seed, pattern.mask, pattern.base}, stream);
+  fill_.run({{words}, {seed, pattern.mask, pattern.base}, static_cast<std::int64_t>(bytes / 8)}, stream);
 }
 
-void WordKernels::compare(const TensorView& found, const TensorView& expected, std::optional<DType> computed,
-                          const TensorView& result, Stream stream) const {
+void WordKernels::compare(void* found, void* expected, std::size_t bytes, std::optional<DType> computed,
+                          void* result, Stream stream) const {
   const std::optional<FloatFormat> format = computed ? float_format(*computed) : std::nullopt;
   const int bits = format ? format->bits : 64;
   // f8e4m3 has no infinity, and one NaN of each sign.
   const std::uint64_t nans = !format ? 0 : computed == DType::f8e4m3 ? 1 : low_bits(format->mantissa);
-  compare_({found, expected, result}, {bits, low_bits(bits - 1) - nans}, stream);
+  compare_.run(
+      {{found, expected, result}, {bits, low_bits(bits - 1) - nans}, static_cast<std::int64_t>(bytes / 8)},
+      stream);
 }
 
 }  // namespace scalarjit

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
 #include "plan/call.hpp"
-#include "scalarjit/scalar_kernel.hpp"
+#include "scalarjit/prepared_op.hpp"
 
 namespace scalarjit {
 
@@ -18,20 +19,20 @@ struct DataPattern {
 /// overflow, and beside a raw operand an integer is a valid index along its first axis.
 DataPattern data_pattern(const Call& call, std::size_t operand);
 
-/// Fills and compares buffers of 64-bit words, on the device.
+/// Fills and compares aligned buffers of 64-bit words, on the device.
 class WordKernels {
  public:
-  WordKernels();
+  explicit WordKernels(Device device);
 
-  void fill(const TensorView& words, DataPattern pattern, std::uint64_t seed, Stream stream) const;
+  void fill(void* words, std::size_t bytes, DataPattern pattern, std::uint64_t seed, Stream stream) const;
   /// Where the words differ, it sets the one word of `result` to 1 + the position of any such. With
   /// `computed`, elements of that type are also equal if both are NaN.
-  void compare(const TensorView& found, const TensorView& expected, std::optional<DType> computed,
-               const TensorView& result, Stream stream) const;
+  void compare(void* found, void* expected, std::size_t bytes, std::optional<DType> computed, void* result,
+               Stream stream) const;
 
  private:
-  ScalarKernel fill_;
-  ScalarKernel compare_;
+  PreparedOp fill_;
+  PreparedOp compare_;
 };
 
 }  // namespace scalarjit

@@ -19,7 +19,8 @@ std::size_t whole_pages(std::size_t bytes) { return (bytes + arena_page - 1) / a
 
 }  // namespace
 
-Workbench::Workbench(Device device) : device_(device), backend_(backend_for(device)), timer_(device) {}
+Workbench::Workbench(Device device)
+    : device_(device), backend_(backend_for(device)), timer_(device), kernels_(device) {}
 
 Workbench::~Workbench() {
   try {
@@ -53,7 +54,7 @@ void Workbench::set_up(const Case& item, const CaseKernel& reference, std::size_
     if (!moves_bits(call)) region.computed = layout.dtype;
   }
   memcpy_bytes_ = item.bytes / 2;
-  scratch_ = take(std::max({2 * whole_pages(memcpy_bytes_), workspace_size, arena_page}));
+  scratch_ = take(std::max(2 * whole_pages(memcpy_bytes_), workspace_size));
   reserve(end);
 
   std::vector<void*> pointers;
@@ -65,7 +66,7 @@ void Workbench::set_up(const Case& item, const CaseKernel& reference, std::size_
   pointers.push_back(arena_);
   reference.bind(pointers)(timer_.stream());
   // The memcpy gets random data too, since zeros cost less power to move.
-  kernels_.fill(words(scratch_, std::max(whole_pages(memcpy_bytes_), arena_page)), {}, 0, timer_.stream());
+  kernels_.fill(arena_ + scratch_, whole_pages(memcpy_bytes_), {}, 0, timer_.stream());
 }
 
 std::vector<void*> Workbench::buffers() const {
@@ -89,9 +90,9 @@ std::optional<std::string> Workbench::check(const Work& work) const {
   for (std::size_t k = 0; k < regions_.size(); ++k) {
     const Region& region = regions_[k];
     if (!region.expected) continue;
-    kernels_.fill(words(0, arena_page), {.mask = 0}, 0, timer_.stream());
-    kernels_.compare(words(region.start, region.bytes), words(*region.expected, region.bytes),
-                     region.computed, words(0, word_bytes), timer_.stream());
+    kernels_.fill(arena_, word_bytes, {.mask = 0}, 0, timer_.stream());
+    kernels_.compare(arena_ + region.start, arena_ + *region.expected, region.bytes, region.computed, arena_,
+                     timer_.stream());
     if (const std::uint64_t word = read_word(0); word != 0) {
       const std::size_t position = (word - 1) * word_bytes;
       return fmt::format("the 8 bytes at byte {} of x{}'s buffer are {:#018x}, but should be {:#018x}",
@@ -104,11 +105,7 @@ std::optional<std::string> Workbench::check(const Work& work) const {
 
 void Workbench::fill(std::size_t operand, std::size_t start) const {
   const Region& region = regions_[operand];
-  kernels_.fill(words(start, region.bytes), region.pattern, operand + 1, timer_.stream());
-}
-
-TensorView Workbench::words(std::size_t start, std::size_t bytes) const {
-  return {arena_ + start, DType::u64, {static_cast<std::int64_t>(bytes / word_bytes)}, device_};
+  kernels_.fill(arena_ + start, region.bytes, region.pattern, operand + 1, timer_.stream());
 }
 
 std::uint64_t Workbench::read_word(std::size_t position) const {

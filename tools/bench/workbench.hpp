@@ -54,7 +54,6 @@ class Workbench {
 
   void reserve(std::size_t bytes);
   void fill(std::size_t operand, std::size_t start) const;
-  [[nodiscard]] TensorView words(std::size_t start, std::size_t bytes) const;
   [[nodiscard]] std::uint64_t read_word(std::size_t position) const;
 
   Device device_;

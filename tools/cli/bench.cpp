@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "backend/cuda/driver.hpp"
+#include "bench/own_kernels.hpp"
 #include "bench/reference.hpp"
 #include "bench/workbench.hpp"
 #include "cli/arguments.hpp"
@@ -44,7 +45,6 @@ struct Trial {
 void compile_trial(Trial& trial, Device device) {
   if (trial.item.bytes < 2) throw Error(ErrorCode::shape, "there is no traffic to time");
   trial.kernel.emplace(device, trial.item);
-  trial.reference.emplace(device, reference_case(trial.item));
   trial.schedule = plan_of(trial.item, backend_for(device).architecture()).schedule;
 }
 
@@ -122,12 +122,22 @@ void bench(const BenchArguments& arguments) {
     name_width = std::max(name_width, item.name.size());
     trials.push_back({std::move(item)});
   }
-  Workbench workbench(device);
+  backend_for(device);  // A missing GPU is one failure, and not one for each case.
   const std::string device_name =
       device == Device::host() ? "the host backend" : cuda_device_name(device.index);
 
-  run_in_parallel("compiling", trials.size(),
-                  [&](std::size_t k) { trials[k].attempt([&] { compile_trial(trials[k], device); }); });
+  const auto for_all_trials = [&](std::string_view label, const std::function<void(Trial&)>& step) {
+    run_in_parallel(label, trials.size(),
+                    [&](std::size_t k) { trials[k].attempt([&] { step(trials[k]); }); });
+  };
+  for_all_trials("compiling", [&](Trial& trial) { compile_trial(trial, device); });
+  std::optional<Workbench> workbench;
+  {
+    const OwnKernels scope;
+    workbench.emplace(device);
+    for_all_trials("compiling the checks",
+                   [&](Trial& trial) { trial.reference.emplace(device, reference_case(trial.item)); });
+  }
   if (arguments.compile_times) {
     // Apart from the launches, so that the GPU does not idle and slow down between cases.
     Progress progress("timing compiles", trials.size());
@@ -143,7 +153,7 @@ void bench(const BenchArguments& arguments) {
   {
     Progress progress("timing", trials.size());
     for (Trial& trial : trials) {
-      trial.attempt([&] { measure_trial(trial, workbench, arguments.graph); });
+      trial.attempt([&] { measure_trial(trial, *workbench, arguments.graph); });
       progress.advance(arguments.json ? trial_json(trial, device_name) : trial_row(trial, name_width));
     }
   }

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "backend/cuda/driver.hpp"
+#include "bench/own_kernels.hpp"
 #include "bench/reference.hpp"
 #include "bench/workbench.hpp"
 #include "cache/folder.hpp"
@@ -46,6 +47,7 @@ std::string examine_nvrtc() {
 }
 
 std::string examine_gpu(Device device) {
+  const OwnKernels scope;
   const Case item = doctor_case();
   Workbench workbench(device);
   workbench.set_up(item, CaseKernel(device, reference_case(item)));

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "scalarjit/settings.hpp"
+
+namespace scalarjit {
+
+/// While it lives, what is compiled belongs to the tool and not to the user: it may be compiled whatever
+/// SCALARJIT_NO_COMPILE says, and is not cached, dumped or recorded. It holds for all threads.
+class OwnKernels {
+ public:
+  OwnKernels() {
+    Settings changed = saved_;
+    changed.no_compile = false;
+    changed.cache_dir = changed.dump_dir = changed.record_file = "";
+    set_settings(changed);
+  }
+  OwnKernels(const OwnKernels&) = delete;
+  OwnKernels& operator=(const OwnKernels&) = delete;
+  ~OwnKernels() { set_settings(saved_); }
+
+ private:
+  Settings saved_ = settings();
+};
+
+}  // namespace scalarjit
