@@ -1,4 +1,4 @@
-# A user's project. check.sh copies it out of the checkout and builds it.
+# A user's project. check.sh copies it out of the checkout, with the C example, and builds it.
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES C CXX)
 
@@ -11,6 +11,6 @@ else()
 endif()
 
 add_executable(consumer consumer.cpp)
-add_executable(c_consumer consumer.c)
+add_executable(c_consumer c_program.c)
 target_link_libraries(consumer PRIVATE scalarjit::scalarjit)
 target_link_libraries(c_consumer PRIVATE scalarjit::scalarjit)

@@ -10,6 +10,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export SCALARJIT_CACHE_DIR=$scratch/cache
 cp -r "$here" "$scratch/project"
+cp "$here/../../examples/c_program.c" "$scratch/project"
 
 build_and_run() {
   cmake -S "$scratch/project" -B "$scratch/build" "$@"
@@ -32,7 +33,7 @@ build_and_run "-DCMAKE_PREFIX_PATH=$prefix"
 PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name scalarjit.pc)")
 export PKG_CONFIG_PATH
 # shellcheck disable=SC2046,SC2086 # These are lists of flags.
-"${CC:-cc}" -std=c99 -pedantic-errors "$scratch/project/consumer.c" -o "$scratch/by_pkg_config" ${LDFLAGS:-} \
+"${CC:-cc}" -std=c99 -pedantic-errors "$scratch/project/c_program.c" -o "$scratch/by_pkg_config" ${LDFLAGS:-} \
   $(pkg-config --cflags --libs scalarjit)
 LD_LIBRARY_PATH=$PKG_CONFIG_PATH/..${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$scratch/by_pkg_config"
 "$prefix/bin/scalarjit" explain --only transpose_f32
