@@ -8,27 +8,6 @@
 
 namespace sj::detail {
 
-/// Where a run's elements lie, counted from its lowest byte.
-template <class T, class Run, class Steps>
-struct Footprint {
-  static __device__ constexpr int reach(int sign) {
-    int bytes = 0;
-    for (int axis = 0; axis < Run::rank; ++axis) {
-      if (sign * Steps::at(axis) > 0) bytes += sign * Steps::at(axis) * (Run::at(axis) - 1);
-    }
-    return bytes;
-  }
-  static constexpr int before = reach(-1);  // How far the run reaches below its first element.
-  static constexpr int length = before + reach(+1) + int(sizeof(T));
-
-  static SJ_INLINE int position(int element) {
-    int byte = before;
-#pragma unroll
-    for (int axis = 0; axis < Run::rank; ++axis) byte += Run::coordinate(element, axis) * Steps::at(axis);
-    return byte;
-  }
-};
-
 /// Every run starts at a multiple of WordBytes.
 template <int WordBytes, class RunBox, class RunSteps>
 struct Aligned {
@@ -38,13 +17,10 @@ struct Aligned {
   static constexpr int slack = 0;  // How far a load may stray to either side of the run's words.
   static constexpr bool breaks = false;
 
-  template <class Memory, int Words>
-  static SJ_INLINE Array<Word<WordBytes>, Words> load(typename Memory::Address from, bool enabled) {
-    Array<Word<WordBytes>, Words> words;
-#pragma unroll
-    for (int k = 0; k < Words; ++k)
-      words[k] = Memory::template load<WordBytes>(from + k * WordBytes, enabled);
-    return words;
+  template <class Memory, int... K>
+  static SJ_INLINE auto load(typename Memory::Address from, bool enabled, List<K...>) {
+    return Array<Word<WordBytes>, sizeof...(K)>{
+        Memory::template load<WordBytes>(from + K * WordBytes, enabled)...};
   }
 };
 
@@ -53,16 +29,12 @@ template <class RunBox, class RunSteps>
 struct Shifted : Aligned<4, RunBox, RunSteps> {
   static constexpr int slack = 4;
 
-  template <class Memory, int Words>
-  static SJ_INLINE Array<Word<4>, Words> load(typename Memory::Address from, bool enabled) {
+  template <class Memory, int... K>
+  static SJ_INLINE auto load(typename Memory::Address from, bool enabled, List<K...>) {
     const int skew = skew_of<4>(from);
-    const auto window = Shifted::Aligned::template load<Memory, Words + 1>(from - skew, enabled);
-    Array<Word<4>, Words> words;
-#pragma unroll
-    for (int k = 0; k < Words; ++k) {
-      words[k].parts[0] = __funnelshift_r(window[k].parts[0], window[k + 1].parts[0], 8 * skew);
-    }
-    return words;
+    const auto window = Shifted::Aligned::template load<Memory>(from - skew, enabled, List<0, K + 1 ...>());
+    return Array<Word<4>, sizeof...(K)>{
+        __funnelshift_r(window.at[K].parts[0], window.at[K + 1].parts[0], 8 * skew)...};
   }
 };
 
@@ -81,63 +53,74 @@ struct RunGrid<Box<Cell...>, Box<Run...>> : Box<(Cell / Run)...> {};
 /// along which no run may lie.
 template <class T, class Cell, class Access, class Memory, class Ragged>
 struct Mover {
-  using Run = typename Access::Run;
-  using Runs = RunGrid<Cell, Run>;
-  using Bytes = Footprint<T, Run, typename Access::Steps>;
   using Address = typename Memory::Address;
   using Values = Array<T, Cell::count>;
   using Room = Array<int, Cell::rank>;
+  using Run = typename Access::Run;
+  using Runs = RunGrid<Cell, Run>;
+
+  /// Where one of the cell's elements lies in its run, counted from the run's lowest byte.
+  static __device__ constexpr int position(int element) {
+    int byte = 0;
+    for (int axis = 0; axis < Cell::rank; ++axis) {
+      const int step = Access::Steps::at(axis);
+      byte += step * (Cell::coordinate(element, axis) - (step < 0 ? Run::at(axis) - 1 : 0));
+    }
+    return byte;
+  }
+
+  static constexpr int before = position(0);  // How far a run reaches below its first element.
+  static constexpr int length = before + position(Cell::count - 1) + int(sizeof(T));
   static constexpr int word_bytes = Access::word_bytes;
-  static constexpr int word_count = (Bytes::length + word_bytes - 1) / word_bytes;
+  static constexpr int word_count = (length + word_bytes - 1) / word_bytes;
   using Words = Array<Word<word_bytes>, word_count>;
 
   /// The bytes that loading a run touches, from its first element. They may go past the run.
-  static constexpr int touch_begin = -Bytes::before - Access::slack;
-  static constexpr int touch_end = -Bytes::before + word_count * word_bytes + Access::slack;
-  static constexpr bool strays = touch_end - touch_begin > Bytes::length;
+  static constexpr int touch_begin = -before - Access::slack;
+  static constexpr int touch_end = -before + word_count * word_bytes + Access::slack;
+  static constexpr bool strays = touch_end - touch_begin > length;
 
-  template <class Part>
-  static SJ_INLINE int index_in_cell(int element) {
-    int index = 0;
-#pragma unroll
-    for (int axis = 0; axis < Cell::rank; ++axis)
-      index += Part::coordinate(element, axis) * Cell::pitch(axis);
-    return index;
-  }
+  template <int Element>
+  struct Place {
+    static constexpr int run = Cell::template project<Runs>(Element);
+    static constexpr int word = position(Element) / word_bytes;
+    static constexpr int byte = position(Element) % word_bytes;
+  };
 
   template <class Strides>
-  static SJ_INLINE void load(Values& values, Address first, const Strides& strides, const Room& room) {
-#pragma unroll
-    for (int run = 0; run < Runs::count; ++run) {
-      const Address from = first + (dot(corner<Runs>(run), strides) - Bytes::before);
-      const Words words =
-          Access::template load<Memory, word_count>(from, is_below<Ragged>(corner<Runs>(run), room));
-#pragma unroll
-      for (int element = 0; element < Run::count; ++element) {
-        const int byte = Bytes::position(element);
-        values[index_in_cell<Runs>(run) + index_in_cell<Run>(element)] =
-            words[byte / word_bytes].template get<T>(byte % word_bytes);
-      }
-    }
+  static SJ_INLINE Values load(Address first, const Strides& strides, const Room& room) {
+    return load(first - before, strides, room, Below<Runs::count>(), Below<Cell::count>());
   }
 
   template <class Strides>
   static SJ_INLINE void store(const Values& values, Address first, const Strides& strides, const Room& room) {
-    static_assert(!strays && Bytes::length == Run::count * sizeof(T), "a store writes only its own elements");
-#pragma unroll
-    for (int run = 0; run < Runs::count; ++run) {
-      const bool exists = is_below<Ragged>(corner<Runs>(run), room);
-      Words words{};
-#pragma unroll
-      for (int element = 0; element < Run::count; ++element) {
-        const int byte = Bytes::position(element);
-        words[byte / word_bytes].put(byte % word_bytes,
-                                     values[index_in_cell<Runs>(run) + index_in_cell<Run>(element)]);
-      }
-      const Address to = first + dot(corner<Runs>(run), strides) - Bytes::before;
-#pragma unroll
-      for (int k = 0; k < word_count; ++k) Memory::store(to + k * word_bytes, words[k], exists);
-    }
+    static_assert(!strays && length == Run::count * sizeof(T), "a store writes only its own elements");
+    store(values, first - before, strides, room, Below<Runs::count>(), Below<Cell::count>());
+  }
+
+ private:
+  template <class Strides, int... R, int... E>
+  static SJ_INLINE Values load(Address lowest, const Strides& strides, const Room& room, List<R...>,
+                               List<E...>) {
+    const Words runs[] = {Access::template load<Memory>(lowest + Runs::template offset_of<R>(strides),
+                                                        Runs::template is_within<R>(room, Ragged()),
+                                                        Below<word_count>())...};
+    return {runs[Place<E>::run].at[Place<E>::word].template get<T, Place<E>::byte>()...};
+  }
+
+  template <class Strides, int... R, int... E>
+  static SJ_INLINE void store(const Values& values, Address lowest, const Strides& strides, const Room& room,
+                              List<R...>, List<E...>) {
+    Words runs[Runs::count]{};
+    (runs[Place<E>::run].at[Place<E>::word].template put<Place<E>::byte>(values.at[E]), ...);
+    (store_run(runs[R], lowest + Runs::template offset_of<R>(strides),
+               Runs::template is_within<R>(room, Ragged()), Below<word_count>()),
+     ...);
+  }
+
+  template <int... K>
+  static SJ_INLINE void store_run(const Words& words, Address to, bool enabled, List<K...>) {
+    (Memory::store(to + K * word_bytes, words.at[K], enabled), ...);
   }
 };
 

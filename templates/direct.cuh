@@ -25,35 +25,39 @@ struct Direct {
     const Count item = (Count(blockIdx.x) * Plan::threads + threadIdx.x) * (Plan::wraps ? Cell::count : 1);
     if (item >= items) return;
 
-    Site<Count, Cell> site{split<Order>(item, grid)};
-    bool is_whole = true;
+    using Ragged = typename Plan::Ragged;
+    constexpr Below<Cell::rank> axes;
     if constexpr (Plan::wraps) {
-      site.last = split<Order>(item + Cell::count - 1, grid);
-      site.before_break = int(min(grid[0].value - site.first[0], Count(Cell::count)));
-      is_whole = Plan::Ragged::size == 0 || item + Cell::count <= items;
+      const Point first = split(item, grid, Order());
+      if (Ragged::size == 0 || item + Cell::count <= items) {
+        const int before_break = int(min(grid.at[0].value - first.at[0], Count(Cell::count)));
+        const Site<Count, Cell> site{first, split(item + Cell::count - 1, grid, Order()), before_break};
+        return compute(site, statement, operands...);
+      }
     } else {
-#pragma unroll
-      for (int axis = 0; axis < Cell::rank; ++axis) site.first[axis] *= Cell::at(axis);
-      is_whole = is_below<typename Plan::Ragged>(element_of(site.first, Cell::count - 1), extents);
+      const auto site = Site<Count, Cell>::of_cell(split(item, grid, Order()), axes);
+      if (is_below(element_of(site.first, Cell::count - 1, axes), extents, Ragged())) {
+        return compute(site, statement, operands...);
+      }
     }
-    if (is_whole) return compute(site, statement, operands...);
 
     // A cell that hangs over an edge goes one element at a time.
-    if constexpr (Plan::Ragged::size > 0) {
+    if constexpr (Ragged::size > 0) {
+      const Point first = Site<Count, Cell>::of_cell(split(item, grid, Order()), axes).first;
 #pragma unroll 1
       for (int k = 0; k < Cell::count; ++k) {
-        const Point point = Plan::wraps ? split<Order>(item + k, grid) : element_of(site.first, k);
-        if (Plan::wraps ? item + k < items : is_below<typename Plan::Ragged>(point, extents)) {
-          compute(Site<Count, typename Cell::Unit>{point, point, 1}, statement, operands...);
+        const Point point = Plan::wraps ? split(item + k, grid, Order()) : element_of(first, k, axes);
+        if (Plan::wraps ? item + k < items : is_below(point, extents, Ragged())) {
+          compute(Site<Count, typename Cell::Unit>{point, point}, statement, operands...);
         }
       }
     }
   }
 
-  static SJ_INLINE Point element_of(Point first, int element) {
-#pragma unroll
-    for (int axis = 0; axis < Cell::rank; ++axis) first[axis] += Cell::coordinate(element, axis);
-    return first;
+  template <int... Axis>
+  static SJ_INLINE Point element_of(Point point, uint32_t element, List<Axis...>) {
+    ((point.at[Axis] += element % known<Cell::at(Axis)>, element /= known<Cell::at(Axis)>), ...);
+    return point;
   }
 };
 

@@ -9,11 +9,11 @@ namespace sj::detail {
 
 template <class T, int Size>
 struct Array {
-  T items[Size];
-  SJ_INLINE T& operator[](int k) { return items[k]; }
-  SJ_INLINE const T& operator[](int k) const { return items[k]; }
+  T at[Size];
 };
 
+// Small boxes are walked by pack expansion and not by loops, which would take the optimiser several times as
+// long to unroll.
 template <int... Values>
 struct List {
   static constexpr int size = sizeof...(Values);
@@ -25,8 +25,23 @@ struct List {
 
 template <int... Values>
 struct Axes : List<Values...> {
-  static __device__ constexpr bool has(int axis) { return ((Values == axis) || ...); }
+  template <int Axis>
+  static constexpr bool has = ((Values == Axis) || ...);
 };
+
+template <int Count, int... Values>
+struct Counting : Counting<Count - 1, Count - 1, Values...> {};
+template <int... Values>
+struct Counting<0, Values...> {
+  using Type = List<Values...>;
+};
+/// List<0, 1, ..., Count - 1>.
+template <int Count>
+using Below = typename Counting<Count>::Type;
+
+/// Makes the front end do a calculation.
+template <int Value>
+constexpr int known = Value;
 
 /// A small box whose elements are numbered along axis 0 first.
 template <int... Extents>
@@ -37,13 +52,36 @@ struct Box : List<Extents...> {
 
   static SJ_INLINE Array<int, rank> extents() { return {Extents...}; }
 
-  static __device__ constexpr int pitch(int axis) {
-    int product = 1;
-    for (int k = 0; k < axis; ++k) product *= Box::at(k);
-    return product;
-  }
   static __device__ constexpr int coordinate(int element, int axis) {
-    return element / pitch(axis) % Box::at(axis);
+    for (int k = 0; k < axis; ++k) element /= Box::at(k);
+    return element % Box::at(axis);
+  }
+
+  /// The number, in a box that is this one with some axes cut to 1, of the element's remaining coordinates.
+  template <class Part>
+  static __device__ constexpr int project(int element) {
+    int number = 0;
+    for (int axis = rank - 1; axis >= 0; --axis) {
+      number = number * Part::at(axis) + coordinate(element, axis) % Part::at(axis);
+    }
+    return number;
+  }
+
+  template <int Element, class Offset>
+  static SJ_INLINE Offset offset_of(const Array<Offset, rank>& strides) {
+    return offset_of<Element>(strides, Below<rank>());
+  }
+  template <int Element, class Offset, int... Axis>
+  static SJ_INLINE Offset offset_of(const Array<Offset, rank>& strides, List<Axis...>) {
+    return (
+        (known<coordinate(Element, Axis)> == 0 ? 0 : known<coordinate(Element, Axis)> * strides.at[Axis]) +
+        ...);
+  }
+
+  /// Whether an element is within `room` on the given axes.
+  template <int Element, int... Axis>
+  static SJ_INLINE bool is_within(const Array<int, rank>& room, Axes<Axis...>) {
+    return (true & ... & (known<coordinate(Element, Axis)> < room.at[Axis]));
   }
 };
 
@@ -63,53 +101,46 @@ struct Divisor : Reciprocal<Count> {
   SJ_INLINE Divisor(Count literal = 1) : Reciprocal<Count>{literal, 0, 0}, is_literal(true) {}
   SJ_INLINE Divisor(const Reciprocal<Count>& parameter) : Reciprocal<Count>(parameter), is_literal(false) {}
 
-  SJ_INLINE Count quotient(Count n) const {
-    if (is_literal) return n / this->value;
+  /// Returns n % value, and leaves n / value in n.
+  SJ_INLINE Count take_digit(Count& n) const {
     const Count high = sizeof(Count) == 4 ? __umulhi(n, this->multiplier) : __umul64hi(n, this->multiplier);
-    return (high + n) >> this->shift;
-  }
-  SJ_INLINE Count remainder(Count n) const {
-    return is_literal ? n % this->value : n - quotient(n) * this->value;
+    const Count quotient = is_literal ? n / this->value : (high + n) >> this->shift;
+    const Count remainder = is_literal ? n % this->value : n - quotient * this->value;
+    n = quotient;
+    return remainder;
   }
 };
 
-/// The coordinates of item n, when items are numbered along the axes of Order. Other axes get 0.
-template <class Order, class Count, int Rank>
-SJ_INLINE Array<Count, Rank> split(Count n, const Array<Divisor<Count>, Rank>& extents) {
+/// The coordinates of item n, when items are numbered along the given axes. Other axes get 0.
+template <class Count, int Rank, int... Axis>
+SJ_INLINE Array<Count, Rank> split(Count n, const Array<Divisor<Count>, Rank>& extents, Axes<Axis...>) {
+  constexpr int last = (-1, ..., Axis);
   Array<Count, Rank> point{};
-#pragma unroll
-  for (int k = 0; k < Order::size; ++k) {
-    const Divisor<Count>& extent = extents[Order::at(k)];
-    point[Order::at(k)] = k + 1 < Order::size ? extent.remainder(n) : n;
-    n = extent.quotient(n);
-  }
+  ((Axis == last ? point.at[Axis] = n : (point.at[Axis] = extents.at[Axis].take_digit(n))), ...);
   return point;
 }
 
+template <class Count, class Offset, int Rank, int... Axis>
+SJ_INLINE Offset dot(const Array<Count, Rank>& point, const Array<Offset, Rank>& strides, List<Axis...>) {
+  return (Offset(0) + ... + (Offset(point.at[Axis]) * strides.at[Axis]));
+}
 template <class Count, class Offset, int Rank>
 SJ_INLINE Offset dot(const Array<Count, Rank>& point, const Array<Offset, Rank>& strides) {
-  Offset sum = 0;
-#pragma unroll
-  for (int axis = 0; axis < Rank; ++axis) sum += Offset(point[axis]) * strides[axis];
-  return sum;
-}
-
-/// The coordinates of an element within a box.
-template <class Shape>
-SJ_INLINE Array<int, Shape::rank> corner(int element) {
-  Array<int, Shape::rank> point;
-#pragma unroll
-  for (int axis = 0; axis < Shape::rank; ++axis) point[axis] = Shape::coordinate(element, axis);
-  return point;
+  return dot(point, strides, Below<Rank>());
 }
 
 /// Whether a point is below the limits on the given axes.
-template <class Checked, class A, class B, int Rank>
-SJ_INLINE bool is_below(const Array<A, Rank>& point, const Array<B, Rank>& limits) {
-  bool below = true;
-#pragma unroll
-  for (int axis = 0; axis < Rank; ++axis) below &= !Checked::has(axis) || B(point[axis]) < limits[axis];
-  return below;
+template <class A, class B, int Rank, int... Axis>
+SJ_INLINE bool is_below(const Array<A, Rank>& point, const Array<B, Rank>& limits, Axes<Axis...>) {
+  return (true & ... & (B(point.at[Axis]) < limits.at[Axis]));
+}
+
+/// The offsets [begin, end) that a box of `size` covers along the given axes, for elements of `bytes`.
+template <class Offset, int Rank, int... Axis>
+SJ_INLINE Array<Offset, 2> reach(const Array<int, Rank>& size, const Array<Offset, Rank>& strides, int bytes,
+                                 List<Axis...>) {
+  return {(Offset(0) + ... + (strides.at[Axis] < 0 ? (size.at[Axis] - 1) * strides.at[Axis] : 0)),
+          (Offset(bytes) + ... + (strides.at[Axis] < 0 ? 0 : (size.at[Axis] - 1) * strides.at[Axis]))};
 }
 
 }  // namespace sj::detail

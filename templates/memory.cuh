@@ -4,10 +4,7 @@
 
 // Every instruction that touches an operand's memory, each beside its plain twin for the host backend.
 
-#ifdef SCALARJIT_HOST
-#define SJ_ASSUME(condition) ((condition) ? void() : __builtin_trap())
-#else
-#define SJ_ASSUME(condition) __builtin_assume(condition)
+#ifndef SCALARJIT_HOST
 #pragma nv_diag_suppress 549  // An output's values start unset, so that filling them costs nothing.
 #endif
 
@@ -20,41 +17,38 @@ template <int Bytes>
 struct Word {
   uint32_t parts[(Bytes + 3) / 4];
 
-  template <class T>
-  SJ_INLINE T get(int byte) const {
-    const uint32_t part = parts[byte / 4];
+  template <class T, int At = 0>
+  SJ_INLINE T get() const {
+    const uint32_t part = parts[At / 4];
     if constexpr (is_same<T, bool>) {
-      return (part & 0xffu << 8 * (byte % 4)) != 0;
+      return (part & 0xffu << 8 * (At % 4)) != 0;
     } else if constexpr (sizeof(T) == 1) {
-      // One permute, where a shift and a mask would be two instructions.
-      const uint32_t bits = Bytes == 1 ? part : __byte_perm(part, 0, 0x4440 + byte % 4);
-      SJ_ASSUME(bits <= 0xff);
-      return bit_cast<T>(uint8_t(bits));
+      return __builtin_bit_cast(T, uint8_t(part >> 8 * (At % 4)));
     } else if constexpr (sizeof(T) == 2) {
-      SJ_ASSUME(Bytes > 2 || part <= 0xffff);
-      return bit_cast<T>(uint16_t(part >> 8 * (byte % 4)));
+      return __builtin_bit_cast(T, uint16_t(part >> 8 * (At % 4)));
+    } else if constexpr (sizeof(T) == 4) {
+      return __builtin_bit_cast(T, part);
+    } else if constexpr (sizeof(T) == 8) {
+      return __builtin_bit_cast(T, part | uint64_t(parts[At / 4 + 1]) << 32);
     } else {
-      Word<sizeof(T)> element;
-#pragma unroll
-      for (int k = 0; k < int(sizeof(T)) / 4; ++k) element.parts[k] = parts[byte / 4 + k];
-      return bit_cast<T>(element);
+      return __builtin_bit_cast(T, *this);
     }
   }
 
-  /// A narrow element replaces its bytes of a register, in one permute.
-  template <class T>
-  SJ_INLINE void put(int byte, const T& value) {
-    uint32_t& part = parts[byte / 4];
+  /// The bytes must still be zero.
+  template <int At = 0, class T>
+  SJ_INLINE void put(T value) {
     if constexpr (sizeof(T) == 1) {
-      const uint32_t bits = bit_cast<uint8_t>(value);
-      part = Bytes == 1 ? bits : __byte_perm(part, bits, 0x3210 + (4 - byte % 4 << 4 * (byte % 4)));
+      parts[At / 4] |= uint32_t(__builtin_bit_cast(uint8_t, value)) << 8 * (At % 4);
     } else if constexpr (sizeof(T) == 2) {
-      const uint32_t bits = bit_cast<uint16_t>(value);
-      part = Bytes == 2 ? bits : __byte_perm(part, bits, byte % 4 == 0 ? 0x3254 : 0x5410);
+      parts[At / 4] |= uint32_t(__builtin_bit_cast(uint16_t, value)) << 8 * (At % 4);
+    } else if constexpr (sizeof(T) == 4) {
+      parts[At / 4] = __builtin_bit_cast(uint32_t, value);
+    } else if constexpr (sizeof(T) == 8) {
+      parts[At / 4] = uint32_t(__builtin_bit_cast(uint64_t, value));
+      parts[At / 4 + 1] = uint32_t(__builtin_bit_cast(uint64_t, value) >> 32);
     } else {
-      const auto source = bit_cast<Word<sizeof(T)>>(value);
-#pragma unroll
-      for (int k = 0; k < int(sizeof(T)) / 4; ++k) parts[byte / 4 + k] = source.parts[k];
+      *this = __builtin_bit_cast(Word, value);
     }
   }
 };

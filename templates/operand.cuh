@@ -21,15 +21,23 @@ struct Site {
   int before_break;
   Array<int, Cell::rank> room;  // Along the Ragged axes, how many of the cell's elements exist.
 
+  /// The site of the cell with these numbers along the axes.
+  template <int... Axis>
+  static SJ_INLINE Site of_cell(const Point& numbers, List<Axis...>) {
+    return {{numbers.at[Axis] * known<Cell::at(Axis)>...}};
+  }
+
   /// How much further on the elements past the break are than the strides alone would put them.
   template <class Offset>
   SJ_INLINE Offset jump(const Array<Offset, Cell::rank>& strides) const {
-    return dot(last, strides) - dot(first, strides) - (Cell::count - 1) * strides[0];
+    return dot(last, strides) - dot(first, strides) - (Cell::count - 1) * strides.at[0];
   }
 
-  template <class Offset>
-  SJ_INLINE Offset offset_within(int element, const Array<Offset, Cell::rank>& strides, Offset jump) const {
-    return dot(corner<Cell>(element), strides) + (element < before_break ? 0 : jump);
+  /// Every element's offset, given the first one's.
+  template <class Offset, int... E>
+  SJ_INLINE Array<Offset, Cell::count> offsets(Offset offset, const Array<Offset, Cell::rank>& strides,
+                                               Offset jump, List<E...>) const {
+    return {(E < before_break ? offset : offset + jump) + Cell::template offset_of<E>(strides)...};
   }
 };
 
@@ -37,70 +45,64 @@ struct Site {
 template <class Plan, class T, Use Usage, class Access>
 struct Tensor {
   using Offset = typename Plan::Offset;
-  using Cell = typename Plan::Cell;
+  static constexpr int rank = Plan::Cell::rank;
+  template <class Where>
+  using Move = Mover<T, typename Plan::Cell, Access, Global, typename Where::Ragged>;
 
   Byte* origin;
-  Array<Offset, Cell::rank> strides;
-  Array<Offset, 2> bounds;  // Nothing outside [origin + bounds[0], origin + bounds[1]) may be read.
+  Array<Offset, rank> strides;
+  Array<Offset, 2> bounds;  // Nothing outside them may be read.
 
   SJ_INLINE explicit Tensor(const T* pointer) : origin((Byte*)pointer), strides{}, bounds{} {}
 
   template <class Where>
-  SJ_INLINE auto load(const Where& site) const {
-    Array<T, Where::Cell::count> values;
-    if constexpr ((Usage & in) != 0) {
-      const Offset offset = dot(site.first, strides);
+  SJ_INLINE Array<T, Where::Cell::count> load(const Where& site) const {
+    const Offset offset = dot(site.first, strides);
+    if constexpr ((Usage & in) == 0) {
+      Array<T, Where::Cell::count> unset;
+      return unset;
+    } else if constexpr (Where::Cell::count == 1) {
+      return {Global::load<sizeof(T)>(origin + offset).template get<T>()};
+    } else if constexpr (!Access::breaks && !Move<Where>::strays) {
+      return Move<Where>::load(origin + offset, strides, site.room);
+    } else {
       const Offset jump = Access::breaks ? site.jump(strides) : 0;
-      if constexpr (Where::Cell::count > 1) {
-        using Move = Mover<T, Cell, Access, Global, typename Where::Ragged>;
-        if (jump == 0 && (!Move::strays || has_margin(offset + Move::touch_begin, offset + Move::touch_end,
-                                                      Move::Runs::extents()))) {
-          Move::load(values, origin + offset, strides, site.room);
-          return values;
-        }
-      }
-#pragma unroll
-      for (int k = 0; k < Where::Cell::count; ++k) {
-        Byte* from = origin + (offset + site.offset_within(k, strides, jump));
-        values[k] = Global::load<sizeof(T)>(from).template get<T>(0);
-      }
+      const bool fits =
+          !Move<Where>::strays || has_margin(offset + Move<Where>::touch_begin,
+                                             offset + Move<Where>::touch_end, Move<Where>::Runs::extents());
+      if (jump == 0 && fits) return Move<Where>::load(origin + offset, strides, site.room);
+      constexpr Below<Where::Cell::count> elements;
+      return gather(site.offsets(offset, strides, jump, elements), elements);
     }
-    return values;
   }
 
   template <class Where>
   SJ_INLINE void store(const Where& site, const Array<T, Where::Cell::count>& values) const {
-    if constexpr ((Usage & out) != 0) {
-      Byte* first = origin + dot(site.first, strides);
-      if constexpr (Where::Cell::count > 1) {
-        Mover<T, Cell, Access, Global, typename Where::Ragged>::store(values, first, strides, site.room);
-      } else {
-        Word<sizeof(T)> word{};
-        word.put(0, values[0]);
-        Global::store(first, word);
-      }
+    if constexpr ((Usage & out) != 0 && Where::Cell::count > 1) {
+      Move<Where>::store(values, origin + dot(site.first, strides), strides, site.room);
+    } else if constexpr ((Usage & out) != 0) {
+      Word<sizeof(T)> word{};
+      word.put(values.at[0]);
+      Global::store(origin + dot(site.first, strides), word);
     }
   }
 
-  /// Whether the bytes [begin, end) are in bounds wherever in a box of `size` they are counted from.
-  SJ_INLINE bool has_margin(Offset begin, Offset end, const Array<int, Cell::rank>& size) const {
-#pragma unroll
-    for (int axis = 0; axis < Cell::rank; ++axis) {
-      const Offset reach = (size[axis] - 1) * strides[axis];
-      begin += strides[axis] < 0 ? reach : 0;
-      end += strides[axis] < 0 ? 0 : reach;
-    }
-    return bounds[0] <= begin && end <= bounds[1];
+  template <int... E>
+  SJ_INLINE Array<T, sizeof...(E)> gather(const Array<Offset, sizeof...(E)>& offsets, List<E...>) const {
+    return {Global::load<sizeof(T)>(origin + offsets.at[E]).template get<T>()...};
   }
 
-  /// The same operand, with its origin at a point.
+  /// Whether the bytes [begin, end) are in bounds, from whichever point of a box of `size` they are counted.
+  SJ_INLINE bool has_margin(Offset begin, Offset end, const Array<int, rank>& size) const {
+    const Array<Offset, 2> box = reach(size, strides, 0, Below<rank>());
+    return (bounds.at[0] <= begin + box.at[0]) & (end + box.at[1] <= bounds.at[1]);
+  }
+
   template <class Point>
-  SJ_INLINE Tensor from(const Point& point) const {
+  SJ_INLINE void move_origin(const Point& point) {
     const Offset offset = dot(point, strides);
-    Tensor moved = *this;
-    moved.origin += offset;
-    moved.bounds = {bounds[0] - offset, bounds[1] - offset};
-    return moved;
+    origin += offset;
+    bounds = {bounds.at[0] - offset, bounds.at[1] - offset};
   }
 };
 
@@ -112,32 +114,30 @@ struct Index {
 
   template <class Where>
   SJ_INLINE auto load(const Where& site) const {
-    const int64_t first = origin + dot(site.first, strides);
     const int64_t jump = Plan::wraps ? site.jump(strides) : 0;
-    Array<int64_t, Where::Cell::count> values;
-#pragma unroll
-    for (int k = 0; k < Where::Cell::count; ++k) values[k] = first + site.offset_within(k, strides, jump);
-    return values;
+    return site.offsets(origin + dot(site.first, strides), strides, jump, Below<Where::Cell::count>());
   }
 
   template <class Where, class Values>
   SJ_INLINE void store(const Where&, const Values&) const {}
 
   template <class Point>
-  SJ_INLINE Index from(const Point& point) const {
-    return {origin + dot(point, strides), strides};
+  SJ_INLINE void move_origin(const Point& point) {
+    origin += dot(point, strides);
   }
 };
+
+template <class Where, class Visit, int... E>
+SJ_INLINE void for_each_element(const Where& site, const Visit& visit, List<E...>) {
+  ((Where::Cell::template is_within<E>(site.room, typename Where::Ragged()) ? visit(E) : void()), ...);
+}
 
 /// All of a cell's loads come before its first store, which is what lets identical views run in place.
 template <class Where, class Statement, class... Operands>
 SJ_INLINE void compute(const Where& site, const Statement& statement, const Operands&... operands) {
-  using Cell = typename Where::Cell;
-  [&](auto... values) {
-#pragma unroll
-    for (int k = 0; k < Cell::count; ++k) {
-      if (is_below<typename Where::Ragged>(corner<Cell>(k), site.room)) statement(values[k]...);
-    }
+  [&](auto... values) SJ_INLINE_LAMBDA {
+    const auto evaluate = [&](int element) SJ_INLINE_LAMBDA { statement(values.at[element]...); };
+    for_each_element(site, evaluate, Below<Where::Cell::count>());
     (operands.store(site, values), ...);
   }(operands.load(site)...);
 }

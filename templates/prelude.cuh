@@ -9,7 +9,13 @@
 #define NAN (__uint_as_float(0x7fc00000u))
 #endif
 
+#ifdef SCALARJIT_HOST
+#define SJ_INLINE inline
+#define SJ_INLINE_LAMBDA
+#else
 #define SJ_INLINE __device__ __forceinline__
+#define SJ_INLINE_LAMBDA __attribute__((always_inline))
+#endif
 
 namespace sj {
 

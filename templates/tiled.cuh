@@ -10,10 +10,11 @@ namespace sj::detail {
 constexpr int chunk_bytes = 16;
 
 /// Shares `count` items among a block's threads. In the last round, some get an item that does not exist.
-template <int Threads, class Visit>
+/// Unrolling saves index arithmetic and costs compile time, so it is for short bodies on the usual path.
+template <int Threads, bool MayUnroll, class Visit>
 SJ_INLINE void for_each_item(uint32_t count, const Visit& visit) {
-  const uint32_t thread = threadIdx.x;
-  SJ_ASSUME(thread < Threads);
+  const uint32_t thread = threadIdx.x % Threads;  // The remainder tells the compiler the range.
+#pragma unroll(MayUnroll ? 4 : 1)
   for (uint32_t round = 0; round < count; round += Threads) {
     visit(round + thread, (count % Threads == 0) | (round + thread < count));
   }
@@ -24,6 +25,7 @@ template <class Plan>
 struct Tile {
   static constexpr int rank = Plan::Cell::rank;
 
+  Array<typename Plan::Count, rank> start;
   Array<Divisor<uint32_t>, rank> full;
   Array<int, rank> size;  // Less than `full` at the far edge of a Partial axis.
 };
@@ -40,23 +42,27 @@ struct SharedTile {
   Array<int, Cell::rank> pitches;
   Array<int, Cell::rank> pads;  // Added after each cell, to spread a warp over the banks.
 
-  SJ_INLINE Shared::Address at(const Array<uint32_t, Cell::rank>& point) const {
-    int offset = dot(point, pitches);
-#pragma unroll
-    for (int axis = 0; axis < Cell::rank; ++axis) offset += point[axis] / Cell::at(axis) * pads[axis];
-    return origin + offset;
+  /// The address of a point that is 0 on all but the given axes.
+  template <int... Axis>
+  SJ_INLINE Shared::Address locate(const Array<uint32_t, Cell::rank>& point, List<Axis...>) const {
+    return (origin + ... +
+            int(point.at[Axis] * pitches.at[Axis] + point.at[Axis] / known<Cell::at(Axis)> * pads.at[Axis]));
   }
 
   template <class Where>
-  SJ_INLINE auto load(const Where& site) const {
-    typename Move::Values values;
-    if constexpr ((Usage & in) != 0) Move::load(values, at(site.first), pitches, site.room);
-    return values;
+  SJ_INLINE typename Move::Values load(const Where& site) const {
+    if constexpr ((Usage & in) != 0) {
+      return Move::load(locate(site.first, typename Plan::LaneOrder()), pitches, site.room);
+    } else {
+      typename Move::Values unset;
+      return unset;
+    }
   }
 
   template <class Where>
   SJ_INLINE void store(const Where& site, const typename Move::Values& values) const {
-    if constexpr ((Usage & out) != 0) Move::store(values, at(site.first), pitches, site.room);
+    if constexpr ((Usage & out) != 0)
+      Move::store(values, locate(site.first, typename Plan::LaneOrder()), pitches, site.room);
   }
 };
 
@@ -95,54 +101,42 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
     int skew;  // How far `begin` is past a chunk's start.
   };
 
-  template <class Point>
-  SJ_INLINE Staged from(const Point& point) const {
-    Staged moved = *this;
-    static_cast<typename Staged::Tensor&>(moved) = Staged::Tensor::from(point);
-    return moved;
-  }
-
   SJ_INLINE SharedTile<Plan, T, Usage, Access> shared() const {
     return {Shared::base() + shared_origin + skew_of<chunk_bytes>(origin), pitches, pads};
   }
 
   SJ_INLINE Row row_of(const Tile<Plan>& tile, uint32_t index, bool exists) const {
-    const auto point = split<typename Layout::Across>(index, tile.full);
-    exists &= is_below<typename Plan::Partial>(point, tile.size);
-    Row row{exists, dot(point, strides), shared().at(point), 0, sizeof(T)};
-#pragma unroll
-    for (int k = 0; k < Layout::Along::size; ++k) {
-      const int axis = Layout::Along::at(k);
-      const int reach = (tile.size[axis] - 1) * pitches[axis];
-      row.begin += pitches[axis] < 0 ? reach : 0;
-      row.end += pitches[axis] < 0 ? 0 : reach;
-    }
+    constexpr typename Layout::Across across;
+    const auto point = split(index, tile.full, across);
+    const Array<int, 2> bytes = reach(tile.size, pitches, sizeof(T), typename Layout::Along());
+    exists &= is_below(point, tile.size, typename Plan::Partial());
+    Row row{exists, dot(point, strides, across), shared().locate(point, across), bytes.at[0], bytes.at[1]};
     row.skew = Layout::exact ? 0 : skew_of<chunk_bytes>(row.shared + row.begin);
     return row;
   }
 
   /// Calls visit(row, byte) for the start of each chunk that a row might touch.
-  template <class Visit>
+  template <bool MayUnroll, class Visit>
   SJ_INLINE void for_each_chunk(const Tile<Plan>& tile, const Visit& visit) const {
-    for_each_item<Plan::threads>(rows * chunks.value, [&](uint32_t item, bool exists) {
-      constexpr bool one_row = Layout::Across::size == 0;
-      const Row row = row_of(tile, one_row ? 0 : chunks.quotient(item), exists);
-      visit(row, row.begin - row.skew + int(one_row ? item : chunks.remainder(item)) * chunk_bytes);
+    for_each_item<Plan::threads, MayUnroll>(rows * chunks.value, [&](uint32_t item, bool exists) {
+      const uint32_t chunk = Layout::Across::size == 0 ? item : chunks.take_digit(item);
+      const Row row = row_of(tile, item, exists);
+      visit(row, row.begin - row.skew + int(chunk) * chunk_bytes);
     });
   }
 
   SJ_INLINE void stage_in(const Tile<Plan>& tile) const {
     constexpr int stray = chunk_bytes - 1;
     if (Layout::exact || this->has_margin(-stray, int(sizeof(T)) + stray, tile.size)) {
-      return for_each_chunk(tile, [&](const Row& row, int byte) {
+      return for_each_chunk<true>(tile, [&](const Row& row, int byte) {
         start_copy(row.shared + byte, origin + (row.offset + byte), row.exists & (byte < row.end));
       });
     }
     // At either end of the whole view, a chunk may reach bytes that must not be read.
-    for_each_chunk(tile, [&](const Row& row, int byte) {
+    for_each_chunk<false>(tile, [&](const Row& row, int byte) {
       if (!row.exists || byte >= row.end) return;
       const Offset offset = row.offset + byte;
-      if (bounds[0] <= offset && offset + chunk_bytes <= bounds[1]) {
+      if (bounds.at[0] <= offset && offset + chunk_bytes <= bounds.at[1]) {
         return start_copy(row.shared + byte, origin + offset, true);
       }
 #pragma unroll 1
@@ -153,9 +147,9 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   }
 
   SJ_INLINE void stage_out(const Tile<Plan>& tile) const {
-    for_each_chunk(tile, [&](const Row& row, int byte) { write<chunk_bytes>(row, byte, byte >= row.begin); });
+    for_each_chunk<true>(tile, [&](const Row& row, int byte) { write<chunk_bytes>(row, byte, byte >= row.begin); });
     if constexpr (!Layout::exact) {
-      for_each_item<Plan::threads>(rows, [&](uint32_t index, bool exists) {
+      for_each_item<Plan::threads, false>(rows, [&](uint32_t index, bool exists) {
         const Row row = row_of(tile, index, exists);
         if (row.exists) write_ends<sizeof(T)>(row, row.begin);
       });
@@ -192,6 +186,7 @@ template <class Plan>
 struct Tiled {
   using Count = typename Plan::Count;
   using Cell = typename Plan::Cell;
+  using Where = Site<uint32_t, Cell, typename Plan::Ragged>;
   static constexpr int rank = Cell::rank;
 
   Array<Divisor<uint32_t>, rank> grid;   // Tiles along each axis.
@@ -200,47 +195,51 @@ struct Tiled {
   Array<Count, rank> extents;
 
   template <class Statement, class... Operands>
-  SJ_INLINE void run(const Statement& statement, const Operands&... operands) const {
+  SJ_INLINE void run(const Statement& statement, Operands... operands) const {
+    constexpr Below<rank> axes;
     follow_previous_grid();
-    const auto place = split<typename Plan::BlockOrder>(uint32_t(blockIdx.x), grid);
-    Array<Count, rank> start;
-    Tile<Plan> own{tile};
-#pragma unroll
-    for (int axis = 0; axis < rank; ++axis) {
-      const Count full = tile[axis].value;
-      start[axis] = place[axis] * full;
-      own.size[axis] = int(Plan::Partial::has(axis) ? min(extents[axis] - start[axis], full) : full);
-    }
-    run_tile(own, statement, operands.from(start)...);
-  }
+    const Tile<Plan> own = tile_at(split(uint32_t(blockIdx.x), grid, typename Plan::BlockOrder()), axes);
+    (operands.move_origin(own.start), ...);
 
-  template <class Statement, class... Operands>
-  SJ_INLINE void run_tile(const Tile<Plan>& own, const Statement& statement,
-                          const Operands&... operands) const {
     if constexpr (((staging<Operands> & in) || ...)) {
       (stage<in>(own, operands), ...);
       finish_copies();
       __syncthreads();
     }
 
-    uint32_t count = 1;
-#pragma unroll
-    for (int k = 0; k < Plan::LaneOrder::size; ++k) count *= cells[Plan::LaneOrder::at(k)].value;
-    for_each_item<Plan::threads>(count, [&](uint32_t item, bool exists) {
-      Site<uint32_t, Cell, typename Plan::Ragged> site{split<typename Plan::LaneOrder>(item, cells)};
-#pragma unroll
-      for (int axis = 0; axis < rank; ++axis) {
-        site.first[axis] *= Cell::at(axis);
-        site.room[axis] = own.size[axis] - int(site.first[axis]);
-      }
-      if (exists && is_below<typename Plan::Partial>(site.first, own.size))
+    for_each_item<Plan::threads, false>(cell_count(axes), [&](uint32_t item, bool exists) SJ_INLINE_LAMBDA {
+      const Where site = site_of(item, own, axes);
+      if (exists && is_below(site.first, own.size, typename Plan::Partial())) {
         compute(site, statement, nearest(operands)...);
+      }
     });
 
     if constexpr (((staging<Operands> & out) || ...)) {
       __syncthreads();
       (stage<out>(own, operands), ...);
     }
+  }
+
+  template <int... Axis>
+  SJ_INLINE Tile<Plan> tile_at(const Array<uint32_t, rank>& place, List<Axis...>) const {
+    const Array<Count, rank> start = {Count(place.at[Axis]) * tile.at[Axis].value...};
+    return {
+        start,
+        tile,
+        {int(Plan::Partial::template has<Axis> ? min(extents.at[Axis] - start.at[Axis], tile.at[Axis].value)
+                                               : tile.at[Axis].value)...}};
+  }
+
+  template <int... Axis>
+  SJ_INLINE uint32_t cell_count(List<Axis...>) const {
+    return (cells.at[Axis].value * ...);
+  }
+
+  template <int... Axis>
+  SJ_INLINE Where site_of(uint32_t item, const Tile<Plan>& own, List<Axis...> axes) const {
+    Where site = Where::of_cell(split(item, cells, typename Plan::LaneOrder()), axes);
+    site.room = {own.size.at[Axis] - int(site.first.at[Axis])...};
+    return site;
   }
 
   template <Use Direction, class Operand>

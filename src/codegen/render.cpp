@@ -126,7 +126,7 @@ class KernelWriter {
       objects_.push_back(name);
     }
     parameters += numbers_;
-    body += fmt::format("  const auto statement = [&]({}) {{ user::statement({}); }};\n",
+    body += fmt::format("  const auto statement = [&]({}) SJ_INLINE_LAMBDA {{ user::statement({}); }};\n",
                         fmt::join(values_, ", "), fmt::join(arguments_, ", "));
     body += fmt::format("  schedule.run({});\n", fmt::join(objects_, ", "));
   }
@@ -152,7 +152,7 @@ class KernelWriter {
     add_object({Owner::Kind::operand, slot},
                fmt::format("{0} {1}(p.{1})", operand_type(*route, dtype, kind), name));
     signature.push_back(fmt::format("Element<{}> {}", type, name));
-    arguments_.push_back("{" + name + "}");
+    arguments_.push_back(fmt::format("{{{}}}", name));
     values_.push_back(fmt::format("{}& {}", type, name));
     objects_.push_back(name);
   }
@@ -178,7 +178,7 @@ class KernelWriter {
       }
       const std::string joined = fmt::format("{}", fmt::join(values, ", "));
       body +=
-          fmt::format("  {}.{} = {};\n", object, field.name, field.is_array ? "{" + joined + "}" : joined);
+          fmt::format("  {}.{} = {};\n", object, field.name, field.is_array ? fmt::format("{{{}}}", joined) : joined);
     }
     body += '\n';
   }
