@@ -51,7 +51,7 @@ sj_status guarded(const auto& action) noexcept {
 }
 
 template <class Handle>
-sj_status create(Handle** result, const auto& make) noexcept {
+sj_status create(Handle** result, const auto& make) {
   return guarded([&] {
     required(result, "the new handle's place") = nullptr;
     *result = new Handle{make()};
@@ -87,7 +87,8 @@ void* sj_buffer_data(const sj_buffer* buffer) { return buffer != nullptr ? buffe
 void sj_buffer_destroy(sj_buffer* buffer) { delete buffer; }
 
 sj_status sj_kernel_create(const char* expression, const sj_kernel_options* options, sj_kernel** kernel) {
-  return create(kernel, [&] { return ScalarKernel(&required(expression, "expression"), translate(options)); });
+  return create(kernel,
+                [&] { return ScalarKernel(&required(expression, "expression"), translate(options)); });
 }
 
 size_t sj_kernel_operand_count(const sj_kernel* kernel) {
@@ -102,15 +103,16 @@ sj_kind sj_kernel_operand_kind(const sj_kernel* kernel, size_t operand) {
 sj_status sj_kernel_call(const sj_kernel* kernel, const sj_tensor* operands, size_t operand_count,
                          const sj_scalar* scalars, size_t scalar_count, void* stream) {
   return guarded([&] {
-    required(kernel, "kernel").value(Translated(operands, operand_count, "operands"),
-                                     Translated(scalars, scalar_count, "scalars"), stream_from(stream));
+    required(kernel, "kernel")
+        .value(Translated(operands, operand_count, "operands"), Translated(scalars, scalar_count, "scalars"),
+               stream_from(stream));
   });
 }
 
 void sj_kernel_destroy(sj_kernel* kernel) { delete kernel; }
 
-sj_status sj_op_create(const sj_kernel* kernel, sj_device device, const sj_layout* layouts, size_t layout_count,
-                       const sj_prepare_options* options, sj_op** op) {
+sj_status sj_op_create(const sj_kernel* kernel, sj_device device, const sj_layout* layouts,
+                       size_t layout_count, const sj_prepare_options* options, sj_op** op) {
   return create(op, [&] {
     const Translated operands(layouts, layout_count, "layouts");
     return required(kernel, "kernel").value.prepare(device_from(device), operands, translate(options));
@@ -148,12 +150,14 @@ sj_status sj_copy(const sj_tensor* destination, const sj_tensor* source, void* s
 
 sj_status sj_fill(const sj_tensor* destination, const sj_scalar* value, void* stream) {
   return guarded([&] {
-    fill(translate(required(destination, "destination")), translate(required(value, "value")), stream_from(stream));
+    fill(translate(required(destination, "destination")), translate(required(value, "value")),
+         stream_from(stream));
   });
 }
 
 sj_status sj_inspect(const sj_kernel* kernel, const sj_layout* layouts, size_t layout_count,
-                     const char* architecture, const sj_prepare_options* options, sj_inspection** inspection) {
+                     const char* architecture, const sj_prepare_options* options,
+                     sj_inspection** inspection) {
   return create(inspection, [&] {
     const Translated operands(layouts, layout_count, "layouts");
     const std::string_view target = &required(architecture, "architecture");

@@ -9,7 +9,8 @@ static_assert(SJ_SCHEDULE_TILED == static_cast<int>(Schedule::tiled));
 static_assert(SJ_ERROR_IO == static_cast<int>(ErrorCode::io));
 
 DType dtype_from(sj_dtype dtype) {
-  if (dtype < SJ_BOOL || dtype > SJ_C128) fail(ErrorCode::type, "{} is not a type from SJ_BOOL to SJ_C128", dtype);
+  if (dtype < SJ_BOOL || dtype > SJ_C128)
+    fail(ErrorCode::type, "{} is not a type from SJ_BOOL to SJ_C128", dtype);
   return static_cast<DType>(dtype);
 }
 
@@ -23,12 +24,14 @@ OperandKind kind_from(sj_kind kind) {
 }  // namespace
 
 Device device_from(sj_device device) {
-  if (device < SJ_HOST) fail(ErrorCode::invalid_argument, "device {} is neither a GPU's index nor SJ_HOST", device);
+  if (device < SJ_HOST)
+    fail(ErrorCode::invalid_argument, "device {} is neither a GPU's index nor SJ_HOST", device);
   return device == SJ_HOST ? Device::host() : Device::cuda(device);
 }
 
 Layout translate(const sj_layout& layout) {
-  if (layout.rank < 0) fail(ErrorCode::shape, "a layout has rank {}, but needs 0 to {}", layout.rank, max_rank);
+  if (layout.rank < 0)
+    fail(ErrorCode::shape, "a layout has rank {}, but needs 0 to {}", layout.rank, max_rank);
   const Span<std::int64_t> extents = array_of(layout.extents, layout.rank, "extents");
   const DType dtype = dtype_from(layout.dtype);
   if (layout.strides != nullptr) return {dtype, {extents, {layout.strides, extents.size()}, layout.offset}};

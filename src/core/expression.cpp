@@ -149,7 +149,7 @@ void note_type_names(const Tokens& tokens, Expression& expression) {
     const auto has = [&](std::string_view part) { return token.text.find(part) != std::string_view::npos; };
     if (!token.is_name()) return;
     expression.names_narrow_float |= has("half") || has("bfloat16") || has("float8");
-    expression.names_complex |= has("complex") || token.is_any({"real", "imag", "conj", "polar", "arg"});
+    expression.names_complex |= has("complex") || token.is_any({"real", "imag", "conj", "arg"});
   };
   for (int at = 0; at < tokens.size(); ++at) note(tokens[at]);
   for (const std::vector<Token>& directive : tokens.directives()) std::ranges::for_each(directive, note);

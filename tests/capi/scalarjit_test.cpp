@@ -128,8 +128,10 @@ TEST(CErrors, ComeAsAStatusAndAMessageOfTheirOwnThread) {
   EXPECT_TRUE(failed_with(invalid, "'expression'", sj_kernel_create(nullptr, nullptr, &refused)));
   EXPECT_TRUE(failed_with(invalid, "handle", sj_kernel_create("*x0 = 1", nullptr, nullptr)));
   EXPECT_TRUE(failed_with(invalid, "'kernel'", sj_kernel_call(nullptr, nullptr, 0, nullptr, 0, nullptr)));
-  EXPECT_TRUE(failed_with(invalid, "'operands'", sj_kernel_call(kernel.get(), nullptr, 3, nullptr, 0, nullptr)));
-  EXPECT_TRUE(failed_with(SJ_ERROR_LIMIT, "33", sj_kernel_call(kernel.get(), nullptr, 33, nullptr, 0, nullptr)));
+  EXPECT_TRUE(
+      failed_with(invalid, "'operands'", sj_kernel_call(kernel.get(), nullptr, 3, nullptr, 0, nullptr)));
+  EXPECT_TRUE(
+      failed_with(SJ_ERROR_LIMIT, "33", sj_kernel_call(kernel.get(), nullptr, 33, nullptr, 0, nullptr)));
   EXPECT_TRUE(failed_with(invalid, "device -2", sj_synchronize(-2, nullptr)));
 
   const auto fill_with = [](sj_layout layout, sj_dtype scalar_type = SJ_I64) {

@@ -20,7 +20,7 @@ std::string inferred(std::string_view text, const std::string& preamble = "") {
 /// The text with an @ where each recorded branch starts.
 std::string with_branches_marked(std::string text, const std::string& preamble = "") {
   const std::vector<std::size_t> branches = scan_expression(text, {.preamble = preamble})->text_branches;
-  for (auto branch = branches.rbegin(); branch != branches.rend(); ++branch) text.insert(*branch, "@");
+  for (std::size_t k = 0; k < branches.size(); ++k) text.insert(branches[k] + k, "@");
   return text;
 }
 
@@ -40,6 +40,7 @@ TEST(Expression, ReadsAreInputs) {
            "*x0 = x1->real() + (*x1).imag()",
            "const auto& r = *x1; *x0 = r",
            "float a[2] = {*x1, *x1}, b(*x1), c{*x1}; *x0 = a[(int)*x1] + b + c",
+           "float v[] = {s0 * exp(s0), *x1, 0}; *x0 = v[1]",
            "float y = 0; if (*x1) y += *x1; *x0 = y",
            "auto twice = [](float v) { return 2 * v; }; *x0 = twice(*x1)",
            "*x0 = *x1 + sizeof(*x0)",
@@ -85,6 +86,7 @@ TEST(Expression, DoubtMakesInout) {
        }) {
     EXPECT_EQ(inferred(text), "inout") << text;
   }
+  EXPECT_EQ(inferred("same(*x0) = 1", "template <class T> T& same(T& v) { return v; }"), "inout");
   EXPECT_EQ(inferred("set(*x0)", "template <class T> void set(T&& v) { v = 1; }"), "inout");
 }
 

@@ -134,6 +134,7 @@ TEST_P(Prepared, ManyThreadsRunOneOp) {
   const Flat ones(device(), Ints(width, 1));
   {
     std::vector<std::jthread> workers;
+    workers.reserve(threads);
     for (int row = 0; row < threads; ++row) {
       workers.emplace_back([&, sum = sums.data() + row * width] {
         for (int step = 0; step < 20; ++step) op.run({{sum, sum, ones.data()}, {1}, 1});

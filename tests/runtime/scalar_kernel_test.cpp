@@ -137,6 +137,7 @@ TEST_P(DirectCall, ThreadsShareOneKernel) {
   const Flat ones(device(), Ints(length, 1));
   {
     std::vector<std::jthread> workers;
+    workers.reserve(threads);
     for (int row = 0; row < threads; ++row) {
       workers.emplace_back([&, row] {
         for (int n = 2; n <= length; ++n) {

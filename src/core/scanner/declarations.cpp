@@ -18,12 +18,14 @@ bool follows_type(const Tokens& tokens, int at) {
   const Token& last = tokens[type];
   if (is_known_type(last) || (last.is(")") && tokens[last.partner - 1].is("decltype"))) return true;
   if (last.is_name() && type == at - 1) return !is_keyword(last);
+  const bool has_body = tokens[at + 1].is("(") && tokens[tokens.after(at + 1)].is("{");
+  if (has_body && (last.is_name() || last.is(">")) && !is_keyword(last)) return true;
 
   // `a * b` and `a < b > c` are also expressions, but useless ones at the start of a statement.
   if (last.is(">")) type = template_start(tokens, type) - 1;
   if (!tokens[type].is_name() || is_keyword(tokens[type])) return false;
   return tokens[type].is("complex") ||
-         (begins_declaration(tokens, type) && tokens[at + 1].is_any({"=", ";", "{", "(", ":"}));
+         (begins_declaration(tokens, type) && tokens[at + 1].is_any({"=", ";", "{", ":"}));
 }
 
 /// The last token of the statement that starts at `at`.
