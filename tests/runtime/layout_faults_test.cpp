@@ -30,7 +30,9 @@ class LayoutFault : public test::OnEachDevice {
 
   /// Copies between views of two guarded buffers, and compares all of the destination's.
   template <class T>
-  static testing::AssertionResult copies_exactly(DType dtype, const StridedShape& to, const StridedShape& from, std::optional<Schedule> schedule = {}) {
+  static testing::AssertionResult copies_exactly(DType dtype, const StridedShape& to,
+                                                 const StridedShape& from,
+                                                 std::optional<Schedule> schedule = {}) {
     std::vector<T> values(from.highest() + 1);
     for (std::size_t k = 0; k < values.size(); ++k) values[k] = static_cast<T>(k * 2654435761U >> 11);
     const std::vector<T> guards(to.highest() + 65, 0x5A);
@@ -75,13 +77,15 @@ TEST_P(LayoutFault, AnOutputOverlapsItselfWithNoZeroStride) {
 
 TEST_P(LayoutFault, BothSidesChooseTheFastPath) {
   EXPECT_TRUE(copies_exactly<float>(DType::f32, {{128, 96}, {100, 1}}, {{128, 96}, {1, 128}}));
-  EXPECT_TRUE(copies_exactly<float>(DType::f32, {{128, 96}, {100, 1}}, {{128, 96}, {1, 128}}, Schedule::tiled));
+  EXPECT_TRUE(
+      copies_exactly<float>(DType::f32, {{128, 96}, {100, 1}}, {{128, 96}, {1, 128}}, Schedule::tiled));
 }
 
 TEST_P(LayoutFault, VectorsRespectEveryBaseAndPitch) {
   const StridedShape to({64, 40}, {46, 1});
   const StridedShape from({64, 40}, {48, 1});
-  const PreparedOp aligned = copy_by(Schedule::direct).prepare(device(), {{DType::bf16, to}, {DType::bf16, from}});
+  const PreparedOp aligned =
+      copy_by(Schedule::direct).prepare(device(), {{DType::bf16, to}, {DType::bf16, from}});
   const std::vector<std::uint16_t> values = counting<std::uint16_t>(3100);
   const std::vector<std::uint16_t> guards(3100, 0x5A5A);
   const Flat source(device(), values, DType::bf16);
@@ -91,7 +95,8 @@ TEST_P(LayoutFault, VectorsRespectEveryBaseAndPitch) {
     const StridedShape moved_from(from.extents(), from.strides(), pair % 8);
     // Each pair may take a kernel of its own, which the host compiler is slow to build.
     const bool is_forced = device() != Device::host() || pair % 29 == 0;
-    EXPECT_TRUE(copies_exactly<std::uint16_t>(DType::bf16, moved_to, moved_from, is_forced ? std::optional(Schedule::direct) : std::nullopt));
+    EXPECT_TRUE(copies_exactly<std::uint16_t>(DType::bf16, moved_to, moved_from,
+                                              is_forced ? std::optional(Schedule::direct) : std::nullopt));
     target.write(guards);
     aligned.run({{target.data() + pair / 8, source.data() + pair % 8}});
     EXPECT_TRUE(target.read() == after_copy(guards, moved_to, values, moved_from)) << pair;
