@@ -68,11 +68,13 @@ install_nvidia_wheels() {
 configure() {
   build=build-$1
   [ "$1" != release ] || build=build
-  require "${CXX:-c++}=g++" cc=gcc cmake=cmake make=make
-  require fmt/core.h=libfmt-dev spdlog/spdlog.h=libspdlog-dev CLI/CLI.hpp=libcli11-dev \
-    nlohmann/json.hpp=nlohmann-json3-dev gtest/gtest.h=libgtest-dev gmock/gmock.h=libgmock-dev
+  require "${CXX:-c++}=g++" cc=gcc cmake=cmake make=make python3=python3
   step "Configuring $build"
   mkdir -p "$build"
+  # CMake has the last word on what is present, since it also looks where the compiler does not.
+  cmake --preset "$@" >"$build/configure.log" 2>&1 && return
+  require fmt/core.h=libfmt-dev spdlog/spdlog.h=libspdlog-dev CLI/CLI.hpp=libcli11-dev \
+    nlohmann/json.hpp=nlohmann-json3-dev gtest/gtest.h=libgtest-dev gmock/gmock.h=libgmock-dev
   cmake --preset "$@" >"$build/configure.log" 2>&1 && return
   if ! grep -qE '^SCALARJIT_(CUDA|NVRTC)_.*-NOTFOUND' "$build/CMakeCache.txt" 2>/dev/null; then
     cat "$build/configure.log" >&2

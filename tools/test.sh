@@ -7,7 +7,7 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 [[ ${1:-} != -* ]] || usage
 
-require python3=python3 pkg-config=pkg-config
+require pkg-config=pkg-config
 configure "${1:-release}"
 build_targets
 step "Testing"

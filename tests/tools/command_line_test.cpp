@@ -72,7 +72,7 @@ TEST(Commands, CacheWarmsListsAndClears) {
   const std::string warm = "cache warm --dynamic --arch sm_80,sm_90" + transpose_words;
   EXPECT_TRUE(shell(warm).is(0, "2 compiled, 0 already"));
   EXPECT_TRUE(shell(warm).is(0, "0 compiled, 2 already"));
-  EXPECT_TRUE(shell("cache list").is(0, "sm_80   tiled    f16 f32          *x0 = *x1"));
+  EXPECT_TRUE(shell("cache list").is(0, "sm_80        tiled    f16 f32          *x0 = *x1"));
   EXPECT_TRUE(shell("cache list --json").is(0, R"("target":"sm_90")"));
   EXPECT_TRUE(shell("cache clear").is(0, "removed 2 entries"));
   EXPECT_TRUE(shell("cache list").is(0, "0 entries"));

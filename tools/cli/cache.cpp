@@ -36,7 +36,7 @@ std::string on_one_line(std::string text) {
 void cache_list(const ListArguments& arguments) {
   const std::string folder = required_cache_folder();
   const std::vector<CacheListing> entries = list_cache(folder);
-  constexpr auto row = "{:20}  {:>8}  {:7} {:8} {:16} {}\n";
+  constexpr auto row = "{:20}  {:>8}  {:12} {:8} {:16} {}\n";
   if (!arguments.json && !entries.empty())
     std::cout << fmt::format(row, "last use", "bytes", "target", "schedule", "types", "expression");
   std::int64_t total = 0;
