@@ -18,5 +18,5 @@ for target in "${targets[@]}"; do
   step "Fuzzing $target"
   mkdir -p "$build/corpus/$target" "$build/findings"
   "$build/bin/${target}_fuzzer" "$build/corpus/$target" -dict=tests/fuzz/words.dict -max_total_time="${1:-300}" \
-    -timeout=10 -verbosity=0 -print_final_stats=1 -artifact_prefix="$build/findings/$target-"
+    -timeout=10 -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$build/findings/$target-"
 done

@@ -126,7 +126,8 @@ void run_on_files(const Case& item, std::vector<FileOperand>& operands, Device d
   std::vector<DeviceTensor> buffers;
   std::vector<TensorView> views;
   for (FileOperand& operand : operands) {
-    auto& [layout, data] = operand.array;
+    const Layout& layout = operand.array.layout;
+    const std::string& data = operand.array.data;
     buffers.push_back(DeviceTensor::empty(device, {std::ssize(data)}, DType::u8));
     if (operand.kind != OperandKind::out) buffers.back().copy_from_host(data.data(), data.size());
     const StridedShape shape = is_raw(operand.kind) || is_written(operand.kind)
