@@ -24,7 +24,7 @@ set(check "${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh")
 if(SCALARJIT_INSTALL)
   add_test(NAME Package.Installed COMMAND "${check}" installed "${PROJECT_BINARY_DIR}")
   set_tests_properties(Package.Installed PROPERTIES ENVIRONMENT
-    "CC=${CMAKE_C_COMPILER};CXX=${CMAKE_CXX_COMPILER};LDFLAGS=$<$<BOOL:${SCALARJIT_SANITIZERS}>:-fsanitize=${SCALARJIT_SANITIZERS}>")
+    "CC=${CMAKE_C_COMPILER};CXX=${CMAKE_CXX_COMPILER};LDFLAGS=${sanitizer_flag}")
 endif()
 # It builds the library again, so it runs only under `ctest -C Full`.
 add_test(NAME Package.Fetched CONFIGURATIONS Full COMMAND "${check}" fetched "-DSCALARJIT_CUDA_ROOT=${SCALARJIT_CUDA_ROOT}")
