@@ -155,7 +155,8 @@ void read_case(const CaseJson& object, Case& item) {
   if (item.operands.empty()) fail(ErrorCode::invalid_argument, "\"operands\" is missing or empty");
   read_each(member(object, "scalars", none), "s", [&](const CaseJson& scalar) { read_scalar(scalar, item); });
   read_launch(object, item);
-  item.bytes = optional_key(object, "bytes", as_integer<>).value_or(least_traffic(item));
+  const std::int64_t least = least_traffic(item);  // This also checks the case, so it is never skipped.
+  item.bytes = optional_key(object, "bytes", as_integer<>).value_or(least);
   if (item.bytes < 0)
     fail(ErrorCode::invalid_argument, "\"bytes\" is {}, but must not be negative", item.bytes);
 }

@@ -6,8 +6,10 @@
 
 namespace scalarjit {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name being declared.
 #define SCALARJIT_NVRTC_CALL(member, name) \
   decltype(&(name)) member = reinterpret_cast<decltype(&(name))>(symbol(#name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// NVRTC, loaded at run time so that a program starts without it.
 class NvrtcLibrary {

@@ -9,12 +9,12 @@ namespace scalarjit {
 namespace {
 
 using Capture = test::OnGpu;
-using Ints = test::BackendArray<int>;
+using CapturedInts = test::BackendArray<int>;
 
 TEST_F(Capture, KeepsShapesAndScalarsByValue) {
-  const Ints row(Device::cuda(), {1, 2, 3});
-  const Ints rows(Device::cuda(), std::vector(6, 0));
-  const Ints scaled(Device::cuda(), std::vector(6, 0));
+  const CapturedInts row(Device::cuda(), {1, 2, 3});
+  const CapturedInts rows(Device::cuda(), std::vector(6, 0));
+  const CapturedInts scaled(Device::cuda(), std::vector(6, 0));
   test::CudaGraph graph;
   graph.capture([&](Stream stream) {
     std::vector<TensorView> operands = {rows.view({2, 3}), row.view({3})};
@@ -34,7 +34,7 @@ TEST_F(Capture, KeepsShapesAndScalarsByValue) {
 
 TEST_F(Capture, CompilesANewKernelThatOutlivesItsOwnerAndTheCache) {
   const test::ScopedSettings scope;
-  const Ints values(Device::cuda(), {1, 2});
+  const CapturedInts values(Device::cuda(), {1, 2});
   test::CudaGraph graph;
   const Counters before = counters();
   graph.capture([&](Stream stream) { ScalarKernel("*x0 += 7001")({values.view({2})}, {}, stream); });
@@ -47,8 +47,8 @@ TEST_F(Capture, CompilesANewKernelThatOutlivesItsOwnerAndTheCache) {
 }
 
 TEST_F(Capture, TakesMemcpysAndStagedOverlap) {
-  const Ints source(Device::cuda(), {0, 0, 0, 0});
-  const Ints matrix(Device::cuda(), {0, 0, 0, 0});
+  const CapturedInts source(Device::cuda(), {0, 0, 0, 0});
+  const CapturedInts matrix(Device::cuda(), {0, 0, 0, 0});
   const ScalarKernel copy("*x0 = *x1");
   test::CudaGraph graph;
   graph.capture([&](Stream stream) {

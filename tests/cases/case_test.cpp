@@ -30,7 +30,7 @@ TEST(Traffic, CountsDistinctElementsAndShortGaps) {
 
 TEST(Traffic, AgreesWithTheEverydaySuite) {
   for (const Case& item : everyday_suite()) {
-    EXPECT_NEAR(least_traffic(item), item.bytes, item.bytes / 100) << item.name;
+    EXPECT_NEAR(least_traffic(item), item.bytes, item.bytes * 0.01) << item.name;
   }
 }
 

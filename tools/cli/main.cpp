@@ -165,16 +165,16 @@ int run_command_line(int argc, char** argv) {
 }  // namespace scalarjit::cli
 
 int main(int argc, char** argv) {
-  using namespace scalarjit::cli;
+  namespace cli = scalarjit::cli;
   try {
-    return run_command_line(argc, argv);
-  } catch (const UsageError& error) {
+    return cli::run_command_line(argc, argv);
+  } catch (const cli::UsageError& error) {
     std::cerr << "scalarjit: " << error.what() << "\nRun with --help for more information.\n";
-    return exit_usage;
+    return cli::exit_usage;
   } catch (const std::bad_alloc&) {
     std::cerr << "scalarjit: out of memory\n";
   } catch (const std::exception& error) {
     std::cerr << "scalarjit: " << error.what() << '\n';
   }
-  return exit_failed;
+  return cli::exit_failed;
 }

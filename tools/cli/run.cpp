@@ -134,8 +134,10 @@ void run_on_files(const Case& item, std::vector<FileOperand>& operands, Device d
                                    ? layout.shape
                                    : within(operand.path, [&] { return layout.shape.broadcast(item.shape); });
     if (!is_raw(operand.kind) && !std::ranges::equal(shape.extents(), item.shape)) {
-      fail(ErrorCode::shape, "{} has shape {}, but an output must have the call's shape, {}", operand.path,
-           tuple_text(shape.extents()), tuple_text(item.shape));
+      fail(ErrorCode::shape,
+           "the expression keeps the old values in {}, whose shape is {} and not {}; remove the file, or "
+           "state that operand's kind as out",
+           operand.path, tuple_text(shape.extents()), tuple_text(item.shape));
     }
     views.push_back({buffers.back().data(), layout.dtype, shape, device});
   }

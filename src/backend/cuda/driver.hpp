@@ -29,8 +29,10 @@ class DriverCall<CUresult (*)(Args...)> {
 };
 
 // The version picks both the function's type and its symbol, so the two cannot disagree.
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name being declared.
 #define SCALARJIT_DRIVER_CALL(member, name, version) \
   DriverCall<PFN_##name##_v##version> member { lookup, #name, version }
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// The driver functions in use. `Driver{lookup}` finds them all.
 struct Driver {
