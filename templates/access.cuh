@@ -16,6 +16,7 @@ struct Aligned {
   static constexpr int word_bytes = WordBytes;
   static constexpr int slack = 0;  // How far a load may stray to either side of the run's words.
   static constexpr bool breaks = false;
+  static constexpr bool has_gaps = false;
 
   template <class Memory, int... K>
   static SJ_INLINE auto load(typename Memory::Address from, bool enabled, List<K...>) {
@@ -42,6 +43,13 @@ struct Shifted : Aligned<4, RunBox, RunSteps> {
 template <class Access>
 struct Crossing : Access {
   static constexpr bool breaks = true;
+};
+
+/// An output that leaves parts of sectors unwritten. L2 must fetch those sectors, and it stalls far less if
+/// it is asked to than if a store finds them missing.
+template <class Access>
+struct Gapped : Access {
+  static constexpr bool has_gaps = true;
 };
 
 template <class Cell, class Run>
@@ -96,6 +104,12 @@ struct Mover {
   static SJ_INLINE void store(const Values& values, Address first, const Strides& strides, const Room& room) {
     static_assert(!strays && length == Run::count * sizeof(T), "a store writes only its own elements");
     store(values, first - before, strides, room, Below<Runs::count>(), Below<Cell::count>());
+  }
+
+  template <class Strides, int... R>
+  static SJ_INLINE void prefetch_runs(Address first, const Strides& strides, const Room& room, List<R...>) {
+    (prefetch(first + Runs::template offset_of<R>(strides), Runs::template is_within<R>(room, Ragged())),
+     ...);
   }
 
  private:

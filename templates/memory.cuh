@@ -150,11 +150,21 @@ SJ_INLINE int skew_of(Address address) {
 }
 
 /// Starts copying 16 bytes from global to shared memory, past the registers where the GPU can.
+/// Going through L1 (.ca) measures faster than going around it.
 SJ_INLINE void start_copy(Shared::Address to, Global::Address from, int enabled) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile(SJ_IF("%2", "cp.async.cg.shared.global [%0], [%1], 16")::"r"(to), "l"(from), "r"(enabled));
+  asm volatile(SJ_IF("%2", "cp.async.ca.shared.global [%0], [%1], 16")::"r"(to), "l"(from), "r"(enabled));
 #else
   Shared::store(to, Global::load<16>(from, enabled), enabled);
+#endif
+}
+
+/// Asks L2 for the sector that holds a byte.
+SJ_INLINE void prefetch(Global::Address byte, int enabled) {
+#ifdef SCALARJIT_HOST
+  Global::load<1>(byte, enabled);
+#else
+  asm volatile(SJ_IF("%1", "prefetch.global.L2 [%0]")::"l"(byte), "r"(enabled));
 #endif
 }
 

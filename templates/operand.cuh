@@ -59,6 +59,9 @@ struct Tensor {
   SJ_INLINE Array<T, Where::Cell::count> load(const Where& site) const {
     const Offset offset = dot(site.first, strides);
     if constexpr ((Usage & in) == 0) {
+      if constexpr (Access::has_gaps && Where::Cell::count == Plan::Cell::count) {
+        Move<Where>::prefetch_runs(origin + offset, strides, site.room, Below<Move<Where>::Runs::count>());
+      }
       Array<T, Where::Cell::count> unset;
       return unset;
     } else if constexpr (Where::Cell::count == 1) {

@@ -8,6 +8,7 @@
 namespace sj::detail {
 
 constexpr int chunk_bytes = 16;
+constexpr int sector_bytes = 32;
 
 /// Shares `count` items among a block's threads. In the last round, some get an item that does not exist.
 /// Unrolling saves index arithmetic and costs compile time, so it is for short bodies on the usual path.
@@ -26,8 +27,9 @@ struct Tile {
   static constexpr int rank = Plan::Cell::rank;
 
   Array<typename Plan::Count, rank> start;
-  Array<Divisor<uint32_t>, rank> full;
-  Array<int, rank> size;  // Less than `full` at the far edge of a Partial axis.
+  Array<uint32_t, rank> own;           // What the block writes.
+  Array<Divisor<uint32_t>, rank> box;  // What it computes: more than that along the halo's axis.
+  Array<int, rank> size;  // How much of the box exists: less than all at the edge of a Partial axis.
 };
 
 /// An operand's tile in shared memory. Each pitch is congruent to the global stride modulo 16, and the
@@ -98,7 +100,6 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
     Shared::Address shared;
     int begin;
     int end;
-    int skew;  // How far `begin` is past a chunk's start.
   };
 
   SJ_INLINE SharedTile<Plan, T, Usage, Access> shared() const {
@@ -107,33 +108,52 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
 
   SJ_INLINE Row row_of(const Tile<Plan>& tile, uint32_t index, bool exists) const {
     constexpr typename Layout::Across across;
-    const auto point = split(index, tile.full, across);
+    const auto point = split(index, tile.box, across);
     const Array<int, 2> bytes = reach(tile.size, pitches, sizeof(T), typename Layout::Along());
     exists &= is_below(point, tile.size, typename Plan::Partial());
-    Row row{exists, dot(point, strides, across), shared().locate(point, across), bytes.at[0], bytes.at[1]};
-    row.skew = Layout::exact ? 0 : skew_of<chunk_bytes>(row.shared + row.begin);
+    return {exists, dot(point, strides, across), shared().locate(point, across), bytes.at[0], bytes.at[1]};
+  }
+
+  /// How far a byte of a row is past the start of its sector.
+  SJ_INLINE int past_sector(const Row& row, int byte) const {
+    return skew_of<sector_bytes>(uint32_t(size_t(origin)) + uint32_t(row.offset + byte));
+  }
+
+  /// The part of a row that this block writes. With a halo, tiles meet where a sector starts.
+  SJ_INLINE Row owned(const Tile<Plan>& tile, Row row) const {
+    if constexpr (Plan::halo_axis >= 0) {
+      const auto next_sector = [&](int byte) {
+        return byte + (-past_sector(row, byte) & (sector_bytes - 1));
+      };
+      row.end = min(row.end, next_sector(tile.own.at[Plan::halo_axis] * pitches.at[Plan::halo_axis]));
+      if (tile.start.at[Plan::halo_axis] > 0) row.begin = min(row.end, next_sector(0));
+    }
     return row;
   }
 
-  /// Calls visit(row, byte) for the start of each chunk that a row might touch.
+  /// Calls visit(row, byte) for each of the chunks that a row might touch, with bytes counted from the first.
   template <bool MayUnroll, class Visit>
   SJ_INLINE void for_each_chunk(const Tile<Plan>& tile, const Visit& visit) const {
     for_each_item<Plan::threads, MayUnroll>(rows * chunks.value, [&](uint32_t item, bool exists) {
       const uint32_t chunk = Layout::Across::size == 0 ? item : chunks.take_digit(item);
-      const Row row = row_of(tile, item, exists);
-      visit(row, row.begin - row.skew + int(chunk) * chunk_bytes);
+      visit(row_of(tile, item, exists), int(chunk) * chunk_bytes);
     });
   }
 
   SJ_INLINE void stage_in(const Tile<Plan>& tile) const {
+    const auto first_chunk = [](const Row& row) {
+      return row.begin - (Layout::exact ? 0 : skew_of<chunk_bytes>(row.shared + row.begin));
+    };
     constexpr int stray = chunk_bytes - 1;
     if (Layout::exact || this->has_margin(-stray, int(sizeof(T)) + stray, tile.size)) {
       return for_each_chunk<true>(tile, [&](const Row& row, int byte) {
+        byte += first_chunk(row);
         start_copy(row.shared + byte, origin + (row.offset + byte), row.exists & (byte < row.end));
       });
     }
     // At either end of the whole view, a chunk may reach bytes that must not be read.
     for_each_chunk<false>(tile, [&](const Row& row, int byte) {
+      byte += first_chunk(row);
       if (!row.exists || byte >= row.end) return;
       const Offset offset = row.offset + byte;
       if (bounds.at[0] <= offset && offset + chunk_bytes <= bounds.at[1]) {
@@ -146,11 +166,34 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
     });
   }
 
+  /// Starts whatever the operand needs from global memory.
+  SJ_INLINE void prepare(const Tile<Plan>& tile) const {
+    if constexpr ((Usage & in) != 0) {
+      stage_in(tile);
+    } else if constexpr (Access::has_gaps) {
+      for_each_item<Plan::threads, false>(rows, [&](uint32_t index, bool exists) {
+        const Row row = owned(tile, row_of(tile, index, exists));
+        exists = row.exists & (row.begin < row.end);
+        prefetch(origin + (row.offset + row.begin), exists & (past_sector(row, row.begin) != 0));
+        prefetch(origin + (row.offset + row.end - 1), exists & (past_sector(row, row.end) != 0));
+      });
+    }
+  }
+
   SJ_INLINE void stage_out(const Tile<Plan>& tile) const {
-    for_each_chunk<true>(tile, [&](const Row& row, int byte) { write<chunk_bytes>(row, byte, byte >= row.begin); });
+    // Chunks are counted from a sector's start, so that one warp writes both halves of each sector.
+    for_each_chunk<true>(tile, [&](const Row& whole, int byte) {
+      const Row row = owned(tile, whole);
+      byte += row.begin - past_sector(row, row.begin);
+      write<chunk_bytes>(row, byte, byte >= row.begin);
+    });
+    if constexpr (Plan::halo_axis >= 0) {
+      constexpr int axis = Plan::halo_axis;
+      if (tile.start.at[axis] > 0 && tile.size.at[axis] == tile.box.at[axis].value) return;
+    }
     if constexpr (!Layout::exact) {
       for_each_item<Plan::threads, false>(rows, [&](uint32_t index, bool exists) {
-        const Row row = row_of(tile, index, exists);
+        const Row row = owned(tile, row_of(tile, index, exists));
         if (row.exists) write_ends<sizeof(T)>(row, row.begin);
       });
     }
@@ -190,7 +233,8 @@ struct Tiled {
   static constexpr int rank = Cell::rank;
 
   Array<Divisor<uint32_t>, rank> grid;   // Tiles along each axis.
-  Array<Divisor<uint32_t>, rank> tile;   // Elements along each axis of a tile.
+  Array<uint32_t, rank> tile;            // Elements from one tile to the next.
+  Array<Divisor<uint32_t>, rank> box;    // Elements in a tile and its halo.
   Array<Divisor<uint32_t>, rank> cells;  // Cells along each axis of a tile.
   Array<Count, rank> extents;
 
@@ -201,8 +245,8 @@ struct Tiled {
     const Tile<Plan> own = tile_at(split(uint32_t(blockIdx.x), grid, typename Plan::BlockOrder()), axes);
     (operands.move_origin(own.start), ...);
 
+    (stage<in>(own, operands), ...);
     if constexpr (((staging<Operands> & in) || ...)) {
-      (stage<in>(own, operands), ...);
       finish_copies();
       __syncthreads();
     }
@@ -222,12 +266,11 @@ struct Tiled {
 
   template <int... Axis>
   SJ_INLINE Tile<Plan> tile_at(const Array<uint32_t, rank>& place, List<Axis...>) const {
-    const Array<Count, rank> start = {Count(place.at[Axis]) * tile.at[Axis].value...};
-    return {
-        start,
-        tile,
-        {int(Plan::Partial::template has<Axis> ? min(extents.at[Axis] - start.at[Axis], tile.at[Axis].value)
-                                               : tile.at[Axis].value)...}};
+    const Array<Count, rank> start = {Count(place.at[Axis]) * tile.at[Axis]...};
+    const Array<int, rank> size = {int(Plan::Partial::template has<Axis>
+                                           ? min(extents.at[Axis] - start.at[Axis], box.at[Axis].value)
+                                           : box.at[Axis].value)...};
+    return {start, tile, box, size};
   }
 
   template <int... Axis>
@@ -244,7 +287,7 @@ struct Tiled {
 
   template <Use Direction, class Operand>
   static SJ_INLINE void stage(const Tile<Plan>& own, const Operand& operand) {
-    if constexpr ((staging<Operand> & Direction) == in) operand.stage_in(own);
+    if constexpr (Direction == in && staging<Operand> != 0) operand.prepare(own);
     if constexpr ((staging<Operand> & Direction) == out) operand.stage_out(own);
   }
 

@@ -58,8 +58,7 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
   Inspection seen;
   seen.schedule = plan.schedule;
   seen.reason = reason_for(plan, options);
-  for (const Problem::Axis& axis : problem.axes)
-    seen.extents.insert(seen.extents.begin(), problem.is_empty ? 0 : axis.extent);
+  seen.extents = problem.is_empty ? Sizes{0} : slowest_first(problem.extents);
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
     seen.operands.push_back(
         {call.operands[k].dtype, call.expression->kinds[k], {}, "by the expression, through a pointer"});

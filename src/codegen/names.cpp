@@ -40,6 +40,7 @@ std::string describe(const Route& route, int element_size) {
   if (is_broadcast) text += ", broadcast";
   if (std::ranges::min(access.steps) < 0) text += ", reversed";
   if (access.crossing) text += ", gathered across row ends";
+  if (route.prefetches) text += ", prefetched beside gaps";
   return text;
 }
 

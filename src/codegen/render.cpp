@@ -82,6 +82,7 @@ std::string plan_members(const KernelSpec& spec) {
   if (structure.schedule == Schedule::tiled) {
     alias("Partial", list("Axes", structure.partial));
     alias("BlockOrder", list("Axes", structure.block_order));
+    text += fmt::format("  static constexpr int halo_axis = {};\n", structure.halo_axis);
   }
   return text + fmt::format("  static constexpr bool wraps = {};\n  static constexpr int threads = {};\n",
                             structure.wraps, structure.threads);
@@ -93,6 +94,7 @@ std::string operand_type(const Route& route, DType dtype, OperandKind kind) {
   std::string how =
       access.shifted ? fmt::format("Shifted<{}>", run) : fmt::format("Aligned<{}, {}>", access.word, run);
   if (access.crossing) how = fmt::format("Crossing<{}>", how);
+  if (route.prefetches) how = fmt::format("Gapped<{}>", how);
   if (route.rows) {
     how += fmt::format(", Rows<{}, {}, {}>", list("Axes", route.rows->along),
                        list("Axes", route.rows->across), route.rows->exact);
@@ -177,8 +179,8 @@ class KernelWriter {
         }
       }
       const std::string joined = fmt::format("{}", fmt::join(values, ", "));
-      body +=
-          fmt::format("  {}.{} = {};\n", object, field.name, field.is_array ? fmt::format("{{{}}}", joined) : joined);
+      body += fmt::format("  {}.{} = {};\n", object, field.name,
+                          field.is_array ? fmt::format("{{{}}}", joined) : joined);
     }
     body += '\n';
   }

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "plan/traffic.hpp"
+
 namespace scalarjit {
 namespace {
 
@@ -33,7 +35,7 @@ CellStarts cell_starts(const Problem& problem, const Problem::Operand& operand, 
     starts.alignment &= step * operand.strides[0];
   }
   for (; axis < problem.rank(); ++axis) {
-    if (structure.cell[axis] < problem.axes[axis].extent)
+    if (structure.cell[axis] < problem.extents[axis])
       starts.alignment &= structure.cell[axis] * operand.strides[axis];
   }
   return starts;
@@ -55,8 +57,6 @@ void fit_words(Access& access, const Problem::Operand& operand, const Sizes& cel
   if (access.shifted) access.word = 4;
 }
 
-}  // namespace
-
 Access choose_access(const Problem& problem, const Problem::Operand& operand, const Structure& structure,
                      const Rows* rows) {
   const Sizes& cell = structure.cell;
@@ -65,8 +65,8 @@ Access choose_access(const Problem& problem, const Problem::Operand& operand, co
   const bool is_masked = structure.schedule == Schedule::tiled && rows == nullptr;
   const bool may_stray = !operand.writes && !is_masked;
   const auto may_join = [&](int axis) {
-    if (is_masked) return std::ranges::count(structure.ragged, axis) == 0;
-    return rows == nullptr || std::ranges::count(rows->across, axis) == 0;
+    if (is_masked) return !has(structure.ragged, axis);
+    return rows == nullptr || !has(rows->across, axis);
   };
   const auto instructions = [&](const Access& access) {
     return product_of(cell) / product_of(access.run) * (access.words() + (access.shifted ? 1 : 0));
@@ -92,22 +92,22 @@ Access choose_access(const Problem& problem, const Problem::Operand& operand, co
   return best;
 }
 
+}  // namespace
+
+Route choose_route(const Problem& problem, const Problem::Operand& operand, const Structure& structure,
+                   std::optional<Rows> rows) {
+  // Staged, only a row's ends are prefetched. In place it is every run, which pays if most are beside a gap.
+  const bool prefetches = !operand.reads && has_gaps(problem, operand) &&
+                          (rows || solid_bytes(operand, problem.extents) <= 2 * sector_bytes);
+  return {choose_access(problem, operand, structure, rows ? &*rows : nullptr), prefetches, std::move(rows)};
+}
+
 Axes ragged_axes(const Problem& problem, const Sizes& cell) {
   Axes ragged;
   for (int axis = 0; axis < problem.rank(); ++axis) {
     if (problem.axes[axis].multiple % cell[axis] != 0) ragged.push_back(axis);
   }
   return ragged;
-}
-
-std::int64_t stretch_bytes(const Problem::Operand& operand, const Sizes& box) {
-  std::int64_t bytes = operand.size;
-  for (const int axis : operand.order) {
-    const std::int64_t stride = std::abs(operand.strides[axis]);
-    if (stride >= bytes + sector_bytes) break;
-    bytes += (box[axis] - 1) * stride;
-  }
-  return bytes;
 }
 
 }  // namespace scalarjit

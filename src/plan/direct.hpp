@@ -4,6 +4,9 @@
 
 namespace scalarjit {
 
+/// With 0 threads, the usual number.
+Mapping direct_mapping(const Problem& problem, const Sizes& cell, bool wraps, int threads);
+
 /// One element a thread, which suits any problem and any pointers.
 Mapping plain_mapping(const Problem& problem);
 

@@ -39,6 +39,8 @@ struct Rows {
 
 struct Route {
   Access access;
+  /// Whether an output asks L2 for the sectors that it will write in part, which L2 is slow to fetch itself.
+  bool prefetches = false;
   std::optional<Rows> rows;  ///< Set if the operand passes through shared memory.
 };
 
@@ -52,6 +54,7 @@ struct Structure {
   Axes partial;               ///< Where a tile may.
   Axes lane_order;            ///< How cells are dealt to threads.
   Axes block_order;           ///< How tiles are dealt to blocks.
+  int halo_axis = -1;         ///< Along which a tile computes past its own elements, to write whole sectors.
   std::vector<Route> routes;  ///< One for each of the problem's operands.
 };
 
@@ -69,6 +72,7 @@ struct SharedLayout {
 struct Mapping {
   Structure structure;
   Sizes tile;  ///< The box that a block owns; under `direct`, roughly.
+  Sizes box;   ///< The tile with its halo.
   std::vector<SharedLayout> layouts;
   std::int64_t shared_bytes = 0;
   double cost = 0;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <locale>
 #include <tuple>
 
 #include "plan/problem.hpp"
@@ -47,7 +48,7 @@ bool continues(const Call& call, const Problem& problem, int axis) {
   const Problem::Axis& inner = problem.axes.back();
   const auto follows = [&](std::int64_t outer_stride, std::int64_t inner_stride) {
     return direction(problem, axis) * outer_stride ==
-           direction(problem, inner.caller_axis) * inner_stride * inner.extent;
+           direction(problem, inner.caller_axis) * inner_stride * problem.extents.back();
   };
   const auto operand_follows = [&](const Problem::Operand& operand) {
     const StridedShape& shape = call.operands[operand.slot].shape;
@@ -59,6 +60,21 @@ bool continues(const Call& call, const Problem& problem, int axis) {
   };
   return std::ranges::all_of(problem.operands, operand_follows) &&
          std::ranges::all_of(problem.indices, index_follows);
+}
+
+void add_axis(Problem& problem, int caller_axis) {
+  problem.axes.push_back({.caller_axis = caller_axis});
+  problem.extents.push_back(1);
+}
+
+/// A call or a division stands for about ten instructions. It only has to tell cheap text from dear.
+double guess_work(const std::string& text) {
+  double work = 2;
+  for (std::size_t k = 1; k < text.size(); ++k) {
+    const bool is_call = text[k] == '(' && std::isalnum(text[k - 1], std::locale::classic());
+    if (is_call || text[k] == '/') work += 10;
+  }
+  return std::min(work, 30.0);
 }
 
 void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand) {
@@ -82,7 +98,7 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
 
 std::int64_t Problem::count() const {
   std::int64_t product = 1;
-  for (const Axis& axis : axes) product *= axis.extent;
+  for (const std::int64_t extent : extents) product *= extent;
   return product;
 }
 
@@ -98,6 +114,8 @@ Problem normalize(const Call& call) {
   Problem problem;
   problem.is_empty = std::ranges::count(call.extents, 0) > 0;
   problem.is_copy = expression.is_copy && call.operands[0].dtype == call.operands[1].dtype;
+  problem.work = problem.is_copy ? 0 : guess_work(expression.text);
+  problem.has_raw_operands = std::ranges::any_of(expression.kinds, is_raw);
   if (expression.uses_flat_index) problem.indices.push_back(flat_index);
   for (int axis = 0; axis < max_rank; ++axis) {
     if ((expression.coordinates >> axis & 1U) != 0) problem.indices.push_back(axis);
@@ -123,13 +141,13 @@ Problem normalize(const Call& call) {
         found == call.dynamic_axes.end() ? -1 : static_cast<int>(found - call.dynamic_axes.begin());
     // Flipping moves the origins to an axis's far end, which a dynamic axis does not have.
     if (dynamic < 0 && leader != nullptr && leader->shape.stride(axis) < 0) problem.flipped |= 1U << axis;
-    if (!continues(call, problem, axis)) problem.axes.push_back({.caller_axis = axis});
+    if (!continues(call, problem, axis)) add_axis(problem, axis);
     Problem::Axis& merged = problem.axes.back();
-    merged.extent *= call.extents[axis];
+    problem.extents.back() *= call.extents[axis];
     merged.dynamic = dynamic;
-    if (dynamic < 0) merged.multiple = merged.extent;
+    if (dynamic < 0) merged.multiple = problem.extents.back();
   }
-  if (problem.axes.empty()) problem.axes.emplace_back();
+  if (problem.axes.empty()) add_axis(problem, -1);
   for (Problem::Operand& operand : problem.operands) lay_out(call, problem, operand);
   return problem;
 }

@@ -17,7 +17,7 @@ class FieldLister {
       caller_extents_[binding.dynamic_axes[k]] = dynamic_extents[k];
     for (int axis = 0; axis < problem_.rank(); ++axis) {
       const Problem::Axis& known = problem_.axes[axis];
-      extents_[axis] = known.dynamic < 0 ? fixed(known.extent)
+      extents_[axis] = known.dynamic < 0 ? fixed(known.multiple)
                                          : Number{known.multiple * dynamic_extents[known.dynamic], true};
     }
   }
@@ -33,7 +33,6 @@ class FieldLister {
   /// A size that this call will not change, though another that shares the kernel might.
   [[nodiscard]] Number fixed(std::int64_t value) const { return {value, !binding_.bakes}; }
   static Number literal(std::int64_t value) { return {value, false}; }
-  static bool has(const Axes& axes, int axis) { return std::ranges::find(axes, axis) != axes.end(); }
   /// Whether split() divides by this axis's extent.
   static bool divides(const Axes& order, int axis) { return has(order, axis) && order.back() != axis; }
 
@@ -78,14 +77,15 @@ class FieldLister {
       blocks *= tiles.value;
       return divides(structure_.block_order, axis) ? tiles : literal(1);
     });
-    const auto put_tile = [&](std::string_view name, bool in_cells) {
-      put_each({}, name, NumberType::divisor32, [&](int axis) {
-        const std::int64_t value = tile[axis] / (in_cells ? structure_.cell[axis] : 1);
+    const auto put_sizes = [&](std::string_view name, NumberType type, const Sizes& sizes, bool in_cells) {
+      put_each({}, name, type, [&](int axis) {
+        const std::int64_t value = sizes[axis] / (in_cells ? structure_.cell[axis] : 1);
         return has(structure_.lane_order, axis) ? fixed(value) : literal(value);
       });
     };
-    put_tile("tile", false);
-    put_tile("cells", true);
+    put_sizes("tile", NumberType::u32, tile, false);
+    put_sizes("box", NumberType::divisor32, binding_.mapping.box, false);
+    put_sizes("cells", NumberType::divisor32, binding_.mapping.box, true);
     put_extents(structure_.partial);
     return blocks;
   }

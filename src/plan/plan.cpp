@@ -25,7 +25,7 @@ bool needs_wide_offsets(const Problem& problem, const Sizes& cell) {
     // A ragged cell's offsets are worked out before its missing elements are left out.
     double reach = 0;
     for (const int axis : operand.order) {
-      reach += static_cast<double>(problem.axes[axis].extent + cell[axis] - 2) *
+      reach += static_cast<double>(problem.extents[axis] + cell[axis] - 2) *
                static_cast<double>(std::abs(operand.strides[axis]));
     }
     return reach > narrow_limit;
@@ -57,7 +57,8 @@ Plan plan_with(const Call& call, Problem problem, Mapping mapping, Form form) {
     const Problem::Operand& operand = problem.operands[k];
     const Route& route = mapping.structure.routes[k];
     binding->origins[operand.slot] = operand.origin;
-    const int relied_on = route.rows ? chunk_bytes : route.access.shifted ? operand.size : route.access.word;
+    int relied_on = route.access.shifted ? operand.size : route.access.word;
+    if (route.rows) relied_on = operand.writes ? sector_bytes : chunk_bytes;
     plan.alignment[operand.slot] = std::min(relied_on, operand.alignment);
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -16,7 +17,6 @@ using Sizes = std::vector<std::int64_t>;
 /// and there is always at least one axis.
 struct Problem {
   struct Axis {
-    std::int64_t extent = 1;    ///< The largest, if the axis is dynamic.
     std::int64_t multiple = 1;  ///< The extent, or what multiplies the dynamic one.
     int dynamic = -1;           ///< Which of a launch's extents applies, if any.
     int caller_axis = -1;       ///< The fastest of the caller's axes in this one.
@@ -34,6 +34,7 @@ struct Problem {
     Axes order;  ///< The axes that it varies along, by rising stride.
   };
 
+  Sizes extents;  ///< A dynamic axis stands at its largest.
   std::vector<Axis> axes;
   std::vector<Operand> operands;
   /// Each coordinate that the expression uses, as the caller's axis, and flat_index for `i`.
@@ -41,6 +42,8 @@ struct Problem {
   /// Bit k is set if the caller's axis k is walked backwards.
   std::uint32_t flipped = 0;
   bool is_empty = false;
+  double work = 0;  ///< A guess at the instructions that the expression takes for one element.
+  bool has_raw_operands = false;
   bool is_copy = false;  ///< Whether bits move unchanged.
 
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
@@ -53,6 +56,8 @@ Problem normalize(const Call& call);
 
 /// How much an index grows for a step along one of the caller's axes.
 std::int64_t index_stride(int index, int caller_axis, Span<std::int64_t> extents);
+
+inline bool has(const Axes& axes, int axis) { return std::ranges::find(axes, axis) != axes.end(); }
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }

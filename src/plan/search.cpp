@@ -1,6 +1,8 @@
 #include "plan/search.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <tuple>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
@@ -18,20 +20,21 @@ namespace {
 constexpr std::int64_t small_problem = 32768;
 /// No tile could do better than a direct mapping with this cost.
 constexpr double good_enough = 1.03;
+/// More tiles, and more mappings of each, find slightly better plans at the price of planning time.
+constexpr std::size_t most_tiles = 4;
+constexpr int most_refined = 8;
 constexpr std::int64_t max_tile_elements = 1 << 20;
 
 /// The tuning's tile in the problem's axis order, cut to the extents.
 Sizes forced_box(const Problem& problem, const Tuning& tuning) {
   if (tuning.tile.empty()) return {};
   if (std::ssize(tuning.tile) != problem.rank() || std::ranges::min(tuning.tile) < 1) {
-    Sizes extents;
-    for (const Problem::Axis& axis : problem.axes) extents.insert(extents.begin(), axis.extent);
+    const Sizes extents(problem.extents.rbegin(), problem.extents.rend());
     fail(ErrorCode::invalid_argument, "tile {} needs one positive extent for each of the merged axes {}",
          tuple_text(tuning.tile), tuple_text(extents));
   }
   Sizes box(tuning.tile.rbegin(), tuning.tile.rend());
-  for (int axis = 0; axis < problem.rank(); ++axis)
-    box[axis] = std::min(box[axis], problem.axes[axis].extent);
+  for (int axis = 0; axis < problem.rank(); ++axis) box[axis] = std::min(box[axis], problem.extents[axis]);
   const std::int64_t most = tuning.schedule == Schedule::direct ? max_cell_elements : max_tile_elements;
   if (product_of(box) > most) {
     fail(ErrorCode::invalid_argument, "tile {} has {} elements, and this schedule takes at most {}",
@@ -45,22 +48,40 @@ void sort_by_cost(const Problem& problem, std::vector<Mapping>& mappings) {
   std::ranges::stable_sort(mappings, {}, &Mapping::cost);
 }
 
-/// Adds the tiled mappings. Conflicts only add to a cost, so those already dearer than the best are not
-/// padded.
-void weigh_tiles(const Problem& problem, const std::vector<Sizes>& tiles, int threads, Search search,
+/// Takes the number of threads that costs least, unless the caller has set it.
+void choose_threads(const Problem& problem, Mapping& mapping, const Demand& memory, int threads) {
+  mapping.cost = std::numeric_limits<double>::infinity();
+  int best = threads;
+  for (const int tried : threads == 0 ? std::vector{256, 512, 128} : std::vector{threads}) {
+    mapping.structure.threads = tried;
+    Demand demand = memory;
+    add_block_demand(problem, mapping, demand);
+    const double cost = cost_of(demand);
+    if (cost < mapping.cost) std::tie(mapping.cost, best) = std::tuple{cost, tried};
+  }
+  mapping.structure.threads = best;
+}
+
+/// Adds the tiled mappings. A quick search pads and refines only those that look cheapest without conflicts.
+void weigh_tiles(const Problem& problem, const std::vector<Tile>& tiles, int threads, Search search,
                  std::vector<Mapping>& weighed) {
-  std::vector<Mapping> hopeful;
-  for (const Sizes& tile : tiles)
-    std::ranges::move(tiled_mappings(problem, tile, threads), std::back_inserter(hopeful));
-  sort_by_cost(problem, hopeful);
-  double best = weighed.empty() ? std::numeric_limits<double>::infinity() : weighed.front().cost;
-  for (Mapping& mapping : hopeful) {
-    if (search == Search::quick && mapping.cost >= best && &mapping != hopeful.data()) break;
-    lay_out_shared_memory(problem, mapping, true);
-    if (mapping.shared_bytes > max_shared_bytes) continue;
-    mapping.cost = cost_of(demand_of(problem, mapping));
-    best = std::min(best, mapping.cost);
-    weighed.push_back(std::move(mapping));
+  for (const Tile& tile : tiles) {
+    const Demand memory = memory_demand(problem, tile.extents, tile.block_order);
+    std::vector<Mapping> hopeful = tiled_mappings(problem, tile, threads);
+    for (Mapping& mapping : hopeful) choose_threads(problem, mapping, memory, mapping.structure.threads);
+    std::ranges::stable_sort(hopeful, {}, &Mapping::cost);
+
+    int refined = 0;
+    double best = std::numeric_limits<double>::infinity();
+    for (Mapping& mapping : hopeful) {
+      if (search == Search::quick && (refined == most_refined || mapping.cost > 1.02 * best)) break;
+      lay_out_shared_memory(problem, mapping, true);
+      if (mapping.shared_bytes > max_shared_bytes) continue;
+      choose_threads(problem, mapping, memory, threads);
+      best = std::min(best, mapping.cost);
+      weighed.push_back(std::move(mapping));
+      ++refined;
+    }
   }
   std::ranges::stable_sort(weighed, {}, &Mapping::cost);
 }
@@ -95,13 +116,14 @@ std::vector<Mapping> search_mappings(const Problem& problem, const PlanOptions& 
   if (only_direct || (!only_tiled && search == Search::quick && weighed.front().cost <= good_enough))
     return weighed;
 
-  const std::vector<Sizes> tiles =
-      box.empty() ? propose_tiles(problem, search == Search::quick ? 3 : 12) : std::vector<Sizes>(1, box);
+  const std::vector<Tile> tiles =
+      box.empty() ? propose_tiles(problem, search == Search::quick ? most_tiles : 4 * most_tiles)
+                  : std::vector{tile_of(problem, box)};
   weigh_tiles(problem, tiles, tuning.threads, search, weighed);
   if (weighed.empty()) {
     fail(ErrorCode::invalid_argument,
          "tile {} needs more than the {} bytes of shared memory that a block has",
-         tuple_text(Sizes(tiles[0].rbegin(), tiles[0].rend())), max_shared_bytes);
+         tuple_text(Sizes(tiles[0].extents.rbegin(), tiles[0].extents.rend())), max_shared_bytes);
   }
   return weighed;
 }

@@ -43,12 +43,13 @@ struct SignatureWriter {
     put_all(along, across, exact);
   }
   void put(const Route& route) {
-    const auto& [access, rows] = route;
-    put_all(access, rows);
+    const auto& [access, prefetches, rows] = route;
+    put_all(access, prefetches, rows);
   }
   void put(const Structure& structure) {
-    const auto& [schedule, threads, cell, wraps, ragged, partial, lanes, blocks, routes] = structure;
-    put_all(schedule, threads, cell, wraps, ragged, partial, lanes, blocks, routes);
+    const auto& [schedule, threads, cell, wraps, ragged, partial, lanes, blocks, halo_axis, routes] =
+        structure;
+    put_all(schedule, threads, cell, wraps, ragged, partial, lanes, blocks, halo_axis, routes);
   }
   void put(const Field& field) {
     const auto& [owner, name, type, is_array, values] = field;

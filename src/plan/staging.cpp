@@ -19,18 +19,17 @@ struct RowBytes {
   Alignment size;   ///< Of every row's length.
 };
 
-RowBytes measure_row(const Problem& problem, const Problem::Operand& operand, const Sizes& tile,
+RowBytes measure_row(const Problem& problem, const Problem::Operand& operand, const Mapping& mapping,
                      const Rows& rows) {
   RowBytes row;
   row.length = operand.size;
   for (const int axis : rows.along) {
-    const std::int64_t reach = (tile[axis] - 1) * operand.strides[axis];
+    const std::int64_t reach = (mapping.box[axis] - 1) * operand.strides[axis];
     row.before += std::max<std::int64_t>(-reach, 0);
     row.length += std::abs(reach);
-    const Problem::Axis& known = problem.axes[axis];
-    if (known.multiple == tile[axis] && known.dynamic < 0) continue;
-    // The last tile is shorter by a sum of multiples of these.
-    for (const std::int64_t count : {known.multiple, tile[axis]}) {
+    if (!has(mapping.structure.partial, axis)) continue;
+    // The last box is shorter by a sum of multiples of these.
+    for (const std::int64_t count : {problem.axes[axis].multiple, mapping.tile[axis], mapping.box[axis]}) {
       row.size &= count * operand.strides[axis];
       if (operand.strides[axis] < 0) row.start &= count * operand.strides[axis];
     }
@@ -39,9 +38,8 @@ RowBytes measure_row(const Problem& problem, const Problem::Operand& operand, co
   row.start &= operand.alignment;
   row.start &= operand.origin - row.before;
   for (const int axis : rows.across) row.start &= operand.strides[axis];
-  for (int axis = 0; axis < problem.rank(); ++axis) {
-    if (tile[axis] < problem.axes[axis].extent) row.start &= tile[axis] * operand.strides[axis];
-  }
+  for (const int axis : mapping.structure.block_order)
+    row.start &= mapping.tile[axis] * operand.strides[axis];
   return row;
 }
 
@@ -64,13 +62,17 @@ std::int64_t best_pad(Lanes& addresses, const Lanes& cells, std::int64_t step, i
 /// Lays out one operand from `shared_bytes` on, and moves that past it.
 SharedLayout lay_out_operand(const Problem& problem, const Problem::Operand& operand, const Route& route,
                              const std::vector<Lanes>& lanes, Mapping& mapping) {
-  const Sizes& tile = mapping.tile;
+  const Sizes& box = mapping.box;
   const Sizes& cell = mapping.structure.cell;
   const Rows& rows = *route.rows;  // NOLINT(bugprone-unchecked-optional-access)
-  const RowBytes row = measure_row(problem, operand, tile, rows);
+  const RowBytes row = measure_row(problem, operand, mapping, rows);
   SharedLayout layout;
-  layout.pitches = layout.pads = Sizes(tile.size(), 0);
+  layout.pitches = layout.pads = Sizes(box.size(), 0);
   layout.chunks = divide_up(row.length + chunk_bytes - row.start.bytes(), chunk_bytes);
+  if (operand.writes) {
+    // An output's chunks are counted from a sector's start, in pairs.
+    layout.chunks = 2 * divide_up(row.length + sector_bytes - row.start.bytes(sector_bytes), sector_bytes);
+  }
   layout.rows = 1;
 
   Lanes addresses{};
@@ -89,8 +91,8 @@ SharedLayout lay_out_operand(const Problem& problem, const Problem::Operand& ope
       layout.pads[axis] = best_pad(addresses, lanes[axis], cell[axis] * pitch, route.access.word);
     }
     layout.pitches[axis] = pitch + (cell[axis] == 1 ? std::exchange(layout.pads[axis], 0) : 0);
-    layout.rows *= tile[axis];
-    bytes += (tile[axis] - 1) * layout.pitches[axis] + (tile[axis] / cell[axis] - 1) * layout.pads[axis];
+    layout.rows *= box[axis];
+    bytes += (box[axis] - 1) * layout.pitches[axis] + (box[axis] / cell[axis] - 1) * layout.pads[axis];
   }
   layout.wavefronts =
       lanes.empty() ? std::max(1, route.access.word / 4) : shared_wavefronts(addresses, route.access.word);
@@ -105,24 +107,23 @@ SharedLayout lay_out_operand(const Problem& problem, const Problem::Operand& ope
 
 }  // namespace
 
-Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Sizes& tile,
-             const Axes& partial) {
+Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Mapping& mapping) {
   Rows rows;
   std::int64_t length = operand.size;
   bool is_whole = true;  // Whether the row so far is as long in every tile.
   for (const int axis : operand.order) {
-    if (tile[axis] == 1) continue;
+    if (mapping.box[axis] == 1) continue;
     const std::int64_t stride = std::abs(operand.strides[axis]);
     const bool joins = operand.writes ? is_whole && stride == length : stride < length + sector_bytes;
     if (joins && rows.across.empty()) {
       rows.along.push_back(axis);
-      length += (tile[axis] - 1) * stride;
-      is_whole = std::ranges::count(partial, axis) == 0;
+      length += (mapping.box[axis] - 1) * stride;
+      is_whole = !has(mapping.structure.partial, axis);
     } else {
       rows.across.push_back(axis);
     }
   }
-  const RowBytes row = measure_row(problem, operand, tile, rows);
+  const RowBytes row = measure_row(problem, operand, mapping, rows);
   rows.exact = row.start.bytes() == chunk_bytes && row.size.bytes() == chunk_bytes;
   return rows;
 }
@@ -130,7 +131,7 @@ Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Size
 void lay_out_shared_memory(const Problem& problem, Mapping& mapping, bool pad) {
   const Structure& structure = mapping.structure;
   const auto lanes =
-      pad ? deal_cells(mapping.tile, structure.cell, structure.lane_order) : std::vector<Lanes>{};
+      pad ? deal_cells(mapping.box, structure.cell, structure.lane_order) : std::vector<Lanes>{};
   mapping.shared_bytes = 0;
   mapping.layouts.assign(problem.operands.size(), {});
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {

@@ -1,13 +1,14 @@
 #include "plan/tiled.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <numeric>
 #include <set>
 
 #include "plan/access.hpp"
-#include "plan/cost.hpp"
 #include "plan/staging.hpp"
+#include "plan/traffic.hpp"
 
 namespace scalarjit {
 namespace {
@@ -36,7 +37,7 @@ std::set<Sizes> tile_cells(const Problem& problem, const Sizes& tile) {
       if (elements <= 1) break;
       const std::int64_t most = std::min(elements, room / (product_of(cell) / cell[axis]));
       cell[axis] = std::max(cell[axis], divisor_up_to(tile[axis], most));
-      if (cell[axis] < problem.axes[axis].extent) break;
+      if (cell[axis] < problem.extents[axis]) break;
       elements /= cell[axis];
     }
     return cell;
@@ -73,33 +74,19 @@ Axes lane_order(const Sizes& tile, const Sizes& cell, Axes leading) {
   return leading;
 }
 
-/// The output's order, except that an axis comes first if a large input is broadcast along it and would
-/// otherwise leave the cache between uses.
-Axes block_order(const Problem& problem, const Sizes& tile) {
-  Axes order;
-  for (int axis = 0; axis < problem.rank(); ++axis) {
-    if (tile[axis] < problem.axes[axis].extent) order.push_back(axis);
-  }
-  for (std::size_t k = 1; k < order.size(); ++k) {
-    Axes moved = order;
-    std::rotate(moved.begin() + 1, moved.begin() + static_cast<int>(k),
-                moved.begin() + static_cast<int>(k) + 1);
-    if (k == 1) std::swap(moved[0], moved[1]);
-    if (repeated_traffic(problem, tile, moved) < 0.99 * repeated_traffic(problem, tile, order)) order = moved;
-  }
-  return order;
-}
-
 /// Which operands pass through shared memory.
-std::set<std::vector<bool>> stagings(const Problem& problem, const std::vector<Rows>& rows) {
+std::set<std::vector<bool>> stagings(const Problem& problem, const Mapping& tiling) {
+  std::vector<bool> has_rows;
+  for (const Problem::Operand& operand : problem.operands)
+    has_rows.push_back(!rows_of(problem, operand, tiling).along.empty());
   std::set<std::vector<bool>> choices;
   for (const bool all_inputs : {true, false}) {
-    for (const bool outputs : {true, false}) {
-      std::vector<bool> staged;
-      for (std::size_t k = 0; k < rows.size(); ++k) {
+    for (const bool outputs : {true, tiling.structure.halo_axis >= 0}) {
+      std::vector<bool> staged = has_rows;
+      for (std::size_t k = 0; k < staged.size(); ++k) {
         const Problem::Operand& operand = problem.operands[k];
         const bool follows_lanes = operand.order.empty() || operand.order[0] == 0;
-        staged.push_back(!rows[k].along.empty() && (operand.writes ? outputs : all_inputs || !follows_lanes));
+        if (operand.writes ? !outputs : !all_inputs && follows_lanes) staged[k] = false;
       }
       choices.insert(staged);
     }
@@ -107,51 +94,92 @@ std::set<std::vector<bool>> stagings(const Problem& problem, const std::vector<R
   return choices;
 }
 
-}  // namespace
+/// L2 is slow to merge two blocks' parts of one sector. Where tiles cut an output's rows inside sectors, a
+/// halo lets each block own whole ones. It evaluates some elements twice, which a raw operand could notice.
+void add_halo(const Problem& problem, Mapping& tiling) {
+  const auto output = std::ranges::find_if(problem.operands, &Problem::Operand::writes);
+  if (problem.has_raw_operands || std::ranges::count_if(problem.operands, &Problem::Operand::writes) != 1)
+    return;
+  const Axes along = rows_of(problem, *output, tiling).along;
+  if (along.empty() || stretch_alignment(problem, *output, tiling.tile, solid_bytes(*output, tiling.tile),
+                                         sector_bytes) == sector_bytes)
+    return;
+  const int axis = along.back();
+  const std::int64_t stride = output->strides[axis];
+  if (std::ranges::min(output->strides) < 0 || tiling.tile[axis] * stride < sector_bytes) return;
 
-std::vector<Mapping> tiled_mappings(const Problem& problem, const Sizes& tile, int threads) {
-  Mapping base;
-  base.tile = tile;
-  base.structure.schedule = Schedule::tiled;
-  base.structure.block_order = block_order(problem, tile);
-  for (int axis = 0; axis < problem.rank(); ++axis) {
-    if (problem.axes[axis].multiple % tile[axis] != 0) base.structure.partial.push_back(axis);
-  }
-  std::vector<Rows> rows;
-  for (const Problem::Operand& operand : problem.operands) {
-    rows.push_back(rows_of(problem, operand, tile, base.structure.partial));
-  }
+  std::int64_t halo = divide_up(sector_bytes - output->size, stride);
+  halo = round_up(
+      halo, std::gcd(tiling.tile[axis], std::min<std::int64_t>(4, std::bit_floor(std::uint64_t(halo)))));
+  if (tiling.tile[axis] + halo >= problem.extents[axis]) return;
+  tiling.box[axis] += halo;
+  tiling.structure.halo_axis = axis;
+  if (!has(tiling.structure.partial, axis)) tiling.structure.partial.push_back(axis);
+}
 
-  std::vector<Mapping> mappings;
-  const std::set<std::vector<bool>> choices = stagings(problem, rows);
-  for (const Sizes& cell : tile_cells(problem, tile)) {
-    Structure& structure = base.structure;
-    const std::int64_t cells = product_of(tile) / product_of(cell);
+void add_mappings(const Problem& problem, Mapping mapping, int threads, std::vector<Mapping>& mappings) {
+  Sizes divided = mapping.tile;
+  for (int axis = 0; axis < problem.rank(); ++axis)
+    divided[axis] = std::gcd(divided[axis], mapping.box[axis]);
+  const std::set<std::vector<bool>> choices = stagings(problem, mapping);
+  Structure& structure = mapping.structure;
+  for (const Sizes& cell : tile_cells(problem, divided)) {
+    const std::int64_t cells = product_of(mapping.box) / product_of(cell);
     structure.threads = threads != 0                 ? threads
                         : cells <= tiled_threads / 2 ? tiled_threads / 2
                                                      : tiled_threads;
-    structure.cell = cell;
-    structure.ragged = ragged_axes(problem, cell);
     for (const std::vector<bool>& staged : choices) {
-      std::set<Axes> orders = {lane_order(tile, cell, {})};
+      route_operands(problem, mapping, cell, staged);
+      if (mapping.shared_bytes > max_shared_bytes) continue;
+      std::set<Axes> orders = {structure.lane_order};
       bool outputs_are_staged = true;
-      structure.routes.clear();
-      for (std::size_t k = 0; k < rows.size(); ++k) {
-        const Problem::Operand& operand = problem.operands[k];
-        structure.routes.push_back(
-            {choose_access(problem, operand, structure, staged[k] ? &rows[k] : nullptr),
-             staged[k] ? std::optional(rows[k]) : std::nullopt});
-        outputs_are_staged &= staged[k] || !operand.writes;
-        if (staged[k]) orders.insert(lane_order(tile, cell, rows[k].along));
+      for (std::size_t k = 0; k < staged.size(); ++k)
+        outputs_are_staged &= staged[k] || !problem.operands[k].writes;
+      for (const Route& route : structure.routes) {
+        if (route.rows && outputs_are_staged) orders.insert(lane_order(mapping.box, cell, route.rows->along));
       }
-      lay_out_shared_memory(problem, base, false);
-      if (base.shared_bytes > max_shared_bytes) continue;
-      for (const Axes& order : outputs_are_staged ? orders : std::set{lane_order(tile, cell, {})}) {
+      for (const Axes& order : orders) {
         structure.lane_order = order;
-        mappings.push_back(base);
+        mappings.push_back(mapping);
       }
     }
   }
+}
+
+}  // namespace
+
+Mapping tiling_of(const Problem& problem, const Tile& proposal, bool with_halo) {
+  const Sizes& tile = proposal.extents;
+  Mapping tiling;
+  tiling.tile = tiling.box = tile;
+  tiling.structure.schedule = Schedule::tiled;
+  tiling.structure.block_order = proposal.block_order;
+  tiling.structure.partial = ragged_axes(problem, tile);
+  if (with_halo) add_halo(problem, tiling);
+  return tiling;
+}
+
+void route_operands(const Problem& problem, Mapping& mapping, const Sizes& cell,
+                    const std::vector<bool>& staged) {
+  Structure& structure = mapping.structure;
+  structure.cell = cell;
+  structure.ragged = ragged_axes(problem, cell);
+  structure.lane_order = lane_order(mapping.box, cell, {});
+  structure.routes.resize(staged.size());
+  for (std::size_t k = 0; k < staged.size(); ++k) {
+    const Problem::Operand& operand = problem.operands[k];
+    structure.routes[k] =
+        choose_route(problem, operand, structure,
+                     staged[k] ? std::optional(rows_of(problem, operand, mapping)) : std::nullopt);
+  }
+  lay_out_shared_memory(problem, mapping, false);
+}
+
+std::vector<Mapping> tiled_mappings(const Problem& problem, const Tile& tile, int threads) {
+  std::vector<Mapping> mappings;
+  add_mappings(problem, tiling_of(problem, tile, false), threads, mappings);
+  const Mapping with_halo = tiling_of(problem, tile, true);
+  if (with_halo.structure.halo_axis >= 0) add_mappings(problem, with_halo, threads, mappings);
   return mappings;
 }
 

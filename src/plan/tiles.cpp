@@ -1,13 +1,14 @@
 #include "plan/tiles.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
-#include <map>
 #include <numeric>
+#include <set>
 
-#include "plan/access.hpp"
 #include "plan/cost.hpp"
+#include "plan/traffic.hpp"
 
 namespace scalarjit {
 namespace {
@@ -18,7 +19,7 @@ std::int64_t power_of_two_from(std::int64_t value) {
 
 /// Lengthens the tile along an axis. One that would be more than two thirds covered is taken whole.
 void lengthen(const Problem& problem, Sizes& tile, int axis, std::int64_t wanted) {
-  const std::int64_t extent = problem.axes[axis].extent;
+  const std::int64_t extent = problem.extents[axis];
   tile[axis] = std::max(tile[axis], 3 * wanted > 2 * extent ? extent : wanted);
 }
 
@@ -36,7 +37,7 @@ void grow_stretch(const Problem& problem, const Problem::Operand& operand, std::
 /// Grows the tile along the output's order until it moves about `bytes`.
 void grow_volume(const Problem& problem, double bytes, Sizes& tile) {
   for (int axis = 0; axis < problem.rank(); ++axis) {
-    while (tile[axis] < problem.axes[axis].extent) {
+    while (tile[axis] < problem.extents[axis]) {
       if (box_traffic(problem, tile) * 1.4 > bytes) return;
       lengthen(problem, tile, axis, 2 * tile[axis]);
     }
@@ -46,7 +47,7 @@ void grow_volume(const Problem& problem, double bytes, Sizes& tile) {
 /// Shortens the tile where that leaves as many tiles along an axis, so that the last is not mostly empty.
 void even_out(const Problem& problem, Sizes& tile) {
   for (int axis = 0; axis < problem.rank(); ++axis) {
-    const std::int64_t extent = problem.axes[axis].extent;
+    const std::int64_t extent = problem.extents[axis];
     if (tile[axis] == extent) continue;
     // Keep rows on sector boundaries, and leave a choice of cells.
     std::int64_t granule = 4;
@@ -61,41 +62,84 @@ void even_out(const Problem& problem, Sizes& tile) {
   }
 }
 
-}  // namespace
-
-std::vector<Sizes> propose_tiles(const Problem& problem, std::size_t most) {
-  Sizes extents;
-  for (const Problem::Axis& axis : problem.axes) extents.push_back(axis.extent);
-  const double traffic = box_traffic(problem, extents);
-  std::vector<bool> is_minor;  // Such an operand comes from the cache, which only needs whole sectors.
-  for (const Problem::Operand& operand : problem.operands)
-    is_minor.push_back(box_bytes(operand, extents) < traffic / 50);
-
-  std::map<Sizes, double> costs;
-  for (const int output_bytes : {32, 64, 128, 256, 512, 1024}) {
-    for (const int input_bytes : {32, 64, 128, 256, 512}) {
-      if (output_bytes > 8 * input_bytes || input_bytes > 4 * output_bytes) continue;
-      Sizes grown(extents.size(), 1);
-      for (std::size_t k = 0; k < problem.operands.size(); ++k) {
-        const Problem::Operand& operand = problem.operands[k];
-        grow_stretch(problem, operand,
-                     operand.writes ? output_bytes
-                     : is_minor[k]  ? sector_bytes
-                                    : input_bytes,
-                     grown);
-      }
-      for (const double kibibytes : {8, 16, 32, 64}) {
-        grow_volume(problem, kibibytes * 1024, grown);
-        Sizes tile = grown;
-        even_out(problem, tile);
-        if (!costs.contains(tile)) costs.emplace(tile, tile_promise(problem, tile));
-      }
+/// Tiles that give the outputs stretches of one length, the first of the inputs another, and the rest a
+/// third.
+void add_tiles(const Problem& problem, std::array<int, 3> bytes, std::set<Sizes>& grown,
+               std::set<Sizes>& tiles) {
+  const double traffic = box_traffic(problem, problem.extents);
+  Sizes tile(problem.extents.size(), 1);
+  std::size_t role = 1;
+  for (const Problem::Operand& operand : problem.operands) {
+    if (operand.writes ||
+        (std::ssize(operand.order) == problem.rank() && std::ranges::is_sorted(operand.order))) {
+      grow_stretch(problem, operand, bytes[0], tile);
+    } else if (box_bytes(operand, problem.extents) < traffic / 50) {
+      grow_stretch(problem, operand, sector_bytes,
+                   tile);  // It comes from L2, which only needs whole sectors.
+    } else {
+      grow_stretch(problem, operand, bytes.at(role), tile);
+      if (!operand.order.empty() && operand.order[0] != 0) role = 2;
     }
   }
+  if (!grown.insert(tile).second) return;
+  for (const double kibibytes : {4, 8, 16, 32, 64}) {
+    if (kibibytes * 1024 * 2000 < traffic && kibibytes < 16)
+      continue;  // Only a small problem needs so many blocks.
+    grow_volume(problem, kibibytes * 1024, tile);
+    if (box_traffic(problem, tile) > 3 * max_shared_bytes && !tiles.empty()) return;
+    tiles.insert(tile);
+    Sizes even = tile;
+    even_out(problem, even);
+    tiles.insert(even);
+  }
+}
 
-  std::vector<Sizes> tiles;
-  for (const auto& [tile, cost] : costs) tiles.push_back(tile);
-  std::ranges::stable_sort(tiles, {}, [&](const Sizes& tile) { return costs.at(tile); });
+}  // namespace
+
+Tile tile_of(const Problem& problem, const Sizes& extents) {
+  Tile tile{extents, {}, 0};
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    if (extents[axis] < problem.extents[axis]) tile.block_order.push_back(axis);
+  }
+  tile.promise = tile_promise(problem, extents, tile.block_order);
+
+  // The output's order is best, unless an input then leaves L2 before it is used again or read on.
+  const auto try_earlier = [&](int axis) {
+    if (axis < 0 || traffic_until(problem, extents, tile.block_order, axis) < cache_reach) return;
+    const Axes before = tile.block_order;
+    for (const int place : {1, 0}) {
+      Axes order = before;
+      std::erase(order, axis);
+      order.insert(order.begin() + std::min<std::ptrdiff_t>(place, std::ssize(order)), axis);
+      const double promise = tile_promise(problem, extents, order);
+      if (promise < tile.promise) tile = {extents, order, promise};
+    }
+  };
+  for (const Problem::Operand& operand : problem.operands) {
+    if (operand.writes) continue;
+    for (const int axis : Axes(tile.block_order)) {
+      if (operand.strides[axis] == 0) try_earlier(axis);
+    }
+    try_earlier(continuing_axis(problem, operand, extents));
+  }
+  return tile;
+}
+
+std::vector<Tile> propose_tiles(const Problem& problem, std::size_t most) {
+  std::set<Sizes> grown;
+  std::set<Sizes> shapes;
+  for (const int output : {16, 32, 64, 128, 256, 512}) {
+    for (const int input : {16, 32, 64, 128, 256, 512}) {
+      add_tiles(problem, {output, input, input}, grown, shapes);
+      if (problem.operands.size() < 3) continue;
+      add_tiles(problem, {output, input, input / 2}, grown, shapes);
+      add_tiles(problem, {output, input / 2, input}, grown, shapes);
+    }
+  }
+  std::vector<Tile> tiles;
+  tiles.reserve(shapes.size());
+  for (const Sizes& extents : shapes) tiles.push_back(tile_of(problem, extents));
+  std::ranges::stable_sort(tiles, {}, &Tile::promise);
   tiles.resize(std::min(most, tiles.size()));
   return tiles;
 }

@@ -4,7 +4,16 @@
 
 namespace scalarjit {
 
-/// Up to `most` tiles that give every operand long stretches of memory, the most promising first.
-std::vector<Sizes> propose_tiles(const Problem& problem, std::size_t most);
+struct Tile {
+  Sizes extents;
+  Axes block_order;
+  double promise = 0;  ///< What it should cost, given a good cell.
+};
+
+/// A tile of the given extents, with the best order of blocks.
+Tile tile_of(const Problem& problem, const Sizes& extents);
+
+/// Up to `most` tiles that give the operands long stretches of memory, the most promising first.
+std::vector<Tile> propose_tiles(const Problem& problem, std::size_t most);
 
 }  // namespace scalarjit

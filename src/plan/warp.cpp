@@ -15,6 +15,19 @@ std::vector<Lanes> deal_cells(const Sizes& box, const Sizes& cell, const Axes& o
   return numbers;
 }
 
+Lanes cell_addresses(const Sizes& box, const Structure& structure, const Sizes& strides) {
+  Lanes addresses{};
+  std::int64_t period = 1;
+  for (const int axis : structure.lane_order) {
+    const std::int64_t end =
+        std::min<std::int64_t>(period * divide_up(box[axis], structure.cell[axis]), warp_lanes);
+    for (std::int64_t lane = period; lane < end; ++lane)
+      addresses[lane] = addresses[lane - period] + structure.cell[axis] * strides[axis];
+    period = end;
+  }
+  return addresses;
+}
+
 int shared_wavefronts(const Lanes& addresses, int word) {
   // The banks serve 128 bytes a pass, so wide words go a half or a quarter of the warp at a time.
   const int shift = word == 16 ? 4 : word == 8 ? 3 : 2;
@@ -37,7 +50,7 @@ int shared_wavefronts(const Lanes& addresses, int word) {
 
 int distinct_blocks(Lanes addresses, int bytes) {
   for (std::int64_t& address : addresses) address &= -bytes;
-  std::ranges::sort(addresses);
+  if (!std::ranges::is_sorted(addresses)) std::ranges::sort(addresses);
   return static_cast<int>(std::unique(addresses.begin(), addresses.end()) - addresses.begin());
 }
 

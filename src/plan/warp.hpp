@@ -13,6 +13,9 @@ using Lanes = std::array<std::int64_t, warp_lanes>;
 /// For each axis, the number of each lane's cell along it, when cells within `box` are dealt in `order`.
 std::vector<Lanes> deal_cells(const Sizes& box, const Sizes& cell, const Axes& order);
 
+/// Where each lane's cell starts, from the first's.
+Lanes cell_addresses(const Sizes& box, const Structure& structure, const Sizes& strides);
+
 /// How many passes shared memory takes to serve one access of `word` bytes.
 int shared_wavefronts(const Lanes& addresses, int word);
 

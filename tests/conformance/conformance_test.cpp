@@ -76,10 +76,12 @@ std::set<std::string> features_of(const Problem& problem, const Structure& struc
     if (holds) features.insert(feature);
   };
   note(structure.wraps, "wrapping cell");
+  note(structure.halo_axis >= 0, "halo");
   note(!structure.ragged.empty(), "ragged cell");
   note(!structure.partial.empty(), "partial tile");
   for (std::size_t k = 0; k < structure.routes.size(); ++k) {
-    const auto& [access, rows] = structure.routes[k];
+    const auto& [access, prefetches, rows] = structure.routes[k];
+    note(prefetches, "prefetch");
     note(access.shifted, "shifted window");
     note(access.crossing, "crossing");
     note(access.word == chunk_bytes && access.word > problem.operands[k].size, "vector");
@@ -159,7 +161,7 @@ TEST_P(Conformance, DirectSchedule) {
 TEST_P(Conformance, TiledSchedule) {
   expect_features(run_mappings(Schedule::tiled, 2'000'000, 50),
                   {"vector", "reversed run", "interleaved run", "shifted window", "ragged cell",
-                   "partial tile", "exact rows", "skewed input", "skewed output"});
+                   "partial tile", "exact rows", "skewed input", "skewed output", "halo"});
 }
 
 TEST_P(Conformance, PlannersOwnChoice) {

@@ -30,12 +30,6 @@ Problem normalized(const char* text, Span<Layout> layouts, const PrepareOptions&
   return normalize(make_call(scan_expression(text), layouts, options));
 }
 
-Sizes merged_extents(const Problem& problem) {
-  Sizes extents;
-  for (const Problem::Axis& axis : problem.axes) extents.push_back(axis.extent);
-  return extents;
-}
-
 TEST(Normalize, KeepsEveryAddressTuple) {
   for (int seed = 0, checked = 0; checked < 200; ++seed) {
     test::Dice dice(seed);
@@ -56,7 +50,7 @@ TEST(Normalize, KeepsEveryAddressTuple) {
       merged_origins.push_back(operand.origin);
       merged_strides.push_back(operand.strides);
     }
-    ASSERT_EQ(address_tuples(merged_extents(problem), merged_origins, merged_strides),
+    ASSERT_EQ(address_tuples(problem.extents, merged_origins, merged_strides),
               address_tuples(call.extents, given_origins, given_strides))
         << describe(trial);
   }
@@ -66,11 +60,11 @@ TEST(Normalize, MergesWhatEveryOperandAndIndexAllows) {
   const StridedShape dense{2, 3, 1, 5};
   const Layout plain{DType::f32, dense};
   const Layout turned{DType::f32, StridedShape{5, 2, 3, 1}.permute({1, 2, 3, 0}).flip(0).flip(1)};
-  EXPECT_EQ(merged_extents(normalized("*x0 = *x1", {turned, turned})), Sizes{30});
-  EXPECT_EQ(merged_extents(normalized("*x0 = *x1", {plain, turned})), (Sizes{5, 6}));
-  EXPECT_EQ(merged_extents(normalized("*x0 = *x1 + i", {plain, plain})), Sizes{30});
-  EXPECT_EQ(merged_extents(normalized("*x0 = *x1 + i0", {plain, plain})), (Sizes{15, 2}));
-  EXPECT_EQ(merged_extents(normalized("*x0 = *x1", {plain, plain}, {.dynamic = {{1, 3}}})), (Sizes{15, 2}));
+  EXPECT_EQ(normalized("*x0 = *x1", {turned, turned}).extents, Sizes{30});
+  EXPECT_EQ(normalized("*x0 = *x1", {plain, turned}).extents, (Sizes{5, 6}));
+  EXPECT_EQ(normalized("*x0 = *x1 + i", {plain, plain}).extents, Sizes{30});
+  EXPECT_EQ(normalized("*x0 = *x1 + i0", {plain, plain}).extents, (Sizes{15, 2}));
+  EXPECT_EQ(normalized("*x0 = *x1", {plain, plain}, {.dynamic = {{1, 3}}}).extents, (Sizes{15, 2}));
 }
 
 }  // namespace
