@@ -11,7 +11,7 @@ endif()
 
 # CUDA 13's wheels share one folder, and CUDA 12's have one each.
 set(folders "")
-foreach(root IN LISTS roots ITEMS /usr/local/cuda /opt/cuda)
+foreach(root IN LISTS roots ITEMS /usr/local/cuda /opt/cuda ${CMAKE_PREFIX_PATH})
   foreach(part IN ITEMS . "targets/${CMAKE_SYSTEM_PROCESSOR}-linux" nvidia/cu13 nvidia/cuda_runtime nvidia/cuda_nvrtc)
     list(APPEND folders "${root}/${part}")
   endforeach()
@@ -25,5 +25,9 @@ if(NOT SCALARJIT_CUDA_INCLUDE_DIR OR NOT SCALARJIT_NVRTC_INCLUDE_DIR OR NOT SCAL
     "scalarjit needs cuda.h, nvrtc.h and the NVRTC library of CUDA 12 or 13. Install a toolkit, or run\n"
     "  pip install --target DIR nvidia-cuda-nvrtc nvidia-cuda-runtime\n"
     "and configure with -DSCALARJIT_CUDA_ROOT=DIR.")
+endif()
+if(SKBUILD AND SCALARJIT_NVRTC_LIBRARY MATCHES "/site-packages/")
+  # pip's build environment is gone by run time, when the Python package finds NVIDIA's wheel by itself.
+  cmake_path(GET SCALARJIT_NVRTC_LIBRARY FILENAME SCALARJIT_NVRTC_LIBRARY)
 endif()
 message(STATUS "scalarjit: NVRTC is ${SCALARJIT_NVRTC_LIBRARY}")

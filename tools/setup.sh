@@ -64,10 +64,26 @@ install_nvidia_wheels() {
   fi
 }
 
+folder_of() { if [ "$1" = release ]; then echo build; else echo "build-$1"; fi; }
+
+# require_python PRESET installs what the Python module and its tests lack, beside where the module is built.
+require_python() {
+  local package folder missing=()
+  folder=$PWD/$(folder_of "$1")/python
+  [ -f "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] || apt_install python3-dev
+  for package in nanobind:3.1 numpy:2.1 pytest:8.0 hypothesis:6.100; do
+    PYTHONPATH=$folder${PYTHONPATH:+:$PYTHONPATH} python3 -c '
+import importlib.metadata, sys
+name, least = sys.argv[1].split(":")
+found, least = ([*map(int, text.split(".")[:2])] for text in (importlib.metadata.version(name), least))
+sys.exit(found < least)' "$package" 2>/dev/null || missing+=("${package/:/>=}")
+  done
+  [ ${#missing[@]} = 0 ] || pip_install "$folder" "${missing[@]}"
+}
+
 # configure PRESET [OPTION...] sets $build to the preset's folder.
 configure() {
-  build=build-$1
-  [ "$1" != release ] || build=build
+  build=$(folder_of "$1")
   require "${CXX:-c++}=g++" cc=gcc cmake=cmake make=make python3=python3
   step "Configuring $build"
   mkdir -p "$build"

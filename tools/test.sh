@@ -7,8 +7,11 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 [[ ${1:-} != -* ]] || usage
 
-require pkg-config=pkg-config
-configure "${1:-release}"
+preset=${1:-release}
+require python3=python3 pkg-config=pkg-config
+require_python "$preset"
+python=$(python3 -c 'import sys; print(sys.executable)')
+configure "$preset" -DSCALARJIT_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$python"
 build_targets
 step "Testing"
 ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"

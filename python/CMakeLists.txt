@@ -1,0 +1,46 @@
+# The package is assembled in the build's python/ folder, so that folder serves as a PYTHONPATH.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind 3.1 CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(scalarjit_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(scalarjit_python PRIVATE scalarjit_objects)
+# The project's warnings and linters are not for nanobind's own sources.
+set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(nanobind-static PRIVATE -w)
+
+set(package "${CMAKE_CURRENT_BINARY_DIR}/scalarjit")
+set_target_properties(scalarjit_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
+file(MAKE_DIRECTORY "${package}/bin")
+file(GLOB files CONFIGURE_DEPENDS scalarjit/*.py scalarjit/*.pyi scalarjit/py.typed)
+foreach(file IN LISTS files)
+  cmake_path(GET file FILENAME name)
+  file(CREATE_LINK "${file}" "${package}/${name}" SYMBOLIC)
+endforeach()
+file(CREATE_LINK "${PROJECT_BINARY_DIR}/bin/scalarjit" "${package}/bin/scalarjit" SYMBOLIC)
+
+if(SKBUILD)
+  install(TARGETS scalarjit_python DESTINATION scalarjit)
+  install(TARGETS scalarjit_cli DESTINATION scalarjit/bin)
+endif()
+
+if(SCALARJIT_BUILD_TESTS AND NOT SCALARJIT_SANITIZERS MATCHES "thread")
+  set(environment "PYTHONPATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}")
+  if(SCALARJIT_SANITIZERS MATCHES "address")
+    # AddressSanitizer must be loaded first, and with the C++ library, whose exceptions it intercepts.
+    foreach(library IN ITEMS libasan.so libstdc++.so)
+      execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=${library}
+        OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+      list(APPEND environment "LD_PRELOAD=path_list_append:${path}")
+    endforeach()
+    list(APPEND environment "ASAN_OPTIONS=set:detect_leaks=0")  # Python frees little at exit.
+  endif()
+  add_test(NAME Python.Pytest COMMAND "${Python_EXECUTABLE}" -m pytest WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(Python.Pytest PROPERTIES ENVIRONMENT_MODIFICATION "${environment}" COST 1000)
+  add_test(NAME Python.Package CONFIGURATIONS Full
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/tests/install.sh" "${Python_EXECUTABLE}")
+endif()

@@ -1,0 +1,90 @@
+"""Copies with PyTorch's meaning. In their errors, x0 is the destination and x1 the source."""
+
+from typing import Any, TypeVar, overload
+
+from . import _core
+from ._frameworks import framework_of, stream_handle
+from ._kernel import Kernel, PreparedOp
+from ._types import Array, Backend, Layout, Number, Stream, dtype_name
+
+A = TypeVar("A", bound=Array)
+
+
+def _empty(like: A, layout: Layout, stream: Stream, device: object = None) -> A:
+    handle = None if stream is None else stream_handle(stream)
+    result: A = framework_of(type(like)).empty(like, layout, device, handle)
+    return result
+
+
+def copy_(
+    dst: A, src: Array, non_blocking: bool = False, *, stream: Stream = None, backend: Backend = "cuda"
+) -> A:
+    """Broadcasts and converts `src` into `dst`, which it may overlap, and returns `dst`.
+
+    One of them may be on the CPU. The call then waits for the stream unless `non_blocking`, in which case
+    both must stay alive and unchanged until the stream gets there.
+    """
+    _core.copy_(dst, src, backend, stream, non_blocking, False)
+    return dst
+
+
+@overload
+def copy(src: A, *, stream: Stream = None, backend: Backend = "cuda") -> A: ...
+@overload
+def copy(src: Array, *, like: A, stream: Stream = None, backend: Backend = "cuda") -> A: ...
+def copy(src: Array, *, like: Array | None = None, stream: Stream = None, backend: Backend = "cuda") -> Any:
+    """A new array with the values of `src`, and the kind, shape, strides, type and device of `like`.
+
+    Without `like` it is dense, with its axes in the same order in memory as those of `src`.
+    """
+    if like is None:
+        return to_copy(src, stream=stream, backend=backend)
+    result = _empty(like, Layout(*_core.copy_like_layout(like)), stream)
+    return copy_(result, src, stream=stream, backend=backend)
+
+
+def to_copy(
+    src: A,
+    dtype: object = None,
+    *,
+    device: object = None,
+    memory_format: object = None,
+    non_blocking: bool = False,
+    stream: Stream = None,
+    backend: Backend = "cuda",
+) -> A:
+    """A new array of the same kind as `src`.
+
+    Args:
+        dtype: A name such as "f16", or a framework's type. The default is the source's.
+        device: A device as the source's framework names it. The default is the source's.
+        memory_format: "preserve", which is the default, "contiguous", "channels_last", "channels_last_3d",
+            or PyTorch's constant for one of them.
+    """
+    format_name = "preserve" if memory_format is None else str(memory_format)
+    format_name = format_name.removeprefix("torch.").removesuffix("_format")
+    layout = Layout(*_core.to_copy_layout(src, None if dtype is None else dtype_name(dtype), format_name))
+    return copy_(_empty(src, layout, stream, device), src, non_blocking, stream=stream, backend=backend)
+
+
+@overload
+def t_copy(src: A, *, stream: Stream = None, backend: Backend = "cuda") -> A: ...
+@overload
+def t_copy(src: Array, *, out: A, stream: Stream = None, backend: Backend = "cuda") -> A: ...
+def t_copy(src: Array, *, out: Array | None = None, stream: Stream = None, backend: Backend = "cuda") -> Any:
+    """The transpose of a matrix, in a new row-major array or in `out`. Ranks 0 and 1 are only copied."""
+    if out is None:
+        out = _empty(src, Layout(*_core.t_copy_layout(src)), stream)
+    _core.t_copy_out(out, src, backend, stream)
+    return out
+
+
+def fill(dst: A, value: Number, *, stream: Stream = None, backend: Backend = "cuda") -> A:
+    """Sets every element of `dst`, and returns it."""
+    _core.fill(dst, value, backend, stream)
+    return dst
+
+
+def prepare_copy(dst: Array, src: Array, *, backend: Backend = "cuda") -> PreparedOp:
+    """copy_() on one device as a prepared op."""
+    return Kernel("*x0 = *x1", backend=backend).prepare(dst, src)

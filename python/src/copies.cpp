@@ -1,0 +1,99 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+
+#include "bindings.hpp"
+#include "core/fail.hpp"
+#include "operands.hpp"
+#include "scalarjit/copy.hpp"
+
+namespace scalarjit::python {
+namespace {
+
+/// The operands of a copy, which may also pass between the CPU and a GPU.
+Operands copy_operands(nb::handle destination, nb::handle source, std::string_view backend_name,
+                       nb::handle stream, Purpose purpose) {
+  const Device::Kind backend = parse_backend(backend_name);
+  Operands operands({destination.ptr(), source.ptr()}, {OperandKind::out, OperandKind::in}, stream, purpose);
+  const Span<TensorView> views = operands.views();
+  if (backend == Device::Kind::host || views[0].device == views[1].device) operands.require(backend);
+  return operands;
+}
+
+/// Calls `copy` with the two views and the stream.
+template <class Copy>
+void run_copy(const Operands& operands, const Copy& copy) {
+  const TensorView& destination = operands.views()[0];
+  const TensorView& source = operands.views()[1];
+  // Between two GPUs the stream is the destination's, which knows nothing of the work on the source.
+  const bool is_peer = destination.device != source.device && destination.device.kind == source.device.kind;
+  const std::optional<Stream> producer = is_peer ? operands.current_stream(1) : std::nullopt;
+  operands.run([&] {
+    if (producer) synchronize(source.device, *producer);
+    copy(destination, source, operands.stream());
+    if (producer) synchronize(destination.device, operands.stream());
+  });
+}
+
+void copy_arrays(nb::handle destination, nb::handle source, std::string_view backend, nb::handle stream,
+                 bool non_blocking, bool is_dispatched) {
+  const Purpose purpose = is_dispatched ? Purpose::dispatched : Purpose::run;
+  run_copy(
+      copy_operands(destination, source, backend, stream, purpose),
+      [&](const TensorView& to, const TensorView& from, Stream on) { copy_(to, from, on, non_blocking); });
+}
+
+void transpose_arrays(nb::handle destination, nb::handle source, std::string_view backend,
+                      nb::handle stream) {
+  run_copy(copy_operands(destination, source, backend, stream, Purpose::run), t_copy_out);
+}
+
+void fill_array(nb::handle destination, nb::handle number, std::string_view backend, nb::handle stream) {
+  const Scalar value = scalar_from(number, 0);
+  const Operands operands({destination.ptr()}, {OperandKind::out}, stream, Purpose::run);
+  operands.require(parse_backend(backend));
+  operands.run([&] { fill(operands.views()[0], value, operands.stream()); });
+}
+
+MemoryFormat parse_memory_format(std::string_view name) {
+  if (name == "preserve") return MemoryFormat::preserve;
+  if (name == "contiguous") return MemoryFormat::contiguous;
+  if (name == "channels_last") return MemoryFormat::channels_last;
+  if (name == "channels_last_3d") return MemoryFormat::channels_last_3d;
+  fail(ErrorCode::invalid_argument,
+       "unknown memory format '{}'; the formats are preserve, contiguous, channels_last and channels_last_3d",
+       name);
+}
+
+Layout layout_of(nb::handle array) {
+  return Operands({array.ptr()}, {}, nb::none(), Purpose::inspect).views()[0].layout();
+}
+
+/// The fields of a _frameworks.Layout.
+nb::tuple fields_of(const Layout& layout) {
+  const StridedShape& shape = layout.shape;
+  return nb::make_tuple(name_of(layout.dtype), tuple_of(shape.extents()), tuple_of(shape.strides()),
+                        shape.offset(), shape.count() == 0 ? 0 : shape.highest() + 1);
+}
+
+}  // namespace
+
+void bind_copies(nb::module_& core) {
+  const auto any = nb::arg().none();
+  core.def("copy_", copy_arrays, any, any, nb::arg(), any, nb::arg(), nb::arg());
+  core.def("t_copy_out", transpose_arrays, any, any, nb::arg(), any);
+  core.def("fill", fill_array, any, any, nb::arg(), any);
+  core.def(
+      "to_copy_layout",
+      [](nb::handle source, std::optional<std::string_view> dtype, std::string_view format) {
+        return fields_of(to_copy_layout(layout_of(source),
+                                        dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt,
+                                        parse_memory_format(format)));
+      },
+      any, any, nb::arg());
+  core.def(
+      "copy_like_layout", [](nb::handle like) { return fields_of(copy_like_layout(layout_of(like))); }, any);
+  core.def(
+      "t_copy_layout", [](nb::handle source) { return fields_of(t_copy_layout(layout_of(source))); }, any);
+}
+
+}  // namespace scalarjit::python

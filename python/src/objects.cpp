@@ -1,0 +1,100 @@
+#include "objects.hpp"
+
+#include <cmath>
+#include <new>
+#include <string_view>
+
+#include "core/fail.hpp"
+
+namespace scalarjit::python {
+namespace {
+
+Scalar integer_scalar(nb::handle integer, std::size_t index) {
+  int overflow = 0;
+  const std::int64_t value = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
+  if (overflow == 0) return value;
+  const std::uint64_t large = PyLong_AsUnsignedLongLong(integer.ptr());
+  if (PyErr_Occurred() == nullptr) return large;
+  PyErr_Clear();
+  fail(ErrorCode::type, "scalar s{} is an integer of more than 64 bits; pass it as a float", index);
+}
+
+/// A compiler's output need not be valid UTF-8.
+nb::object lenient_text(std::string_view text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+PyObject* exception_type(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::invalid_argument:
+    case ErrorCode::shape:
+    case ErrorCode::alignment:
+    case ErrorCode::overlap:
+    case ErrorCode::overlap_undecided:
+    case ErrorCode::limit: return PyExc_ValueError;
+    case ErrorCode::type: return PyExc_TypeError;
+    case ErrorCode::out_of_memory: return PyExc_MemoryError;
+    default: return PyExc_RuntimeError;
+  }
+}
+
+void raise_compile_error(const CompileError& error) {
+  try {
+    const nb::object type = nb::module_::import_("scalarjit._errors").attr("CompileError");
+    const nb::object raised =
+        type(lenient_text(error.what()), lenient_text(error.log()), lenient_text(error.source()));
+    PyErr_SetObject(type.ptr(), raised.ptr());
+  } catch (nb::python_error& failure) {
+    failure.restore();
+  }
+}
+
+}  // namespace
+
+nb::object frameworks_module() { return nb::module_::import_("scalarjit._frameworks"); }
+
+Scalar scalar_from(nb::handle number, std::size_t index) {
+  if (PyFloat_Check(number.ptr())) return PyFloat_AS_DOUBLE(number.ptr());
+  if (const nb::object integer = nb::steal(PyNumber_Index(number.ptr())); integer.is_valid()) {
+    return integer_scalar(integer, index);
+  }
+  PyErr_Clear();
+  const Py_complex value = PyComplex_AsCComplex(number.ptr());
+  if (PyErr_Occurred() != nullptr) {
+    PyErr_Clear();
+    fail(ErrorCode::type, "scalar s{} is a {}, but must be a number", index, Py_TYPE(number.ptr())->tp_name);
+  }
+  if (value.imag == 0 && !std::signbit(value.imag)) return value.real;
+  return std::complex(value.real, value.imag);
+}
+
+std::vector<Scalar> scalars_from(nb::handle numbers) {
+  std::vector<Scalar> scalars;
+  if (numbers.is_none()) return scalars;
+  if (PySequence_Check(numbers.ptr()) == 0) {
+    fail(ErrorCode::type, "scalars is a {}, but must be a sequence, as in scalars=[2.0]",
+         Py_TYPE(numbers.ptr())->tp_name);
+  }
+  const nb::object tuple = checked(PySequence_Tuple(numbers.ptr()));
+  scalars.reserve(items_of(tuple).size());
+  for (PyObject* number : items_of(tuple)) scalars.push_back(scalar_from(number, scalars.size()));
+  return scalars;
+}
+
+void raise_current_exception() {
+  try {
+    throw;
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const CompileError& error) {
+    raise_compile_error(error);
+  } catch (const Error& error) {
+    PyErr_SetObject(exception_type(error.code()), lenient_text(error.what()).ptr());
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetObject(PyExc_RuntimeError, lenient_text(error.what()).ptr());
+  }
+}
+
+}  // namespace scalarjit::python

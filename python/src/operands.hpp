@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "framework.hpp"
+#include "scalarjit/options.hpp"
+
+namespace scalarjit::python {
+
+/// Reads "cuda" or "host".
+Device::Kind parse_backend(std::string_view name);
+
+enum class Purpose : std::uint8_t {
+  inspect,     ///< Only the layouts and addresses matter.
+  run,         ///< A user's call.
+  dispatched,  ///< A call from PyTorch's dispatcher, which has dealt with autograd.
+};
+
+/// The arrays of one call, seen as TensorViews. Every member needs the GIL.
+class Operands {
+ public:
+  /// Borrows the arrays. With `stream` None it takes the current one of an operand on a GPU, an output first.
+  Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle stream, Purpose purpose);
+
+  [[nodiscard]] Span<TensorView> views() const { return views_; }
+  [[nodiscard]] Stream stream() const { return stream_; }
+  /// The stream that the operand's framework would use now. None for an operand on the CPU.
+  [[nodiscard]] std::optional<Stream> current_stream(std::size_t operand) const;
+
+  /// Throws unless every operand is in the backend's memory.
+  void require(Device::Kind backend) const;
+
+  /// Calls `launch` without the GIL, since it may compile, and then tells the frameworks of the writes.
+  template <class Launch>
+  void run(const Launch& launch) const {
+    {
+      const nb::gil_scoped_release release;
+      launch();
+    }
+    publish_writes();
+  }
+
+ private:
+  struct Array {
+    nb::handle object;
+    const Framework* framework = nullptr;
+    bool is_output = false;
+    bool is_borrowed = false;
+    nb::object capsule{};
+    /// A lazy tensor's values, in memory of their own.
+    nb::object resolved{};
+  };
+
+  [[nodiscard]] Stream default_stream() const;
+  bool borrow(std::size_t operand, nb::handle object);
+  void take_capsule(std::size_t operand, nb::handle object);
+  void admit_tensor(std::size_t operand);
+  void publish_writes() const;
+
+  Purpose purpose_;
+  nb::object given_stream_;  ///< The handle that the caller gave, or None.
+  Stream stream_;
+  std::vector<Array> arrays_;
+  std::vector<TensorView> views_;
+};
+
+}  // namespace scalarjit::python

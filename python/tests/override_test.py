@@ -1,0 +1,114 @@
+"""scalarjit.torch.use(). With no GPU, the same override stands in for PyTorch's CPU kernel."""
+
+import contextlib
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pytest
+import scalarjit as sj
+from conftest import Place
+
+torch = pytest.importorskip("torch")
+
+Use = Callable[[], contextlib.AbstractContextManager[None]]
+
+
+@pytest.fixture
+def use(place: Place) -> Any:
+    return sj.torch.use if place.device == "cuda" else sj.torch._Override("CPU", "host").use
+
+
+@contextlib.contextmanager
+def expect_work(is_ours: bool) -> Iterator[None]:
+    def work() -> int:
+        return sj.stats()["launches"] + sj.stats()["memcpys"]
+
+    before = work()
+    yield
+    assert (work() > before) == is_ours
+
+
+def same(ours: Any, theirs: Any) -> None:
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=0, equal_nan=True, check_stride=True)
+    assert ours._version == theirs._version
+
+
+TAKEN: dict[str, Callable[[Any], Any]] = {
+    "copy_": lambda x: x.new_empty(5, 4).copy_(x.T),
+    "_to_copy": lambda x: torch.ops.aten._to_copy(x.T, dtype=torch.bfloat16),
+    "t_copy": lambda x: torch.t_copy(x),
+    "t_copy.out": lambda x: torch.t_copy(x, out=x.new_empty(0)),
+    "clone": lambda x: x.clone(),
+}
+LEFT: dict[str, Callable[[Any], Any]] = {
+    "negated": lambda x: x.new_empty(4, 5).copy_(torch._neg_view(x)),
+    "zero": lambda x: x.new_ones(3).copy_(torch._efficientzerotensor(3, device=x.device)),
+    "f8e4m3": lambda x: x.to(torch.float8_e4m3fn).view(torch.uint8),
+    "unknown type": lambda x: x.to(torch.float8_e5m2fnuz).view(torch.uint8),
+    "complex to real": lambda x: torch.complex(x, x).to(torch.float32),
+    "number": lambda x: x.new_empty(3).copy_(2.5),
+    "large number": lambda x: x.new_empty(3).copy_(2**63),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Casting complex values")
+@pytest.mark.parametrize("name", [*TAKEN, *LEFT])
+def test_results_are_pytorchs(place: Place, use: Use, name: str) -> None:
+    x = torch.randn(4, 5, device=place.device) * 400
+    operation = (TAKEN | LEFT)[name]
+    with expect_work(name in TAKEN), use():
+        ours = operation(x)
+    with expect_work(False):
+        same(ours, operation(x))
+
+
+def test_errors_are_pytorchs_and_contexts_nest(place: Place, use: Use) -> None:
+    x = torch.zeros(4, device=place.device)
+    with use():
+        with pytest.raises(RuntimeError, match="must match the size"), use():
+            x.copy_(x.new_zeros(3))
+        with pytest.raises(RuntimeError, match="more than one element"):
+            x[:1].expand(4).copy_(x.new_zeros(4))
+        with expect_work(True):
+            x.clone()
+    with expect_work(False):
+        x.clone()
+
+
+def test_gradients_flow(place: Place, use: Use) -> None:
+    x = torch.randn(4, 5, device=place.device, requires_grad=True)
+    with expect_work(True), use():
+        (x * 2).copy_(x * 3).T.to(torch.bfloat16).sum().backward()
+    assert x.grad.tolist() == [[3] * 5] * 4
+
+
+@pytest.mark.usefixtures("gpu")
+def test_transfers_are_left_to_pytorch() -> None:
+    host = torch.randn(4, 5)
+    with expect_work(False), sj.torch.use():
+        assert torch.equal(host.cuda().cpu(), host)
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize(
+    ("name", "dtype", "memory_format"),
+    [("swin_t", torch.float32, torch.preserve_format), ("resnet18", torch.float16, torch.channels_last)],
+)
+def test_models_give_identical_outputs(name: str, dtype: Any, memory_format: Any) -> None:
+    torch.manual_seed(0)
+    model = pytest.importorskip("torchvision").models.get_model(name).eval().cuda()
+    images = torch.randn(2, 3, 224, 224, device="cuda")
+
+    @torch.no_grad()
+    def infer() -> Any:
+        converted = copy.deepcopy(model).to(dtype=dtype, memory_format=memory_format)
+        return converted(images.to(dtype=dtype, memory_format=memory_format))
+
+    expected = infer()
+    launches = sj.stats()["launches"]
+    with sj.torch.use():
+        found = infer()
+    assert sj.stats()["launches"] > launches + 10
+    assert expected.isfinite().all()
+    assert torch.equal(found, expected)
