@@ -174,11 +174,11 @@ SJ_INLINE void finish_copies() {
 #endif
 }
 
-/// Under dependent launch a grid starts early. This waits for the one before, and lets the next one start.
+/// Under dependent launch a grid starts while the one before is ending, and must wait for its results.
+/// Letting the next grid start any earlier measures slower.
 SJ_INLINE void follow_previous_grid() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "prelude.cuh"
+#include "math.cuh"
 
 // Floats of under four bytes. They compute in float and round to nearest even at each assignment.
 

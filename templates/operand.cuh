@@ -33,11 +33,12 @@ struct Site {
     return dot(last, strides) - dot(first, strides) - (Cell::count - 1) * strides.at[0];
   }
 
-  /// Every element's offset, given the first one's.
-  template <class Offset, int... E>
-  SJ_INLINE Array<Offset, Cell::count> offsets(Offset offset, const Array<Offset, Cell::rank>& strides,
-                                               Offset jump, List<E...>) const {
-    return {(E < before_break ? offset : offset + jump) + Cell::template offset_of<E>(strides)...};
+  /// Where every element is, given where the first is: an address or a number.
+  template <class Place, class Offset, int... E>
+  SJ_INLINE Array<Place, Cell::count> places(Place start, const Array<Offset, Cell::rank>& strides,
+                                             Offset jump, List<E...>) const {
+    const Place past_break = start + jump;
+    return {(E < before_break ? start : past_break) + Cell::template offset_of<E>(strides)...};
   }
 };
 
@@ -75,7 +76,7 @@ struct Tensor {
                                              offset + Move<Where>::touch_end, Move<Where>::Runs::extents());
       if (jump == 0 && fits) return Move<Where>::load(origin + offset, strides, site.room);
       constexpr Below<Where::Cell::count> elements;
-      return gather(site.offsets(offset, strides, jump, elements), elements);
+      return gather(site.places(origin + offset, strides, jump, elements), elements);
     }
   }
 
@@ -91,8 +92,8 @@ struct Tensor {
   }
 
   template <int... E>
-  SJ_INLINE Array<T, sizeof...(E)> gather(const Array<Offset, sizeof...(E)>& offsets, List<E...>) const {
-    return {Global::load<sizeof(T)>(origin + offsets.at[E]).template get<T>()...};
+  static SJ_INLINE Array<T, sizeof...(E)> gather(const Array<Byte*, sizeof...(E)>& addresses, List<E...>) {
+    return {Global::load<sizeof(T)>(addresses.at[E]).template get<T>()...};
   }
 
   /// Whether the bytes [begin, end) are in bounds, from whichever point of a box of `size` they are counted.
@@ -118,7 +119,7 @@ struct Index {
   template <class Where>
   SJ_INLINE auto load(const Where& site) const {
     const int64_t jump = Plan::wraps ? site.jump(strides) : 0;
-    return site.offsets(origin + dot(site.first, strides), strides, jump, Below<Where::Cell::count>());
+    return site.places(origin + dot(site.first, strides), strides, jump, Below<Where::Cell::count>());
   }
 
   template <class Where, class Values>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What an expression can use besides CUDA's math functions.
+// The types and conversions that an expression can use.
 
 #ifndef INFINITY
 #define INFINITY (__uint_as_float(0x7f800000u))
@@ -91,34 +91,6 @@ SJ_INLINE To convert(From value) {
   } else {
     return To(value);
   }
-}
-
-/// These work in the type of `a + b`. Like CUDA's own, they prefer a number to a NaN.
-template <class A, class B>
-SJ_INLINE auto min(A a, B b) {
-  using T = decltype(a + b);
-  if constexpr (detail::is_float<T>) {
-    return ::fmin(T(a), T(b));
-  } else {
-    return T(b) < T(a) ? T(b) : T(a);
-  }
-}
-template <class A, class B>
-SJ_INLINE auto max(A a, B b) {
-  using T = decltype(a + b);
-  if constexpr (detail::is_float<T>) {
-    return ::fmax(T(a), T(b));
-  } else {
-    return T(a) < T(b) ? T(b) : T(a);
-  }
-}
-template <class A, class B>
-SJ_INLINE auto fmin(A a, B b) {
-  return sj::min(a, b);
-}
-template <class A, class B>
-SJ_INLINE auto fmax(A a, B b) {
-  return sj::max(a, b);
 }
 
 /// An ordinary operand. It is no pointer, so reaching for a neighbour cannot compile.

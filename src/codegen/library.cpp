@@ -30,6 +30,7 @@ std::string library_for(const KernelSpec& spec) {
   std::string text;
   const auto add = [&](std::string_view header) { text.append(body_of(header)).append("\n"); };
   add(embedded::prelude);
+  add(embedded::math);
   if (involves_narrow_floats(spec)) add(embedded::narrow);
   if (spec.expression->names_complex || any_type(spec, is_complex)) add(embedded::complex);
   for (const std::string_view header :

@@ -16,14 +16,33 @@
 // The state of a launch stays in the backend, for each calling thread. It binds these once, on loading.
 static const unsigned* (*sj_host_coordinates)();
 static unsigned char* (*sj_host_shared_memory)();
-static void (*__syncthreads)();
+static void (*sj_host_barrier)();
 
 extern "C" __attribute__((visibility("default"))) void sj_host_bind(const unsigned* (*coordinates)(),
                                                                     unsigned char* (*shared_memory)(),
                                                                     void (*barrier)()) {
   sj_host_coordinates = coordinates;
   sj_host_shared_memory = shared_memory;
-  __syncthreads = barrier;
+  sj_host_barrier = barrier;
+}
+
+struct sj_host_triple {
+  unsigned x, y, z;
+};
+static thread_local sj_host_triple threadIdx, blockIdx, blockDim, gridDim;
+
+// A block's threads take turns on one host thread, so each sets these when its turn starts.
+static inline void sj_host_take_turn() {
+  const unsigned* coordinates = sj_host_coordinates();
+  threadIdx = {coordinates[0], 0, 0};
+  blockIdx = {coordinates[1], 0, 0};
+  blockDim = {coordinates[2], 1, 1};
+  gridDim = {coordinates[3], 1, 1};
+}
+
+static inline void __syncthreads() {
+  sj_host_barrier();
+  sj_host_take_turn();
 }
 
 template <class Parameters>
@@ -34,16 +53,9 @@ const Parameters& sj_host_parameters(void (*)(Parameters), const void* bytes) {
 // Runs one thread of the kernel.
 #define SCALARJIT_HOST_ENTRY(kernel)                                                         \
   extern "C" __attribute__((visibility("default"))) void sj_host_run(const void* sj_bytes) { \
+    sj_host_take_turn();                                                                     \
     kernel(sj_host_parameters(kernel, sj_bytes));                                            \
   }
-
-struct sj_host_triple {
-  unsigned x, y, z;
-};
-#define threadIdx (sj_host_triple{sj_host_coordinates()[0], 0, 0})
-#define blockIdx (sj_host_triple{sj_host_coordinates()[1], 0, 0})
-#define blockDim (sj_host_triple{sj_host_coordinates()[2], 1, 1})
-#define gridDim (sj_host_triple{sj_host_coordinates()[3], 1, 1})
 
 extern "C" int printf(const char*, ...);
 extern "C" void* memcpy(void*, const void*, __SIZE_TYPE__);

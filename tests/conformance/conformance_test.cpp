@@ -30,15 +30,24 @@ int setting_or(const char* name, int fallback) {
 
 /// A trial's buffers on a device, perhaps with one axis dynamic and run short.
 struct TrialRun {
-  TrialRun(const Trial& source, Device device, Dice& dice) : trial(source), extents(source.extents) {
+  TrialRun(const Trial& source, Device device, Dice& dice, bool may_be_dynamic = true)
+      : trial(source), extents(source.extents) {
     for (const std::vector<std::byte>& bytes : trial.buffers)
       pointers.push_back(buffers.emplace_back(device, bytes).data());
     scalars.assign(trial.scalars.begin(), trial.scalars.end());
-    if (extents.empty() || !dice.one_in(4)) return;
+    if (!may_be_dynamic || extents.empty() || !dice.one_in(4)) return;
     const int axis = dice.between(0, static_cast<int>(extents.size()) - 1);
     options.dynamic = {{axis, extents[axis]}};
     extents[axis] = dice.between(1, static_cast<int>(extents[axis]));
     dynamic_extents = {extents[axis]};
+  }
+
+  void call(const ScalarKernel& kernel, Device device) const {
+    std::vector<TensorView> views;
+    for (std::size_t k = 0; k < pointers.size(); ++k) {
+      views.push_back({pointers[k], trial.layouts[k].dtype, trial.layouts[k].shape, device});
+    }
+    kernel(views, scalars);
   }
 
   [[nodiscard]] testing::AssertionResult matches() const {
@@ -96,9 +105,10 @@ std::set<std::string> features_of(const Problem& problem, const Structure& struc
 
 class Conformance : public OnEachDevice {
  protected:
-  /// Runs `check` for each seed on all cores, since compiling takes most of the time.
+  /// Runs `check` for each seed on all cores, since compiling takes most of the time. If `programs` is not 0,
+  /// the trials share that many expressions.
   static void for_each_trial(int first_seed, int host_count,
-                             const std::function<void(const Trial&, Dice&)>& check) {
+                             const std::function<void(const Trial&, Dice&)>& check, int programs = 0) {
     const int count =
         setting_or("SCALARJIT_TEST_PROBLEMS", device() == Device::host() ? host_count : 4 * host_count);
     first_seed += setting_or("SCALARJIT_TEST_SEED", 0);
@@ -108,7 +118,8 @@ class Conformance : public OnEachDevice {
       worker = std::jthread([&] {
         for (int k = next++; k < count && !HasFailure(); k = next++) {
           Dice dice(first_seed + k);
-          const Trial trial = random_trial(dice);
+          Dice program(k % std::max(programs, 1));
+          const Trial trial = random_trial(dice, programs == 0 ? dice : program);
           SCOPED_TRACE("seed " + std::to_string(first_seed + k) + ": " + describe(trial));
           EXPECT_NO_THROW(check(trial, dice));
         }
@@ -164,22 +175,23 @@ TEST_P(Conformance, TiledSchedule) {
                    "partial tile", "exact rows", "skewed input", "skewed output", "halo"});
 }
 
-TEST_P(Conformance, PlannersOwnChoice) {
-  for_each_trial(3'000'000, 24, [](const Trial& trial, Dice& dice) {
-    const ScalarKernel kernel(trial.text, trial.options);
+TEST_P(Conformance, PreparedOps) {
+  for_each_trial(3'000'000, 16, [](const Trial& trial, Dice& dice) {
     const TrialRun run(trial, device(), dice);
-    if (run.dynamic_extents.empty() && dice.one_in(2)) {
-      std::vector<TensorView> views;
-      for (std::size_t k = 0; k < trial.layouts.size(); ++k) {
-        views.push_back({run.pointers[k], trial.layouts[k].dtype, trial.layouts[k].shape, device()});
-      }
-      kernel(views, run.scalars);
-    } else {
-      kernel.prepare(device(), trial.layouts, run.options)
-          .run({run.pointers, run.scalars, run.dynamic_extents});
-    }
+    const PreparedOp op =
+        ScalarKernel(trial.text, trial.options).prepare(device(), trial.layouts, run.options);
+    op.run({run.pointers, run.scalars, run.dynamic_extents});
     EXPECT_TRUE(run.matches());
   });
+}
+
+TEST_P(Conformance, DirectCallsThatShareKernels) {
+  const auto check = [](const Trial& trial, Dice& dice) {
+    const TrialRun run(trial, device(), dice, false);
+    run.call(ScalarKernel(trial.text, trial.options), device());
+    EXPECT_TRUE(run.matches());
+  };
+  for_each_trial(4'000'000, 40, check, 8);
 }
 
 INSTANTIATE_ON_EACH_DEVICE(Conformance);

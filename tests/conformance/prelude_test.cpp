@@ -53,6 +53,8 @@ TEST_P(Prelude, TheUsualFormsWorkForEveryRealTypeAndMix) {
     operands.push_back({value, 0, dtype});
     const std::string own = "*x" + std::to_string(operands.size());
     checks.push_back({own + " > 0 ? " + own + " : 0", value});
+    checks.push_back({"pow(" + own + ", 2.0) + floor(" + own + ") + abs(" + own + ") + isnan(" + own + ")",
+                      value * (value + 2)});
     checks.push_back({own + " < 0 ? *x10 : " + own, value});
     checks.push_back({"max(" + own + ", 0) + min(" + own + ", 0.5) + fmax(*x11, " + own + ")", value + 3.5});
     checks.push_back(

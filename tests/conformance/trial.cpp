@@ -80,7 +80,8 @@ std::int64_t as_short(DType dtype, const std::byte* element) {
 /// Builds a weighted sum of inputs, indices, a scalar and a gather, and assigns it in several ways.
 class SumWriter {
  public:
-  SumWriter(Dice& dice, Trial& trial, Style style) : dice_(dice), trial_(trial), style_(style) {
+  SumWriter(Dice& dice, Dice& views, Trial& trial, Style style)
+      : dice_(dice), views_(views), trial_(trial), style_(style) {
     const bool output_leads = !dice.one_in(4);
     if (output_leads) add_output();
     for (int inputs = dice.between(dice.one_in(10) ? 0 : 1, 3); inputs > 0; --inputs) add_input();
@@ -123,7 +124,7 @@ class SumWriter {
 
   void add_input() {
     const DType dtype = random_type(dice_);
-    const std::size_t k = add_operand(dtype, random_view(dice_, trial_.extents, style_, false));
+    const std::size_t k = add_operand(dtype, random_view(views_, trial_.extents, style_, false));
     add_term("convert<int16_t>(*x" + std::to_string(k) + ")",
              [=](const Place& place) { return as_short(dtype, place.elements[k]); });
   }
@@ -138,7 +139,7 @@ class SumWriter {
 
   void add_output() {
     const DType dtype = random_type(dice_);
-    const std::size_t k = add_operand(dtype, random_view(dice_, trial_.extents, style_, true));
+    const std::size_t k = add_operand(dtype, random_view(views_, trial_.extents, style_, true));
     const std::string element = "*x" + std::to_string(k);
     const bool accumulates = dice_.one_in(5);
     const bool is_conditional = dtype != DType::boolean && dice_.one_in(8);
@@ -153,6 +154,7 @@ class SumWriter {
   }
 
   Dice& dice_;
+  Dice& views_;
   Trial& trial_;
   Style style_;
   std::string sum_;
@@ -161,13 +163,13 @@ class SumWriter {
   std::vector<Writer> writers_;
 };
 
-void write_copy(Dice& dice, Trial& trial, Style style) {
+void write_copy(Dice& dice, Dice& views, Trial& trial, Style style) {
   const DType to = random_type(dice);
   const DType from = dice.one_in(3) ? random_type(dice) : to;
   trial.text = "*x0 = *x1";
   trial.moves_bits = to == from;
-  trial.layouts.push_back({to, random_view(dice, trial.extents, style, true)});
-  trial.layouts.push_back({from, random_view(dice, trial.extents, style, false)});
+  trial.layouts.push_back({to, random_view(views, trial.extents, style, true)});
+  trial.layouts.push_back({from, random_view(views, trial.extents, style, false)});
   trial.apply = [=](const Place& place) {
     if (to != from) return write_element(to, place.elements[0], read_element(from, place.elements[1]));
     std::memcpy(place.elements[0], place.elements[1], size_of(to));
@@ -176,14 +178,14 @@ void write_copy(Dice& dice, Trial& trial, Style style) {
 
 }  // namespace
 
-Trial random_trial(Dice& dice) {
+Trial random_trial(Dice& dice, Dice& program) {
   const Style style{dice.one_in(3), dice.one_in(3)};
   Trial trial;
   trial.extents = random_extents(dice, style);
-  if (dice.one_in(2)) {
-    write_copy(dice, trial, style);
+  if (program.one_in(2)) {
+    write_copy(program, dice, trial, style);
   } else {
-    const SumWriter writer(dice, trial, style);
+    const SumWriter writer(program, dice, trial, style);
   }
   for (const Layout& layout : trial.layouts) trial.buffers.push_back(random_bytes(dice, layout));
   return trial;

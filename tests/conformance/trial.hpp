@@ -48,7 +48,8 @@ struct Trial {
   bool moves_bits = false;
 };
 
-Trial random_trial(Dice& dice);
+/// `program` decides the expression and the types, and `dice` all else. They may be the same.
+Trial random_trial(Dice& dice, Dice& program);
 
 /// The buffers after a naive loop over `extents`, which may be less than the trial's own.
 std::vector<std::vector<std::byte>> expected_buffers(const Trial& trial,

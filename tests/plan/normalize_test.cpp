@@ -33,7 +33,7 @@ Problem normalized(const char* text, Span<Layout> layouts, const PrepareOptions&
 TEST(Normalize, KeepsEveryAddressTuple) {
   for (int seed = 0, checked = 0; checked < 200; ++seed) {
     test::Dice dice(seed);
-    const test::Trial trial = test::random_trial(dice);
+    const test::Trial trial = test::random_trial(dice, dice);
     if (StridedShape::row_major(trial.extents).count() > 1000) continue;
     ++checked;
     const Call call = make_call(scan_expression(trial.text, trial.options), trial.layouts);

@@ -209,9 +209,9 @@ TEST_P(LayoutFault, TheUsersTextMeansWhatItSays) {
   const std::string body = R"(
     // Größe: 長さ {0} ${HOME} %s */
     const char marks[] = "{}$%*/";
-    int parameters = marks[2] == '$', plan = 7, tile = 4, sj = 0, index = 0, cell = 0, x3 = 0;
+    int parameters = marks[2] == '$', plan = 7, tile = 4, sj = 0, index = 0, cell = 0, x3 = 0, threadIdx = 0;
     { { if (*x1 % 2 == 0) return; } }
-    *x0 = parameters + plan % tile + sj + index + cell + x3 + *x1)";
+    *x0 = parameters + plan % tile + sj + index + cell + x3 + threadIdx + *x1)";
   const Flat source(device(), counting(4));
   for (const char* ending : {" // a last comment", "; // and a backslash \\", " \\"}) {
     const Flat target(device(), Ints(5, -1));

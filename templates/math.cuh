@@ -1,0 +1,77 @@
+#pragma once
+
+#include "prelude.cuh"
+
+// CUDA's math functions take only floats or only doubles. These take any mix of real types, as <cmath>'s do.
+
+namespace sj {
+namespace detail {
+
+/// The type that math on a T is done in: float stays float, and all else is double.
+template <class T>
+struct RealOf {
+  using Type = double;
+};
+template <>
+struct RealOf<float> {
+  using Type = float;
+};
+
+}  // namespace detail
+
+#define SJ_ANY_REAL(name)                                                \
+  template <class... T>                                                  \
+  SJ_INLINE auto name(T... x) {                                          \
+    using Real = typename detail::RealOf<decltype((0 + ... + x))>::Type; \
+    return ::name(Real(x)...);                                           \
+  }
+// clang-format off
+SJ_ANY_REAL(sqrt)  SJ_ANY_REAL(rsqrt) SJ_ANY_REAL(cbrt)   SJ_ANY_REAL(pow)    SJ_ANY_REAL(hypot) SJ_ANY_REAL(fma)
+SJ_ANY_REAL(exp)   SJ_ANY_REAL(exp2)  SJ_ANY_REAL(exp10)  SJ_ANY_REAL(expm1)  SJ_ANY_REAL(erf)   SJ_ANY_REAL(erfc)
+SJ_ANY_REAL(log)   SJ_ANY_REAL(log2)  SJ_ANY_REAL(log10)  SJ_ANY_REAL(log1p)  SJ_ANY_REAL(lgamma) SJ_ANY_REAL(tgamma)
+SJ_ANY_REAL(sin)   SJ_ANY_REAL(cos)   SJ_ANY_REAL(tan)    SJ_ANY_REAL(asin)   SJ_ANY_REAL(acos)  SJ_ANY_REAL(atan)
+SJ_ANY_REAL(sinh)  SJ_ANY_REAL(cosh)  SJ_ANY_REAL(tanh)   SJ_ANY_REAL(asinh)  SJ_ANY_REAL(acosh) SJ_ANY_REAL(atanh)
+SJ_ANY_REAL(floor) SJ_ANY_REAL(ceil)  SJ_ANY_REAL(trunc)  SJ_ANY_REAL(round)  SJ_ANY_REAL(rint)  SJ_ANY_REAL(nearbyint)
+SJ_ANY_REAL(fabs)  SJ_ANY_REAL(fmod)  SJ_ANY_REAL(fdim)   SJ_ANY_REAL(atan2)  SJ_ANY_REAL(copysign) SJ_ANY_REAL(remainder)
+SJ_ANY_REAL(isnan) SJ_ANY_REAL(isinf) SJ_ANY_REAL(isfinite) SJ_ANY_REAL(signbit)
+// clang-format on
+#undef SJ_ANY_REAL
+
+                                            template <class T>
+                                            SJ_INLINE auto abs(T x) {
+  if constexpr (detail::is_float<decltype(+x)>) {
+    return ::fabs(+x);
+  } else {
+    return T(0) < x ? +x : -x;
+  }
+}
+
+/// These work in the type of `a + b`. Like CUDA's own, they prefer a number to a NaN.
+template <class A, class B>
+SJ_INLINE auto min(A a, B b) {
+  using T = decltype(a + b);
+  if constexpr (detail::is_float<T>) {
+    return ::fmin(T(a), T(b));
+  } else {
+    return T(b) < T(a) ? T(b) : T(a);
+  }
+}
+template <class A, class B>
+SJ_INLINE auto max(A a, B b) {
+  using T = decltype(a + b);
+  if constexpr (detail::is_float<T>) {
+    return ::fmax(T(a), T(b));
+  } else {
+    return T(a) < T(b) ? T(b) : T(a);
+  }
+}
+template <class A, class B>
+SJ_INLINE auto fmin(A a, B b) {
+  return sj::min(a, b);
+}
+template <class A, class B>
+SJ_INLINE auto fmax(A a, B b) {
+  return sj::max(a, b);
+}
+
+}  // namespace sj
