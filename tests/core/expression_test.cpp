@@ -44,12 +44,33 @@ TEST(Expression, ReadsAreInputs) {
            "float y = 0; if (*x1) y += *x1; *x0 = y",
            "auto twice = [](float v) { return 2 * v; }; *x0 = twice(*x1)",
            "*x0 = *x1 + sizeof(*x0)",
+           "const float half = 0.5f; *x0 = half * *x1",
+           "int half = 4; *x0 = max(half * *x1, 0)",
+           "using T = float; *x0 = T(*x1) + (T)(*x1)",
+           "struct P { float a, b; }; P p{*x1, *x1}; *x0 = p.a + P{*x1, 1}.b",
+           "*x0 = [](float v) { return v; }(*x1)",
+           "#define SQUARE(v) ((v) * (v))\n#define LOW(v) ((v) & 15)\n*x0 = SQUARE(LOW(*x1))",
+           R"(float y; asm("abs.f32 %0, %1;" : "=f"(y) : "f"(*x1)); *x0 = y)",
        }) {
     EXPECT_EQ(inferred(text), "out in") << text;
   }
   EXPECT_EQ(inferred("*x0 = f(*x1, *x2)", "template <class T> T f(const T& a, T b) { return a & b; }"),
             "out in in");
+  EXPECT_EQ(inferred("F f; *x0 = f(*x1)", "struct F { float operator()(const float& v) { return v; } };"),
+            "out in");
   EXPECT_EQ(inferred("*x0 = *x2"), "out in in");
+}
+
+TEST(Expression, OnlyArgumentsForMutableReferencesAreInDoubt) {
+  const std::string preamble =
+      "float clamp(float v, float min, float max) { return v < min ? min : v > max ? max : v; }\n"
+      "void split(float v, float& high, const float& scale, float& low) { high = v; low = scale; }\n"
+      "template <class... T> void clear(T&... values) { ((values = 0), ...); }\n";
+  EXPECT_EQ(inferred("*x0 = clamp(max(*x1, 0), 0, 6)", preamble), "out in");
+  EXPECT_EQ(inferred("split(*x0, *x1, *x2, *x3)", preamble), "in inout in inout");
+  EXPECT_EQ(inferred("split(f<1, 2>(), *x0, 1, *x1)", preamble), "inout inout");
+  EXPECT_EQ(inferred("clear(*x0, *x1)", preamble), "inout inout");
+  EXPECT_EQ(inferred("auto alias = split; alias(1, *x0, 1, *x1)", preamble), "inout inout");
 }
 
 TEST(Expression, DoubtMakesInout) {
@@ -80,6 +101,13 @@ TEST(Expression, DoubtMakesInout) {
            "auto set = [](float& v) { v = 1; }; set(*x0)",
            "[](float& v) { v = 1; }(*x0)",
            "#define SET(v) v = 1\nSET(*x0)",
+           "#define SAME(v) (v)\nSAME(*x0) = 1",
+           "#define SAME(v) (v)\n++SAME(SAME(*x0))",
+           "#define CLEAR(v) memset((void*)&v, 0, 4)\nCLEAR(*x0)",
+           "struct R { float& v; }; R r{*x0}; r.v = 1",
+           "using R = float&; R r(*x0); r = 1",
+           "half& r = *x0; r = 1",
+           R"(asm("mov.f32 %0, 0f00000000;" : "=f"(*x0)))",
            "#define X *x0\nX = 1",
            "#if 0\n*x0 = 1;\n#endif\n",
            "#define LEAVE return\nif (s0) LEAVE; *x0 = 1",

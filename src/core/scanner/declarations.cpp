@@ -16,7 +16,9 @@ bool follows_type(const Tokens& tokens, int at) {
   int type = at - 1;
   while (tokens[type].is_any({"*", "&", "&&"})) --type;
   const Token& last = tokens[type];
-  if (is_known_type(last) || (last.is(")") && tokens[last.partner - 1].is("decltype"))) return true;
+  // `half` is also a natural name for a variable, as in `half * *x1`.
+  if (is_known_type(last) && !last.is("half")) return true;
+  if (last.is(")") && tokens[last.partner - 1].is("decltype")) return true;
   if (last.is_name() && type == at - 1) return !is_keyword(last);
   const bool has_body = tokens[at + 1].is("(") && tokens[tokens.after(at + 1)].is("{");
   if (has_body && (last.is_name() || last.is(">")) && !is_keyword(last)) return true;
@@ -76,6 +78,48 @@ std::vector<bool> find_declarators(const Tokens& tokens, const Names& macros) {
   return declares;
 }
 
+/// Whether the text may declare a reference to something mutable. Without one, no call changes an argument.
+bool may_bind_reference(const Tokens& tokens) {
+  for (int at = 0; at < tokens.size(); ++at) {
+    if (tokens[at].is("decltype")) return true;
+    const bool follows_name = tokens[at - 1].is_name() || tokens[at - 1].is_any({">", ">>"});
+    const bool precedes_value = tokens[at + 1].kind == Token::Kind::literal || tokens[at + 1].is("*");
+    const bool is_const = tokens[at - 1].is("const") || tokens[at - 2].is("const");
+    if (tokens[at].is_any({"&", "&&"}) && follows_name && !precedes_value && !is_const) return true;
+  }
+  return false;
+}
+
+/// Whether a directive could assign to a macro's argument, or take its address.
+bool may_write_in_macro(const std::vector<Token>& directive) {
+  for (std::size_t at = 0; at < directive.size(); ++at) {
+    const Token& token = directive[at];
+    const bool precedes_literal = at + 1 < directive.size() && directive[at + 1].kind == Token::Kind::literal;
+    if (token.assigns() || token.is_any({"++", "--", "##", "asm", "__asm__"})) return true;
+    if (token.is("&") && !precedes_literal) return true;
+    if (token.is("&&") && at > 0 && is_known_type(directive[at - 1])) return true;
+  }
+  return false;
+}
+
+/// The parameters after the `(` at `open` that are mutable references.
+Arguments mutable_parameters(const Tokens& tokens, int open) {
+  const int close = tokens[open].partner;
+  Arguments found = 0;
+  for (int at = open + 1, start = open; at <= close; at = tokens.after(at)) {
+    if (tokens[at].is("...")) return has_mutable_reference(tokens, open, close) ? all_arguments : 0;
+    if (at != close && !tokens[at].is(",")) continue;
+    if (has_mutable_reference(tokens, start, at)) found |= argument_at(tokens, open, at - 1);
+    start = at;
+  }
+  return found;
+}
+
+bool is_number(const Tokens& tokens, int declarator) {
+  const Token& type = tokens[declarator - 1];
+  return is_known_type(type) && !type.is_any({"auto", "const", "volatile"});
+}
+
 }  // namespace
 
 bool is_keyword(const Token& token) {
@@ -110,6 +154,16 @@ bool has_mutable_reference(const Tokens& tokens, int open, int close) {
   return false;
 }
 
+Arguments argument_at(const Tokens& tokens, int open, int position) {
+  Arguments argument = 1;
+  bool in_template = false;
+  for (int at = open + 1; at < position && argument != 0; at = tokens.after(at)) {
+    in_template |= tokens[at].is("<");
+    if (tokens[at].is(",")) argument = in_template ? 0 : argument << 1U;
+  }
+  return argument == 0 ? all_arguments : argument;
+}
+
 int scope_end(const Tokens& tokens, int declarator) {
   int open = tokens[declarator].parent;
   if (tokens[open].is("[")) open = tokens[open].parent;
@@ -126,6 +180,10 @@ int scope_end(const Tokens& tokens, int declarator) {
 
 Program::Program(std::string_view preamble_text, std::string_view expression_text)
     : preamble{{preamble_text, "preamble"}}, expression{{expression_text, "expression"}} {
+  binds_references = may_bind_reference(preamble.tokens) || may_bind_reference(expression.tokens);
+  for (const Unit* unit : {&preamble, &expression}) {
+    macros_write |= std::ranges::any_of(unit->tokens.directives(), may_write_in_macro);
+  }
   for (Unit* unit : {&preamble, &expression}) {
     const Tokens& tokens = unit->tokens;
     for (const std::vector<Token>& directive : tokens.directives()) {
@@ -138,8 +196,9 @@ Program::Program(std::string_view preamble_text, std::string_view expression_tex
       const bool is_function = open == at + 1 && !tokens[tokens.after(open)].is_any({";", ","});
       if (is_function || tokens[at - 1].is_any({"struct", "class", "using"}))
         templates.insert(tokens[at].text);
-      may_write_arguments[tokens[at].text] |=
-          open == nowhere || has_mutable_reference(tokens, open, tokens[open].partner);
+      Arguments& written = written_arguments[tokens[at].text];
+      if (open != nowhere) written |= mutable_parameters(tokens, open);
+      if (open == nowhere && !is_number(tokens, at)) written = all_arguments;
     }
   }
 }

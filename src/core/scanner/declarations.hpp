@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string_view>
@@ -20,6 +21,13 @@ int template_start(const Tokens& tokens, int close);
 
 /// Whether there is a reference to something mutable among the tokens in (open, close).
 bool has_mutable_reference(const Tokens& tokens, int open, int close);
+
+/// A set of a call's arguments: bit k stands for argument k.
+using Arguments = std::uint64_t;
+inline constexpr Arguments all_arguments = ~Arguments{0};
+
+/// The argument of the bracket at `open` that holds the token at `position`. In doubt, all of them.
+Arguments argument_at(const Tokens& tokens, int open, int position);
 
 /// The last token that can see the name declared at `declarator`. In doubt, an earlier one.
 int scope_end(const Tokens& tokens, int declarator);
@@ -42,8 +50,12 @@ struct Program {
   Names macros;
   /// Functions and types: the names that template arguments may follow.
   Names templates;
-  /// Every declared name, and whether calling it could change an argument.
-  std::map<std::string_view, bool> may_write_arguments;
+  /// Every declared name, and the arguments that calling it could change.
+  std::map<std::string_view, Arguments> written_arguments;
+  /// Whether the code may declare a mutable reference, and whether a macro may write to an argument. With
+  /// neither, every call only reads.
+  bool binds_references = false;
+  bool macros_write = false;
 };
 
 }  // namespace scalarjit::scanner

@@ -54,16 +54,20 @@ bool is_reference(const Tokens& tokens, int declarator) {
          !tokens[declarator - 3].is("const");
 }
 
-bool call_only_reads(const Program& program, int callee, int open) {
+/// Whether the call with its bracket at `open` leaves alone the argument that starts at `argument`.
+bool call_only_reads(const Program& program, int callee, int open, int argument) {
   const Tokens& tokens = program.expression.tokens;
   const Token& name = tokens[callee];
-  if (!name.is_name() || program.macros.contains(name.text)) return false;
+  if (name.kind == Token::Kind::literal) return name.text.find_first_of("=+") != 1;  // A constraint of asm.
   if (has_mutable_reference(tokens, callee, open)) return false;
+  if (!program.binds_references && !program.macros_write) return true;
+  if (!name.is_name() || program.macros.contains(name.text)) return false;
   if (program.expression.declares[callee]) {
-    return !is_reference(tokens, callee) && !program.may_write_arguments.contains(tokens[callee - 1].text);
+    return !is_reference(tokens, callee) && !program.written_arguments.contains(tokens[callee - 1].text);
   }
-  const auto found = program.may_write_arguments.find(name.text);
-  return found == program.may_write_arguments.end() || !found->second;
+  const auto found = program.written_arguments.find(name.text);
+  return found == program.written_arguments.end() ||
+         (found->second & argument_at(tokens, open, argument)) == 0;
 }
 
 /// Whether the `=` at `at` copies its right side, and does not bind a reference to it.
@@ -118,8 +122,12 @@ bool only_reads(const Program& program, Phrase phrase) {
 
     const int open = tokens[phrase.first].parent;
     if (!before.is_any({"(", "{", ","}) || open == nowhere) return true;
-    if (const int callee = callee_of(tokens, open); callee != nowhere)
-      return call_only_reads(program, callee, open);
+    if (const int callee = callee_of(tokens, open); callee != nowhere) {
+      if (!call_only_reads(program, callee, open, phrase.first)) return false;
+      if (!program.macros.contains(tokens[callee].text)) return true;
+      phrase = {callee, tokens[open].partner};  // A macro may expand to its argument.
+      continue;
+    }
     if (!tokens[open].is("(") || tokens[open - 1].is_any({"if", "while", "switch", "for"})) return true;
     phrase = {open, tokens[open].partner};
   }
