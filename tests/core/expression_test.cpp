@@ -110,6 +110,7 @@ TEST(Expression, DoubtMakesInout) {
            R"(asm("mov.f32 %0, 0f00000000;" : "=f"(*x0)))",
            "#define X *x0\nX = 1",
            "#if 0\n*x0 = 1;\n#endif\n",
+           "#define BEGIN if (s0) {\n#define END }\nBEGIN; *x0 = 1; END",
            "#define LEAVE return\nif (s0) LEAVE; *x0 = 1",
        }) {
     EXPECT_EQ(inferred(text), "inout") << text;
@@ -190,6 +191,21 @@ TEST(Expression, NeighboursPointToRaw) {
     EXPECT_ERROR(compile, "kind as raw", scan_expression(text)) << text;
     EXPECT_NO_THROW(scan_expression(text, {.kinds = {OperandKind::automatic, OperandKind::raw}})) << text;
   }
+}
+
+TEST(Expression, SlipsAreNotTakenForWrites) {
+  for (const char* text :
+       {"*x0 = x1", "x1 = 1", "*x0 = x1 * 2", "*x0 = 2 / x1", "*x0 = x1 > 0", "*x0 += x1"}) {
+    EXPECT_ERROR(compile, "as *x1", scan_expression(text)) << text;
+  }
+  for (const char* text :
+       {"*x0 = *x1 \u2212 1", "*x0 = *x1\u00a0+ 1", "*x0 = 2 \u00d7 *x1", "\u2018*x0 = 1\u2019"}) {
+    EXPECT_ERROR(compile, "plain ASCII", scan_expression(text)) << text;
+  }
+  EXPECT_EQ(inferred("float \u03b1 = *x1; *x0 = \u03b1; // \u2212"), "out in");
+  EXPECT_EQ(inferred("*x0 = *x1 plus 1"), "out in");
+  EXPECT_EQ(inferred("*x0 xor_eq 1"), "inout");
+  EXPECT_EQ(inferred("#define GETS =\n*x0 GETS 1"), "inout");
 }
 
 TEST(Expression, FaultsShowTheirLineAndACaret) {

@@ -109,7 +109,8 @@ bool only_reads(const Program& program, Phrase phrase) {
     if (before.is(")") && !ends_condition(tokens, left))
       return !has_mutable_reference(tokens, before.partner, left);
     if (takes_value(before) || takes_value(after) || after.is("?") || before.is("[")) return true;
-    if (program.macros.contains(before.text) || after.is_name()) return false;
+    if (program.macros.contains(before.text) || program.macros.contains(after.text)) return false;
+    if (after.is_any({"and_eq", "or_eq", "xor_eq"})) return false;
     if (before.assigns()) return !before.is("=") || copies(tokens, left);
     if (before.is("return")) {
       return !is_inside(tokens, left,
@@ -156,6 +157,10 @@ bool hides_control(const Program& program) {
       for (const Token& token : directive) {
         if (token.is_any({"return", "goto", "##"})) return true;
       }
+      const auto count = [&](std::string_view text) {
+        return std::ranges::count(directive, text, &Token::text);
+      };
+      if (count("{") != count("}") || count("(") != count(")")) return true;
       const bool selects = !directive.empty() && directive[0].is_any({"if", "ifdef", "ifndef", "include"});
       if (selects && unit == &program.expression) return true;
     }
@@ -185,8 +190,10 @@ void reject_neighbours(const Tokens& tokens, int at) {
   const Token& before = tokens[at - 1];
   const Token& after = tokens[at + 1];
   if (after.is("->")) return;
-  const bool is_moved = after.is_any({"+", "-", "+=", "-="}) || before.is_any({"+", "-", "++", "--"});
-  if (after.is_any({"[", "++", "--"}) || (is_moved && !before.is("*"))) {
+  const bool is_used_as_value = takes_value(after) || after.assigns() || before.is_any({"++", "--"}) ||
+                                (takes_value(before) && !before.is("&")) ||
+                                (before.assigns() && tokens[at - 3].is("*"));
+  if (after.is_any({"[", "++", "--"}) || (is_used_as_value && !before.is("*"))) {
     tokens.reject(
         tokens[at].offset,
         fmt::format("{0} gives only its current element, as *{0}; to index it or move it, state its "

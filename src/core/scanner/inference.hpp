@@ -7,7 +7,8 @@
 
 namespace scalarjit::scanner {
 
-/// Throws if the mention at `at` of an ordinary operand would reach another element, as `x1[1]` does.
+/// Throws if the mention at `at` of an ordinary operand lacks its `*`, or would reach another element as
+/// `x1[1]` does.
 void reject_neighbours(const Tokens& tokens, int at);
 
 /// `in` if each of an operand's mentions clearly reads it, `out` if it is clearly assigned before anything

@@ -39,6 +39,11 @@ std::size_t number_length(std::string_view text) {
   return length;
 }
 
+/// Where a name holds what editors and web pages put for a space, a quote, a minus or a times sign.
+std::size_t find_typography(std::string_view name) {
+  return std::min({name.find("\u00a0"), name.find("\u00d7"), name.find("\xE2\x80"), name.find("\u2212")});
+}
+
 /// Checked on the flat list, so that it covers macros too.
 void check_depth(const std::vector<Token>& tokens, std::string_view origin) {
   int depth = 0;
@@ -60,6 +65,10 @@ Tokens::Tokens(std::string_view text, std::string_view origin) : text_(text), or
   bool in_directive = false;
   for (std::size_t at = skip_blank(0); at < text.size(); at = skip_blank(at)) {
     const Token token = read(at);
+    if (const std::size_t found = token.is_name() ? find_typography(token.text) : not_found;
+        found != not_found) {
+      reject(at + found, "this is a typographic space, quote or sign; type the plain ASCII one");
+    }
     at += token.text.size();
     if (token.is("\n")) {
       in_directive = false;
