@@ -40,6 +40,14 @@ TEST_P(RunCommand, DealsOutputsInOrderAndKeepsOldValues) {
   EXPECT_EQ(shell.read("a.npy"), npy_of<float>(DType::f32, StridedShape({2, 3}, {1, 2}), {1, 4, 3, 6, 5, 8}));
 }
 
+TEST_P(RunCommand, SaysWhenAnOldOutputSetsTheType) {
+  const test::CommandResult result = run("'*x0 += *x1' b.npy -o a.npy");
+  ASSERT_TRUE(result.is(0));
+  EXPECT_NE(result.err.find("a.npy, so it stays f32"), std::string::npos) << result.err;
+  EXPECT_EQ(shell.read("a.npy"),
+            npy_of<float>(DType::f32, StridedShape({2, 3}, {1, 2}), {11, 14, 22, 25, 33, 36}));
+}
+
 TEST_P(RunCommand, ScattersIntoAnOutputOfItsOwnShape) {
   ASSERT_TRUE(run("'x0[*x1 / 10] = *x1' b.npy --kinds raw_out --dtype 'i32[5]' -o c.npy").is(0));
   EXPECT_EQ(shell.read("c.npy"), npy_of<std::int32_t>(DType::i32, {5}, {0, 10, 20, 30, 0}));
@@ -58,6 +66,7 @@ TEST_P(RunCommand, AFailureLeavesTheOutputAsItWas) {
                   .is(1, "cannot write no/new.npy"));
   EXPECT_TRUE(run("'*x0 = 1; *x1 = 2' --shape 3 --dtype u8 -o old.npy -o ./old.npy").is(2, "two outputs"));
   EXPECT_TRUE(run("'*x0 = *x1' a.npy b.npy -o old.npy").is(2, "only reads 1"));
+  EXPECT_TRUE(run("'*x0 += *x1' a.npy b.npy -o old.npy").is(2, "x0 is inout, x1 is in"));
   EXPECT_EQ(shell.read("old.npy"), "old");
   for (const auto& entry : std::filesystem::directory_iterator(shell.path("")))
     EXPECT_NE(entry.path().extension(), ".part");

@@ -29,10 +29,14 @@ std::vector<FileOperand> deal_files(const Case& item, const RunFileArguments& ar
   const std::vector<std::string> inputs = operand_words(arguments.kernel);
   const auto written = static_cast<std::size_t>(std::ranges::count_if(kinds, is_written));
   if (arguments.outputs.size() != written || inputs.size() != kinds.size() - written) {
-    throw UsageError(
-        fmt::format("the expression writes {} operand(s) and only reads {}, but the command gives {} file(s) "
-                    "with -o and {} without",
-                    written, kinds.size() - written, arguments.outputs.size(), inputs.size()));
+    std::vector<std::string> roles;
+    roles.reserve(kinds.size());
+    for (const OperandKind kind : kinds)
+      roles.push_back(fmt::format("x{} is {}", roles.size(), name_of(kind)));
+    throw UsageError(fmt::format(
+        "the expression writes {} operand(s) and only reads {}, but the command gives {} file(s) "
+        "with -o and {} without ({}; --kinds states otherwise)",
+        written, kinds.size() - written, arguments.outputs.size(), inputs.size(), fmt::join(roles, ", ")));
   }
   if (arguments.dtypes.size() > 1 && arguments.dtypes.size() != written) {
     throw UsageError(fmt::format("give --dtype once, or once for each of the {} output(s)", written));
@@ -99,9 +103,14 @@ std::vector<std::int64_t> load_operands(std::vector<FileOperand>& operands,
       wanted = parse_argument("--dtype", [&] { return parse_operand(text, shape); });
     }
     if (std::ranges::count(files, &operand) > 0) {
-      if (!wanted || wanted->dtype == operand.array.layout.dtype) continue;
+      const DType kept = operand.array.layout.dtype;
+      if (!wanted && first_input != files.end() && (*first_input)->array.layout.dtype != kept) {
+        std::cerr << "scalarjit: the expression keeps the old values in " << operand.path << ", so it stays "
+                  << name_of(kept) << '\n';
+      }
+      if (!wanted || wanted->dtype == kept) continue;
       fail(ErrorCode::type, "the expression keeps the old values in {}, which are {} and not {}",
-           operand.path, name_of(operand.array.layout.dtype), name_of(wanted->dtype));
+           operand.path, name_of(kept), name_of(wanted->dtype));
     }
     if (!wanted && first_input == files.end())
       throw UsageError("no input gives the output's type; give --dtype");
