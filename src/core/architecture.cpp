@@ -9,9 +9,11 @@ namespace scalarjit {
 
 Architecture parse_architecture(std::string_view text) {
   std::string digits = lower_case(text);
-  for (const std::string_view prefix : {"sm", "_"}) {
+  for (const std::string_view prefix : {"sm", "compute", "_"}) {
     if (digits.starts_with(prefix)) digits.erase(0, prefix.size());
   }
+  // No kernel uses the features that sm_90a or sm_100f add.
+  if (digits.ends_with('a') || digits.ends_with('f')) digits.pop_back();
   if (digits.size() >= 3 && digits[digits.size() - 2] == '.') digits.erase(digits.size() - 2, 1);
 
   int capability = 0;

@@ -24,6 +24,8 @@ TEST(DType, ParsesNamesAndAliasesInAnyCase) {
   }
   EXPECT_EQ(parse_dtype("Float32"), DType::f32);
   EXPECT_EQ(parse_dtype("HALF"), DType::f16);
+  EXPECT_EQ(parse_dtype("unsigned char"), DType::u8);
+  EXPECT_EQ(parse_dtype("long long"), DType::i64);
   EXPECT_ERROR(type, "unknown type 'f33'", parse_dtype("f33"));
   EXPECT_ERROR(type, "unknown type ''", parse_dtype(""));
 }
@@ -40,7 +42,8 @@ TEST(Scalar, ConvertsToItsDeclaredTypeOrFails) {
 }
 
 TEST(Architecture, ParsesTheUsualSpellings) {
-  for (const char* text : {"sm_90", "SM90", "90", "9.0"}) EXPECT_EQ(parse_architecture(text).capability, 90);
+  for (const char* text : {"sm_90", "SM90", "90", "9.0", "sm_90a", "compute_90"})
+    EXPECT_EQ(parse_architecture(text).capability, 90);
   for (const char* text : {"", "sm_", "sm_50", "hopper"}) {
     EXPECT_ERROR(invalid_argument, "unknown architecture", parse_architecture(text));
   }
