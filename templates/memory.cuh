@@ -150,10 +150,15 @@ SJ_INLINE int skew_of(Address address) {
 }
 
 /// Starts copying 16 bytes from global to shared memory, past the registers where the GPU can.
-/// Going through L1 (.ca) measures faster than going around it.
+template <bool ThroughL1, bool WholeLines>
 SJ_INLINE void start_copy(Shared::Address to, Global::Address from, int enabled) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile(SJ_IF("%2", "cp.async.ca.shared.global [%0], [%1], 16")::"r"(to), "l"(from), "r"(enabled));
+#define SJ_COPY(how) \
+  asm volatile(SJ_IF("%2", "cp.async" how " [%0], [%1], 16")::"r"(to), "l"(from), "r"(enabled))
+  if constexpr (ThroughL1 && WholeLines) SJ_COPY(".ca.shared.global.L2::128B");
+  if constexpr (ThroughL1 && !WholeLines) SJ_COPY(".ca.shared.global");
+  if constexpr (!ThroughL1 && WholeLines) SJ_COPY(".cg.shared.global.L2::128B");
+  if constexpr (!ThroughL1 && !WholeLines) SJ_COPY(".cg.shared.global");
 #else
   Shared::store(to, Global::load<16>(from, enabled), enabled);
 #endif

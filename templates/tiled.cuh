@@ -69,12 +69,14 @@ struct SharedTile {
 };
 
 /// How a tile falls into rows of nearby elements: a row spans the Along axes, and the Across axes number the
-/// rows. With Exact, every row is made of whole chunks.
-template <class AlongAxes, class AcrossAxes, bool Exact>
+/// rows. Both ends of every row are multiples of Alignment. With WholeLines, L2 fetches ahead for a
+/// neighbour.
+template <class AlongAxes, class AcrossAxes, int Alignment, bool WholeLines>
 struct Rows {
   using Along = AlongAxes;
   using Across = AcrossAxes;
-  static constexpr bool exact = Exact;
+  static constexpr int alignment = Alignment;
+  static constexpr bool whole_lines = WholeLines;
 };
 
 /// An operand that passes through shared memory.
@@ -114,19 +116,17 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
     return {exists, dot(point, strides, across), shared().locate(point, across), bytes.at[0], bytes.at[1]};
   }
 
-  /// How far a byte of a row is past the start of its sector.
-  SJ_INLINE int past_sector(const Row& row, int byte) const {
-    return skew_of<sector_bytes>(uint32_t(size_t(origin)) + uint32_t(row.offset + byte));
+  /// The first byte of a row, from `byte` on, that starts a sector.
+  SJ_INLINE int next_sector(const Row& row, int byte) const {
+    if (Layout::alignment == sector_bytes) return byte;
+    return byte + skew_of<sector_bytes>(-(uint32_t(size_t(origin)) + uint32_t(row.offset + byte)));
   }
 
   /// The part of a row that this block writes. With a halo, tiles meet where a sector starts.
   SJ_INLINE Row owned(const Tile<Plan>& tile, Row row) const {
     if constexpr (Plan::halo_axis >= 0) {
-      const auto next_sector = [&](int byte) {
-        return byte + (-past_sector(row, byte) & (sector_bytes - 1));
-      };
-      row.end = min(row.end, next_sector(tile.own.at[Plan::halo_axis] * pitches.at[Plan::halo_axis]));
-      if (tile.start.at[Plan::halo_axis] > 0) row.begin = min(row.end, next_sector(0));
+      row.end = min(row.end, next_sector(row, tile.own.at[Plan::halo_axis] * pitches.at[Plan::halo_axis]));
+      if (tile.start.at[Plan::halo_axis] > 0) row.begin = min(row.end, next_sector(row, 0));
     }
     return row;
   }
@@ -140,15 +140,20 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
     });
   }
 
+  SJ_INLINE void copy_chunk(const Row& row, int byte, bool wanted) const {
+    start_copy<Plan::through_l1, Layout::whole_lines>(row.shared + byte, origin + (row.offset + byte),
+                                                      wanted);
+  }
+
   SJ_INLINE void stage_in(const Tile<Plan>& tile) const {
+    constexpr int stray = Layout::alignment < chunk_bytes ? chunk_bytes - Layout::alignment : 0;
     const auto first_chunk = [](const Row& row) {
-      return row.begin - (Layout::exact ? 0 : skew_of<chunk_bytes>(row.shared + row.begin));
+      return row.begin - (stray == 0 ? 0 : skew_of<chunk_bytes>(row.shared + row.begin));
     };
-    constexpr int stray = chunk_bytes - 1;
-    if (Layout::exact || this->has_margin(-stray, int(sizeof(T)) + stray, tile.size)) {
+    if (stray == 0 || this->has_margin(-stray, int(sizeof(T)) + stray, tile.size)) {
       return for_each_chunk<true>(tile, [&](const Row& row, int byte) {
         byte += first_chunk(row);
-        start_copy(row.shared + byte, origin + (row.offset + byte), row.exists & (byte < row.end));
+        copy_chunk(row, byte, row.exists & (byte < row.end));
       });
     }
     // At either end of the whole view, a chunk may reach bytes that must not be read.
@@ -156,9 +161,7 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
       byte += first_chunk(row);
       if (!row.exists || byte >= row.end) return;
       const Offset offset = row.offset + byte;
-      if (bounds.at[0] <= offset && offset + chunk_bytes <= bounds.at[1]) {
-        return start_copy(row.shared + byte, origin + offset, true);
-      }
+      if (bounds.at[0] <= offset && offset + chunk_bytes <= bounds.at[1]) return copy_chunk(row, byte, true);
 #pragma unroll 1
       for (int k = max(byte, row.begin); k < min(byte + chunk_bytes, row.end); k += sizeof(T)) {
         Shared::store(row.shared + k, Global::load<sizeof(T)>(origin + (row.offset + k)));
@@ -174,49 +177,51 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
       for_each_item<Plan::threads, false>(rows, [&](uint32_t index, bool exists) {
         const Row row = owned(tile, row_of(tile, index, exists));
         exists = row.exists & (row.begin < row.end);
-        prefetch(origin + (row.offset + row.begin), exists & (past_sector(row, row.begin) != 0));
-        prefetch(origin + (row.offset + row.end - 1), exists & (past_sector(row, row.end) != 0));
+        prefetch(origin + (row.offset + row.begin), exists & (next_sector(row, row.begin) != row.begin));
+        prefetch(origin + (row.offset + row.end - 1), exists & (next_sector(row, row.end) != row.end));
       });
     }
   }
 
   SJ_INLINE void stage_out(const Tile<Plan>& tile) const {
-    // Chunks are counted from a sector's start, so that one warp writes both halves of each sector.
-    for_each_chunk<true>(tile, [&](const Row& whole, int byte) {
-      const Row row = owned(tile, whole);
-      byte += row.begin - past_sector(row, row.begin);
-      write<chunk_bytes>(row, byte, byte >= row.begin);
+    // Two neighbouring lanes write each whole sector.
+    for_each_chunk<true>(tile, [&](const Row& row, int byte) {
+      byte += next_sector(row, row.begin);
+      const int sector_end = byte + chunk_bytes + (threadIdx.x % 2 == 0 ? chunk_bytes : 0);
+      write<chunk_bytes>(row, byte, sector_end <= owned(tile, row).end);
     });
     if constexpr (Plan::halo_axis >= 0) {
       constexpr int axis = Plan::halo_axis;
       if (tile.start.at[axis] > 0 && tile.size.at[axis] == tile.box.at[axis].value) return;
     }
-    if constexpr (!Layout::exact) {
+    if constexpr (Layout::alignment < sector_bytes) {
       for_each_item<Plan::threads, false>(rows, [&](uint32_t index, bool exists) {
         const Row row = owned(tile, row_of(tile, index, exists));
-        if (row.exists) write_ends<sizeof(T)>(row, row.begin);
+        if (row.exists) write_ends<Layout::alignment>(row, row.begin);
       });
     }
   }
 
-  /// Writes what a row has besides whole chunks: ever wider words up to the first chunk, and ever narrower
+  /// Writes what a row has besides whole sectors: ever wider words up to the first sector, and ever narrower
   /// ones after the last. Returns the byte that it has reached.
   template <int Bytes>
   SJ_INLINE int write_ends(const Row& row, int byte) const {
-    if constexpr (Bytes == chunk_bytes) {
-      return byte + ((row.end - byte) & -chunk_bytes);
+    if constexpr (Bytes == sector_bytes) {
+      return byte + ((row.end - byte) & -sector_bytes);
     } else {
-      byte = write<Bytes>(row, byte, skew_of<2 * Bytes>(row.shared + byte) >= Bytes);
-      return write<Bytes>(row, write_ends<2 * Bytes>(row, byte), true);
+      byte +=
+          write<Bytes>(row, byte, ((next_sector(row, byte) - byte) & Bytes) != 0 && byte + Bytes <= row.end);
+      byte = write_ends<2 * Bytes>(row, byte);
+      return byte + write<Bytes>(row, byte, byte + Bytes <= row.end);
     }
   }
 
-  /// Writes one word if it is wanted and lies within the row. Returns the next byte to write.
+  /// Returns the number of bytes written.
   template <int Bytes>
   SJ_INLINE int write(const Row& row, int byte, bool wanted) const {
-    wanted &= row.exists & (byte + Bytes <= row.end);
+    wanted &= row.exists;
     Global::store(origin + (row.offset + byte), Shared::load<Bytes>(row.shared + byte, wanted), wanted);
-    return byte + (wanted ? Bytes : 0);
+    return wanted ? Bytes : 0;
   }
 };
 

@@ -26,7 +26,9 @@ std::string kernel_name(const KernelSpec& spec) {
 
 std::string describe(const Route& route, int element_size) {
   const Access& access = route.access;
-  std::string text = !route.rows ? "" : route.rows->exact ? "staged, " : "staged with skew, ";
+  std::string text = !route.rows                            ? ""
+                     : route.rows->alignment >= chunk_bytes ? "staged, "
+                                                            : "staged with skew, ";
   if (access.shifted) {
     text += fmt::format("shifted window of {} words", access.words());
   } else if (access.word > element_size) {

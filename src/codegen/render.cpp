@@ -82,6 +82,7 @@ std::string plan_members(const KernelSpec& spec) {
   if (structure.schedule == Schedule::tiled) {
     alias("Partial", list("Axes", structure.partial));
     alias("BlockOrder", list("Axes", structure.block_order));
+    text += fmt::format("  static constexpr bool through_l1 = {};\n", structure.through_l1);
     text += fmt::format("  static constexpr int halo_axis = {};\n", structure.halo_axis);
   }
   return text + fmt::format("  static constexpr bool wraps = {};\n  static constexpr int threads = {};\n",
@@ -96,8 +97,8 @@ std::string operand_type(const Route& route, DType dtype, OperandKind kind) {
   if (access.crossing) how = fmt::format("Crossing<{}>", how);
   if (route.prefetches) how = fmt::format("Gapped<{}>", how);
   if (route.rows) {
-    how += fmt::format(", Rows<{}, {}, {}>", list("Axes", route.rows->along),
-                       list("Axes", route.rows->across), route.rows->exact);
+    how += fmt::format(", Rows<{}, {}, {}, {}>", list("Axes", route.rows->along),
+                       list("Axes", route.rows->across), route.rows->alignment, route.rows->whole_lines);
   }
   return fmt::format("{}<Plan, {}, {}, {}>", route.rows ? "Staged" : "Tensor", cpp_name_of(dtype),
                      name_of(kind), how);

@@ -32,14 +32,15 @@ class WorkCounter {
     demand_.index_instructions += cells_ * (4 + decode);
     demand_.data_instructions += cells_ * elements_ * problem_.work;
 
-    double registers = 20;
     for (std::size_t k = 0; k < problem_.operands.size(); ++k) {
       count_operand(k);
-      registers += elements_ * std::max(problem_.operands[k].size, 2) / 5;
       if (problem_.operands[k].writes) add_split_sectors(problem_, mapping_, k, demand_);
     }
     demand_.block_bytes = traffic_ / demand_.blocks;
-    demand_.resident = resident_blocks(structure_.threads, registers, real(mapping_.shared_bytes));
+    demand_.resident = resident_blocks(structure_.threads, registers_, real(mapping_.shared_bytes));
+    demand_.threads = structure_.threads;
+    demand_.shared_bytes = demand_.resident * real(mapping_.shared_bytes);
+    demand_.around_l1 = stages_inputs_ && !structure_.through_l1 ? 1 : 0;
     demand_.waits += (stages_inputs_ ? 1 : 0) + demand_.rounds * load_wait_;
   }
 
@@ -85,6 +86,7 @@ class WorkCounter {
     const Access& access = route.access;
     const double directions = (operand.reads ? 1 : 0) + (operand.writes ? 1 : 0);
     const double accesses = elements_ / real(product_of(access.run)) * access.words();
+    if (operand.reads) registers_ += accesses * std::max(1, access.word / 4);
     const double packing = operand.size < 4 && access.word > operand.size ? elements_ : 0;
     demand_.data_instructions += cells_ * directions * (accesses * (access.shifted ? 2 : 1) + packing);
 
@@ -113,6 +115,7 @@ class WorkCounter {
     // A small input is found in a cache, which takes less time.
     if (operand.reads)
       load_wait_ = std::max(load_wait_, box_bytes(operand, problem_.extents) > traffic_ / 50 ? 1 : 0.3);
+    if (operand.reads) demand_.unstaged_reads += box_bytes(operand, problem_.extents) / traffic_;
     if (access.crossing) {
       const double lanes = warp_lanes * elements_ / real(solid_row(operand));
       demand_.index_instructions += cells_ * 4 * problem_.rank();
@@ -133,19 +136,20 @@ class WorkCounter {
 
   void count_staging(const Problem::Operand& operand, const Rows& rows, const SharedLayout& layout) {
     const double directions = (operand.reads ? 1 : 0) + (operand.writes ? 1 : 0);
+    const bool is_exact = rows.alignment >= (operand.writes ? sector_bytes : chunk_bytes);
     const double decode = 6 + 5 * real(std::ssize(rows.across));
     const double chunks = blocks_ * real(round_up(layout.rows * layout.chunks, structure_.threads));
     stages_inputs_ |= operand.reads;
-    demand_.index_instructions += directions * chunks * (decode + (rows.exact ? 0 : operand.writes ? 14 : 8));
+    demand_.index_instructions += directions * chunks * (decode + (is_exact ? 0 : operand.writes ? 14 : 8));
     demand_.shared_wavefronts += directions * filled_ * real(layout.rows * layout.chunks) / 8;
     demand_.global_wavefronts += directions * filled_ * real(layout.rows * divide_up(layout.chunks, 8));
-    if (!operand.writes || rows.exact) return;
+    if (!operand.writes || is_exact) return;
 
     const int halo_axis = structure_.halo_axis;
     const double at_edge =
         halo_axis < 0 ? 1
                       : std::min(1.0, 2 * real(mapping_.tile[halo_axis]) / real(problem_.extents[halo_axis]));
-    const double words = 2 * std::log2(chunk_bytes / operand.size);
+    const double words = 2 * std::log2(sector_bytes / rows.alignment);
     demand_.edge_instructions +=
         at_edge * blocks_ * real(round_up(layout.rows, warp_lanes)) * (decode + 8 * words);
     demand_.global_wavefronts += at_edge * filled_ * real(layout.rows) * words / 2;
@@ -165,6 +169,7 @@ class WorkCounter {
   double filled_ = 0;  // The blocks that there would be if none hung over an edge.
   double cells_ = 0;
 
+  double registers_ = 18;
   bool stages_inputs_ = false;
   double load_wait_ = 0;  // How long a cell waits for global memory, where DRAM is 1.
 };

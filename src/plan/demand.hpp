@@ -27,6 +27,7 @@ struct Demand {
   double prefetched_gaps = 0;
 
   // The multiprocessors.
+  double unstaged_reads = 0;     ///< Bytes, which need room in L1.
   double sectors = 0;            ///< Moved to and from L2.
   double global_wavefronts = 0;  ///< Passes through L1.
   double shared_wavefronts = 0;  ///< Passes through shared memory.
@@ -39,7 +40,10 @@ struct Demand {
   double block_bytes = 0;  ///< The traffic of one block.
   double resident = 0;     ///< The blocks that fit on one multiprocessor.
   double waits = 0;        ///< How often a block waits for loads, one after another.
-  double rounds = 0;       ///< Cells for each thread.
+  double threads = 0;
+  double shared_bytes = 0;  ///< Of the resident blocks.
+  double around_l1 = 0;     ///< 1 if staged inputs bypass L1.
+  double rounds = 0;        ///< Cells for each thread.
 };
 
 /// The part of the demand that follows from the tile and the order of blocks alone.

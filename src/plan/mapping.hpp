@@ -34,7 +34,8 @@ struct Access {
 struct Rows {
   Axes along;
   Axes across;
-  bool exact = false;  ///< Whether every row is made of whole chunks.
+  int alignment = 1;         ///< Of both ends of every row, up to a sector.
+  bool whole_lines = false;  ///< Whether L2 should fetch the rest of each line, for a neighbouring tile.
 };
 
 struct Route {
@@ -54,6 +55,7 @@ struct Structure {
   Axes partial;               ///< Where a tile may.
   Axes lane_order;            ///< How cells are dealt to threads.
   Axes block_order;           ///< How tiles are dealt to blocks.
+  bool through_l1 = false;    ///< Whether staged inputs pass through L1, which needs room left for it.
   int halo_axis = -1;         ///< Along which a tile computes past its own elements, to write whole sectors.
   std::vector<Route> routes;  ///< One for each of the problem's operands.
 };

@@ -101,7 +101,7 @@ class FieldLister {
     };
     put_each(owner, "strides", offset_type, [&](int axis) { return step(axis, operand.strides[axis]); });
 
-    if (operand.reads && (route.rows ? !route.rows->exact : route.access.strays())) {
+    if (operand.reads && (route.rows ? route.rows->alignment < chunk_bytes : route.access.strays())) {
       std::array bounds = {fixed(0), fixed(operand.size)};
       for (const int axis : operand.order) {
         Number& bound = bounds[operand.strides[axis] < 0 ? 0 : 1];

@@ -53,13 +53,13 @@ void choose_threads(const Problem& problem, Mapping& mapping, const Demand& memo
   mapping.cost = std::numeric_limits<double>::infinity();
   int best = threads;
   for (const int tried : threads == 0 ? std::vector{256, 512, 128} : std::vector{threads}) {
-    mapping.structure.threads = tried;
+    set_threads(mapping, tried);
     Demand demand = memory;
     add_block_demand(problem, mapping, demand);
     const double cost = cost_of(demand);
     if (cost < mapping.cost) std::tie(mapping.cost, best) = std::tuple{cost, tried};
   }
-  mapping.structure.threads = best;
+  set_threads(mapping, best);
 }
 
 /// Adds the tiled mappings. A quick search pads and refines only those that look cheapest without conflicts.

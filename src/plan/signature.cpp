@@ -39,17 +39,17 @@ struct SignatureWriter {
     put_all(run, steps, word, shifted, crossing, length);
   }
   void put(const Rows& rows) {
-    const auto& [along, across, exact] = rows;
-    put_all(along, across, exact);
+    const auto& [along, across, alignment, whole_lines] = rows;
+    put_all(along, across, alignment, whole_lines);
   }
   void put(const Route& route) {
     const auto& [access, prefetches, rows] = route;
     put_all(access, prefetches, rows);
   }
   void put(const Structure& structure) {
-    const auto& [schedule, threads, cell, wraps, ragged, partial, lanes, blocks, halo_axis, routes] =
-        structure;
-    put_all(schedule, threads, cell, wraps, ragged, partial, lanes, blocks, halo_axis, routes);
+    const auto& [schedule, threads, cell, wraps, ragged, partial, lanes, blocks, through_l1, halo_axis,
+                 routes] = structure;
+    put_all(schedule, threads, cell, wraps, ragged, partial, lanes, blocks, through_l1, halo_axis, routes);
   }
   void put(const Field& field) {
     const auto& [owner, name, type, is_array, values] = field;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "plan/access.hpp"
+#include "plan/traffic.hpp"
 #include "plan/warp.hpp"
 
 namespace scalarjit {
@@ -68,10 +69,14 @@ SharedLayout lay_out_operand(const Problem& problem, const Problem::Operand& ope
   const RowBytes row = measure_row(problem, operand, mapping, rows);
   SharedLayout layout;
   layout.pitches = layout.pads = Sizes(box.size(), 0);
-  layout.chunks = divide_up(row.length + chunk_bytes - row.start.bytes(), chunk_bytes);
+  layout.chunks = operand.reads ? divide_up(row.length + chunk_bytes - row.start.bytes(), chunk_bytes) : 0;
   if (operand.writes) {
-    // An output's chunks are counted from a sector's start, in pairs.
-    layout.chunks = 2 * divide_up(row.length + sector_bytes - row.start.bytes(sector_bytes), sector_bytes);
+    // An output's chunks are those of the whole sectors that it owns.
+    const int halo_axis = mapping.structure.halo_axis;
+    const std::int64_t sectors =
+        halo_axis < 0 ? row.length / sector_bytes
+                      : divide_up(mapping.tile[halo_axis] * operand.strides[halo_axis], sector_bytes);
+    layout.chunks = round_up(std::max<std::int64_t>({layout.chunks, 2 * sectors, 1}), 2);
   }
   layout.rows = 1;
 
@@ -100,7 +105,7 @@ SharedLayout lay_out_operand(const Problem& problem, const Problem::Operand& ope
   // Leave room for the tile's own skew, and for shifted loads to stray to either side.
   const std::int64_t margin = route.access.shifted ? chunk_bytes : 0;
   layout.origin = mapping.shared_bytes + margin + round_up(row.before, chunk_bytes);
-  const std::int64_t skew = rows.exact && row.before == 0 ? 0 : chunk_bytes - 1;
+  const std::int64_t skew = rows.alignment >= chunk_bytes && row.before == 0 ? 0 : chunk_bytes - 1;
   mapping.shared_bytes = round_up(layout.origin + skew + bytes - row.before, chunk_bytes) + margin;
   return layout;
 }
@@ -124,7 +129,12 @@ Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Mapp
     }
   }
   const RowBytes row = measure_row(problem, operand, mapping, rows);
-  rows.exact = row.start.bytes() == chunk_bytes && row.size.bytes() == chunk_bytes;
+  rows.alignment = std::min(row.start.bytes(sector_bytes), row.size.bytes(sector_bytes));
+  if (!operand.writes) rows.alignment = std::min(rows.alignment, chunk_bytes);
+  const int next = continuing_axis(problem, operand, mapping.tile);
+  rows.whole_lines =
+      operand.reads && stretch_bytes(operand, problem.extents) >= 256 &&
+      (next < 0 || traffic_until(problem, mapping.tile, mapping.structure.block_order, next) < cache_reach);
   return rows;
 }
 

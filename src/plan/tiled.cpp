@@ -7,6 +7,7 @@
 #include <set>
 
 #include "plan/access.hpp"
+#include "plan/demand.hpp"
 #include "plan/staging.hpp"
 #include "plan/traffic.hpp"
 
@@ -126,7 +127,7 @@ void add_mappings(const Problem& problem, Mapping mapping, int threads, std::vec
   for (const Sizes& cell : tile_cells(problem, divided)) {
     const std::int64_t cells = product_of(mapping.box) / product_of(cell);
     structure.threads = threads != 0                 ? threads
-                        : cells <= tiled_threads / 2 ? tiled_threads / 2
+                        : cells >= 2 * tiled_threads ? 2 * tiled_threads
                                                      : tiled_threads;
     for (const std::vector<bool>& staged : choices) {
       route_operands(problem, mapping, cell, staged);
@@ -173,6 +174,15 @@ void route_operands(const Problem& problem, Mapping& mapping, const Sizes& cell,
                      staged[k] ? std::optional(rows_of(problem, operand, mapping)) : std::nullopt);
   }
   lay_out_shared_memory(problem, mapping, false);
+}
+
+void set_threads(Mapping& mapping, int threads) {
+  // L1 is what shared memory leaves over, and each load on its way through L1 holds a line of it.
+  constexpr double most_shared_beside_l1 = 164 * 1024;
+  const double shared_bytes = real(mapping.shared_bytes);
+  mapping.structure.threads = threads;
+  mapping.structure.through_l1 =
+      resident_blocks(threads, 0, shared_bytes) * (shared_bytes + 1024) <= most_shared_beside_l1;
 }
 
 std::vector<Mapping> tiled_mappings(const Problem& problem, const Tile& tile, int threads) {

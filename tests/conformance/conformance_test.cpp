@@ -96,9 +96,9 @@ std::set<std::string> features_of(const Problem& problem, const Structure& struc
     note(access.word == chunk_bytes && access.word > problem.operands[k].size, "vector");
     note(std::ranges::min(access.steps) < 0, "reversed run");
     note(std::ssize(access.steps) - std::ranges::count(access.steps, 0) > 1, "interleaved run");
-    note(rows && rows->exact, "exact rows");
-    note(rows && !rows->exact && problem.operands[k].reads, "skewed input");
-    note(rows && !rows->exact && problem.operands[k].writes, "skewed output");
+    note(rows && rows->alignment >= chunk_bytes, "exact rows");
+    note(rows && rows->alignment < chunk_bytes && problem.operands[k].reads, "skewed input");
+    note(rows && rows->alignment < chunk_bytes && problem.operands[k].writes, "skewed output");
   }
   return features;
 }
