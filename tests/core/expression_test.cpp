@@ -119,6 +119,33 @@ TEST(Expression, DoubtMakesInout) {
   EXPECT_EQ(inferred("set(*x0)", "template <class T> void set(T&& v) { v = 1; }"), "inout");
 }
 
+TEST(Expression, AnAssignmentOnEveryPathIsAnOutput) {
+  for (const char* text : {
+           "{ *x0 = 1; }",
+           "if (s0) *x0 = 1; else *x0 = 2",
+           "if (s0) { float y = 1; *x0 = y; } else if (i) *x0 = 2; else { *x0 = 3; } *x0 += 1",
+           "if (s0) if (i) *x0 = 1; else *x0 = 2; else *x0 = 3",
+           "if (s0) *x0 = 1; *x0 = 2",
+           "do { break; } while (0); switch (i) { case 1: break; } *x0 = 1",
+       }) {
+    EXPECT_EQ(inferred(text), "out") << text;
+  }
+  for (const char* text : {
+           "if (s0) *x0 = 1; else if (i) *x0 = 2",
+           "if (s0) if (i) *x0 = 1; else *x0 = 2",
+           "if (*x0) *x0 = 1; else *x0 = 2",
+           "if (s0) *x0 = 1; else *x0 = *x0 + 1",
+           "if (s0) *x0 = 1; else { if (i) return; *x0 = 2; }",
+           "while (s0) if (i) *x0 = 1; else *x0 = 2",
+           "do { if (s0) break; *x0 = 1; } while (0)",
+           "switch (i) { case 0: *x0 = 1; }",
+           "auto set = [&] { *x0 = 1; }",
+           "#define WHEN(c) if (c)\nWHEN(s0) { *x0 = 1; }",
+       }) {
+    EXPECT_EQ(inferred(text), "inout") << text;
+  }
+}
+
 TEST(Expression, OutputsStandAnywhere) {
   EXPECT_EQ(inferred("*x0 = *x2 = *x1"), "out in out");
   EXPECT_EQ(inferred("for (;;) { break; } *x1 = *x0; *x1 += 1; *x2 = *x1;"), "in out out");

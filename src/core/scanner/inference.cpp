@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/limits.hpp"
+
 namespace scalarjit::scanner {
 namespace {
 
@@ -168,20 +170,53 @@ bool hides_control(const Program& program) {
   return false;
 }
 
+bool is_target(const Tokens& tokens, int mention) {
+  return tokens[mention - 1].is("*") && tokens[mention + 1].is("=");
+}
+
+/// Steps `at` past a statement, and says whether each path that reaches its end assigns a mention.
+bool always_assigns(const Tokens& tokens, const std::vector<int>& mentions, int& at, int depth = 0) {
+  if (depth > max_bracket_depth) {
+    at = tokens.size();
+    return false;
+  }
+  const auto next_assigns = [&] { return always_assigns(tokens, mentions, at, depth + 1); };
+  bool assigns = false;
+  if (tokens[at].is("{")) {
+    const int close = tokens[at++].partner;
+    while (at < close && !tokens[at].closes()) assigns |= next_assigns();
+    at = std::max(at, close + 1);
+    return assigns;
+  }
+  if (tokens[at].is_any({"if", "for", "while", "switch"})) {
+    const bool is_if = tokens[at].is("if");
+    at = tokens.after(at + (tokens[at + 1].is("constexpr") ? 2 : 1));
+    assigns = next_assigns();
+    if (!is_if || !tokens[at].is("else")) return false;
+    ++at;
+    return next_assigns() && assigns;
+  }
+  if (tokens[at].is("do")) {
+    ++at;
+    next_assigns();
+  }
+  for (; is_target(tokens, at + 1); at += 3) assigns |= std::ranges::binary_search(mentions, at + 1);
+  while (at < tokens.size() && !tokens[at].is(";") && !tokens[at].closes()) at = tokens.after(at);
+  if (!tokens[at].closes()) ++at;
+  return assigns;
+}
+
 bool is_assigned_first(const Program& program, const std::vector<int>& mentions) {
   const Tokens& tokens = program.expression.tokens;
-  const auto is_target = [&](int at) { return tokens[at - 1].is("*") && tokens[at + 1].is("="); };
-  int head = mentions[0];
-  if (!is_target(head) || tokens[head].parent != nowhere || hides_control(program)) return false;
-  while (tokens[head - 2].is("=") && is_target(head - 3)) head -= 3;
-  if (head > 1 && !tokens[head - 2].is_any({";", "}"})) return false;
-
-  int end = mentions[0];
-  while (end < tokens.size() && !tokens[end].is(";")) end = tokens.after(end);
+  if (hides_control(program)) return false;
+  int end = 0;
+  while (!always_assigns(tokens, mentions, end)) {
+    if (end >= tokens.size() || tokens[end].closes()) return false;
+  }
   for (int at = 0; at < end; ++at) {
     if (tokens[at].is_any({"return", "goto"}) && !is_in_lambda(tokens, at)) return false;
   }
-  return mentions.size() == 1 || mentions[1] > end;
+  return std::ranges::all_of(mentions, [&](int at) { return at >= end || is_target(tokens, at); });
 }
 
 }  // namespace
