@@ -108,7 +108,8 @@ struct Mover {
 
   template <class Strides, int... R>
   static SJ_INLINE void prefetch_runs(Address first, const Strides& strides, const Room& room, List<R...>) {
-    (prefetch(first + Runs::template offset_of<R>(strides), Runs::template is_within<R>(room, Ragged())),
+    (prefetch_sector(first + Runs::template offset_of<R>(strides),
+                     Runs::template is_within<R>(room, Ragged())),
      ...);
   }
 

@@ -32,11 +32,13 @@ struct Direct {
       if (Ragged::size == 0 || item + Cell::count <= items) {
         const int before_break = int(min(grid.at[0].value - first.at[0], Count(Cell::count)));
         const Site<Count, Cell> site{first, split(item + Cell::count - 1, grid, Order()), before_break};
+        (operands.prefetch(site), ...);
         return compute(site, statement, operands...);
       }
     } else {
       const auto site = Site<Count, Cell>::of_cell(split(item, grid, Order()), axes);
       if (is_below(element_of(site.first, Cell::count - 1, axes), extents, Ragged())) {
+        (operands.prefetch(site), ...);
         return compute(site, statement, operands...);
       }
     }

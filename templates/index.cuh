@@ -114,7 +114,7 @@ struct Divisor : Reciprocal<Count> {
 /// The coordinates of item n, when items are numbered along the given axes. Other axes get 0.
 template <class Count, int Rank, int... Axis>
 SJ_INLINE Array<Count, Rank> split(Count n, const Array<Divisor<Count>, Rank>& extents, Axes<Axis...>) {
-  constexpr int last = (-1, ..., Axis);
+  constexpr int last = sizeof...(Axis) == 0 ? -1 : List<Axis...>::at(sizeof...(Axis) - 1);
   Array<Count, Rank> point{};
   ((Axis == last ? point.at[Axis] = n : (point.at[Axis] = extents.at[Axis].take_digit(n))), ...);
   return point;

@@ -26,19 +26,20 @@ struct RealOf<float> {
     return ::name(Real(x)...);                                           \
   }
 // clang-format off
-SJ_ANY_REAL(sqrt)  SJ_ANY_REAL(rsqrt) SJ_ANY_REAL(cbrt)   SJ_ANY_REAL(pow)    SJ_ANY_REAL(hypot) SJ_ANY_REAL(fma)
-SJ_ANY_REAL(exp)   SJ_ANY_REAL(exp2)  SJ_ANY_REAL(exp10)  SJ_ANY_REAL(expm1)  SJ_ANY_REAL(erf)   SJ_ANY_REAL(erfc)
-SJ_ANY_REAL(log)   SJ_ANY_REAL(log2)  SJ_ANY_REAL(log10)  SJ_ANY_REAL(log1p)  SJ_ANY_REAL(lgamma) SJ_ANY_REAL(tgamma)
-SJ_ANY_REAL(sin)   SJ_ANY_REAL(cos)   SJ_ANY_REAL(tan)    SJ_ANY_REAL(asin)   SJ_ANY_REAL(acos)  SJ_ANY_REAL(atan)
-SJ_ANY_REAL(sinh)  SJ_ANY_REAL(cosh)  SJ_ANY_REAL(tanh)   SJ_ANY_REAL(asinh)  SJ_ANY_REAL(acosh) SJ_ANY_REAL(atanh)
-SJ_ANY_REAL(floor) SJ_ANY_REAL(ceil)  SJ_ANY_REAL(trunc)  SJ_ANY_REAL(round)  SJ_ANY_REAL(rint)  SJ_ANY_REAL(nearbyint)
-SJ_ANY_REAL(fabs)  SJ_ANY_REAL(fmod)  SJ_ANY_REAL(fdim)   SJ_ANY_REAL(atan2)  SJ_ANY_REAL(copysign) SJ_ANY_REAL(remainder)
-SJ_ANY_REAL(isnan) SJ_ANY_REAL(isinf) SJ_ANY_REAL(isfinite) SJ_ANY_REAL(signbit)
+SJ_ANY_REAL(sqrt);  SJ_ANY_REAL(rsqrt); SJ_ANY_REAL(cbrt);   SJ_ANY_REAL(pow);    SJ_ANY_REAL(hypot); SJ_ANY_REAL(fma);
+SJ_ANY_REAL(exp);   SJ_ANY_REAL(exp2);  SJ_ANY_REAL(exp10);  SJ_ANY_REAL(expm1);  SJ_ANY_REAL(erf);   SJ_ANY_REAL(erfc);
+SJ_ANY_REAL(log);   SJ_ANY_REAL(log2);  SJ_ANY_REAL(log10);  SJ_ANY_REAL(log1p);  SJ_ANY_REAL(lgamma); SJ_ANY_REAL(tgamma);
+SJ_ANY_REAL(sin);   SJ_ANY_REAL(cos);   SJ_ANY_REAL(tan);    SJ_ANY_REAL(asin);   SJ_ANY_REAL(acos);  SJ_ANY_REAL(atan);
+SJ_ANY_REAL(sinh);  SJ_ANY_REAL(cosh);  SJ_ANY_REAL(tanh);   SJ_ANY_REAL(asinh);  SJ_ANY_REAL(acosh); SJ_ANY_REAL(atanh);
+SJ_ANY_REAL(floor); SJ_ANY_REAL(ceil);  SJ_ANY_REAL(trunc);  SJ_ANY_REAL(round);  SJ_ANY_REAL(rint);  SJ_ANY_REAL(nearbyint);
+SJ_ANY_REAL(fabs);  SJ_ANY_REAL(fmod);  SJ_ANY_REAL(fdim);   SJ_ANY_REAL(atan2);  SJ_ANY_REAL(copysign); SJ_ANY_REAL(remainder);
+SJ_ANY_REAL(isnan); SJ_ANY_REAL(isinf); SJ_ANY_REAL(isfinite); SJ_ANY_REAL(signbit); SJ_ANY_REAL(lrint); SJ_ANY_REAL(llrint);
+SJ_ANY_REAL(sinpi); SJ_ANY_REAL(cospi); SJ_ANY_REAL(erfinv); SJ_ANY_REAL(normcdf); SJ_ANY_REAL(lround); SJ_ANY_REAL(llround);
 // clang-format on
 #undef SJ_ANY_REAL
 
-                                            template <class T>
-                                            SJ_INLINE auto abs(T x) {
+template <class T>
+SJ_INLINE auto abs(T x) {
   if constexpr (detail::is_float<decltype(+x)>) {
     return ::fabs(+x);
   } else {

@@ -165,7 +165,7 @@ SJ_INLINE void start_copy(Shared::Address to, Global::Address from, int enabled)
 }
 
 /// Asks L2 for the sector that holds a byte.
-SJ_INLINE void prefetch(Global::Address byte, int enabled) {
+SJ_INLINE void prefetch_sector(Global::Address byte, int enabled) {
 #ifdef SCALARJIT_HOST
   Global::load<1>(byte, enabled);
 #else

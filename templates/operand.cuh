@@ -56,13 +56,21 @@ struct Tensor {
 
   SJ_INLINE explicit Tensor(const T* pointer) : origin((Byte*)pointer), strides{}, bounds{} {}
 
+  static constexpr bool prefetches = Access::has_gaps;
+
+  /// The earlier this comes before the store, the more it helps.
+  template <class Where>
+  SJ_INLINE void prefetch(const Where& site) const {
+    if constexpr (prefetches) {
+      Move<Where>::prefetch_runs(origin + dot(site.first, strides), strides, site.room,
+                                 Below<Move<Where>::Runs::count>());
+    }
+  }
+
   template <class Where>
   SJ_INLINE Array<T, Where::Cell::count> load(const Where& site) const {
     const Offset offset = dot(site.first, strides);
     if constexpr ((Usage & in) == 0) {
-      if constexpr (Access::has_gaps && Where::Cell::count == Plan::Cell::count) {
-        Move<Where>::prefetch_runs(origin + offset, strides, site.room, Below<Move<Where>::Runs::count>());
-      }
       Array<T, Where::Cell::count> unset;
       return unset;
     } else if constexpr (Where::Cell::count == 1) {
@@ -122,6 +130,9 @@ struct Index {
     return site.places(origin + dot(site.first, strides), strides, jump, Below<Where::Cell::count>());
   }
 
+  static constexpr bool prefetches = false;
+  template <class Where>
+  SJ_INLINE void prefetch(const Where&) const {}
   template <class Where, class Values>
   SJ_INLINE void store(const Where&, const Values&) const {}
 

@@ -9,6 +9,10 @@
 #define NAN (__uint_as_float(0x7fc00000u))
 #endif
 
+#ifndef M_PI
+#define M_PI 3.14159265358979323846
+#endif
+
 #ifdef SCALARJIT_HOST
 #define SJ_INLINE inline
 #define SJ_INLINE_LAMBDA

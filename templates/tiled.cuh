@@ -177,8 +177,9 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
       for_each_item<Plan::threads, false>(rows, [&](uint32_t index, bool exists) {
         const Row row = owned(tile, row_of(tile, index, exists));
         exists = row.exists & (row.begin < row.end);
-        prefetch(origin + (row.offset + row.begin), exists & (next_sector(row, row.begin) != row.begin));
-        prefetch(origin + (row.offset + row.end - 1), exists & (next_sector(row, row.end) != row.end));
+        prefetch_sector(origin + (row.offset + row.begin),
+                        exists & (next_sector(row, row.begin) != row.begin));
+        prefetch_sector(origin + (row.offset + row.end - 1), exists & (next_sector(row, row.end) != row.end));
       });
     }
   }
@@ -245,28 +246,38 @@ struct Tiled {
 
   template <class Statement, class... Operands>
   SJ_INLINE void run(const Statement& statement, Operands... operands) const {
-    constexpr Below<rank> axes;
     follow_previous_grid();
-    const Tile<Plan> own = tile_at(split(uint32_t(blockIdx.x), grid, typename Plan::BlockOrder()), axes);
+    const Tile<Plan> own =
+        tile_at(split(uint32_t(blockIdx.x), grid, typename Plan::BlockOrder()), Below<rank>());
     (operands.move_origin(own.start), ...);
 
     (stage<in>(own, operands), ...);
+    if constexpr (((staging<Operands> == 0 && Operands::prefetches) || ...)) {
+      for_each_cell(own, [&](const Where& site) {
+        ((staging<Operands> == 0 ? operands.prefetch(site) : void()), ...);
+      });
+    }
     if constexpr (((staging<Operands> & in) || ...)) {
       finish_copies();
       __syncthreads();
     }
 
-    for_each_item<Plan::threads, false>(cell_count(axes), [&](uint32_t item, bool exists) SJ_INLINE_LAMBDA {
-      const Where site = site_of(item, own, axes);
-      if (exists && is_below(site.first, own.size, typename Plan::Partial())) {
-        compute(site, statement, nearest(operands)...);
-      }
-    });
+    for_each_cell(
+        own, [&](const Where& site) SJ_INLINE_LAMBDA { compute(site, statement, nearest(operands)...); });
 
     if constexpr (((staging<Operands> & out) || ...)) {
       __syncthreads();
       (stage<out>(own, operands), ...);
     }
+  }
+
+  template <class Visit>
+  SJ_INLINE void for_each_cell(const Tile<Plan>& own, const Visit& visit) const {
+    for_each_item<Plan::threads, false>(
+        cell_count(Below<rank>()), [&](uint32_t item, bool exists) SJ_INLINE_LAMBDA {
+          const Where site = site_of(item, own, Below<rank>());
+          if (exists && is_below(site.first, own.size, typename Plan::Partial())) visit(site);
+        });
   }
 
   template <int... Axis>

@@ -111,7 +111,8 @@ class WorkCounter {
         warp_accesses * (directions + (route.prefetches ? 1 : 0)) * lines * (1 + misalignment / 2);
     // L1 writes through, so a sector that two instructions share goes to L2 twice.
     if (operand.writes)
-      demand_.sectors += warp_accesses * (distinct_blocks(addresses, sector_bytes) + lines * misalignment);
+      demand_.sectors += warp_accesses * (route.prefetches ? 2 : 1) *
+                         (distinct_blocks(addresses, sector_bytes) + lines * misalignment);
     // A small input is found in a cache, which takes less time.
     if (operand.reads)
       load_wait_ = std::max(load_wait_, box_bytes(operand, problem_.extents) > traffic_ / 50 ? 1 : 0.3);

@@ -7,26 +7,40 @@
 
 namespace scalarjit {
 
+namespace {
+
+constexpr double multiprocessors = 132;
+
+}  // namespace
+
 // The weights are a least-squares fit to timings on Hopper: see docs/architecture.md.
 double cost_of(const Demand& demand) {
   const Demand& d = demand;
-  // BEGIN
-  const double memory =
-      0.95 + d.repeated + 15 * d.read_stretches + 20 * d.write_stretches + 0.03 * d.shared_lines +
-      0.1 * d.cached_lines + 0.15 * d.wasted_lines + 0.7 * d.wasted_bursts + 0.03 * d.written_lines +
-      0.01 * d.reordered + 10 * d.split_by_words + 2 * d.split_by_threads + 60 * d.split_by_warps +
-      70 * d.split_by_blocks + 100 * d.gaps + 40 * d.prefetched_gaps + 1e-7 * d.resident * d.block_bytes;
-  const double cache = 13 * d.sectors;
-  const double l1 = 14 * (d.global_wavefronts + d.shared_wavefronts);
-  const double issue = (d.index_instructions + d.data_instructions + d.edge_instructions) / 6;
-  const double latency = (12e3 + 20e3 * d.waits + 1e3 * d.rounds) / (d.resident * d.block_bytes);
-  const double dispatch = 5e3 / d.block_bytes;
-  // END
+  const double reads = 0.64 * d.repeated + 15 * d.read_stretches + 0.083 * d.shared_lines +
+                       0.053 * d.cached_lines + 0.19 * d.wasted_lines + 0.12 * d.wasted_bursts +
+                       0.03 * d.around_l1;
+  const double writes =
+      0.06 * d.written + 44 * d.write_stretches + 0.047 * d.written_lines + 0.0043 * d.reordered;
+  const double part_sectors = 14 * d.split_by_words + 2.2 * d.split_by_threads + 17 * d.split_by_warps +
+                              96 * d.split_by_blocks + 410 * d.gaps + 58 * d.prefetched_gaps;
+  // The more that is in flight, the less of it shares a DRAM page.
+  const double memory = 0.918 + reads + writes + part_sectors + 2.4e-7 * d.resident * d.block_bytes;
 
-  // The slowest unit sets the pace, and one that comes close to it slows it further.
+  const double crossbar = 11 * d.sectors;
+  const double l1 = 11 * d.global_wavefronts + 14 * d.shared_wavefronts;
+  const double l1_room = 1.4e5 * d.unstaged_reads / (256 * 1024 - d.shared_bytes);
+  const double issue = 0.06 * d.index_instructions + 0.013 * d.data_instructions + 0.27 * d.edge_instructions;
+
+  // A block's life, counted in the bytes that its multiprocessor should move meanwhile.
+  const double instructions =
+      (d.index_instructions + d.data_instructions + d.edge_instructions) * d.block_bytes / d.threads;
+  const double life = 1.3e4 + 1.4e4 * d.waits + 390 * d.rounds + 40 * instructions;
+  const double latency = life / (std::min(d.resident, d.blocks / multiprocessors) * d.block_bytes);
+
+  // The slowest part sets the pace, and one that comes close to it slows it further.
   double sum = 0;
-  for (const double time : {memory, cache, l1, issue, latency, dispatch}) sum += std::pow(time, 6);
-  return std::pow(sum, 1.0 / 6) * (1 + 40 / d.blocks);
+  for (const double time : {memory, crossbar, l1, l1_room, issue, latency}) sum += time * time * time;
+  return std::cbrt(sum);
 }
 
 double tile_promise(const Problem& problem, const Sizes& tile, const Axes& block_order) {
