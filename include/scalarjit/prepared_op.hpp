@@ -36,12 +36,11 @@ class SCALARJIT_API PreparedOp {
   /// The bytes that staging the declared overlap may need.
   [[nodiscard]] std::size_t workspace_size() const;
 
-  /// For the library's own use.
-  struct State;
-  explicit PreparedOp(std::shared_ptr<const State> state);
-  [[nodiscard]] const State& state() const { return *state_; }
+  struct State;  // Opaque.
 
  private:
+  explicit PreparedOp(std::shared_ptr<const State> state);
+
   std::shared_ptr<const State> state_;
 };
 

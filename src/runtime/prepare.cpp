@@ -71,7 +71,7 @@ PreparedOp prepare_call(Backend& backend, Device device, Call call, const Tuning
   }
   // The tuning names merged axes, and a compact copy may merge differently.
   if (!op->stages.empty()) op->staged_step = prepare_step(*op, std::move(call), {});
-  return PreparedOp(std::move(op));
+  return PreparedOp::State::wrap(std::move(op));
 }
 
 std::vector<PreparedOp> prepare_all(Device device, Span<Preparation> preparations) {

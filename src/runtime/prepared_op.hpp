@@ -30,6 +30,9 @@ struct PreparedStage {
 };
 
 struct PreparedOp::State {
+  static PreparedOp wrap(std::shared_ptr<const State> state) { return PreparedOp(std::move(state)); }
+  static const State& of(const PreparedOp& op) { return *op.state_; }
+
   Device device;
   Backend* backend = nullptr;
   Call call;

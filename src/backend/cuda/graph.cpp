@@ -80,10 +80,10 @@ struct GraphOp::State {
       const std::byte* bytes = launch.parameters;
       launches[slot] = {launch.kernel, launch.geometry, {bytes, bytes + launch.geometry.parameter_bytes}};
     };
-    list_commands(op.state(), arguments, [&](std::size_t slot, const Command& command) {
+    list_commands(PreparedOp::State::of(op), arguments, [&](std::size_t slot, const Command& command) {
       const auto* copy = std::get_if<DenseCopy>(&command);
       if (copy == nullptr) return keep(slot, std::get<Launch>(command));
-      const PreparedOp::State& copier = copiers[slot].value().state();
+      const PreparedOp::State& copier = PreparedOp::State::of(copiers[slot].value());
       const auto count = static_cast<std::int64_t>(copy->bytes) / size_of(copier.call.operands[0].dtype);
       list_commands(
           copier, {.pointers = {copy->destination, const_cast<void*>(copy->source)}, .extents = count},
@@ -102,8 +102,8 @@ GraphOp::GraphOp(const PreparedOp& op, const RunArguments& arguments, CUgraph_st
   if (graph == nullptr) fail(ErrorCode::invalid_argument, "the graph is null");
   const ContextGuard context(op.device());
   const auto state = std::make_shared<State>(State{op, context.context()});
-  for (std::size_t slot = 0; slot <= op.state().stages.size(); ++slot) {
-    state->copiers.push_back(copier_for(op.state(), slot));
+  for (std::size_t slot = 0; slot <= PreparedOp::State::of(op).stages.size(); ++slot) {
+    state->copiers.push_back(copier_for(PreparedOp::State::of(op), slot));
   }
 
   const Driver& driver = cuda_driver();
