@@ -91,21 +91,21 @@ struct Shared : Global {
 #define SJ_MEMORY_SPACE(space, A)                                                                     \
   template <int Bytes>                                                                                \
   static SJ_INLINE Word<Bytes> load(Address from, int enabled = true) {                               \
-    Word<Bytes> word;                                                                                 \
+    Word<Bytes> word{};                                                                               \
     uint32_t* r = word.parts;                                                                         \
     if constexpr (Bytes == 1)                                                                         \
-      asm volatile(SJ_IF("%2", "ld." space ".u8 %0, [%1]") : "=r"(r[0]) : A(from), "r"(enabled));     \
+      asm volatile(SJ_IF("%2", "ld." space ".u8 %0, [%1]") : "+r"(r[0]) : A(from), "r"(enabled));     \
     if constexpr (Bytes == 2)                                                                         \
-      asm volatile(SJ_IF("%2", "ld." space ".u16 %0, [%1]") : "=r"(r[0]) : A(from), "r"(enabled));    \
+      asm volatile(SJ_IF("%2", "ld." space ".u16 %0, [%1]") : "+r"(r[0]) : A(from), "r"(enabled));    \
     if constexpr (Bytes == 4)                                                                         \
-      asm volatile(SJ_IF("%2", "ld." space ".u32 %0, [%1]") : "=r"(r[0]) : A(from), "r"(enabled));    \
+      asm volatile(SJ_IF("%2", "ld." space ".u32 %0, [%1]") : "+r"(r[0]) : A(from), "r"(enabled));    \
     if constexpr (Bytes == 8)                                                                         \
       asm volatile(SJ_IF("%3", "ld." space ".v2.u32 {%0, %1}, [%2]")                                  \
-                   : "=r"(r[0]), "=r"(r[1])                                                           \
+                   : "+r"(r[0]), "+r"(r[1])                                                           \
                    : A(from), "r"(enabled));                                                          \
     if constexpr (Bytes == 16)                                                                        \
       asm volatile(SJ_IF("%5", "ld." space ".v4.u32 {%0, %1, %2, %3}, [%4]")                          \
-                   : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])                                   \
+                   : "+r"(r[0]), "+r"(r[1]), "+r"(r[2]), "+r"(r[3])                                   \
                    : A(from), "r"(enabled));                                                          \
     return word;                                                                                      \
   }                                                                                                   \

@@ -221,7 +221,9 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   template <int Bytes>
   SJ_INLINE int write(const Row& row, int byte, bool wanted) const {
     wanted &= row.exists;
-    Global::store(origin + (row.offset + byte), Shared::load<Bytes>(row.shared + byte, wanted), wanted);
+    // Loading something regardless keeps the registers from being live before this point.
+    const Word<Bytes> word = Shared::load<Bytes>(wanted ? row.shared + byte : Shared::base());
+    Global::store(origin + (row.offset + byte), word, wanted);
     return wanted ? Bytes : 0;
   }
 };

@@ -22,8 +22,9 @@ Operands copy_operands(nb::handle destination, nb::handle source, std::string_vi
 /// Calls `copy` with the two views and the stream.
 template <class Copy>
 void run_copy(const Operands& operands, const Copy& copy) {
-  const TensorView& destination = operands.views()[0];
-  const TensorView& source = operands.views()[1];
+  const Span<TensorView> views = operands.views();
+  const TensorView& destination = views[0];
+  const TensorView& source = views[1];
   // Between two GPUs the stream is the destination's, which knows nothing of the work on the source.
   const bool is_peer = destination.device != source.device && destination.device.kind == source.device.kind;
   const std::optional<Stream> producer = is_peer ? operands.current_stream(1) : std::nullopt;

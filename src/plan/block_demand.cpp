@@ -8,6 +8,9 @@
 namespace scalarjit {
 namespace {
 
+/// An input of up to this size stays in L1 from one block to the next.
+constexpr double l1_reach = 64e3;
+
 /// Counts the work of all blocks. The instruction counts are rough readings of the generated machine code.
 class WorkCounter {
  public:
@@ -18,7 +21,7 @@ class WorkCounter {
         demand_(demand),
         is_tiled_(structure_.schedule == Schedule::tiled),
         elements_(real(product_of(structure_.cell))),
-        traffic_(box_traffic(problem, problem.extents)) {}
+        traffic_(problem.traffic) {}
 
   void count() {
     const double operands = real(std::ssize(problem_.operands) + std::ssize(problem_.indices));
@@ -95,7 +98,7 @@ class WorkCounter {
     const double misalignment = 1 - real(alignment) / sector_bytes;
     const double sectors = filled_ * box_bytes(operand, mapping_.box) / real(stretch) *
                            (real(round_up(stretch, alignment)) / sector_bytes + misalignment);
-    if (operand.reads) demand_.sectors += sectors;
+    if (operand.reads && (route.rows || operand.bytes > l1_reach)) demand_.sectors += sectors;
     if (route.rows) {
       demand_.shared_wavefronts +=
           cells_ / warp_lanes * accesses * directions * mapping_.layouts[k].wavefronts;
@@ -106,6 +109,7 @@ class WorkCounter {
     const Lanes addresses =
         cell_addresses(is_tiled_ ? mapping_.box : problem_.extents, structure_, operand.strides);
     const double lines = std::max(distinct_blocks(addresses, 128), access.word / 4);
+    demand_.index_instructions += cells_ * directions * accesses * 2;
     const double warp_accesses = cells_ / warp_lanes * accesses;
     demand_.global_wavefronts +=
         warp_accesses * (directions + (route.prefetches ? 1 : 0)) * lines * (1 + misalignment / 2);
@@ -114,9 +118,8 @@ class WorkCounter {
       demand_.sectors += warp_accesses * (route.prefetches ? 2 : 1) *
                          (distinct_blocks(addresses, sector_bytes) + lines * misalignment);
     // A small input is found in a cache, which takes less time.
-    if (operand.reads)
-      load_wait_ = std::max(load_wait_, box_bytes(operand, problem_.extents) > traffic_ / 50 ? 1 : 0.3);
-    if (operand.reads) demand_.unstaged_reads += box_bytes(operand, problem_.extents) / traffic_;
+    if (operand.reads) load_wait_ = std::max(load_wait_, operand.bytes > traffic_ / 50 ? 1 : 0.3);
+    if (operand.reads) demand_.unstaged_reads += operand.bytes / traffic_;
     if (access.crossing) {
       const double lanes = warp_lanes * elements_ / real(solid_row(operand));
       demand_.index_instructions += cells_ * 4 * problem_.rank();

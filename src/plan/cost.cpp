@@ -16,36 +16,54 @@ constexpr double multiprocessors = 132;
 // The weights are a least-squares fit to timings on Hopper: see docs/architecture.md.
 double cost_of(const Demand& demand) {
   const Demand& d = demand;
-  const double reads = 0.64 * d.repeated + 15 * d.read_stretches + 0.083 * d.shared_lines +
-                       0.053 * d.cached_lines + 0.19 * d.wasted_lines + 0.12 * d.wasted_bursts +
-                       0.03 * d.around_l1;
+  const double reads = 2.1 * d.repeated + 12 * d.read_stretches + 0.063 * d.shared_lines +
+                       0.011 * d.cached_lines + 0.2 * d.wasted_lines + 0.13 * d.wasted_bursts +
+                       0.0068 * d.around_l1;
   const double writes =
-      0.06 * d.written + 44 * d.write_stretches + 0.047 * d.written_lines + 0.0043 * d.reordered;
-  const double part_sectors = 14 * d.split_by_words + 2.2 * d.split_by_threads + 17 * d.split_by_warps +
-                              96 * d.split_by_blocks + 410 * d.gaps + 58 * d.prefetched_gaps;
+      0.11 * d.written + 78 * d.write_stretches + 0.018 * d.written_lines + 0.00082 * d.reordered;
+  const double part_sectors = 18 * d.split_by_words + 0.1 * d.split_by_threads + 6 * d.split_by_warps +
+                              71 * d.split_by_blocks + 340 * d.gaps + 27 * d.prefetched_gaps;
   // The more that is in flight, the less of it shares a DRAM page.
-  const double memory = 0.918 + reads + writes + part_sectors + 2.4e-7 * d.resident * d.block_bytes;
+  const double dram = 0.885 + reads + writes + 1.7e-7 * d.resident * d.block_bytes;
+  const double traffic = d.blocks * d.block_bytes;
+  // A small problem is often in L2 already.
+  const double memory = (traffic < cache_reach ? dram / 2 : dram) + part_sectors;
 
-  const double crossbar = 11 * d.sectors;
-  const double l1 = 11 * d.global_wavefronts + 14 * d.shared_wavefronts;
-  const double l1_room = 1.4e5 * d.unstaged_reads / (256 * 1024 - d.shared_bytes);
-  const double issue = 0.06 * d.index_instructions + 0.013 * d.data_instructions + 0.27 * d.edge_instructions;
+  const double crossbar = 12 * d.sectors;
+  const double l1 = 9.5 * d.global_wavefronts + 9.1 * d.shared_wavefronts;
+  const double l1_room = 1.1e5 * d.unstaged_reads / (256 * 1024 - d.shared_bytes);
+  const double issue = 0.089 * (d.index_instructions + d.data_instructions / 2) + 0.15 * d.edge_instructions;
 
   // A block's life, counted in the bytes that its multiprocessor should move meanwhile.
   const double instructions =
       (d.index_instructions + d.data_instructions + d.edge_instructions) * d.block_bytes / d.threads;
-  const double life = 1.3e4 + 1.4e4 * d.waits + 390 * d.rounds + 40 * instructions;
-  const double latency = life / (std::min(d.resident, d.blocks / multiprocessors) * d.block_bytes);
+  const double life = 6.1e3 + 1.1e4 * d.waits + 430 * d.rounds + 44 * instructions;
+  const double latency = life / (d.resident * d.block_bytes);
 
   // The slowest part sets the pace, and one that comes close to it slows it further.
   double sum = 0;
   for (const double time : {memory, crossbar, l1, l1_room, issue, latency}) sum += time * time * time;
-  return std::cbrt(sum);
+  // Too few blocks leave multiprocessors idle, and the last ones run out their lives alone.
+  return std::cbrt(sum) * std::max(1.0, multiprocessors / d.blocks) + 2 * life * multiprocessors / traffic;
+}
+
+double streaming_cost(const Problem& problem) {
+  Demand demand;
+  for (const Problem::Operand& operand : problem.operands)
+    demand.written += operand.writes ? operand.bytes / problem.traffic : 0;
+  demand.sectors = 1.0 / sector_bytes;
+  demand.index_instructions = demand.waits = demand.rounds = 1;
+  demand.data_instructions = real(problem.count()) * (problem.work + 2) / problem.traffic;
+  demand.threads = 256;
+  demand.block_bytes = 2 * chunk_bytes * demand.threads;
+  demand.blocks = problem.traffic / demand.block_bytes;
+  demand.resident = resident_blocks(256, 0, 0);
+  return cost_of(demand);
 }
 
 double tile_promise(const Problem& problem, const Sizes& tile, const Axes& block_order) {
   Demand demand = memory_demand(problem, tile, block_order);
-  const double traffic = box_traffic(problem, problem.extents);
+  const double traffic = problem.traffic;
   demand.blocks = box_count(problem, tile);
   demand.block_bytes = traffic / demand.blocks;
   demand.waits = demand.rounds = 1;

@@ -62,11 +62,11 @@ Demand memory_demand(const Problem& problem, const Sizes& tile, const Axes& orde
   }
 
   Demand demand;
-  const double traffic = box_traffic(problem, problem.extents);
+  const double traffic = problem.traffic;
   demand.repeated = repeated_traffic(problem, tile, order) / traffic;
   demand.reordered = std::ranges::is_sorted(order) ? 0 : 1;
   for (const Problem::Operand& operand : problem.operands) {
-    const double share = box_bytes(operand, problem.extents) / traffic;
+    const double share = operand.bytes / traffic;
     const std::int64_t stretch = stretch_bytes(operand, tile);
     const std::int64_t joint_stretch = stretch_bytes(operand, together);
     const int alignment = stretch_alignment(problem, operand, tile, stretch, line_bytes);
@@ -95,7 +95,7 @@ void add_split_sectors(const Problem& problem, const Mapping& mapping, std::size
   const Problem::Operand& output = problem.operands[operand];
   const Structure& structure = mapping.structure;
   const Route& route = structure.routes[operand];
-  const double bytes = real(problem.count() * output.size) / box_traffic(problem, problem.extents);
+  const double bytes = real(problem.count() * output.size) / problem.traffic;
   const auto alignment_of = [&](const Sizes& box) {
     return stretch_alignment(problem, output, box, solid_bytes(output, box), sector_bytes);
   };

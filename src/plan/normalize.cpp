@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "plan/problem.hpp"
+#include "plan/traffic.hpp"
 
 namespace scalarjit {
 namespace {
@@ -92,6 +93,7 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
     if (stride != 0) operand.order.push_back(axis);
   }
   std::ranges::stable_sort(operand.order, {}, [&](int axis) { return std::abs(operand.strides[axis]); });
+  operand.bytes = box_bytes(operand, problem.extents);
 }
 
 }  // namespace
@@ -131,6 +133,7 @@ Problem normalize(const Call& call) {
                                 std::max(size, call.operands[k].alignment),
                                 0,
                                 {},
+                                0,
                                 {}});
   }
 
@@ -149,6 +152,7 @@ Problem normalize(const Call& call) {
   }
   if (problem.axes.empty()) add_axis(problem, -1);
   for (Problem::Operand& operand : problem.operands) lay_out(call, problem, operand);
+  problem.traffic = box_traffic(problem, problem.extents);
   return problem;
 }
 

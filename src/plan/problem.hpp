@@ -31,7 +31,8 @@ struct Problem {
     int alignment = 1;  ///< Of the pointer that the origin counts from.
     std::int64_t origin = 0;
     Sizes strides;
-    Axes order;  ///< The axes that it varies along, by rising stride.
+    double bytes = 0;  ///< What it must move, one way.
+    Axes order;        ///< The axes that it varies along, by rising stride.
   };
 
   Sizes extents;  ///< A dynamic axis stands at its largest.
@@ -42,7 +43,8 @@ struct Problem {
   /// Bit k is set if the caller's axis k is walked backwards.
   std::uint32_t flipped = 0;
   bool is_empty = false;
-  double work = 0;  ///< A guess at the instructions that the expression takes for one element.
+  double traffic = 0;  ///< The bytes that all operands must move.
+  double work = 0;     ///< A guess at the instructions that the expression takes for one element.
   bool has_raw_operands = false;
   bool is_copy = false;  ///< Whether bits move unchanged.
 

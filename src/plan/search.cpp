@@ -18,11 +18,14 @@ namespace {
 /// Up to here the plain kernel is one block a multiprocessor, so a better one would save little and cost a
 /// compile.
 constexpr std::int64_t small_problem = 32768;
-/// No tile could do better than a direct mapping with this cost.
+/// A direct mapping within this factor of dense streaming is not worth a search for tiles.
 constexpr double good_enough = 1.03;
+/// The most that the right number of threads takes off a first estimate.
+constexpr double refining_gain = 1.01;
+constexpr std::array block_sizes = {256, 512, 128};
 /// More tiles, and more mappings of each, find slightly better plans at the price of planning time.
 constexpr std::size_t most_tiles = 4;
-constexpr int most_refined = 8;
+constexpr int most_refined = 6;
 constexpr std::int64_t max_tile_elements = 1 << 20;
 
 /// The tuning's tile in the problem's axis order, cut to the extents.
@@ -48,42 +51,47 @@ void sort_by_cost(const Problem& problem, std::vector<Mapping>& mappings) {
   std::ranges::stable_sort(mappings, {}, &Mapping::cost);
 }
 
-/// Takes the number of threads that costs least, unless the caller has set it.
-void choose_threads(const Problem& problem, Mapping& mapping, const Demand& memory, int threads) {
+/// Sets the threads to the cheapest of some numbers, and the cost with them.
+void choose_threads(const Problem& problem, Mapping& mapping, const Demand& memory, Span<int> choices) {
   mapping.cost = std::numeric_limits<double>::infinity();
-  int best = threads;
-  for (const int tried : threads == 0 ? std::vector{256, 512, 128} : std::vector{threads}) {
-    set_threads(mapping, tried);
+  int best = 0;
+  for (const int threads : choices) {
+    set_threads(mapping, threads);
     Demand demand = memory;
     add_block_demand(problem, mapping, demand);
     const double cost = cost_of(demand);
-    if (cost < mapping.cost) std::tie(mapping.cost, best) = std::tuple{cost, tried};
+    if (cost < mapping.cost) std::tie(mapping.cost, best) = std::tuple{cost, threads};
   }
   set_threads(mapping, best);
 }
 
-/// Adds the tiled mappings. A quick search pads and refines only those that look cheapest without conflicts.
-void weigh_tiles(const Problem& problem, const std::vector<Tile>& tiles, int threads, Search search,
-                 std::vector<Mapping>& weighed) {
-  for (const Tile& tile : tiles) {
-    const Demand memory = memory_demand(problem, tile.extents, tile.block_order);
-    std::vector<Mapping> hopeful = tiled_mappings(problem, tile, threads);
-    for (Mapping& mapping : hopeful) choose_threads(problem, mapping, memory, mapping.structure.threads);
-    std::ranges::stable_sort(hopeful, {}, &Mapping::cost);
-
-    int refined = 0;
-    double best = std::numeric_limits<double>::infinity();
-    for (Mapping& mapping : hopeful) {
-      if (search == Search::quick && (refined == most_refined || mapping.cost > 1.02 * best)) break;
-      lay_out_shared_memory(problem, mapping, true);
-      if (mapping.shared_bytes > max_shared_bytes) continue;
-      choose_threads(problem, mapping, memory, threads);
-      best = std::min(best, mapping.cost);
-      weighed.push_back(std::move(mapping));
-      ++refined;
+/// Adds a tile's mappings. A quick search pads and refines only those that look cheapest without conflicts.
+void weigh_tile(const Problem& problem, const Tile& tile, int threads, Search search,
+                std::vector<Mapping>& weighed) {
+  const auto is_hopeless = [&](double cost) {
+    return search == Search::quick && !weighed.empty() && cost > refining_gain * weighed.front().cost;
+  };
+  const Demand memory = memory_demand(problem, tile.extents, tile.block_order);
+  std::vector<Mapping> hopeful;
+  for_each_tiled_mapping(problem, tile, [&](Mapping& mapping) {
+    const int likely = product_of(mapping.box) / product_of(mapping.structure.cell) > 256 ? 512 : 256;
+    choose_threads(problem, mapping, memory, threads == 0 ? likely : threads);
+    const auto place = std::ranges::upper_bound(hopeful, mapping.cost, {}, &Mapping::cost);
+    if (search == Search::wide || (place - hopeful.begin() < most_refined && !is_hopeless(mapping.cost))) {
+      hopeful.insert(place, mapping);
     }
+  });
+
+  int refined = 0;
+  for (Mapping& mapping : hopeful) {
+    if (is_hopeless(mapping.cost) || (search == Search::quick && refined == most_refined)) break;
+    lay_out_shared_memory(problem, mapping, true);
+    if (mapping.shared_bytes > max_shared_bytes) continue;
+    choose_threads(problem, mapping, memory, threads == 0 ? Span<int>(block_sizes) : Span<int>(threads));
+    const auto place = std::ranges::upper_bound(weighed, mapping.cost, {}, &Mapping::cost);
+    weighed.insert(place, std::move(mapping));
+    ++refined;
   }
-  std::ranges::stable_sort(weighed, {}, &Mapping::cost);
 }
 
 }  // namespace
@@ -113,13 +121,14 @@ std::vector<Mapping> search_mappings(const Problem& problem, const PlanOptions& 
   const bool only_tiled = tuning.schedule == Schedule::tiled || (!only_direct && !box.empty());
   if (!only_tiled) weighed = direct_mappings(problem, box, tuning.threads);
   sort_by_cost(problem, weighed);
-  if (only_direct || (!only_tiled && search == Search::quick && weighed.front().cost <= good_enough))
+  if (only_direct || (!only_tiled && search == Search::quick &&
+                      weighed.front().cost <= good_enough * streaming_cost(problem)))
     return weighed;
 
   const std::vector<Tile> tiles =
       box.empty() ? propose_tiles(problem, search == Search::quick ? most_tiles : 4 * most_tiles)
                   : std::vector{tile_of(problem, box)};
-  weigh_tiles(problem, tiles, tuning.threads, search, weighed);
+  for (const Tile& tile : tiles) weigh_tile(problem, tile, tuning.threads, search, weighed);
   if (weighed.empty()) {
     fail(ErrorCode::invalid_argument,
          "tile {} needs more than the {} bytes of shared memory that a block has",

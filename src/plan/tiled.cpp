@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "plan/access.hpp"
 #include "plan/demand.hpp"
@@ -14,7 +15,6 @@
 namespace scalarjit {
 namespace {
 
-constexpr int tiled_threads = 256;
 /// What all operands' cells together may take of a thread's registers.
 constexpr std::int64_t max_register_bytes = 192;
 
@@ -118,30 +118,25 @@ void add_halo(const Problem& problem, Mapping& tiling) {
   if (!has(tiling.structure.partial, axis)) tiling.structure.partial.push_back(axis);
 }
 
-void add_mappings(const Problem& problem, Mapping mapping, int threads, std::vector<Mapping>& mappings) {
+void visit_mappings(const Problem& problem, Mapping mapping, const std::function<void(Mapping&)>& visit) {
   Sizes divided = mapping.tile;
   for (int axis = 0; axis < problem.rank(); ++axis)
     divided[axis] = std::gcd(divided[axis], mapping.box[axis]);
   const std::set<std::vector<bool>> choices = stagings(problem, mapping);
   Structure& structure = mapping.structure;
   for (const Sizes& cell : tile_cells(problem, divided)) {
-    const std::int64_t cells = product_of(mapping.box) / product_of(cell);
-    structure.threads = threads != 0                 ? threads
-                        : cells >= 2 * tiled_threads ? 2 * tiled_threads
-                                                     : tiled_threads;
     for (const std::vector<bool>& staged : choices) {
       route_operands(problem, mapping, cell, staged);
       if (mapping.shared_bytes > max_shared_bytes) continue;
-      std::set<Axes> orders = {structure.lane_order};
+      visit(mapping);
+      // Once no store depends on the order of lanes, they may follow an input instead.
       bool outputs_are_staged = true;
       for (std::size_t k = 0; k < staged.size(); ++k)
         outputs_are_staged &= staged[k] || !problem.operands[k].writes;
-      for (const Route& route : structure.routes) {
-        if (route.rows && outputs_are_staged) orders.insert(lane_order(mapping.box, cell, route.rows->along));
-      }
-      for (const Axes& order : orders) {
-        structure.lane_order = order;
-        mappings.push_back(mapping);
+      for (std::size_t k = 0; k < staged.size() && outputs_are_staged; ++k) {
+        if (!staged[k] || problem.operands[k].writes) continue;
+        Axes order = lane_order(mapping.box, cell, problem.operands[k].order);
+        if (std::exchange(structure.lane_order, order) != order) visit(mapping);
       }
     }
   }
@@ -185,12 +180,11 @@ void set_threads(Mapping& mapping, int threads) {
       resident_blocks(threads, 0, shared_bytes) * (shared_bytes + 1024) <= most_shared_beside_l1;
 }
 
-std::vector<Mapping> tiled_mappings(const Problem& problem, const Tile& tile, int threads) {
-  std::vector<Mapping> mappings;
-  add_mappings(problem, tiling_of(problem, tile, false), threads, mappings);
-  const Mapping with_halo = tiling_of(problem, tile, true);
-  if (with_halo.structure.halo_axis >= 0) add_mappings(problem, with_halo, threads, mappings);
-  return mappings;
+void for_each_tiled_mapping(const Problem& problem, const Tile& tile,
+                            const std::function<void(Mapping&)>& visit) {
+  visit_mappings(problem, tiling_of(problem, tile, false), visit);
+  Mapping with_halo = tiling_of(problem, tile, true);
+  if (with_halo.structure.halo_axis >= 0) visit_mappings(problem, std::move(with_halo), visit);
 }
 
 }  // namespace scalarjit

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "plan/tiles.hpp"
 
 namespace scalarjit {
@@ -14,8 +16,8 @@ void route_operands(const Problem& problem, Mapping& mapping, const Sizes& cell,
 /// Sets the threads of a mapping whose shared memory is laid out.
 void set_threads(Mapping& mapping, int threads);
 
-/// The ways to run one tile that are worth weighing, not yet padded against bank conflicts.
-/// Threads that are not 0 are kept to.
-std::vector<Mapping> tiled_mappings(const Problem& problem, const Tile& tile, int threads);
+/// Shows `visit` each way to run a tile that is worth weighing, with no threads set and no padding yet.
+void for_each_tiled_mapping(const Problem& problem, const Tile& tile,
+                            const std::function<void(Mapping&)>& visit);
 
 }  // namespace scalarjit

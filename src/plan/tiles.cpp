@@ -66,14 +66,14 @@ void even_out(const Problem& problem, Sizes& tile) {
 /// third.
 void add_tiles(const Problem& problem, std::array<int, 3> bytes, std::set<Sizes>& grown,
                std::set<Sizes>& tiles) {
-  const double traffic = box_traffic(problem, problem.extents);
+  const double traffic = problem.traffic;
   Sizes tile(problem.extents.size(), 1);
   std::size_t role = 1;
   for (const Problem::Operand& operand : problem.operands) {
     if (operand.writes ||
         (std::ssize(operand.order) == problem.rank() && std::ranges::is_sorted(operand.order))) {
       grow_stretch(problem, operand, bytes[0], tile);
-    } else if (box_bytes(operand, problem.extents) < traffic / 50) {
+    } else if (operand.bytes < traffic / 50) {
       grow_stretch(problem, operand, sector_bytes,
                    tile);  // It comes from L2, which only needs whole sectors.
     } else {

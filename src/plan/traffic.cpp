@@ -104,7 +104,7 @@ double repeated_traffic(const Problem& problem, const Sizes& tile, const Axes& o
         passes *= real(divide_up(problem.extents[axis], tile[axis]));
       }
     }
-    repeated += (passes - 1) * box_bytes(operand, problem.extents);
+    repeated += (passes - 1) * operand.bytes;
   }
   return repeated;
 }

@@ -25,7 +25,9 @@ class Prepared : public test::OnEachDevice {
   static PreparedOp prepare_rows(PrepareOptions options = {}) {
     const Layout rows{DType::i32, {2, width}};
     options.dynamic = {{0, max_rows}};
-    return ScalarKernel("*x0 = s0 * *x1 + *x2", {.scalars = {DType::i32}})
+    // Vectors, whatever the planner would choose at this size, so that the op relies on alignment.
+    return ScalarKernel("*x0 = s0 * *x1 + *x2",
+                        {.scalars = {DType::i32}, .tuning = {Schedule::direct, {1, 4}}})
         .prepare(device(), {rows, rows, {DType::i32, {width}}}, options);
   }
 
