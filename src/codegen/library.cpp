@@ -36,6 +36,7 @@ std::string library_for(const KernelSpec& spec) {
   for (const std::string_view header :
        {embedded::index, embedded::memory, embedded::access, embedded::operand})
     add(header);
+  if (spec.structure.schedule == Schedule::tiled) add(embedded::staging);
   add(spec.structure.schedule == Schedule::tiled ? embedded::tiled : embedded::direct);
   return text;
 }

@@ -10,41 +10,42 @@ namespace scalarjit {
 namespace {
 
 constexpr double multiprocessors = 132;
+constexpr double cached_traffic = 16e6;
 
 }  // namespace
 
-// The weights are a least-squares fit to timings on Hopper: see docs/architecture.md.
+// The weights are a least-squares fit to timings of many mappings on an H100 and an H200.
 double cost_of(const Demand& demand) {
   const Demand& d = demand;
-  const double reads = 2.1 * d.repeated + 12 * d.read_stretches + 0.063 * d.shared_lines +
-                       0.011 * d.cached_lines + 0.2 * d.wasted_lines + 0.13 * d.wasted_bursts +
-                       0.0068 * d.around_l1;
-  const double writes =
-      0.11 * d.written + 78 * d.write_stretches + 0.018 * d.written_lines + 0.00082 * d.reordered;
-  const double part_sectors = 18 * d.split_by_words + 0.1 * d.split_by_threads + 6 * d.split_by_warps +
-                              71 * d.split_by_blocks + 340 * d.gaps + 27 * d.prefetched_gaps;
+  const double reads = d.repeated + 6.6 * d.read_stretches + 3.1 * d.read_rows + 0.043 * d.shared_lines +
+                       0.0047 * d.cached_lines + 0.28 * d.wasted_lines + 0.25 * d.wasted_bursts +
+                       0.0038 * d.around_l1;
+  const double writes = 0.088 * d.written + 38 * d.write_stretches + 2.4 * d.write_rows +
+                        0.0016 * d.written_lines + 0.0025 * d.reordered;
+  const double part_sectors = 10 * d.split_by_words + 0.43 * d.split_by_threads + 4.2 * d.split_by_warps +
+                              78 * d.split_by_blocks + 280 * d.gaps + 36 * d.prefetched_gaps;
   // The more that is in flight, the less of it shares a DRAM page.
-  const double dram = 0.885 + reads + writes + 1.7e-7 * d.resident * d.block_bytes;
+  const double dram = 0.912 + reads + writes + 1.2e-7 * d.resident * d.block_bytes;
   const double traffic = d.blocks * d.block_bytes;
   // A small problem is often in L2 already.
-  const double memory = (traffic < cache_reach ? dram / 2 : dram) + part_sectors;
+  const double memory = (traffic < cached_traffic ? dram / 2 : dram) + part_sectors;
 
-  const double crossbar = 12 * d.sectors;
-  const double l1 = 9.5 * d.global_wavefronts + 9.1 * d.shared_wavefronts;
-  const double l1_room = 1.1e5 * d.unstaged_reads / (256 * 1024 - d.shared_bytes);
-  const double issue = 0.089 * (d.index_instructions + d.data_instructions / 2) + 0.15 * d.edge_instructions;
+  const double crossbar = 8.9 * d.sectors;
+  const double l1 = 10 * d.global_wavefronts + 9.2 * d.shared_wavefronts;
+  const double l1_room = 9.1e4 * d.unstaged_reads / (256 * 1024 - d.shared_bytes);
+  const double issue = 0.084 * (d.index_instructions + d.data_instructions / 2 + d.edge_instructions);
 
   // A block's life, counted in the bytes that its multiprocessor should move meanwhile.
   const double instructions =
       (d.index_instructions + d.data_instructions + d.edge_instructions) * d.block_bytes / d.threads;
-  const double life = 6.1e3 + 1.1e4 * d.waits + 430 * d.rounds + 44 * instructions;
+  const double life = 370 + 1.4e4 * d.waits + 490 * d.rounds + 49 * instructions;
   const double latency = life / (d.resident * d.block_bytes);
 
   // The slowest part sets the pace, and one that comes close to it slows it further.
   double sum = 0;
   for (const double time : {memory, crossbar, l1, l1_room, issue, latency}) sum += time * time * time;
   // Too few blocks leave multiprocessors idle, and the last ones run out their lives alone.
-  return std::cbrt(sum) * std::max(1.0, multiprocessors / d.blocks) + 2 * life * multiprocessors / traffic;
+  return std::cbrt(sum) * std::max(1.0, multiprocessors / d.blocks) + 1.3 * life * multiprocessors / traffic;
 }
 
 double streaming_cost(const Problem& problem) {

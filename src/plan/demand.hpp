@@ -11,6 +11,8 @@ struct Demand {
   double repeated = 0;        ///< Bytes of broadcast inputs that are read again.
   double read_stretches = 0;  ///< Separate stretches, where those of consecutive blocks count as one.
   double write_stretches = 0;
+  double read_rows = 0;  ///< Separate stretches within one block.
+  double write_rows = 0;
   double shared_lines = 0;   ///< Bytes of lines that are read in part, and whose rest the next block reads.
   double cached_lines = 0;   ///< The same, where the rest is read while still in L2.
   double wasted_lines = 0;   ///< The same, where it is read too late.
@@ -21,7 +23,7 @@ struct Demand {
   // Sectors that are written in parts.
   double split_by_words = 0;    ///< By one thread's 16-byte words.
   double split_by_threads = 0;  ///< By one warp's stores.
-  double split_by_warps = 0;
+  double split_by_warps = 0;    ///< Times the runs in a cell, over which two warps drift apart.
   double split_by_blocks = 0;
   double gaps = 0;  ///< Part is never written, so L2 must fetch it.
   double prefetched_gaps = 0;

@@ -74,19 +74,21 @@ Demand memory_demand(const Problem& problem, const Sizes& tile, const Axes& orde
     if (operand.writes) {
       demand.written += share;
       demand.write_stretches += share / real(joint_stretch);
+      demand.write_rows += share / real(stretch);
       demand.written_lines += lines;
     }
     if (!operand.reads) continue;
     demand.read_stretches += share / real(joint_stretch);
-    const int next = continuing_axis(problem, operand, tile);
+    demand.read_rows += share / real(stretch);
     if (joint_stretch > stretch) {
       demand.shared_lines += lines;
-    } else if (next >= 0 && traffic_until(problem, tile, order, next) < cache_reach) {
-      demand.cached_lines += lines;
-    } else {
-      demand.wasted_lines += lines;
-      demand.wasted_bursts += share * waste(stretch, alignment, burst_bytes);
+      continue;
     }
+    const int next = continuing_axis(problem, operand, tile);
+    const double lost = next < 0 ? 1 : chance_evicted(problem, tile, order, next);
+    demand.cached_lines += (1 - lost) * lines;
+    demand.wasted_lines += lost * lines;
+    demand.wasted_bursts += lost * share * waste(stretch, alignment, burst_bytes);
   }
   return demand;
 }
@@ -116,20 +118,25 @@ void add_split_sectors(const Problem& problem, const Mapping& mapping, std::size
 
   const Access& access = route.access;
   const LaneChain chain = lane_chain(problem, mapping, output, access);
-  // Where the chain ends, either the same thread's next run or another warp goes on.
-  Sizes with_cell = chain.box;
-  for (int axis = 0; axis < problem.rank(); ++axis)
-    with_cell[axis] = std::max(with_cell[axis], structure.cell[axis]);
-  const double by_warps = std::max(cuts(with_cell), by_blocks);
-  demand.split_by_warps += by_warps - by_blocks;
+  // Where the chain ends, either another store of the same warp or another warp goes on.
+  Sizes warp_box = structure.cell;
+  std::int64_t lanes = warp_lanes;
+  for (const int axis : structure.lane_order) {
+    const std::int64_t cells = divide_up(written[axis], structure.cell[axis]);
+    warp_box[axis] = std::max(chain.box[axis], std::min(written[axis], lanes * structure.cell[axis]));
+    lanes = divide_up(lanes, cells);
+  }
+  const double by_warps = std::max(cuts(warp_box), by_blocks);
+  const double runs = std::min(4.0, real(product_of(structure.cell) / product_of(access.run)));
+  demand.split_by_warps += runs * (by_warps - by_blocks);
   demand.split_by_threads += std::max(0.0, cuts(chain.box) - by_warps);
-  if (warp_lanes % chain.lanes != 0) {
+  if (warp_lanes % chain.lanes != 0 && chain.bytes >= sector_bytes) {
     const bool keeps_phase = chain.lanes % warp_lanes == 0 || chain.box == problem.extents;
     Alignment alignment;
     alignment &= std::int64_t{access.length} * (keeps_phase ? warp_lanes : 1);
     alignment &= chain.box == problem.extents ? output.origin : alignment_of(chain.box);
     demand.split_by_warps +=
-        bytes * inside_sector(alignment.bytes(sector_bytes)) / (warp_lanes * access.length);
+        runs * bytes * inside_sector(alignment.bytes(sector_bytes)) / (warp_lanes * access.length);
   }
   if (access.words() > 1)
     (access.word == chunk_bytes ? demand.split_by_words : demand.split_by_threads) += bytes / sector_bytes;

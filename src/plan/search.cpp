@@ -18,8 +18,6 @@ namespace {
 /// Up to here the plain kernel is one block a multiprocessor, so a better one would save little and cost a
 /// compile.
 constexpr std::int64_t small_problem = 32768;
-/// A direct mapping within this factor of dense streaming is not worth a search for tiles.
-constexpr double good_enough = 1.03;
 /// The most that the right number of threads takes off a first estimate.
 constexpr double refining_gain = 1.01;
 constexpr std::array block_sizes = {256, 512, 128};
@@ -44,6 +42,16 @@ Sizes forced_box(const Problem& problem, const Tuning& tuning) {
          tuple_text(tuning.tile), product_of(box), most);
   }
   return box;
+}
+
+/// Whether a direct mapping is too close to dense streaming to be worth a search for tiles. The model is
+/// surer of that when no operand runs across the output.
+bool is_good_enough(const Problem& problem, const Mapping& direct) {
+  const auto runs_across = [](const Problem::Operand& operand) {
+    return operand.strides[0] != 0 && operand.order[0] != 0;
+  };
+  return direct.cost <=
+         (std::ranges::any_of(problem.operands, runs_across) ? 1.01 : 1.045) * streaming_cost(problem);
 }
 
 void sort_by_cost(const Problem& problem, std::vector<Mapping>& mappings) {
@@ -121,8 +129,7 @@ std::vector<Mapping> search_mappings(const Problem& problem, const PlanOptions& 
   const bool only_tiled = tuning.schedule == Schedule::tiled || (!only_direct && !box.empty());
   if (!only_tiled) weighed = direct_mappings(problem, box, tuning.threads);
   sort_by_cost(problem, weighed);
-  if (only_direct || (!only_tiled && search == Search::quick &&
-                      weighed.front().cost <= good_enough * streaming_cost(problem)))
+  if (only_direct || (!only_tiled && search == Search::quick && is_good_enough(problem, weighed.front())))
     return weighed;
 
   const std::vector<Tile> tiles =

@@ -134,7 +134,7 @@ Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Mapp
   const int next = continuing_axis(problem, operand, mapping.tile);
   rows.whole_lines =
       operand.reads && stretch_bytes(operand, problem.extents) >= 256 &&
-      (next < 0 || traffic_until(problem, mapping.tile, mapping.structure.block_order, next) < cache_reach);
+      (next < 0 || chance_evicted(problem, mapping.tile, mapping.structure.block_order, next) < 0.5);
   return rows;
 }
 

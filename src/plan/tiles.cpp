@@ -105,7 +105,7 @@ Tile tile_of(const Problem& problem, const Sizes& extents) {
 
   // The output's order is best, unless an input then leaves L2 before it is used again or read on.
   const auto try_earlier = [&](int axis) {
-    if (axis < 0 || traffic_until(problem, extents, tile.block_order, axis) < cache_reach) return;
+    if (axis < 0 || chance_evicted(problem, extents, tile.block_order, axis) == 0) return;
     const Axes before = tile.block_order;
     for (const int place : {1, 0}) {
       Axes order = before;

@@ -6,6 +6,10 @@
 namespace scalarjit {
 namespace {
 
+/// After how much other traffic L2 still has a byte.
+constexpr double always_kept = 5e6;
+constexpr double never_kept = 20e6;
+
 std::int64_t bytes_without_gap(const Problem::Operand& operand, const Sizes& box, int gap) {
   std::int64_t bytes = operand.size;
   for (const int axis : operand.order) {
@@ -87,12 +91,12 @@ int continuing_axis(const Problem& problem, const Problem::Operand& operand, con
   return -1;
 }
 
-double traffic_until(const Problem& problem, const Sizes& tile, const Axes& order, int axis) {
+double chance_evicted(const Problem& problem, const Sizes& tile, const Axes& order, int axis) {
   Sizes swept = tile;
   for (auto earlier = order.begin(); earlier != order.end() && *earlier != axis; ++earlier) {
     swept[*earlier] = problem.extents[*earlier];
   }
-  return box_traffic(problem, swept);
+  return std::clamp((box_traffic(problem, swept) - always_kept) / (never_kept - always_kept), 0.0, 1.0);
 }
 
 double repeated_traffic(const Problem& problem, const Sizes& tile, const Axes& order) {
@@ -100,9 +104,9 @@ double repeated_traffic(const Problem& problem, const Sizes& tile, const Axes& o
   for (const Problem::Operand& operand : problem.operands) {
     double passes = 1;
     for (const int axis : order) {
-      if (operand.strides[axis] == 0 && traffic_until(problem, tile, order, axis) > cache_reach) {
-        passes *= real(divide_up(problem.extents[axis], tile[axis]));
-      }
+      if (operand.strides[axis] != 0) continue;
+      passes *= 1 + real(divide_up(problem.extents[axis], tile[axis]) - 1) *
+                        chance_evicted(problem, tile, order, axis);
     }
     repeated += (passes - 1) * operand.bytes;
   }

@@ -30,11 +30,8 @@ bool has_gaps(const Problem& problem, const Problem::Operand& operand);
 /// The axis along which the next tile takes up an operand's stretch, or -1.
 int continuing_axis(const Problem& problem, const Problem::Operand& operand, const Sizes& tile);
 
-/// The traffic between a tile and its neighbour along an axis, with tiles taken in `order`.
-double traffic_until(const Problem& problem, const Sizes& tile, const Axes& order, int axis);
-
-/// How much traffic may pass between two uses of a byte that L2 is to keep.
-inline constexpr double cache_reach = 16e6;
+/// The chance that L2 has lost a byte between a tile and its neighbour along an axis, with tiles in `order`.
+double chance_evicted(const Problem& problem, const Sizes& tile, const Axes& order, int axis);
 
 /// The bytes read again because a broadcast input leaves L2 between its uses.
 double repeated_traffic(const Problem& problem, const Sizes& tile, const Axes& order);

@@ -1,0 +1,231 @@
+#pragma once
+
+#include "operand.cuh"
+
+// A staged operand crosses global memory in its own order, as aligned 16-byte chunks. Threads take their
+// cells from its tile in shared memory, in any order.
+
+namespace sj::detail {
+
+constexpr int chunk_bytes = 16;
+constexpr int sector_bytes = 32;
+
+/// Shares `count` items among a block's threads. In the last round, some get an item that does not exist.
+/// Unrolling saves index arithmetic and costs compile time, so it is for short bodies on the usual path.
+template <int Threads, bool MayUnroll, class Visit>
+SJ_INLINE void for_each_item(uint32_t count, const Visit& visit) {
+  const uint32_t thread = threadIdx.x % Threads;  // The remainder tells the compiler the range.
+#pragma unroll(MayUnroll ? 4 : 1)
+  for (uint32_t round = 0; round < count; round += Threads) {
+    visit(round + thread, (count % Threads == 0) | (round + thread < count));
+  }
+}
+
+/// One block's box.
+template <class Plan>
+struct Tile {
+  static constexpr int rank = Plan::Cell::rank;
+
+  Array<typename Plan::Count, rank> start;
+  Array<uint32_t, rank> own;           // What the block writes.
+  Array<Divisor<uint32_t>, rank> box;  // What it computes: more than that along the halo's axis.
+  Array<int, rank> size;  // How much of the box exists: less than all at the edge of a Partial axis.
+};
+
+/// An operand's tile in shared memory. Each pitch is congruent to the global stride modulo 16, and the
+/// tile starts at its global address modulo 16. So chunks are aligned on both sides, however odd the layout,
+/// and an element's address is still a sum of products.
+template <class Plan, class T, Use Usage, class Access>
+struct SharedTile {
+  using Cell = typename Plan::Cell;
+  using Move = Mover<T, Cell, Access, Shared, Axes<>>;  // A ragged cell has room here like any other.
+
+  Shared::Address origin;
+  Array<int, Cell::rank> pitches;
+  Array<int, Cell::rank> pads;  // Added after each cell, to spread a warp over the banks.
+
+  /// The address of a point that is 0 on all but the given axes.
+  template <int... Axis>
+  SJ_INLINE Shared::Address locate(const Array<uint32_t, Cell::rank>& point, List<Axis...>) const {
+    return (origin + ... +
+            int(point.at[Axis] * pitches.at[Axis] + point.at[Axis] / known<Cell::at(Axis)> * pads.at[Axis]));
+  }
+
+  template <class Where>
+  SJ_INLINE typename Move::Values load(const Where& site) const {
+    if constexpr ((Usage & in) != 0) {
+      return Move::load(locate(site.first, typename Plan::LaneOrder()), pitches, site.room);
+    } else {
+      typename Move::Values unset;
+      return unset;
+    }
+  }
+
+  template <class Where>
+  SJ_INLINE void store(const Where& site, const typename Move::Values& values) const {
+    if constexpr ((Usage & out) != 0)
+      Move::store(values, locate(site.first, typename Plan::LaneOrder()), pitches, site.room);
+  }
+};
+
+/// How a tile falls into rows of nearby elements: a row spans the Along axes, and the Across axes number the
+/// rows. Both ends of every row are multiples of Alignment. With WholeLines, L2 fetches ahead for a
+/// neighbour.
+template <class AlongAxes, class AcrossAxes, int Alignment, bool WholeLines>
+struct Rows {
+  using Along = AlongAxes;
+  using Across = AcrossAxes;
+  static constexpr int alignment = Alignment;
+  static constexpr bool whole_lines = WholeLines;
+};
+
+/// An operand that passes through shared memory.
+template <class Plan, class T, Use Usage, class Access, class Layout>
+struct Staged : Tensor<Plan, T, Usage, Access> {
+  using Offset = typename Plan::Offset;
+  using Staged::Tensor::bounds;
+  using Staged::Tensor::origin;
+  using Staged::Tensor::strides;
+  using Staged::Tensor::Tensor;
+  static constexpr int rank = Plan::Cell::rank;
+
+  int shared_origin = 0;
+  Array<int, rank> pitches{};
+  Array<int, rank> pads{};
+  uint32_t rows = 0;
+  Divisor<uint32_t> chunks{};  // The most that one row can touch.
+
+  /// A row's first element, and its bytes [begin, end) counted from there.
+  struct Row {
+    bool exists;
+    Offset offset;
+    Shared::Address shared;
+    int begin;
+    int end;
+  };
+
+  SJ_INLINE SharedTile<Plan, T, Usage, Access> shared() const {
+    return {Shared::base() + shared_origin + skew_of<chunk_bytes>(origin), pitches, pads};
+  }
+
+  SJ_INLINE Row row_of(const Tile<Plan>& tile, uint32_t index, bool exists) const {
+    constexpr typename Layout::Across across;
+    const auto point = split(index, tile.box, across);
+    const Array<int, 2> bytes = reach(tile.size, pitches, sizeof(T), typename Layout::Along());
+    exists &= is_below(point, tile.size, typename Plan::Partial());
+    return {exists, dot(point, strides, across), shared().locate(point, across), bytes.at[0], bytes.at[1]};
+  }
+
+  /// The first byte of a row, from `byte` on, that starts a sector.
+  SJ_INLINE int next_sector(const Row& row, int byte) const {
+    if (Layout::alignment == sector_bytes) return byte;
+    return byte + skew_of<sector_bytes>(-(uint32_t(size_t(origin)) + uint32_t(row.offset + byte)));
+  }
+
+  /// The part of a row that this block writes. With a halo, tiles meet where a sector starts.
+  SJ_INLINE Row owned(const Tile<Plan>& tile, Row row) const {
+    if constexpr (Plan::halo_axis >= 0) {
+      row.end = min(row.end, next_sector(row, tile.own.at[Plan::halo_axis] * pitches.at[Plan::halo_axis]));
+      if (tile.start.at[Plan::halo_axis] > 0) row.begin = min(row.end, next_sector(row, 0));
+    }
+    return row;
+  }
+
+  /// Calls visit(row, byte) for each of the chunks that a row might touch, with bytes counted from the first.
+  template <bool MayUnroll, class Visit>
+  SJ_INLINE void for_each_chunk(const Tile<Plan>& tile, const Visit& visit) const {
+    for_each_item<Plan::threads, MayUnroll>(rows * chunks.value, [&](uint32_t item, bool exists) {
+      const uint32_t chunk = Layout::Across::size == 0 ? item : chunks.take_digit(item);
+      visit(row_of(tile, item, exists), int(chunk) * chunk_bytes);
+    });
+  }
+
+  SJ_INLINE void copy_chunk(const Row& row, int byte, bool wanted) const {
+    start_copy<Plan::through_l1, Layout::whole_lines>(row.shared + byte, origin + (row.offset + byte),
+                                                      wanted);
+  }
+
+  SJ_INLINE void stage_in(const Tile<Plan>& tile) const {
+    constexpr int stray = Layout::alignment < chunk_bytes ? chunk_bytes - Layout::alignment : 0;
+    const auto first_chunk = [](const Row& row) {
+      return row.begin - (stray == 0 ? 0 : skew_of<chunk_bytes>(row.shared + row.begin));
+    };
+    if (stray == 0 || this->has_margin(-stray, int(sizeof(T)) + stray, tile.size)) {
+      return for_each_chunk<true>(tile, [&](const Row& row, int byte) {
+        byte += first_chunk(row);
+        copy_chunk(row, byte, row.exists & (byte < row.end));
+      });
+    }
+    // At either end of the whole view, a chunk may reach bytes that must not be read.
+    for_each_chunk<false>(tile, [&](const Row& row, int byte) {
+      byte += first_chunk(row);
+      if (!row.exists || byte >= row.end) return;
+      const Offset offset = row.offset + byte;
+      if (bounds.at[0] <= offset && offset + chunk_bytes <= bounds.at[1]) return copy_chunk(row, byte, true);
+#pragma unroll 1
+      for (int k = max(byte, row.begin); k < min(byte + chunk_bytes, row.end); k += sizeof(T)) {
+        Shared::store(row.shared + k, Global::load<sizeof(T)>(origin + (row.offset + k)));
+      }
+    });
+  }
+
+  /// Starts whatever the operand needs from global memory.
+  SJ_INLINE void prepare(const Tile<Plan>& tile) const {
+    if constexpr ((Usage & in) != 0) {
+      stage_in(tile);
+    } else if constexpr (Access::has_gaps) {
+      for_each_item<Plan::threads, false>(rows, [&](uint32_t index, bool exists) {
+        const Row row = owned(tile, row_of(tile, index, exists));
+        exists = row.exists & (row.begin < row.end);
+        prefetch_sector(origin + (row.offset + row.begin),
+                        exists & (next_sector(row, row.begin) != row.begin));
+        prefetch_sector(origin + (row.offset + row.end - 1), exists & (next_sector(row, row.end) != row.end));
+      });
+    }
+  }
+
+  SJ_INLINE void stage_out(const Tile<Plan>& tile) const {
+    // Two neighbouring lanes write each whole sector.
+    for_each_chunk<true>(tile, [&](const Row& row, int byte) {
+      byte += next_sector(row, row.begin);
+      const int sector_end = byte + chunk_bytes + (threadIdx.x % 2 == 0 ? chunk_bytes : 0);
+      write<chunk_bytes>(row, byte, sector_end <= owned(tile, row).end);
+    });
+    if constexpr (Plan::halo_axis >= 0) {
+      constexpr int axis = Plan::halo_axis;
+      if (tile.start.at[axis] > 0 && tile.size.at[axis] == tile.box.at[axis].value) return;
+    }
+    if constexpr (Layout::alignment < sector_bytes) {
+      for_each_item<Plan::threads, false>(rows, [&](uint32_t index, bool exists) {
+        const Row row = owned(tile, row_of(tile, index, exists));
+        if (row.exists) write_ends<Layout::alignment>(row, row.begin);
+      });
+    }
+  }
+
+  /// Writes what a row has besides whole sectors: ever wider words up to the first sector, and ever narrower
+  /// ones after the last. Returns the byte that it has reached.
+  template <int Bytes>
+  SJ_INLINE int write_ends(const Row& row, int byte) const {
+    if constexpr (Bytes == sector_bytes) {
+      return byte + ((row.end - byte) & -sector_bytes);
+    } else {
+      byte +=
+          write<Bytes>(row, byte, ((next_sector(row, byte) - byte) & Bytes) != 0 && byte + Bytes <= row.end);
+      byte = write_ends<2 * Bytes>(row, byte);
+      return byte + write<Bytes>(row, byte, byte + Bytes <= row.end);
+    }
+  }
+
+  /// Returns the number of bytes written.
+  template <int Bytes>
+  SJ_INLINE int write(const Row& row, int byte, bool wanted) const {
+    wanted &= row.exists;
+    // Loading something regardless keeps the registers from being live before this point.
+    const Word<Bytes> word = Shared::load<Bytes>(wanted ? row.shared + byte : Shared::base());
+    Global::store(origin + (row.offset + byte), word, wanted);
+    return wanted ? Bytes : 0;
+  }
+};
+
+}  // namespace sj::detail
