@@ -88,7 +88,7 @@ class SumWriter {
     if (dice.one_in(4)) add_term("i", [](const Place& place) { return place.flat; });
     if (!trial.extents.empty() && dice.one_in(4)) {
       const int axis = dice.between(0, static_cast<int>(trial.extents.size()) - 1);
-      add_term("i" + std::to_string(axis), [axis](const Place& place) { return place.coordinates[axis]; });
+      add_term(fmt::format("i{}", axis), [axis](const Place& place) { return place.coordinates[axis]; });
     }
     if (dice.one_in(4)) {
       trial.options.scalars = {DType::i8};

@@ -20,7 +20,7 @@ std::string inferred(std::string_view text, const std::string& preamble = "") {
 /// The text with an @ where each recorded branch starts.
 std::string with_branches_marked(std::string text, const std::string& preamble = "") {
   const std::vector<std::size_t> branches = scan_expression(text, {.preamble = preamble})->text_branches;
-  for (std::size_t k = 0; k < branches.size(); ++k) text.insert(branches[k] + k, "@");
+  for (std::size_t k = 0; k < branches.size(); ++k) text.insert(branches[k] + k, 1, '@');
   return text;
 }
 
