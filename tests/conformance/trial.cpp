@@ -4,6 +4,8 @@
 #include <cstring>
 #include <numeric>
 
+#include <fmt/format.h>
+
 #include "conformance/reference.hpp"
 #include "core/dtype.hpp"
 
