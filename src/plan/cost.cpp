@@ -81,8 +81,9 @@ double tile_promise(const Problem& problem, const Sizes& tile, const Axes& block
   }
   demand.data_instructions =
       real(product_of(tile)) * real(std::ssize(problem.operands)) * 1.5 / demand.block_bytes;
-  demand.threads = demand.block_bytes > 16e3 ? 512 : 256;
-  demand.resident = resident_blocks(static_cast<int>(demand.threads), 0, staged);
+  const int threads = demand.block_bytes > 16e3 ? 512 : 256;
+  demand.threads = threads;
+  demand.resident = resident_blocks(threads, 0, staged);
   return cost_of(demand) + std::max(0.0, 1.05 * staged / max_shared_bytes - 1) * 10;
 }
 

@@ -67,12 +67,14 @@ std::set<Sizes> tile_cells(const Problem& problem, const Sizes& tile) {
 }
 
 /// The axes with more than one cell in a tile: first those of `leading`, then the rest in the output's order.
-Axes lane_order(const Sizes& tile, const Sizes& cell, Axes leading) {
-  for (int axis = 0; axis < static_cast<int>(tile.size()); ++axis) {
-    if (std::ranges::count(leading, axis) == 0) leading.push_back(axis);
-  }
-  std::erase_if(leading, [&](int axis) { return tile[axis] == cell[axis]; });
-  return leading;
+Axes lane_order(const Sizes& tile, const Sizes& cell, const Axes& leading) {
+  Axes order;
+  const auto add = [&](int axis) {
+    if (tile[axis] != cell[axis] && !has(order, axis)) order.push_back(axis);
+  };
+  for (const int axis : leading) add(axis);
+  for (int axis = 0; axis < std::ssize(tile); ++axis) add(axis);
+  return order;
 }
 
 /// Which operands pass through shared memory.
@@ -118,6 +120,34 @@ void add_halo(const Problem& problem, Mapping& tiling) {
   if (!has(tiling.structure.partial, axis)) tiling.structure.partial.push_back(axis);
 }
 
+/// A tiled mapping with no cell yet. A halo is only added where an output needs one and may have one.
+Mapping tiling_of(const Problem& problem, const Tile& tile, bool with_halo) {
+  Mapping tiling;
+  tiling.tile = tiling.box = tile.extents;
+  tiling.structure.schedule = Schedule::tiled;
+  tiling.structure.block_order = tile.block_order;
+  tiling.structure.partial = ragged_axes(problem, tile.extents);
+  if (with_halo) add_halo(problem, tiling);
+  return tiling;
+}
+
+/// Sets a tiling's cell, which must divide its tile and its box, and its operands' routes.
+void route_operands(const Problem& problem, Mapping& mapping, const Sizes& cell,
+                    const std::vector<bool>& staged) {
+  Structure& structure = mapping.structure;
+  structure.cell = cell;
+  structure.ragged = ragged_axes(problem, cell);
+  structure.lane_order = lane_order(mapping.box, cell, {});
+  structure.routes.resize(staged.size());
+  for (std::size_t k = 0; k < staged.size(); ++k) {
+    const Problem::Operand& operand = problem.operands[k];
+    structure.routes[k] =
+        choose_route(problem, operand, structure,
+                     staged[k] ? std::optional(rows_of(problem, operand, mapping)) : std::nullopt);
+  }
+  lay_out_shared_memory(problem, mapping, false);
+}
+
 void visit_mappings(const Problem& problem, Mapping mapping, const std::function<void(Mapping&)>& visit) {
   Sizes divided = mapping.tile;
   for (int axis = 0; axis < problem.rank(); ++axis)
@@ -143,33 +173,6 @@ void visit_mappings(const Problem& problem, Mapping mapping, const std::function
 }
 
 }  // namespace
-
-Mapping tiling_of(const Problem& problem, const Tile& proposal, bool with_halo) {
-  const Sizes& tile = proposal.extents;
-  Mapping tiling;
-  tiling.tile = tiling.box = tile;
-  tiling.structure.schedule = Schedule::tiled;
-  tiling.structure.block_order = proposal.block_order;
-  tiling.structure.partial = ragged_axes(problem, tile);
-  if (with_halo) add_halo(problem, tiling);
-  return tiling;
-}
-
-void route_operands(const Problem& problem, Mapping& mapping, const Sizes& cell,
-                    const std::vector<bool>& staged) {
-  Structure& structure = mapping.structure;
-  structure.cell = cell;
-  structure.ragged = ragged_axes(problem, cell);
-  structure.lane_order = lane_order(mapping.box, cell, {});
-  structure.routes.resize(staged.size());
-  for (std::size_t k = 0; k < staged.size(); ++k) {
-    const Problem::Operand& operand = problem.operands[k];
-    structure.routes[k] =
-        choose_route(problem, operand, structure,
-                     staged[k] ? std::optional(rows_of(problem, operand, mapping)) : std::nullopt);
-  }
-  lay_out_shared_memory(problem, mapping, false);
-}
 
 void set_threads(Mapping& mapping, int threads) {
   // L1 is what shared memory leaves over, and each load on its way through L1 holds a line of it.
