@@ -61,14 +61,17 @@ std::int64_t best_pad(Lanes& addresses, const Lanes& cells, std::int64_t step, i
 }
 
 /// Lays out one operand from `shared_bytes` on, and moves that past it.
-SharedLayout lay_out_operand(const Problem& problem, const Problem::Operand& operand, const Route& route,
-                             const std::vector<Lanes>& lanes, Mapping& mapping) {
+void lay_out_operand(const Problem& problem, std::size_t k, const std::vector<Lanes>& lanes,
+                     Mapping& mapping) {
+  const Problem::Operand& operand = problem.operands[k];
+  const Route& route = mapping.structure.routes[k];
   const Sizes& box = mapping.box;
   const Sizes& cell = mapping.structure.cell;
   const Rows& rows = *route.rows;  // NOLINT(bugprone-unchecked-optional-access)
   const RowBytes row = measure_row(problem, operand, mapping, rows);
-  SharedLayout layout;
-  layout.pitches = layout.pads = Sizes(box.size(), 0);
+  SharedLayout& layout = mapping.layouts[k];
+  layout.pitches.assign(box.size(), 0);
+  layout.pads.assign(box.size(), 0);
   layout.chunks = operand.reads ? divide_up(row.length + chunk_bytes - row.start.bytes(), chunk_bytes) : 0;
   if (operand.writes) {
     // An output's chunks are those of the whole sectors that it owns.
@@ -107,7 +110,6 @@ SharedLayout lay_out_operand(const Problem& problem, const Problem::Operand& ope
   layout.origin = mapping.shared_bytes + margin + round_up(row.before, chunk_bytes);
   const std::int64_t skew = rows.alignment >= chunk_bytes && row.before == 0 ? 0 : chunk_bytes - 1;
   mapping.shared_bytes = round_up(layout.origin + skew + bytes - row.before, chunk_bytes) + margin;
-  return layout;
 }
 
 }  // namespace
@@ -143,10 +145,9 @@ void lay_out_shared_memory(const Problem& problem, Mapping& mapping, bool pad) {
   const auto lanes =
       pad ? deal_cells(mapping.box, structure.cell, structure.lane_order) : std::vector<Lanes>{};
   mapping.shared_bytes = 0;
-  mapping.layouts.assign(problem.operands.size(), {});
+  mapping.layouts.resize(problem.operands.size());
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
-    if (!structure.routes[k].rows) continue;
-    mapping.layouts[k] = lay_out_operand(problem, problem.operands[k], structure.routes[k], lanes, mapping);
+    if (structure.routes[k].rows) lay_out_operand(problem, k, lanes, mapping);
   }
 }
 

@@ -69,6 +69,7 @@ std::set<Sizes> tile_cells(const Problem& problem, const Sizes& tile) {
 /// The axes with more than one cell in a tile: first those of `leading`, then the rest in the output's order.
 Axes lane_order(const Sizes& tile, const Sizes& cell, const Axes& leading) {
   Axes order;
+  order.reserve(tile.size());
   const auto add = [&](int axis) {
     if (tile[axis] != cell[axis] && !has(order, axis)) order.push_back(axis);
   };
@@ -131,43 +132,48 @@ Mapping tiling_of(const Problem& problem, const Tile& tile, bool with_halo) {
   return tiling;
 }
 
-/// Sets a tiling's cell, which must divide its tile and its box, and its operands' routes.
-void route_operands(const Problem& problem, Mapping& mapping, const Sizes& cell,
-                    const std::vector<bool>& staged) {
+/// Sets a tiling's cell, which must divide its tile and its box, and how each operand is reached for it.
+void set_cell(const Problem& problem, Mapping& mapping, const Sizes& cell) {
   Structure& structure = mapping.structure;
   structure.cell = cell;
   structure.ragged = ragged_axes(problem, cell);
   structure.lane_order = lane_order(mapping.box, cell, {});
-  structure.routes.resize(staged.size());
-  for (std::size_t k = 0; k < staged.size(); ++k) {
-    const Problem::Operand& operand = problem.operands[k];
-    structure.routes[k] =
-        choose_route(problem, operand, structure,
-                     staged[k] ? std::optional(rows_of(problem, operand, mapping)) : std::nullopt);
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    Route& route = structure.routes[k];
+    route = choose_route(problem, problem.operands[k], structure, std::move(route.rows));
   }
   lay_out_shared_memory(problem, mapping, false);
+}
+
+/// Once no store depends on the order of lanes, they may follow an input instead.
+void visit_lane_orders(const Problem& problem, Mapping& mapping, const std::function<void(Mapping&)>& visit) {
+  visit(mapping);
+  Structure& structure = mapping.structure;
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    if (problem.operands[k].writes && !structure.routes[k].rows) return;
+  }
+  std::set<Axes> seen = {structure.lane_order};
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    if (problem.operands[k].writes || !structure.routes[k].rows) continue;
+    structure.lane_order = lane_order(mapping.box, structure.cell, problem.operands[k].order);
+    if (seen.insert(structure.lane_order).second) visit(mapping);
+  }
 }
 
 void visit_mappings(const Problem& problem, Mapping mapping, const std::function<void(Mapping&)>& visit) {
   Sizes divided = mapping.tile;
   for (int axis = 0; axis < problem.rank(); ++axis)
     divided[axis] = std::gcd(divided[axis], mapping.box[axis]);
-  const std::set<std::vector<bool>> choices = stagings(problem, mapping);
-  Structure& structure = mapping.structure;
-  for (const Sizes& cell : tile_cells(problem, divided)) {
-    for (const std::vector<bool>& staged : choices) {
-      route_operands(problem, mapping, cell, staged);
-      if (mapping.shared_bytes > max_shared_bytes) continue;
-      visit(mapping);
-      // Once no store depends on the order of lanes, they may follow an input instead.
-      bool outputs_are_staged = true;
-      for (std::size_t k = 0; k < staged.size(); ++k)
-        outputs_are_staged &= staged[k] || !problem.operands[k].writes;
-      for (std::size_t k = 0; k < staged.size() && outputs_are_staged; ++k) {
-        if (!staged[k] || problem.operands[k].writes) continue;
-        Axes order = lane_order(mapping.box, cell, problem.operands[k].order);
-        if (std::exchange(structure.lane_order, order) != order) visit(mapping);
-      }
+  const std::set<Sizes> cells = tile_cells(problem, divided);
+  std::vector<Route>& routes = mapping.structure.routes;
+  for (const std::vector<bool>& staged : stagings(problem, mapping)) {
+    routes.assign(staged.size(), {});
+    for (std::size_t k = 0; k < staged.size(); ++k) {
+      if (staged[k]) routes[k].rows = rows_of(problem, problem.operands[k], mapping);
+    }
+    for (const Sizes& cell : cells) {
+      set_cell(problem, mapping, cell);
+      if (mapping.shared_bytes <= max_shared_bytes) visit_lane_orders(problem, mapping, visit);
     }
   }
 }
