@@ -88,12 +88,9 @@ struct Mover {
   static constexpr int touch_end = -before + word_count * word_bytes + Access::slack;
   static constexpr bool strays = touch_end - touch_begin > length;
 
-  template <int Element>
-  struct Place {
-    static constexpr int run = Cell::template project<Runs>(Element);
-    static constexpr int word = position(Element) / word_bytes;
-    static constexpr int byte = position(Element) % word_bytes;
-  };
+  static __device__ constexpr int run_of(int element) { return Cell::template project<Runs>(element); }
+  static __device__ constexpr int word_of(int element) { return position(element) / word_bytes; }
+  static __device__ constexpr int byte_of(int element) { return position(element) % word_bytes; }
 
   template <class Strides>
   static SJ_INLINE Values load(Address first, const Strides& strides, const Room& room) {
@@ -120,14 +117,14 @@ struct Mover {
     const Words runs[] = {Access::template load<Memory>(lowest + Runs::template offset_of<R>(strides),
                                                         Runs::template is_within<R>(room, Ragged()),
                                                         Below<word_count>())...};
-    return {runs[Place<E>::run].at[Place<E>::word].template get<T, Place<E>::byte>()...};
+    return {runs[known<run_of(E)>].at[known<word_of(E)>].template get<T, byte_of(E)>()...};
   }
 
   template <class Strides, int... R, int... E>
   static SJ_INLINE void store(const Values& values, Address lowest, const Strides& strides, const Room& room,
                               List<R...>, List<E...>) {
     Words runs[Runs::count]{};
-    (runs[Place<E>::run].at[Place<E>::word].template put<Place<E>::byte>(values.at[E]), ...);
+    (runs[known<run_of(E)>].at[known<word_of(E)>].template put<byte_of(E)>(values.at[E]), ...);
     (store_run(runs[R], lowest + Runs::template offset_of<R>(strides),
                Runs::template is_within<R>(room, Ragged()), Below<word_count>()),
      ...);

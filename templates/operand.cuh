@@ -144,7 +144,11 @@ struct Index {
 
 template <class Where, class Visit, int... E>
 SJ_INLINE void for_each_element(const Where& site, const Visit& visit, List<E...>) {
-  ((Where::Cell::template is_within<E>(site.room, typename Where::Ragged()) ? visit(E) : void()), ...);
+  if constexpr (Where::Ragged::size == 0) {
+    (visit(E), ...);
+  } else {
+    ((Where::Cell::template is_within<E>(site.room, typename Where::Ragged()) ? visit(E) : void()), ...);
+  }
 }
 
 /// All of a cell's loads come before its first store, which is what lets identical views run in place.
