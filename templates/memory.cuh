@@ -150,15 +150,18 @@ SJ_INLINE int skew_of(Address address) {
 }
 
 /// Starts copying 16 bytes from global to shared memory, past the registers where the GPU can.
-template <bool ThroughL1, bool WholeLines>
+template <bool ThroughL1, int FetchBytes>
 SJ_INLINE void start_copy(Shared::Address to, Global::Address from, int enabled) {
 #if __CUDA_ARCH__ >= 800
-#define SJ_COPY(how) \
-  asm volatile(SJ_IF("%2", "cp.async" how " [%0], [%1], 16")::"r"(to), "l"(from), "r"(enabled))
-  if constexpr (ThroughL1 && WholeLines) SJ_COPY(".ca.shared.global.L2::128B");
-  if constexpr (ThroughL1 && !WholeLines) SJ_COPY(".ca.shared.global");
-  if constexpr (!ThroughL1 && WholeLines) SJ_COPY(".cg.shared.global.L2::128B");
-  if constexpr (!ThroughL1 && !WholeLines) SJ_COPY(".cg.shared.global");
+#define SJ_COPY(level, fetch)                                                                               \
+  asm volatile(SJ_IF("%2", "cp.async." level ".shared.global" fetch " [%0], [%1], 16")::"r"(to), "l"(from), \
+               "r"(enabled))
+  if constexpr (ThroughL1 && FetchBytes == 32) SJ_COPY("ca", "");
+  if constexpr (ThroughL1 && FetchBytes == 128) SJ_COPY("ca", ".L2::128B");
+  if constexpr (ThroughL1 && FetchBytes == 256) SJ_COPY("ca", ".L2::256B");
+  if constexpr (!ThroughL1 && FetchBytes == 32) SJ_COPY("cg", "");
+  if constexpr (!ThroughL1 && FetchBytes == 128) SJ_COPY("cg", ".L2::128B");
+  if constexpr (!ThroughL1 && FetchBytes == 256) SJ_COPY("cg", ".L2::256B");
 #else
   Shared::store(to, Global::load<16>(from, enabled), enabled);
 #endif

@@ -69,14 +69,14 @@ struct SharedTile {
 };
 
 /// How a tile falls into rows of nearby elements: a row spans the Along axes, and the Across axes number the
-/// rows. Both ends of every row are multiples of Alignment. With WholeLines, L2 fetches ahead for a
+/// rows. Both ends of every row are multiples of Alignment. L2 fetches FetchBytes at a time, ahead for a
 /// neighbour.
-template <class AlongAxes, class AcrossAxes, int Alignment, bool WholeLines>
+template <class AlongAxes, class AcrossAxes, int Alignment, int FetchBytes>
 struct Rows {
   using Along = AlongAxes;
   using Across = AcrossAxes;
   static constexpr int alignment = Alignment;
-  static constexpr bool whole_lines = WholeLines;
+  static constexpr int fetch_bytes = FetchBytes;
 };
 
 /// An operand that passes through shared memory.
@@ -141,7 +141,7 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   }
 
   SJ_INLINE void copy_chunk(const Row& row, int byte, bool wanted) const {
-    start_copy<Plan::through_l1, Layout::whole_lines>(row.shared + byte, origin + (row.offset + byte),
+    start_copy<Plan::through_l1, Layout::fetch_bytes>(row.shared + byte, origin + (row.offset + byte),
                                                       wanted);
   }
 

@@ -98,7 +98,7 @@ std::string operand_type(const Route& route, DType dtype, OperandKind kind) {
   if (route.prefetches) how = fmt::format("Gapped<{}>", how);
   if (route.rows) {
     how += fmt::format(", Rows<{}, {}, {}, {}>", list("Axes", route.rows->along),
-                       list("Axes", route.rows->across), route.rows->alignment, route.rows->whole_lines);
+                       list("Axes", route.rows->across), route.rows->alignment, route.rows->fetch_bytes);
   }
   return fmt::format("{}<Plan, {}, {}, {}>", route.rows ? "Staged" : "Tensor", cpp_name_of(dtype),
                      name_of(kind), how);

@@ -34,8 +34,9 @@ struct Access {
 struct Rows {
   Axes along;
   Axes across;
-  int alignment = 1;         ///< Of both ends of every row, up to a sector.
-  bool whole_lines = false;  ///< Whether L2 should fetch the rest of each line, for a neighbouring tile.
+  int alignment = 1;  ///< Of both ends of every row, up to a sector.
+  int fetch_bytes =
+      sector_bytes;  ///< What L2 fetches at a time. More than a row needs is for a neighbouring tile.
 };
 
 struct Route {

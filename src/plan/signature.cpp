@@ -39,8 +39,8 @@ struct SignatureWriter {
     put_all(run, steps, word, shifted, crossing, length);
   }
   void put(const Rows& rows) {
-    const auto& [along, across, alignment, whole_lines] = rows;
-    put_all(along, across, alignment, whole_lines);
+    const auto& [along, across, alignment, fetch_bytes] = rows;
+    put_all(along, across, alignment, fetch_bytes);
   }
   void put(const Route& route) {
     const auto& [access, prefetches, rows] = route;

@@ -134,9 +134,12 @@ Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Mapp
   rows.alignment = std::min(row.start.bytes(sector_bytes), row.size.bytes(sector_bytes));
   if (!operand.writes) rows.alignment = std::min(rows.alignment, chunk_bytes);
   const int next = continuing_axis(problem, operand, mapping.tile);
-  rows.whole_lines =
-      operand.reads && stretch_bytes(operand, problem.extents) >= 256 &&
-      (next < 0 || chance_evicted(problem, mapping.tile, mapping.structure.block_order, next) < 0.5);
+  if (operand.reads &&
+      (next < 0 || chance_evicted(problem, mapping.tile, mapping.structure.block_order, next) < 0.5)) {
+    // What is fetched past the ends of the operand's own stretches is wasted.
+    const std::int64_t stretch = stretch_bytes(operand, problem.extents);
+    if (stretch >= 256) rows.fetch_bytes = stretch >= 8192 ? 256 : 128;
+  }
   return rows;
 }
 
