@@ -14,14 +14,14 @@ constexpr double cached_traffic = 16e6;
 
 }  // namespace
 
-// The weights are a least-squares fit to timings of many mappings on an H100 and an H200.
+// The weights are fitted to timings of many mappings on an H100 and an H200.
 double cost_of(const Demand& demand) {
   const Demand& d = demand;
   const double reads = d.repeated + 6.6 * d.read_stretches + 3.1 * d.read_rows + 0.043 * d.shared_lines +
                        0.0047 * d.cached_lines + 0.28 * d.wasted_lines + 0.25 * d.wasted_bursts +
                        0.0038 * d.around_l1;
   const double writes = 0.088 * d.written + 38 * d.write_stretches + 2.4 * d.write_rows +
-                        0.0016 * d.written_lines + 0.0025 * d.reordered;
+                        0.08 * d.written_lines + 0.012 * d.reordered;
   const double part_sectors = 10 * d.split_by_words + 0.43 * d.split_by_threads + 4.2 * d.split_by_warps +
                               78 * d.split_by_blocks + 280 * d.gaps + 36 * d.prefetched_gaps;
   // The more that is in flight, the less of it shares a DRAM page.

@@ -134,12 +134,12 @@ Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Mapp
   rows.alignment = std::min(row.start.bytes(sector_bytes), row.size.bytes(sector_bytes));
   if (!operand.writes) rows.alignment = std::min(rows.alignment, chunk_bytes);
   const int next = continuing_axis(problem, operand, mapping.tile);
-  if (operand.reads &&
-      (next < 0 || chance_evicted(problem, mapping.tile, mapping.structure.block_order, next) < 0.5)) {
-    // What is fetched past the ends of the operand's own stretches is wasted.
-    const std::int64_t stretch = stretch_bytes(operand, problem.extents);
-    if (stretch >= 256) rows.fetch_bytes = stretch >= 8192 ? 256 : 128;
-  }
+  const double lost =
+      next < 0 ? 0 : chance_evicted(problem, mapping.tile, mapping.structure.block_order, next);
+  // Fetching ahead is wasted past the ends of the operand's own stretches, and on what L2 loses before its
+  // use.
+  const std::int64_t stretch = operand.reads ? stretch_bytes(operand, problem.extents) : 0;
+  if (stretch >= 256 && lost < 0.5) rows.fetch_bytes = stretch >= 8192 && lost == 0 ? 256 : 128;
   return rows;
 }
 
