@@ -35,8 +35,8 @@ struct Rows {
   Axes along;
   Axes across;
   int alignment = 1;  ///< Of both ends of every row, up to a sector.
-  int fetch_bytes =
-      sector_bytes;  ///< What L2 fetches at a time. More than a row needs is for a neighbouring tile.
+  /// What L2 fetches at a time. More than a row needs is for a neighbouring tile.
+  int fetch_bytes = sector_bytes;
 };
 
 struct Route {

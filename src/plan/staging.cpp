@@ -148,7 +148,6 @@ void lay_out_shared_memory(const Problem& problem, Mapping& mapping, bool pad) {
   const auto lanes =
       pad ? deal_cells(mapping.box, structure.cell, structure.lane_order) : std::vector<Lanes>{};
   mapping.shared_bytes = 0;
-  mapping.layouts.resize(problem.operands.size());
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     if (structure.routes[k].rows) lay_out_operand(problem, k, lanes, mapping);
   }

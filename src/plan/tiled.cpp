@@ -168,6 +168,7 @@ void visit_mappings(const Problem& problem, Mapping mapping, const std::function
   std::vector<Route>& routes = mapping.structure.routes;
   for (const std::vector<bool>& staged : stagings(problem, mapping)) {
     routes.assign(staged.size(), {});
+    mapping.layouts.assign(staged.size(), {});
     for (std::size_t k = 0; k < staged.size(); ++k) {
       if (staged[k]) routes[k].rows = rows_of(problem, problem.operands[k], mapping);
     }
