@@ -4,10 +4,6 @@
 
 // Every instruction that touches an operand's memory, each beside its plain twin for the host backend.
 
-#ifndef SCALARJIT_HOST
-#pragma nv_diag_suppress 549  // An output's values start unset, so that filling them costs nothing.
-#endif
-
 namespace sj::detail {
 
 using Byte = unsigned char;

@@ -71,8 +71,7 @@ struct Tensor {
   SJ_INLINE Array<T, Where::Cell::count> load(const Where& site) const {
     const Offset offset = dot(site.first, strides);
     if constexpr ((Usage & in) == 0) {
-      Array<T, Where::Cell::count> unset;
-      return unset;
+      return {};
     } else if constexpr (Where::Cell::count == 1) {
       return {Global::load<sizeof(T)>(origin + offset).template get<T>()};
     } else if constexpr (!Access::breaks && !Move<Where>::strays) {
@@ -142,9 +141,10 @@ struct Index {
   }
 };
 
-template <class Where, class Visit, int... E>
+/// Elements that hang over an edge are never stored, so a harmless statement need not pay to skip them.
+template <bool IsHarmless, class Where, class Visit, int... E>
 SJ_INLINE void for_each_element(const Where& site, const Visit& visit, List<E...>) {
-  if constexpr (Where::Ragged::size == 0) {
+  if constexpr (IsHarmless || Where::Ragged::size == 0) {
     (visit(E), ...);
   } else {
     ((Where::Cell::template is_within<E>(site.room, typename Where::Ragged()) ? visit(E) : void()), ...);
@@ -152,11 +152,11 @@ SJ_INLINE void for_each_element(const Where& site, const Visit& visit, List<E...
 }
 
 /// All of a cell's loads come before its first store, which is what lets identical views run in place.
-template <class Where, class Statement, class... Operands>
+template <bool IsHarmless = false, class Where, class Statement, class... Operands>
 SJ_INLINE void compute(const Where& site, const Statement& statement, const Operands&... operands) {
   [&](auto... values) SJ_INLINE_LAMBDA {
     const auto evaluate = [&](int element) SJ_INLINE_LAMBDA { statement(values.at[element]...); };
-    for_each_element(site, evaluate, Below<Where::Cell::count>());
+    for_each_element<IsHarmless>(site, evaluate, Below<Where::Cell::count>());
     (operands.store(site, values), ...);
   }(operands.load(site)...);
 }

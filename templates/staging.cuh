@@ -56,8 +56,7 @@ struct SharedTile {
     if constexpr ((Usage & in) != 0) {
       return Move::load(locate(site.first, typename Plan::LaneOrder()), pitches, site.room);
     } else {
-      typename Move::Values unset;
-      return unset;
+      return {};
     }
   }
 

@@ -44,8 +44,9 @@ struct Tiled {
       __syncthreads();
     }
 
-    for_each_cell(
-        own, [&](const Where& site) SJ_INLINE_LAMBDA { compute(site, statement, nearest(operands)...); });
+    for_each_cell(own, [&](const Where& site) SJ_INLINE_LAMBDA {
+      compute<Plan::is_harmless>(site, statement, nearest(operands)...);
+    });
 
     if constexpr (((staging<Operands> & out) || ...)) {
       __syncthreads();

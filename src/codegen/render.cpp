@@ -82,6 +82,7 @@ std::string plan_members(const KernelSpec& spec) {
   if (structure.schedule == Schedule::tiled) {
     alias("Partial", list("Axes", structure.partial));
     alias("BlockOrder", list("Axes", structure.block_order));
+    text += fmt::format("  static constexpr bool is_harmless = {};\n", spec.expression->is_harmless);
     text += fmt::format("  static constexpr bool through_l1 = {};\n", structure.through_l1);
     text += fmt::format("  static constexpr int halo_axis = {};\n", structure.halo_axis);
   }

@@ -155,6 +155,21 @@ void note_type_names(const Tokens& tokens, Expression& expression) {
   for (const std::vector<Token>& directive : tokens.directives()) std::ranges::for_each(directive, note);
 }
 
+/// Whether the text has only operands, scalars, indices, numbers and operators that no value can upset. `&`
+/// is left out because it may take an address.
+bool is_plain_arithmetic(const Tokens& tokens) {
+  for (int at = 0; at < tokens.size(); ++at) {
+    const Token& token = tokens[at];
+    const bool is_number =
+        token.kind == Token::Kind::literal && token.text.find('"') == std::string_view::npos;
+    const bool is_operator =
+        token.is_any({";", "(", ")",  "=",  "+=", "-=", "*=", "+",  "-",  "*", "?", ":",
+                      "<", ">", "<=", ">=", "==", "!=", "!",  "&&", "||", "|", "^", "~"});
+    if (!is_number && !is_operator && !is_provided(token.text)) return false;
+  }
+  return tokens.directives().empty();
+}
+
 /// The tokens between the leading and the trailing semicolons, with a space after each.
 std::string skeleton_of(const Tokens& tokens) {
   std::string skeleton;
@@ -191,6 +206,8 @@ std::shared_ptr<const Expression> scan_expression(std::string_view text, const K
   expression->is_copy =
       skeleton == "* x0 = * x1 " && kinds.size() == 2 && !is_raw(kinds[0]) && kinds[1] == OperandKind::in;
   if (expression->is_copy) kinds[0] = OperandKind::out;
+  expression->is_harmless = expression->preamble.empty() && std::ranges::none_of(kinds, is_raw) &&
+                            is_plain_arithmetic(program.expression.tokens);
   note_type_names(program.preamble.tokens, *expression);
   note_type_names(program.expression.tokens, *expression);
   expression->text_branches = scanner::find_branches(program, program.expression);

@@ -23,6 +23,9 @@ struct Expression {
 
   /// Whether the text is `*x0 = *x1` alone, apart from space, comments and semicolons.
   bool is_copy = false;
+  /// Whether it can be run on any values with no effect but on its outputs: it cannot trap, loop or reach
+  /// memory. This errs towards false.
+  bool is_harmless = false;
   /// Whether the text mentions `i`, and bit k for each `ik` that it mentions, other than its own locals.
   bool uses_flat_index = false;
   std::uint32_t coordinates = 0;

@@ -194,6 +194,19 @@ TEST(Expression, RecognisesTheCopyAndTypeNames) {
   EXPECT_TRUE(scan_expression("*x0 = 1", {.preamble = "using C = complex64;"})->names_complex);
 }
 
+TEST(Expression, IsHarmlessOnlyIfNoValueCanUpsetIt) {
+  for (const char* text : {"*x0 = *x1", "*x0 += *x1 * -1.5f; *x2 = *x1 > 0 ? i : (i0 ^ 'a')"})
+    EXPECT_TRUE(scan_expression(text)->is_harmless) << text;
+  for (const char* text : {"*x0 = *x1 / *x2", "*x0 %= *x1", "*x0 = *(&*x1 + *x2)", "*x0 = *(\"ab\" + *x1)",
+                           "int t[2] = {3, 4}; *x0 = t[*x1]", "*x0 = *x1; while (*x0 != 1) *x0 -= 2",
+                           "assert(*x1); *x0 = 1", "#define i3 (1 / *x1)\n*x0 = i3"})
+    EXPECT_FALSE(scan_expression(text)->is_harmless) << text;
+  EXPECT_FALSE(
+      scan_expression("*x0 = i0(*x1)", {.preamble = "int i0(int v) { return 1 / v; }"})->is_harmless);
+  EXPECT_FALSE(
+      scan_expression("*x0 = *(x1 + *x2)", {.kinds = {OperandKind::out, OperandKind::raw}})->is_harmless);
+}
+
 TEST(Expression, FindsTheBranchesThatNeedWidening) {
   for (const char* marked : {
            "*x0 = *x1 > 0 ? @*x1 : 0",
