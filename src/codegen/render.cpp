@@ -205,6 +205,7 @@ KernelSource render(const KernelSpec& spec) {
   source.preamble = expression.preamble;
   source.schedule = name_of(spec.structure.schedule);
   for (const Route& route : spec.structure.routes) source.has_barriers |= route.rows.has_value();
+  source.shared_limit = spec.structure.shared_limit;
   for (const DType dtype : spec.dtypes)
     source.types.append(source.types.empty() ? "" : " ").append(name_of(dtype));
 

@@ -7,6 +7,11 @@
 
 namespace scalarjit {
 
+int most_shared_bytes(Architecture architecture) {
+  const int capability = architecture.capability;
+  return capability == 90 || capability == 100 || capability == 103 ? 227 * 1024 : usual_shared_bytes;
+}
+
 Architecture parse_architecture(std::string_view text) {
   std::string digits = lower_case(text);
   for (const std::string_view prefix : {"sm", "compute", "_"}) {

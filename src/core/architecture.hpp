@@ -12,6 +12,13 @@ struct Architecture {
   bool operator==(const Architecture&) const = default;
 };
 
+/// The shared memory that a block may have on any GPU, without its kernel asking the driver for more.
+inline constexpr int usual_shared_bytes = 48 * 1024;
+
+/// The most that a block is given: all that Hopper and the data-centre Blackwells allow, and elsewhere the
+/// usual.
+int most_shared_bytes(Architecture architecture);
+
 /// Reads "sm_90", "sm90", "90" or "9.0".
 Architecture parse_architecture(std::string_view text);
 

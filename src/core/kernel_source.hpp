@@ -14,6 +14,8 @@ struct KernelSource {
   bool fast_math = false;
   /// Whether the threads of a block meet at barriers.
   bool has_barriers = false;
+  /// The most shared memory that a launch may ask for.
+  int shared_limit = 0;
 
   /// The user's own text, for showing a compile error's line.
   std::string expression;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/architecture.hpp"
 #include "plan/demand.hpp"
 #include "plan/traffic.hpp"
 #include "plan/warp.hpp"
@@ -43,6 +44,7 @@ class WorkCounter {
     demand_.resident = resident_blocks(structure_.threads, registers_, real(mapping_.shared_bytes));
     demand_.threads = structure_.threads;
     demand_.shared_bytes = demand_.resident * real(mapping_.shared_bytes);
+    demand_.large = mapping_.shared_bytes > usual_shared_bytes ? 1 : 0;
     demand_.around_l1 = stages_inputs_ && !structure_.through_l1 ? 1 : 0;
     demand_.waits += (stages_inputs_ ? 1 : 0) + demand_.rounds * load_wait_;
   }

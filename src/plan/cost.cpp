@@ -44,8 +44,10 @@ double cost_of(const Demand& demand) {
   // The slowest part sets the pace, and one that comes close to it slows it further.
   double sum = 0;
   for (const double time : {memory, crossbar, l1, l1_room, issue, latency}) sum += time * time * time;
+  // While a large block computes, few others are there to keep DRAM busy.
+  const double pace = std::cbrt(sum) * (1 + 0.12 * d.large / d.resident);
   // Too few blocks leave multiprocessors idle, and the last ones run out their lives alone.
-  return std::cbrt(sum) * std::max(1.0, multiprocessors / d.blocks) + 1.3 * life * multiprocessors / traffic;
+  return pace * std::max(1.0, multiprocessors / d.blocks) + 1.3 * life * multiprocessors / traffic;
 }
 
 double streaming_cost(const Problem& problem) {
@@ -62,7 +64,7 @@ double streaming_cost(const Problem& problem) {
   return cost_of(demand);
 }
 
-double tile_promise(const Problem& problem, const Sizes& tile, const Axes& block_order) {
+double tile_promise(const Problem& problem, const Sizes& tile, const Axes& block_order, Room room) {
   Demand demand = memory_demand(problem, tile, block_order);
   const double traffic = problem.traffic;
   demand.blocks = box_count(problem, tile);
@@ -81,10 +83,11 @@ double tile_promise(const Problem& problem, const Sizes& tile, const Axes& block
   }
   demand.data_instructions =
       real(product_of(tile)) * real(std::ssize(problem.operands)) * 1.5 / demand.block_bytes;
-  const int threads = demand.block_bytes > 16e3 ? 512 : 256;
+  const int threads = room.least > 0 ? 1024 : demand.block_bytes > 16e3 ? 512 : 256;
   demand.threads = threads;
   demand.resident = resident_blocks(threads, 0, staged);
-  return cost_of(demand) + std::max(0.0, 1.05 * staged / max_shared_bytes - 1) * 10;
+  const double misfit = std::max({0.0, 1.05 * staged - room.most, room.least - 1.05 * staged}) / room.most;
+  return cost_of(demand) + 10 * misfit;
 }
 
 }  // namespace scalarjit

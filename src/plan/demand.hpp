@@ -45,6 +45,7 @@ struct Demand {
   double threads = 0;
   double shared_bytes = 0;  ///< Of the resident blocks.
   double around_l1 = 0;     ///< 1 if staged inputs bypass L1.
+  double large = 0;         ///< 1 if a block has more than the usual shared memory.
   double rounds = 0;        ///< Cells for each thread.
 };
 

@@ -11,9 +11,14 @@ namespace scalarjit {
 inline constexpr int warp_lanes = 32;
 inline constexpr int chunk_bytes = 16;   ///< The widest access.
 inline constexpr int sector_bytes = 32;  ///< The least that moves between the caches.
-inline constexpr int max_shared_bytes = 48 * 1024;
 /// More elements in a cell would spill registers and slow the compiler.
 inline constexpr int max_cell_elements = 64;
+
+/// A range of sizes for a block's shared memory, in bytes. Tiles are searched one such room at a time.
+struct Room {
+  int least = 0;
+  int most = 0;
+};
 
 /// How a thread reaches its cell of one operand. templates/access.cuh has the device's side of it.
 struct Access {
@@ -58,6 +63,7 @@ struct Structure {
   Axes block_order;           ///< How tiles are dealt to blocks.
   bool through_l1 = false;    ///< Whether staged inputs pass through L1, which needs room left for it.
   int halo_axis = -1;         ///< Along which a tile computes past its own elements, to write whole sectors.
+  int shared_limit = 0;       ///< The most shared memory that a launch of the kernel may ask for.
   std::vector<Route> routes;  ///< One for each of the problem's operands.
 };
 

@@ -20,7 +20,12 @@ namespace {
 constexpr std::int64_t small_problem = 32768;
 /// The most that the right number of threads takes off a first estimate.
 constexpr double refining_gain = 1.01;
+/// The usual room, and then all that two blocks or one can have of a multiprocessor. Fewer blocks hide
+/// latency less well, and need more threads each.
+constexpr std::array<Room, 3> rooms = {
+    {{0, usual_shared_bytes}, {usual_shared_bytes + 1, 113 * 1024}, {113 * 1024 + 1, 227 * 1024}}};
 constexpr std::array block_sizes = {256, 512, 128};
+constexpr std::array large_block_sizes = {1024, 512};
 /// More tiles, and more mappings of each, find slightly better plans at the price of planning time.
 constexpr std::size_t most_tiles = 4;
 constexpr int most_refined = 6;
@@ -54,6 +59,12 @@ bool is_good_enough(const Problem& problem, const Mapping& direct) {
          (std::ranges::any_of(problem.operands, runs_across) ? 1.01 : 1.045) * streaming_cost(problem);
 }
 
+/// Whether a search among larger tiles is worth its time: the best so far is slow, and they would still be
+/// many.
+bool wants_room(const Problem& problem, const Mapping& best, Room room) {
+  return best.cost > 1.15 * streaming_cost(problem) && problem.traffic > 500.0 * room.most;
+}
+
 void sort_by_cost(const Problem& problem, std::vector<Mapping>& mappings) {
   for (Mapping& mapping : mappings) mapping.cost = cost_of(demand_of(problem, mapping));
   std::ranges::stable_sort(mappings, {}, &Mapping::cost);
@@ -80,9 +91,12 @@ void weigh_tile(const Problem& problem, const Tile& tile, int threads, Search se
     return search == Search::quick && !weighed.empty() && cost > refining_gain * weighed.front().cost;
   };
   const Demand memory = memory_demand(problem, tile.extents, tile.block_order);
+  const bool is_large = tile.room.most > usual_shared_bytes;
+  const Span<int> sizes = is_large ? Span<int>(large_block_sizes) : Span<int>(block_sizes);
   std::vector<Mapping> hopeful;
   for_each_tiled_mapping(problem, tile, [&](Mapping& mapping) {
-    const int likely = product_of(mapping.box) / product_of(mapping.structure.cell) > 256 ? 512 : 256;
+    const bool has_many_cells = product_of(mapping.box) / product_of(mapping.structure.cell) > 256;
+    const int likely = is_large ? 1024 : has_many_cells ? 512 : 256;
     choose_threads(problem, mapping, memory, threads == 0 ? likely : threads);
     const auto place = std::ranges::upper_bound(hopeful, mapping.cost, {}, &Mapping::cost);
     if (search == Search::wide || (place - hopeful.begin() < most_refined && !is_hopeless(mapping.cost))) {
@@ -94,8 +108,8 @@ void weigh_tile(const Problem& problem, const Tile& tile, int threads, Search se
   for (Mapping& mapping : hopeful) {
     if (is_hopeless(mapping.cost) || (search == Search::quick && refined == most_refined)) break;
     lay_out_shared_memory(problem, mapping, true);
-    if (mapping.shared_bytes > max_shared_bytes) continue;
-    choose_threads(problem, mapping, memory, threads == 0 ? Span<int>(block_sizes) : Span<int>(threads));
+    if (mapping.shared_bytes < tile.room.least || mapping.shared_bytes > tile.room.most) continue;
+    choose_threads(problem, mapping, memory, threads == 0 ? sizes : Span<int>(threads));
     const auto place = std::ranges::upper_bound(weighed, mapping.cost, {}, &Mapping::cost);
     weighed.insert(place, std::move(mapping));
     ++refined;
@@ -132,14 +146,19 @@ std::vector<Mapping> search_mappings(const Problem& problem, const PlanOptions& 
   if (only_direct || (!only_tiled && search == Search::quick && is_good_enough(problem, weighed.front())))
     return weighed;
 
-  const std::vector<Tile> tiles =
-      box.empty() ? propose_tiles(problem, search == Search::quick ? most_tiles : 4 * most_tiles)
-                  : std::vector{tile_of(problem, box)};
-  for (const Tile& tile : tiles) weigh_tile(problem, tile, tuning.threads, search, weighed);
+  const int most_shared = most_shared_bytes(options.architecture);
+  std::vector<Tile> tiles;
+  for (const Room room : rooms) {
+    if (room.most > most_shared) break;
+    if (room.least > 0 && !weighed.empty() && !wants_room(problem, weighed.front(), room)) break;
+    tiles = box.empty() ? propose_tiles(problem, room, search == Search::quick ? most_tiles : 4 * most_tiles)
+                        : std::vector{tile_of(problem, box, room)};
+    for (const Tile& tile : tiles) weigh_tile(problem, tile, tuning.threads, search, weighed);
+  }
   if (weighed.empty()) {
     fail(ErrorCode::invalid_argument,
          "tile {} needs more than the {} bytes of shared memory that a block has",
-         tuple_text(Sizes(tiles[0].extents.rbegin(), tiles[0].extents.rend())), max_shared_bytes);
+         tuple_text(Sizes(tiles[0].extents.rbegin(), tiles[0].extents.rend())), most_shared);
   }
   return weighed;
 }

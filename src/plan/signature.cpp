@@ -48,8 +48,9 @@ struct SignatureWriter {
   }
   void put(const Structure& structure) {
     const auto& [schedule, threads, cell, wraps, ragged, partial, lanes, blocks, through_l1, halo_axis,
-                 routes] = structure;
-    put_all(schedule, threads, cell, wraps, ragged, partial, lanes, blocks, through_l1, halo_axis, routes);
+                 shared_limit, routes] = structure;
+    put_all(schedule, threads, cell, wraps, ragged, partial, lanes, blocks, through_l1, halo_axis,
+            shared_limit, routes);
   }
   void put(const Field& field) {
     const auto& [owner, name, type, is_array, values] = field;

@@ -127,6 +127,7 @@ Mapping tiling_of(const Problem& problem, const Tile& tile, bool with_halo) {
   tiling.tile = tiling.box = tile.extents;
   tiling.structure.schedule = Schedule::tiled;
   tiling.structure.block_order = tile.block_order;
+  tiling.structure.shared_limit = tile.room.most;
   tiling.structure.partial = ragged_axes(problem, tile.extents);
   if (with_halo) add_halo(problem, tiling);
   return tiling;
@@ -174,7 +175,7 @@ void visit_mappings(const Problem& problem, Mapping mapping, const std::function
     }
     for (const Sizes& cell : cells) {
       set_cell(problem, mapping, cell);
-      if (mapping.shared_bytes <= max_shared_bytes) visit_lane_orders(problem, mapping, visit);
+      if (mapping.shared_bytes <= mapping.structure.shared_limit) visit_lane_orders(problem, mapping, visit);
     }
   }
 }

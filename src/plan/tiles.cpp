@@ -64,7 +64,7 @@ void even_out(const Problem& problem, Sizes& tile) {
 
 /// Tiles that give the outputs stretches of one length, the first of the inputs another, and the rest a
 /// third.
-void add_tiles(const Problem& problem, std::array<int, 3> bytes, std::set<Sizes>& grown,
+void add_tiles(const Problem& problem, std::array<int, 3> bytes, Room room, std::set<Sizes>& grown,
                std::set<Sizes>& tiles) {
   const double traffic = problem.traffic;
   Sizes tile(problem.extents.size(), 1);
@@ -86,7 +86,7 @@ void add_tiles(const Problem& problem, std::array<int, 3> bytes, std::set<Sizes>
     if (kibibytes * 1024 * 2000 < traffic && kibibytes < 16)
       continue;  // Only a small problem needs so many blocks.
     grow_volume(problem, kibibytes * 1024, tile);
-    if (box_traffic(problem, tile) > 3 * max_shared_bytes && !tiles.empty()) return;
+    if (box_traffic(problem, tile) > 3 * room.most && !tiles.empty()) return;
     tiles.insert(tile);
     Sizes even = tile;
     even_out(problem, even);
@@ -96,12 +96,12 @@ void add_tiles(const Problem& problem, std::array<int, 3> bytes, std::set<Sizes>
 
 }  // namespace
 
-Tile tile_of(const Problem& problem, const Sizes& extents) {
-  Tile tile{extents, {}, 0};
+Tile tile_of(const Problem& problem, const Sizes& extents, Room room) {
+  Tile tile{extents, {}, room, 0};
   for (int axis = 0; axis < problem.rank(); ++axis) {
     if (extents[axis] < problem.extents[axis]) tile.block_order.push_back(axis);
   }
-  tile.promise = tile_promise(problem, extents, tile.block_order);
+  tile.promise = tile_promise(problem, extents, tile.block_order, room);
 
   // The output's order is best, unless an input then leaves L2 before it is used again or read on.
   const auto try_earlier = [&](int axis) {
@@ -111,8 +111,8 @@ Tile tile_of(const Problem& problem, const Sizes& extents) {
       Axes order = before;
       std::erase(order, axis);
       order.insert(order.begin() + std::min<std::ptrdiff_t>(place, std::ssize(order)), axis);
-      const double promise = tile_promise(problem, extents, order);
-      if (promise < tile.promise) tile = {extents, order, promise};
+      const double promise = tile_promise(problem, extents, order, room);
+      if (promise < tile.promise) tile = {extents, order, room, promise};
     }
   };
   for (const Problem::Operand& operand : problem.operands) {
@@ -125,20 +125,20 @@ Tile tile_of(const Problem& problem, const Sizes& extents) {
   return tile;
 }
 
-std::vector<Tile> propose_tiles(const Problem& problem, std::size_t most) {
+std::vector<Tile> propose_tiles(const Problem& problem, Room room, std::size_t most) {
   std::set<Sizes> grown;
   std::set<Sizes> shapes;
   for (const int output : {16, 32, 64, 128, 256, 512}) {
     for (const int input : {16, 32, 64, 128, 256, 512}) {
-      add_tiles(problem, {output, input, input}, grown, shapes);
+      add_tiles(problem, {output, input, input}, room, grown, shapes);
       if (problem.operands.size() < 3) continue;
-      add_tiles(problem, {output, input, input / 2}, grown, shapes);
-      add_tiles(problem, {output, input / 2, input}, grown, shapes);
+      add_tiles(problem, {output, input, input / 2}, room, grown, shapes);
+      add_tiles(problem, {output, input / 2, input}, room, grown, shapes);
     }
   }
   std::vector<Tile> tiles;
   tiles.reserve(shapes.size());
-  for (const Sizes& extents : shapes) tiles.push_back(tile_of(problem, extents));
+  for (const Sizes& extents : shapes) tiles.push_back(tile_of(problem, extents, room));
   std::ranges::stable_sort(tiles, {}, &Tile::promise);
   tiles.resize(std::min(most, tiles.size()));
   return tiles;

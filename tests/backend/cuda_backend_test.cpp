@@ -58,6 +58,17 @@ TEST(FakeCuda, LaunchesDependentlyFromSm90UnlessSwitchedOff) {
   });
 }
 
+TEST(FakeCuda, AsksForSharedMemoryOnlyPastTheUsual) {
+  with_fake_driver([](FakeDriver& driver) {
+    KernelSource source = test::plain_kernel("");
+    for (const int limit : {usual_shared_bytes, 100'000}) {
+      source.shared_limit = limit;
+      backend_for(Device::cuda(1)).load(source);
+    }
+    EXPECT_EQ(driver.shared_limits, (std::vector<std::pair<CUdevice, int>>{{1, 100'000}}));
+  });
+}
+
 /// Makes every kind of call that a backend has, and moves 1, 2, 3 from the host through both GPUs and back.
 std::vector<int> use_both_gpus(int* first, int* second) {
   Backend& backend = backend_for(Device::cuda(0));

@@ -9,6 +9,7 @@
 #include "support/expect_error.hpp"
 #include "support/fake_driver.hpp"
 #include "support/plain_kernel.hpp"
+#include "support/tensors.hpp"
 
 namespace scalarjit {
 namespace {
@@ -67,6 +68,31 @@ TEST_F(GraphOps, TakeNewPointersScalarsAndExtents) {
   }
   EXPECT_TRUE(first.read() == after_scaling(blank, 0, input, 0, 2, 3));
   EXPECT_EQ(counters().compiles, before.compiles);
+}
+
+TEST_F(GraphOps, MayHaveLargeTiles) {
+  if (most_shared_bytes(backend_for(Device::cuda()).architecture()) == usual_shared_bytes)
+    GTEST_SKIP() << "this GPU is given no large tiles";
+  const StridedShape to{graph_rows, graph_columns};
+  const StridedShape from({graph_rows, graph_columns}, {1, graph_rows});
+  const PreparedOp op = ScalarKernel("*x0 = *x1", {.tuning = {.tile = {256, 128}}})
+                            .prepare(Device::cuda(), {{DType::i32, to}, {DType::i32, from}});
+  const std::vector<int> input = counting_from(1);
+  const std::vector<int> blank(input.size(), -1);
+  const GraphBuffer in(Device::cuda(), input);
+  const GraphBuffer out(Device::cuda(), blank);
+  test::CudaGraph graph;
+  const GraphOp turn(op, {{out.data(), in.data()}}, graph.graph());
+  graph.replay();
+  EXPECT_TRUE(out.read() == test::after_copy(blank, to, input, from));
+
+  // An odd pointer takes the fallback, which has no shared memory, and then the tile comes back.
+  for (const int offset : {1, 0}) {
+    out.write(blank);
+    turn.update(graph.executable(), {{out.data() + offset, in.data()}});
+    graph.replay();
+    EXPECT_TRUE(out.read() == test::after_copy(blank, {to.extents(), to.strides(), offset}, input, from));
+  }
 }
 
 TEST_F(GraphOps, StartEmptyAndRunInOrderAroundADenseCopy) {

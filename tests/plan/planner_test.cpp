@@ -138,6 +138,19 @@ TEST(Planner, KeepsToALegalOverrideAndRefusesAnIllegalOne) {
   EXPECT_ERROR(invalid_argument, "'memcpy' cannot run", tuned({.schedule = Schedule::memcpy}));
 }
 
+TEST(Planner, TakesALargeTileOnlyWhereItIsNeededAndAllowed) {
+  const auto shared_bytes = [](Span<Layout> layouts, int capability) {
+    return planned("*x0 = *x1 + *x2", layouts, {.architecture = {capability}}).shared_bytes;
+  };
+  const std::vector<Layout> odd = {{DType::bf16, {21, 101, 30000}},
+                                   {DType::bf16, StridedShape({30000, 21, 101}).permute({1, 2, 0})},
+                                   {DType::bf16, StridedShape({30000, 101, 21}).permute({2, 1, 0})}};
+  EXPECT_GT(shared_bytes(odd, 90), usual_shared_bytes);
+  EXPECT_LE(shared_bytes(odd, 86), usual_shared_bytes);
+  const Layout square = dense(DType::f32, {8192, 8192});
+  EXPECT_LE(shared_bytes({square, square, turned(DType::f32, 8192, 8192)}, 90), usual_shared_bytes);
+}
+
 TEST(Planner, FitsTheMostOperandsAtTheHighestRank) {
   std::string text = "*x0 = i + i31";
   Sizes extents(32, 1);
@@ -150,7 +163,7 @@ TEST(Planner, FitsTheMostOperandsAtTheHighestRank) {
     text += " + *x" + std::to_string(k);
     layouts.push_back({DType::c128, layouts[0].shape.permute(order)});
   }
-  EXPECT_LE(planned(text.c_str(), layouts, {.form = Form::run_time}).shared_bytes, max_shared_bytes);
+  EXPECT_LE(planned(text.c_str(), layouts, {.form = Form::run_time}).shared_bytes, most_shared_bytes({90}));
 }
 
 }  // namespace

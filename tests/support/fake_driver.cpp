@@ -123,6 +123,11 @@ void FakeTable::add_kernels() {
   add("cuLibraryGetKernel", anywhere, [](CUkernel* kernel, CUlibrary library, const char*) {
     *kernel = reinterpret_cast<CUkernel>(library);
   });
+  add("cuKernelSetAttribute", anywhere,
+      [](CUfunction_attribute attribute, int value, CUkernel, CUdevice device) {
+        EXPECT_EQ(attribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+        fake().shared_limits.emplace_back(device, value);
+      });
   add("cuKernelGetFunction", needs_context,
       [](CUfunction* function, CUkernel kernel) { *function = reinterpret_cast<CUfunction>(kernel); });
   add("cuLaunchKernelEx", needs_context,

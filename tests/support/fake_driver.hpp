@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 struct CUctx_st {
@@ -38,6 +39,8 @@ struct FakeDriver {
   /// The address of a library's entry is its handle, and its kernel's.
   std::deque<std::string> libraries;
   int unloaded_libraries = 0;
+  /// For each kernel that has asked for more shared memory, its device and the bytes.
+  std::vector<std::pair<CUdevice, int>> shared_limits;
   std::set<void*> allocations;
   std::vector<CUgraphNode_st> work;
   std::deque<CUgraphNode_st> nodes;

@@ -38,7 +38,7 @@ class CudaBackend final : public Backend {
   LoadedKernel load(const KernelSource& source) override {
     const std::string binary = find_or_compile(nvrtc_recipe(source, architecture_));
     const ContextGuard context(gpu_);
-    return load_in_current_context(binary, source.name);
+    return load_in_current_context(binary, source.name, source.shared_limit);
   }
 
   void launch(const Launch& launch, Stream stream) override {
@@ -134,7 +134,7 @@ struct CudaBackends {
 
 }  // namespace
 
-LoadedKernel load_in_current_context(const std::string& binary, const std::string& name) {
+LoadedKernel load_in_current_context(const std::string& binary, const std::string& name, int shared_limit) {
   const Driver& driver = cuda_driver();
   const CaptureExemption exemption(driver);
 
@@ -143,6 +143,12 @@ LoadedKernel load_in_current_context(const std::string& binary, const std::strin
   try {
     CUkernel kernel = nullptr;
     driver.library_kernel(&kernel, library, name.c_str());
+    if (shared_limit > usual_shared_bytes) {
+      CUdevice device = 0;
+      driver.context_device(&device);
+      driver.kernel_set_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_limit, kernel,
+                                  device);
+    }
     // The driver loads lazily. Asking for the function moves that work, and its errors, out of the first
     // launch.
     CUfunction function = nullptr;

@@ -55,6 +55,7 @@ struct Driver {
   SCALARJIT_DRIVER_CALL(library_unload, cuLibraryUnload, 12000);
   SCALARJIT_DRIVER_CALL(library_kernel, cuLibraryGetKernel, 12000);
   SCALARJIT_DRIVER_CALL(kernel_function, cuKernelGetFunction, 12000);
+  SCALARJIT_DRIVER_CALL(kernel_set_attribute, cuKernelSetAttribute, 12000);
   SCALARJIT_DRIVER_CALL(launch_kernel, cuLaunchKernelEx, 11060);
 
   SCALARJIT_DRIVER_CALL(allocate, cuMemAllocAsync, 11020);

@@ -1,0 +1,61 @@
+// Tiles that the conformance suite's small problems seldom come to.
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "core/architecture.hpp"
+#include "runtime/backend.hpp"
+#include "scalarjit/scalarjit.hpp"
+#include "support/devices.hpp"
+#include "support/tensors.hpp"
+
+namespace scalarjit {
+namespace {
+
+class Tiles : public test::OnEachDevice {};
+INSTANTIATE_ON_EACH_DEVICE(Tiles);
+
+TEST_P(Tiles, MayTakeAllOfTheSharedMemory) {
+  const int most = most_shared_bytes(backend_for(device()).architecture());
+  if (most == usual_shared_bytes) GTEST_SKIP() << "this GPU is given no large tiles";
+  const StridedShape to({301, 283}, {285, 1}, 3);
+  const StridedShape from({301, 283}, {1, 301});
+  const test::Ints values = test::counting(from.count());
+  const test::Ints guards(to.highest() + 9, -1);
+  const test::Flat source(device(), values);
+  for (const std::int64_t rows : {96, 256}) {
+    const ScalarKernel kernel("*x0 = *x1", {.tuning = {.tile = {rows, 160}}});
+    const std::vector<Layout> layouts = {{DType::i32, to}, {DType::i32, from}};
+    EXPECT_GT(kernel.inspect(layouts, "sm_90").shared_bytes, rows == 96 ? usual_shared_bytes : most / 2);
+
+    const test::Flat called(device(), guards);
+    kernel({called.as(to), source.as(from)});
+    EXPECT_TRUE(called.read() == test::after_copy(guards, to, values, from)) << rows;
+    const test::Flat prepared(device(), guards);
+    kernel.prepare(device(), layouts).run({{prepared.data(), source.data()}});
+    EXPECT_TRUE(prepared.read() == called.read()) << rows;
+  }
+}
+
+TEST_P(Tiles, RunNoSideEffectForAnElementPastTheEdge) {
+  const StridedShape to{203, 190};
+  const StridedShape from({203, 190}, {1, 203});
+  const StridedShape all{2 * to.count()};
+  const ScalarKernel mark(
+      "*x0 = *x1; x2[i] = 1",
+      {.kinds = {OperandKind::out, OperandKind::in, OperandKind::raw_out}, .tuning = {.tile = {64, 64}}});
+  const Inspection plan = mark.inspect_call({{DType::u8, to}, {DType::u8, from}, {DType::u8, all}}, "sm_90");
+  ASSERT_NE(203 % plan.cell[0], 0) << "no cell hangs over the edge";
+
+  std::vector<std::uint8_t> values(all.count(), 0);
+  const test::Flat source(device(), values, DType::u8);
+  const test::Flat target(device(), values, DType::u8);
+  const test::Flat marks(device(), values, DType::u8);
+  mark({target.as(to), source.as(from), marks});
+  std::fill_n(values.begin(), to.count(), 1);
+  EXPECT_TRUE(marks.read() == values);
+}
+
+}  // namespace
+}  // namespace scalarjit
