@@ -62,7 +62,7 @@ bool is_good_enough(const Problem& problem, const Mapping& direct) {
 /// Whether a search among larger tiles is worth its time: the best so far is slow, and they would still be
 /// many.
 bool wants_room(const Problem& problem, const Mapping& best, Room room) {
-  return best.cost > 1.15 * streaming_cost(problem) && problem.traffic > 500.0 * room.most;
+  return best.cost > 1.25 * streaming_cost(problem) && problem.traffic > 500.0 * room.most;
 }
 
 void sort_by_cost(const Problem& problem, std::vector<Mapping>& mappings) {
