@@ -164,6 +164,7 @@ TEST(Planner, FitsTheMostOperandsAtTheHighestRank) {
     layouts.push_back({DType::c128, layouts[0].shape.permute(order)});
   }
   EXPECT_LE(planned(text.c_str(), layouts, {.form = Form::run_time}).shared_bytes, most_shared_bytes({90}));
+  EXPECT_LE(planned(text.c_str(), layouts, {{80}, Form::run_time}).shared_bytes, usual_shared_bytes);
 }
 
 }  // namespace
