@@ -1,15 +1,13 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
-#include "plan/spec.hpp"
+#include "scalarjit/span.hpp"
 
 namespace scalarjit {
 
-/// Whether the operands, the scalars or the user's text involve a narrow float.
-bool involves_narrow_floats(const KernelSpec& spec);
-
-/// The files of templates/ that a kernel needs, joined into one text.
-std::string library_for(const KernelSpec& spec);
+/// Files of templates/ as one text, without the `#pragma once` and includes that their order makes needless.
+std::string join_templates(Span<std::string_view> files);
 
 }  // namespace scalarjit

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <embedded/templates.hpp>
+
 #include "codegen/library.hpp"
 #include "codegen/names.hpp"
+#include "codegen/user_text.hpp"
 #include "core/dtype.hpp"
 #include "core/scalar.hpp"
 
@@ -62,10 +65,11 @@ std::string list(std::string_view name, const Values& values) {
   return fmt::format("{}<{}>", name, fmt::join(values, ", "));
 }
 
-std::string with_widened_branches(std::string text, const std::vector<std::size_t>& branches) {
-  for (auto offset = branches.rbegin(); offset != branches.rend(); ++offset)
-    text.insert(*offset, widening_marker);
-  return text;
+std::string library_for(const KernelSpec& spec) {
+  return vocabulary_for(*spec.expression, spec.dtypes) +
+         join_templates({embedded::index, embedded::memory, embedded::access, embedded::operand}) +
+         (spec.structure.schedule == Schedule::tiled ? join_templates({embedded::staging, embedded::tiled})
+                                                     : join_templates({embedded::direct}));
 }
 
 std::string plan_members(const KernelSpec& spec) {
@@ -209,18 +213,7 @@ KernelSource render(const KernelSpec& spec) {
   for (const DType dtype : spec.dtypes)
     source.types.append(source.types.empty() ? "" : " ").append(name_of(dtype));
 
-  std::string text = expression.text;
-  std::string preamble = expression.preamble;
-  if (involves_narrow_floats(spec)) {
-    text = with_widened_branches(text, expression.text_branches);
-    preamble = with_widened_branches(preamble, expression.preamble_branches);
-  }
-  if (!preamble.empty())
-    preamble = fmt::format("#line 1 \"preamble\"\n{}\n\n#line 1 \"statement\"", preamble);
-  if (expression.is_copy && spec.dtypes[0] != spec.dtypes[1]) {
-    text = fmt::format("*x0 = convert<{}>(*x1);", cpp_name_of(spec.dtypes[0]));
-  }
-
+  const auto [preamble, text] = user_text(expression, spec.dtypes);
   const KernelWriter writer(spec);
   source.text = fmt::format(fmt::runtime(file_layout), fmt::arg("name", source.name),
                             fmt::arg("library", library_for(spec)),

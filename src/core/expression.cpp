@@ -208,6 +208,7 @@ std::shared_ptr<const Expression> scan_expression(std::string_view text, const K
   if (expression->is_copy) kinds[0] = OperandKind::out;
   expression->is_harmless = expression->preamble.empty() && std::ranges::none_of(kinds, is_raw) &&
                             is_plain_arithmetic(program.expression.tokens);
+  expression->is_repeatable = std::ranges::none_of(kinds, is_raw);
   note_type_names(program.preamble.tokens, *expression);
   note_type_names(program.expression.tokens, *expression);
   expression->text_branches = scanner::find_branches(program, program.expression);

@@ -26,6 +26,8 @@ struct Expression {
   /// Whether it can be run on any values with no effect but on its outputs: it cannot trap, loop or reach
   /// memory. This errs towards false.
   bool is_harmless = false;
+  /// Whether running it twice for one element has no more effect than once. This errs towards false.
+  bool is_repeatable = false;
   /// Whether the text mentions `i`, and bit k for each `ik` that it mentions, other than its own locals.
   bool uses_flat_index = false;
   std::uint32_t coordinates = 0;

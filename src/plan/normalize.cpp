@@ -117,7 +117,7 @@ Problem normalize(const Call& call) {
   problem.is_empty = std::ranges::count(call.extents, 0) > 0;
   problem.is_copy = expression.is_copy && call.operands[0].dtype == call.operands[1].dtype;
   problem.work = problem.is_copy ? 0 : guess_work(expression.text);
-  problem.has_raw_operands = std::ranges::any_of(expression.kinds, is_raw);
+  problem.is_repeatable = expression.is_repeatable;
   if (expression.uses_flat_index) problem.indices.push_back(flat_index);
   for (int axis = 0; axis < max_rank; ++axis) {
     if ((expression.coordinates >> axis & 1U) != 0) problem.indices.push_back(axis);

@@ -43,10 +43,10 @@ struct Problem {
   /// Bit k is set if the caller's axis k is walked backwards.
   std::uint32_t flipped = 0;
   bool is_empty = false;
-  double traffic = 0;  ///< The bytes that all operands must move.
-  double work = 0;     ///< A guess at the instructions that the expression takes for one element.
-  bool has_raw_operands = false;
-  bool is_copy = false;  ///< Whether bits move unchanged.
+  double traffic = 0;          ///< The bytes that all operands must move.
+  double work = 0;             ///< A guess at the instructions that the expression takes for one element.
+  bool is_repeatable = false;  ///< Whether an element may be evaluated twice.
+  bool is_copy = false;        ///< Whether bits move unchanged.
 
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
   [[nodiscard]] std::int64_t count() const;

@@ -99,10 +99,10 @@ std::set<std::vector<bool>> stagings(const Problem& problem, const Mapping& tili
 }
 
 /// L2 is slow to merge two blocks' parts of one sector. Where tiles cut an output's rows inside sectors, a
-/// halo lets each block own whole ones. It evaluates some elements twice, which a raw operand could notice.
+/// halo lets each block own whole ones. It evaluates some elements twice, which some texts would notice.
 void add_halo(const Problem& problem, Mapping& tiling) {
   const auto output = std::ranges::find_if(problem.operands, &Problem::Operand::writes);
-  if (problem.has_raw_operands || std::ranges::count_if(problem.operands, &Problem::Operand::writes) != 1)
+  if (!problem.is_repeatable || std::ranges::count_if(problem.operands, &Problem::Operand::writes) != 1)
     return;
   const Axes along = rows_of(problem, *output, tiling).along;
   if (along.empty() || stretch_alignment(problem, *output, tiling.tile, solid_bytes(*output, tiling.tile),
