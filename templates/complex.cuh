@@ -125,7 +125,7 @@ SJ_INLINE bool operator!=(A a, B b) {
 }
 
 /// A real type takes the real part, except that bool sees both.
-template <class To, class Real>
+template <class Wanted, class Real, class To = detail::Plain<Wanted>>
 SJ_INLINE To convert(complex<Real> z) {
   if constexpr (detail::is_complex<To> || detail::is_same<To, bool>) {
     return To(z);

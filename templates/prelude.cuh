@@ -45,6 +45,21 @@ constexpr bool is_one_of = (is_same<T, Options> || ...);
 template <class T>
 constexpr bool is_float = is_one_of<T, float, double>;
 
+template <class T>
+struct PlainOf {
+  using Type = T;
+};
+template <class T>
+struct PlainOf<const T> : PlainOf<T> {};
+template <class T>
+struct PlainOf<T&> : PlainOf<T> {};
+template <class T>
+struct PlainOf<T&&> : PlainOf<T> {};
+
+/// `decltype(*x0)` is a reference, so each template that takes a type from the user makes it plain.
+template <class T>
+using Plain = typename PlainOf<T>::Type;
+
 /// Rounds toward zero and saturates. NaN gives 0, or the top bit alone if either type has 64 bits.
 template <class To, class From>
 SJ_INLINE To truncate(From value) {
@@ -72,14 +87,25 @@ SJ_INLINE To truncate(From value) {
 
 }  // namespace detail
 
-template <class To, class From>
+template <class Wanted, class From, class To = detail::Plain<Wanted>>
 SJ_INLINE To bit_cast(const From& value) {
   static_assert(sizeof(To) == sizeof(From), "bit_cast needs two types of one size");
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
+  struct Whole {  // It can be copied even if From is an array.
+    From value;
+  };
+  const union {
+    Whole from;
+    To to;
+  } both = {reinterpret_cast<const Whole&>(value)};
+  return both.to;
+#else
   return __builtin_bit_cast(To, value);
+#endif
 }
 
 /// A conversion that is defined for every value, as PyTorch does it on CUDA.
-template <class To, class From>
+template <class Wanted, class From, class To = detail::Plain<Wanted>>
 SJ_INLINE To convert(From value) {
   using namespace detail;
   if constexpr (!is_float<decltype(+value)>) {
