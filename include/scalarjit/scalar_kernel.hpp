@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,10 @@ class SCALARJIT_API ScalarKernel {
  public:
   /// Reads the text and compiles nothing.
   explicit ScalarKernel(std::string_view expression, const KernelOptions& options = {});
+
+  /// The same kernel for calls of this shape: inputs broadcast to it, and ordinary outputs must have it. The
+  /// two kernels share their text and their plans, so this is cheap enough for each call.
+  [[nodiscard]] ScalarKernel with_shape(Span<std::int64_t> extents) const;
 
   /// A direct call, ordered on `stream`. Shapes are kernel parameters, so many shapes share a kernel.
   void operator()(Span<TensorView> operands, Span<Scalar> scalars = {}, Stream stream = {}) const;

@@ -93,7 +93,8 @@ typedef struct sj_scalar {
   } value;
 } sj_scalar;
 
-/* In each struct of options or arguments, zero is every member's default. */
+/* In each struct of options or arguments, zero is every member's default. No struct here ever changes: a
+ * release adds an option as a name for sj_option. */
 typedef struct sj_kernel_options {
   const sj_dtype* scalars;
   size_t scalar_count;
@@ -131,6 +132,24 @@ typedef struct sj_run_arguments {
   void* workspace;
 } sj_run_arguments;
 
+/* Each name says which member of sj_option holds its value. */
+typedef int32_t sj_option_name;
+enum {
+  /* Of a kernel. */
+  SJ_OPTION_SCHEDULE = 1, /* integer: an sj_schedule */
+  SJ_OPTION_TILE = 2,     /* integers */
+  SJ_OPTION_THREADS = 3   /* integer */
+};
+
+/* A function refuses a name that it does not take. Of two options with one name, the later holds. */
+typedef struct sj_option {
+  sj_option_name name;
+  int64_t integer;
+  const int64_t* integers;
+  size_t integer_count;
+  const char* text;
+} sj_option;
+
 /* Destroying a null handle does nothing, and the accessors give 0 or null for one. No handle needs another to
  * stay alive. */
 typedef struct sj_kernel sj_kernel;
@@ -154,6 +173,11 @@ SCALARJIT_API void sj_buffer_destroy(sj_buffer* buffer);
 /* Reads the text and compiles nothing. `options` may be null, here and below. */
 SCALARJIT_API sj_status sj_kernel_create(const char* expression, const sj_kernel_options* options,
                                          sj_kernel** kernel);
+SCALARJIT_API sj_status sj_kernel_create_ex(const char* expression, const sj_kernel_options* options,
+                                            const sj_option* more, size_t more_count, sj_kernel** kernel);
+/* A new handle for calls of this shape, which shares the text and the plans of `kernel`. */
+SCALARJIT_API sj_status sj_kernel_with_shape(const sj_kernel* kernel, const int64_t* extents, size_t rank,
+                                             sj_kernel** shaped);
 SCALARJIT_API size_t sj_kernel_operand_count(const sj_kernel* kernel);
 /* SJ_KIND_AUTOMATIC only for an operand that does not exist. */
 SCALARJIT_API sj_kind sj_kernel_operand_kind(const sj_kernel* kernel, size_t operand);

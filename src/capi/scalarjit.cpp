@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <new>
 
+#include "capi/options.hpp"
 #include "capi/translate.hpp"
 #include "runtime/allocator.hpp"
 #include "scalarjit/copy.hpp"
@@ -87,8 +88,23 @@ void* sj_buffer_data(const sj_buffer* buffer) { return buffer != nullptr ? buffe
 void sj_buffer_destroy(sj_buffer* buffer) { delete buffer; }
 
 sj_status sj_kernel_create(const char* expression, const sj_kernel_options* options, sj_kernel** kernel) {
-  return create(kernel,
-                [&] { return ScalarKernel(&required(expression, "expression"), translate(options)); });
+  return sj_kernel_create_ex(expression, options, nullptr, 0, kernel);
+}
+
+sj_status sj_kernel_create_ex(const char* expression, const sj_kernel_options* options, const sj_option* more,
+                              size_t more_count, sj_kernel** kernel) {
+  return create(kernel, [&] {
+    KernelOptions translated = translate(options);
+    for (const sj_option& option : array_of(more, more_count, "more")) apply_option(option, translated);
+    return ScalarKernel(&required(expression, "expression"), translated);
+  });
+}
+
+sj_status sj_kernel_with_shape(const sj_kernel* kernel, const int64_t* extents, size_t rank,
+                               sj_kernel** shaped) {
+  return create(shaped, [&] {
+    return required(kernel, "kernel").value.with_shape(array_of(extents, rank, "extents"));
+  });
 }
 
 size_t sj_kernel_operand_count(const sj_kernel* kernel) {

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "core/fail.hpp"
-#include "core/text.hpp"
 #include "plan/broadcast.hpp"
 
 namespace scalarjit {
@@ -102,13 +101,10 @@ std::int64_t shrunk_extent(std::int64_t extent, double ratio) {
 
 }  // namespace
 
+Domain domain_of(const Case& item) { return {item.shape}; }
+
 Call call_of(const Case& item) {
-  Call call = make_call(scan_expression(item.expression, item.options), item.operands);
-  if (call.extents != item.shape) {
-    fail(ErrorCode::shape, "the shape is {}, but the operands make it {}", tuple_text(item.shape),
-         tuple_text(call.extents));
-  }
-  return call;
+  return make_call(scan_expression(item.expression, item.options), item.operands, {}, domain_of(item));
 }
 
 std::int64_t least_traffic(const Case& item) {

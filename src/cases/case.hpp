@@ -35,6 +35,8 @@ struct Case {
   std::int64_t bytes = 0;
 };
 
+Domain domain_of(const Case& item);
+
 /// The case at its own shape, with kinds inferred and inputs broadcast. Throws if it is not a valid call.
 Call call_of(const Case& item);
 

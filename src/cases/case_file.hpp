@@ -5,17 +5,13 @@
 #include <vector>
 
 #include "cases/case.hpp"
+#include "cases/input_file.hpp"
 
 // The format is in docs/case-files.md.
 
 namespace scalarjit {
 
-/// The bytes of a file or a pipe. Throws if they cannot be read.
-std::string read_whole_file(const std::string& path);
-/// The text of a UTF-8 file, without a byte-order mark. Throws if it cannot be read or is not such a file.
-std::string read_text_file(const std::string& path);
-
-/// An error names `origin`, the case and the cause.
+/// An error names `origin`, the case and the cause. An unknown key costs a warning.
 std::vector<Case> parse_cases(std::string_view text, std::string_view origin);
 std::vector<Case> read_cases(const std::string& path);
 

@@ -29,15 +29,33 @@ ExtentList common_extents(const Expression& expression, Span<Layout> layouts) {
   return extents;
 }
 
-ExtentList call_extents(const Expression& expression, Span<Layout> layouts) {
-  const auto is_output = [](OperandKind kind) { return is_written(kind) && !is_raw(kind); };
+bool is_ordinary_output(OperandKind kind) { return is_written(kind) && !is_raw(kind); }
+
+const ExtentList& stated_extents(const Expression& expression, Span<Layout> layouts,
+                                 const ExtentList& extents) {
+  for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
+    const Span<std::int64_t> own = layouts[operand].shape.extents();
+    if (is_ordinary_output(expression.kinds[operand]) && !std::ranges::equal(own, extents)) {
+      fail(ErrorCode::shape, "outputs never broadcast, but x{} has shape {} and the stated shape is {}",
+           operand, tuple_text(own), tuple_text(extents));
+    }
+  }
+  return extents;
+}
+
+ExtentList implied_extents(const Expression& expression, Span<Layout> layouts) {
   const std::vector<OperandKind>& kinds = expression.kinds;
-  const std::size_t first = std::ranges::find_if(kinds, is_output) - kinds.begin();
+  if (needs_stated_shape(expression)) {
+    fail(ErrorCode::shape,
+         "the expression uses an index, but no operand gives the call a shape; state one, as in "
+         "kernel.with_shape({{1024}})");
+  }
+  const std::size_t first = std::ranges::find_if(kinds, is_ordinary_output) - kinds.begin();
   if (first == kinds.size()) return common_extents(expression, layouts);
 
   ExtentList extents = list_of(layouts[first].shape.extents());
   for (std::size_t other = first + 1; other < kinds.size(); ++other) {
-    if (is_output(kinds[other]) && list_of(layouts[other].shape.extents()) != extents) {
+    if (is_ordinary_output(kinds[other]) && list_of(layouts[other].shape.extents()) != extents) {
       fail(ErrorCode::shape,
            "outputs never broadcast, but x{} ({}) has shape {} and x{} ({}) has shape {}; if one of them is "
            "only read, state its kind as in",
@@ -132,8 +150,13 @@ void check_prepare_options(const std::vector<OperandKind>& kinds, const PrepareO
 
 }  // namespace
 
+bool needs_stated_shape(const Expression& expression) {
+  return (expression.uses_flat_index || expression.coordinates != 0) &&
+         std::ranges::all_of(expression.kinds, is_raw);
+}
+
 Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layouts,
-               const PrepareOptions& options) {
+               const PrepareOptions& options, const Domain& domain) {
   const std::vector<OperandKind>& kinds = expression->kinds;
   if (layouts.size() != kinds.size()) {
     fail(ErrorCode::invalid_argument, "the expression has {} operand(s), x0 to x{}, but the call gives {}",
@@ -144,7 +167,8 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
       options.alignment == 0 ? useful_alignment : std::min(options.alignment, useful_alignment);
 
   Call call;
-  call.extents = call_extents(*expression, layouts);
+  call.extents = domain.extents ? stated_extents(*expression, layouts, *domain.extents)
+                                : implied_extents(*expression, layouts);
   call.expression = std::move(expression);
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
     const auto& [dtype, shape] = layouts[operand];

@@ -8,10 +8,13 @@
 
 namespace scalarjit {
 
-/// Checks the operands' count and shapes and the options, stretches the inputs to the outputs' shape, and
+/// Whether the text uses an index although no operand has the call's shape.
+bool needs_stated_shape(const Expression& expression);
+
+/// Checks the operands' count and shapes and the options, stretches the inputs to the call's shape, and
 /// takes each dynamic axis to its largest extent. With no promised alignment it assumes useful_alignment.
 /// An output that overlaps itself is an error.
 Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layouts,
-               const PrepareOptions& options = {});
+               const PrepareOptions& options = {}, const Domain& domain = {});
 
 }  // namespace scalarjit

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/expression.hpp"
@@ -12,6 +13,14 @@ namespace scalarjit {
 
 /// No plan gains from knowing more of an address than its remainder by this, the size of a DRAM sector.
 inline constexpr int useful_alignment = 32;
+
+/// What a kernel states about the elements that its calls range over.
+struct Domain {
+  /// The call's shape. Without one, the operands give it.
+  std::optional<std::vector<std::int64_t>> extents{};
+
+  bool operator==(const Domain&) const = default;
+};
 
 /// A validated call after broadcasting, in the caller's axis order: the planner's input.
 struct Call {

@@ -7,7 +7,7 @@
 namespace scalarjit {
 namespace {
 
-std::uint64_t hash_of_call(Span<TensorView> operands) {
+std::uint64_t hash_of_call(Span<TensorView> operands, const Domain& domain) {
   std::uint64_t hash = 0;
   const auto mix = [&](std::uint64_t value) { hash = (std::rotl(hash, 29) ^ value) * 0x9E3779B97F4A7C15; };
   for (const TensorView& view : operands) {
@@ -16,10 +16,15 @@ std::uint64_t hash_of_call(Span<TensorView> operands) {
     for (const std::int64_t extent : view.shape.extents()) mix(extent);
     for (const std::int64_t stride : view.shape.strides()) mix(stride);
   }
+  if (domain.extents) {
+    mix(domain.extents->size() + 1);
+    std::ranges::for_each(*domain.extents, mix);
+  }
   return hash;
 }
 
-bool was_planned_for(const PlannedCall& planned, Span<TensorView> operands) {
+bool was_planned_for(const PlannedCall& planned, Span<TensorView> operands, const Domain& domain) {
+  if (planned.domain != domain) return false;
   return std::ranges::equal(planned.layouts, operands, [&](const Layout& layout, const TensorView& view) {
     return planned.device == view.device && layout.dtype == view.dtype &&
            layout.shape.offset() == aligned_start(view).offset &&
@@ -42,15 +47,16 @@ Layout aligned_layout(const TensorView& view) {
   return {view.dtype, {view.shape.extents(), view.shape.strides(), aligned_start(view).offset}};
 }
 
-std::shared_ptr<const PlannedCall> CallCache::find(Span<TensorView> operands) const {
-  const std::uint64_t hash = hash_of_call(operands);
+std::shared_ptr<const PlannedCall> CallCache::find(Span<TensorView> operands, const Domain& domain) const {
+  const std::uint64_t hash = hash_of_call(operands, domain);
   const std::lock_guard lock(mutex_);
   const auto found = by_hash_.find(hash);
-  return found != by_hash_.end() && was_planned_for(*found->second, operands) ? found->second : nullptr;
+  return found != by_hash_.end() && was_planned_for(*found->second, operands, domain) ? found->second
+                                                                                      : nullptr;
 }
 
 void CallCache::insert(Span<TensorView> operands, std::shared_ptr<const PlannedCall> planned) {
-  const std::uint64_t hash = hash_of_call(operands);
+  const std::uint64_t hash = hash_of_call(operands, planned->domain);
   const std::lock_guard lock(mutex_);
   if (by_hash_.insert_or_assign(hash, std::move(planned)).second) by_age_.push_back(hash);
   if (by_age_.size() > capacity) {

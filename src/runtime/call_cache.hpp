@@ -28,20 +28,22 @@ Layout aligned_layout(const TensorView& view);
 /// All that a direct call works out from its operands' layouts.
 struct PlannedCall {
   Device device;
+  Domain domain;
   std::vector<Layout> layouts;  ///< From the aligned starts, before broadcasting.
   Call call;
   Backend* backend = nullptr;
   LoadedPlan loaded{};
 };
 
-/// One kernel's latest direct calls. It is thread-safe, and finding allocates nothing.
+/// The latest direct calls of one text, over any domains. It is thread-safe, and finding allocates nothing.
 class CallCache {
  public:
   /// Trades a few kilobytes an entry against planning again, which compiles nothing.
   static constexpr std::size_t capacity = 1024;
 
   /// Null if there is none.
-  [[nodiscard]] std::shared_ptr<const PlannedCall> find(Span<TensorView> operands) const;
+  [[nodiscard]] std::shared_ptr<const PlannedCall> find(Span<TensorView> operands,
+                                                        const Domain& domain) const;
   /// Past the capacity, the oldest entry goes.
   void insert(Span<TensorView> operands, std::shared_ptr<const PlannedCall> planned);
 

@@ -41,34 +41,41 @@ void call_staged(const ScalarKernel& kernel, OperandSet endangered, Span<TensorV
 struct ScalarKernel::State {
   std::shared_ptr<const Expression> expression;
   Tuning tuning;
-  CallCache calls;
+  Domain domain{};
+  /// Shared with the kernels that differ only in their domains.
+  std::shared_ptr<CallCache> calls = std::make_shared<CallCache>();
 
   /// The first half of a miss, which is all that it takes to find a call wrong, idle or in need of staging.
   [[nodiscard]] std::shared_ptr<PlannedCall> validate(Span<TensorView> operands) const {
     std::vector<Layout> layouts;
     for (const TensorView& view : operands) layouts.push_back(aligned_layout(view));
-    Call call = make_call(expression, layouts);
+    Call call = make_call(expression, layouts, {}, domain);
     return std::make_shared<PlannedCall>(
-        PlannedCall{operands[0].device, std::move(layouts), std::move(call)});
+        PlannedCall{operands[0].device, domain, std::move(layouts), std::move(call)});
   }
 
   /// The second half. Every direct call that needs a new plan passes through here.
-  void plan(Span<TensorView> operands, const std::shared_ptr<PlannedCall>& planned) {
+  void plan(Span<TensorView> operands, const std::shared_ptr<PlannedCall>& planned) const {
     planned->backend = &backend_for(planned->device);
     planned->loaded = load_plan(*planned->backend, planned->call, Form::run_time, tuning);
     if (recording_enabled()) record_direct(planned->call, tuning, planned->loaded.plan);
-    calls.insert(operands, planned);
+    calls->insert(operands, planned);
   }
 };
 
 ScalarKernel::ScalarKernel(std::string_view expression, const KernelOptions& options)
-    : state_(std::make_shared<State>()) {
-  state_->expression = scan_expression(expression, options);
-  state_->tuning = options.tuning;
+    : state_(std::make_shared<State>(State{scan_expression(expression, options), options.tuning})) {}
+
+ScalarKernel ScalarKernel::with_shape(Span<std::int64_t> extents) const {
+  (void)StridedShape::row_major(extents);  // Refuses a shape that cannot exist.
+  ScalarKernel shaped = *this;
+  shaped.state_ = std::make_shared<State>(*state_);
+  shaped.state_->domain.extents.emplace(extents.begin(), extents.end());
+  return shaped;
 }
 
 void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, Stream stream) const {
-  const std::shared_ptr<const PlannedCall> known = state_->calls.find(operands);
+  const std::shared_ptr<const PlannedCall> known = state_->calls->find(operands, state_->domain);
   const std::shared_ptr<PlannedCall> fresh = known ? nullptr : state_->validate(operands);
   const PlannedCall& planned = known ? *known : *fresh;
 
@@ -96,13 +103,13 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
 }
 
 PreparedOp ScalarKernel::prepare(Device device, Span<Layout> layouts, const PrepareOptions& options) const {
-  Call call = make_call(state_->expression, layouts, options);
+  Call call = make_call(state_->expression, layouts, options, state_->domain);
   return prepare_call(backend_for(device), device, std::move(call), state_->tuning, options);
 }
 
 Inspection ScalarKernel::inspect(Span<Layout> layouts, std::string_view architecture,
                                  const PrepareOptions& options) const {
-  return inspect_plan(make_call(state_->expression, layouts, options),
+  return inspect_plan(make_call(state_->expression, layouts, options, state_->domain),
                       {parse_architecture(architecture), Form::constant, state_->tuning});
 }
 

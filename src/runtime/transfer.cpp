@@ -33,7 +33,24 @@ void move_span(Device owner, const TensorView& destination, const TensorView& so
   backend_for(owner).transfer(span, destination.device, source.device, stream);
 }
 
-/// Copies between host views of one type and shape, a contiguous run at a time.
+/// A dense host array that is freed at once, so the stream must be done with it.
+struct HostBuffer {
+  HostBuffer(DType dtype, const StridedShape& shape)
+      : bytes(shape.count() * size_of(dtype)), view{bytes.data(), dtype, shape, Device::host()} {}
+
+  std::vector<std::byte> bytes;
+  TensorView view;
+};
+
+void pull_span(const TensorView& destination, const TensorView& source, Stream stream) {
+  if (is_same_block(destination, source)) return move_span(destination.device, destination, source, stream);
+  const DeviceTensor arrived = DeviceTensor::empty(destination.device, source.layout(), stream);
+  move_span(destination.device, arrived, source, stream);
+  copy_kernel()({destination, arrived}, {}, stream);
+}
+
+}  // namespace
+
 void move_on_host(const TensorView& destination, const TensorView& source) {
   const Span<std::int64_t> extents = source.shape.extents();
   int outer = source.shape.rank();
@@ -56,24 +73,6 @@ void move_on_host(const TensorView& destination, const TensorView& source) {
     }
   }
 }
-
-/// A dense host array that is freed at once, so the stream must be done with it.
-struct HostBuffer {
-  HostBuffer(DType dtype, const StridedShape& shape)
-      : bytes(shape.count() * size_of(dtype)), view{bytes.data(), dtype, shape, Device::host()} {}
-
-  std::vector<std::byte> bytes;
-  TensorView view;
-};
-
-void pull_span(const TensorView& destination, const TensorView& source, Stream stream) {
-  if (is_same_block(destination, source)) return move_span(destination.device, destination, source, stream);
-  const DeviceTensor arrived = DeviceTensor::empty(destination.device, source.layout(), stream);
-  move_span(destination.device, arrived, source, stream);
-  copy_kernel()({destination, arrived}, {}, stream);
-}
-
-}  // namespace
 
 void pull(const TensorView& destination, const TensorView& source, Stream stream) {
   const Staging staging = stage_elements(source.shape);

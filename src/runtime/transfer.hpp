@@ -7,6 +7,9 @@
 
 namespace scalarjit {
 
+/// Copies between host views of one type and shape, a contiguous run at a time, with no kernel.
+void move_on_host(const TensorView& destination, const TensorView& source);
+
 /// The stream is on the destination's device.
 void pull(const TensorView& destination, const TensorView& source, Stream stream);
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <thread>
 
+#include "scalarjit/scalar_kernel.hpp"
 #include "scalarjit/settings.hpp"
 #include "support/devices.hpp"
 #include "support/heap.hpp"
@@ -115,6 +116,38 @@ TEST(CInspection, ShowsThePlanAndTheSource) {
     EXPECT_STRNE(sj_inspection_signature(seen), "");
     sj_inspection_destroy(seen);
   }
+}
+
+TEST(CInspection, FollowsMoreOptionsAndAStatedShape) {
+  const sj_kind raw_out = SJ_KIND_RAW_OUT;
+  const sj_kernel_options options{nullptr, 0, &raw_out, 1, nullptr, 0};
+  const std::array<sj_option, 2> more = {{{SJ_OPTION_SCHEDULE, SJ_SCHEDULE_TILED, nullptr, 0, nullptr},
+                                          {SJ_OPTION_THREADS, 64, nullptr, 0, nullptr}}};
+  sj_kernel* kernel = nullptr;
+  ASSERT_EQ(sj_kernel_create_ex("x0[i] = *x1", &options, more.data(), 2, &kernel), SJ_OK);
+  const std::array<std::int64_t, 3> extents = {100, 2, 3};
+  sj_kernel* shaped = nullptr;
+  ASSERT_EQ(sj_kernel_with_shape(kernel, extents.data(), 3, &shaped), SJ_OK);
+  sj_kernel_destroy(kernel);
+
+  sj_inspection* seen = nullptr;
+  ASSERT_EQ(sj_inspect(shaped, c_layouts.data(), 2, "sm_90", nullptr, &seen), SJ_OK) << sj_last_error();
+  const ScalarKernel same("x0[i] = *x1",
+                          {.kinds = {OperandKind::raw_out}, .tuning = {Schedule::tiled, {}, 64}});
+  const Layout transposed{DType::i32, {two_by_three, column_major}};
+  EXPECT_EQ(sj_inspection_source(seen),
+            same.with_shape(extents).inspect({transposed, transposed}, "sm_90").source);
+  sj_inspection_destroy(seen);
+  sj_kernel_destroy(shaped);
+
+  const auto create_with = [&](sj_option_name name, std::int64_t integer) {
+    const sj_option option{name, integer, nullptr, 1, nullptr};
+    return sj_kernel_create_ex("*x0 = 1", nullptr, &option, 1, &kernel);
+  };
+  EXPECT_TRUE(failed_with(SJ_ERROR_INVALID_ARGUMENT, "999 is not the name", create_with(999, 0)));
+  EXPECT_TRUE(failed_with(SJ_ERROR_INVALID_ARGUMENT, "SJ_OPTION_SCHEDULE is 259",
+                          create_with(SJ_OPTION_SCHEDULE, 259)));
+  EXPECT_TRUE(failed_with(SJ_ERROR_INVALID_ARGUMENT, "'integers'", create_with(SJ_OPTION_TILE, 0)));
 }
 
 TEST(CErrors, ComeAsAStatusAndAMessageOfTheirOwnThread) {

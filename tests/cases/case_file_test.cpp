@@ -1,6 +1,9 @@
 #include "cases/case_file.hpp"
 
+#include <gmock/gmock.h>
+
 #include "support/expect_error.hpp"
+#include "support/scoped_settings.hpp"
 
 namespace scalarjit {
 namespace {
@@ -57,6 +60,33 @@ TEST(CaseFile, AnErrorNamesTheFileTheCaseAndTheCause) {
   EXPECT_ERROR(shape, "no axis 2", parse(R"(, "dynamic": [{"axis": 2}])"));
   EXPECT_ERROR(invalid_argument, "my.json is not valid JSON: parse error at line 2", parse(",\n"));
   EXPECT_ERROR(io, "cannot read '/missing/my.json': No such file", read_cases("/missing/my.json"));
+}
+
+TEST(CaseFile, AnUnknownKeyCostsOneWarningThatNamesTheNearest) {
+  const test::ScopedSettings scope;
+  (void)parse_cases(case_with_every_key, "right.json");
+  EXPECT_THAT(scope.messages(), testing::IsEmpty());
+
+  const std::string text = copy_case_with(
+      R"(, "operands": [{"dtype": "f32", "stride": [1, 4]}, {"dtype": "u8", "stride": [1, 4]}],)"
+      R"("tuning": {"Thread": 64}, "dynamic": [{"axis": 0, "max": 9}], "expression": "", "fastmath": true)");
+  EXPECT_EQ(parse_cases(text, "typed.json").at(0).operands.at(1), (Layout{DType::u8, {4, 8}}));
+  const auto names = [](const std::string& typed, const std::string& meant) {
+    return testing::MatchesRegex("typed.json: the key \"" + typed + "\" .* the nearest is \"" + meant + "\"");
+  };
+  EXPECT_THAT(scope.messages(),
+              testing::UnorderedElementsAre(names("stride", "strides"), names("Thread", "threads"),
+                                            names("max", "max_extent"), names("expression", "expr"),
+                                            names("fastmath", "fast_math")));
+}
+
+TEST(CaseFile, ItsShapeIsStated) {
+  const Case item =
+      parse_cases(copy_case_with(R"(, "expr": "x0[i] = x1[i]", "operands": )"
+                                 R"([{"dtype": "u8", "kind": "raw_out"}, {"dtype": "u8", "kind": "raw"}])"),
+                  "f")
+          .at(0);
+  EXPECT_EQ(call_of(item).extents, (std::vector<std::int64_t>{4, 8}));
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ TEST(Commands, SourceEmitsEachForm) {
   const test::CommandLine shell;
   const test::CommandResult prepared = shell("source" + transpose_words);
   EXPECT_TRUE(prepared.is(0, "__global__"));
-  EXPECT_NE(shell("source --dynamic" + transpose_words).out, prepared.out);
+  EXPECT_NE(shell("source --direct" + transpose_words).out, prepared.out);
   EXPECT_TRUE(shell("source --only copy_f32").is(0, "// A memcpy serves"));
   EXPECT_TRUE(shell("source --emit ptx --arch sm_80" + transpose_words).is(0, ".target sm_80"));
   EXPECT_TRUE(shell("source --emit cubin -o k.cubin" + transpose_words).is(0));
@@ -69,7 +69,7 @@ TEST(Commands, CasesPrintsWhatItReads) {
 TEST(Commands, CacheWarmsListsAndClears) {
   const test::ScopedSettings scope;
   const test::CommandLine shell;
-  const std::string warm = "cache warm --dynamic --arch sm_80,sm_90" + transpose_words;
+  const std::string warm = "cache warm --direct --arch sm_80,sm_90" + transpose_words;
   EXPECT_TRUE(shell(warm).is(0, "2 compiled, 0 already"));
   EXPECT_TRUE(shell(warm).is(0, "0 compiled, 2 already"));
   EXPECT_TRUE(shell("cache list").is(0, "sm_80        tiled    f16 f32          *x0 = *x1"));
@@ -92,7 +92,7 @@ TEST_P(BenchCommand, ReportsEachCaseAndGoesOnAfterAFailure) {
   shell.write("bad.json",
               R"({"name": "bad", "expr": "*x0 = nothing", "shape": [4], "operands": [{"dtype": "u8"}]})");
   const test::CommandResult result = shell(
-      "bench --json --scale 16KB --dynamic --cases bad.json --random 1 --backend " + to_string(device()));
+      "bench --json --scale 16KB --direct --cases bad.json --random 1 --backend " + to_string(device()));
   EXPECT_TRUE(result.is(1, "1 of 2 correct"));
   const std::size_t second_line = result.out.find("\n{\"name\":\"random_1_000\"");
   ASSERT_NE(second_line, std::string::npos) << result.out;

@@ -53,6 +53,25 @@ TEST_P(RunCommand, ScattersIntoAnOutputOfItsOwnShape) {
   EXPECT_EQ(shell.read("c.npy"), npy_of<std::int32_t>(DType::i32, {5}, {0, 10, 20, 30, 0}));
 }
 
+TEST_P(RunCommand, ReadsARawFileInRowMajorOrderOverTheStatedShape) {
+  ASSERT_TRUE(run("'x0[i] = x1[i]' a.npy --kinds raw_out,raw --shape 6 -o c.npy").is(0));
+  EXPECT_EQ(shell.read("c.npy"), npy_of<float>(DType::f32, {6}, {1, 2, 3, 4, 5, 6}));
+  ASSERT_TRUE(run("'x0[i] = x1[i]' c.npy --kinds raw_out,raw --shape 2 -o a.npy").is(0));
+  EXPECT_EQ(shell.read("a.npy"), npy_of<float>(DType::f32, {2, 3}, {1, 2, 3, 4, 5, 6}));
+}
+
+TEST_P(RunCommand, RunsRawTextWithNoIndexOnce) {
+  ASSERT_TRUE(run("'atomicAdd(x0, x1[1])' a.npy --kinds raw_out,raw --shape 2 -o c.npy").is(0));
+  EXPECT_EQ(shell.read("c.npy"), npy_of<float>(DType::f32, {2}, {2, 0}));
+}
+
+TEST_P(RunCommand, RefusesAnEndlessFile) {
+  EXPECT_TRUE(run("--expr-file /dev/zero a.npy -o c.npy").is(1, "/dev/zero is past the limit of 64 KiB"));
+  EXPECT_TRUE(run("'*x0 = *x1' --preamble-file /dev/zero a.npy -o c.npy").is(1, "limit of 64 KiB"));
+  EXPECT_TRUE(run("'*x0 = *x1' /dev/zero -o c.npy").is(1, "not a .npy file"));
+  EXPECT_TRUE(shell("cases --cases /dev/zero").is(1, "zero bytes"));
+}
+
 TEST_P(RunCommand, AFailureLeavesTheOutputAsItWas) {
   shell.write("old.npy", "old");
   shell.write("cut.npy", shell.read("a.npy").substr(0, 140));

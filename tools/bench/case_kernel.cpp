@@ -5,13 +5,17 @@
 
 namespace scalarjit {
 
+ScalarKernel kernel_of(const Case& item) {
+  return ScalarKernel(item.expression, item.options).with_shape(item.shape);
+}
+
 Call planner_input(const Case& item) {
   const auto expression = scan_expression(item.expression, item.options);
-  if (!item.direct) return make_call(expression, item.operands, item.prepare);
+  if (!item.direct) return make_call(expression, item.operands, item.prepare, domain_of(item));
   std::vector<Layout> layouts;
   layouts.reserve(item.operands.size());
   for (const auto& [dtype, shape] : item.operands) layouts.push_back(aligned_layout({nullptr, dtype, shape}));
-  return make_call(expression, layouts);
+  return make_call(expression, layouts, {}, domain_of(item));
 }
 
 Plan plan_of(const Case& item, Architecture architecture) {
@@ -20,7 +24,7 @@ Plan plan_of(const Case& item, Architecture architecture) {
 }
 
 CaseKernel::CaseKernel(Device device, const Case& item)
-    : device_(device), case_(item), kernel_(item.expression, item.options) {
+    : device_(device), case_(item), kernel_(kernel_of(item)) {
   if (!item.direct) {
     prepared_ = kernel_.prepare(device, item.operands, item.prepare);
     return;

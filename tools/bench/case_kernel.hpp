@@ -10,6 +10,9 @@
 
 namespace scalarjit {
 
+/// The case's kernel, with its shape stated.
+ScalarKernel kernel_of(const Case& item);
+
 /// What the planner gets when the case is prepared or, if it is direct, called on aligned buffers.
 Call planner_input(const Case& item);
 /// The plan that then runs.

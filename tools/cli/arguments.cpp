@@ -7,12 +7,14 @@
 #include <charconv>
 #include <embedded/suites.hpp>
 
+#include "bench/case_kernel.hpp"
 #include "cases/case_file.hpp"
+#include "cases/input_file.hpp"
 #include "cases/random_cases.hpp"
 #include "cases/syntax.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "runtime/backend.hpp"
-#include "scalarjit/scalar_kernel.hpp"
 
 namespace scalarjit::cli {
 namespace {
@@ -110,10 +112,12 @@ Case kernel_case(const KernelArguments& arguments) {
   if (!has_expression(arguments)) throw UsageError("give an expression, such as '*x0 = *x1', or --expr-file");
   Case item;
   item.name = "expression";
-  item.expression =
-      arguments.expression_file.empty() ? arguments.words[0] : read_text_file(arguments.expression_file);
-  item.options.preamble =
-      arguments.preamble_file.empty() ? arguments.preamble : read_text_file(arguments.preamble_file);
+  item.expression = arguments.expression_file.empty()
+                        ? arguments.words[0]
+                        : read_text_file(arguments.expression_file, max_text_bytes);
+  item.options.preamble = arguments.preamble_file.empty()
+                              ? arguments.preamble
+                              : read_text_file(arguments.preamble_file, max_text_bytes);
   for (const std::string& text : arguments.scalars)
     parse_argument("--scalar", [&] { add_scalar_argument(text, item); });
   for (const std::string& text : arguments.kinds) {
@@ -135,7 +139,7 @@ std::vector<Case> select_cases(const CaseArguments& arguments) {
   std::vector<Case> cases = pick_cases(gather_cases(arguments), arguments.only);
   for (Case& item : cases) {
     override_options(arguments.kernel, item.options);
-    item.direct |= arguments.dynamic;
+    item.direct |= arguments.direct;
     if (!arguments.scale.empty())
       item = scaled(item, parse_argument("--scale", [&] { return parse_bytes(arguments.scale); }));
   }
@@ -157,7 +161,7 @@ Device parse_backend(const std::string& name) {
 }
 
 Inspection inspect_case(const Case& item, Architecture architecture) {
-  const ScalarKernel kernel(item.expression, item.options);
+  const ScalarKernel kernel = kernel_of(item);
   return item.direct ? kernel.inspect_call(item.operands, to_string(architecture))
                      : kernel.inspect(item.operands, to_string(architecture), item.prepare);
 }

@@ -37,7 +37,7 @@ struct CaseArguments {
   std::uint32_t seed = 1;
   std::vector<std::string> only;
   std::string scale;
-  bool dynamic = false;
+  bool direct = false;
 };
 
 struct SourceArguments {

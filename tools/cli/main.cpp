@@ -70,7 +70,7 @@ void add_case_options(CLI::App& command, CaseArguments& arguments) {
       ->delimiter(',');
   command.add_option("--scale", arguments.scale, "Shrink each case to this traffic, as in 64KB")
       ->type_name("SIZE");
-  command.add_flag("--dynamic", arguments.dynamic,
+  command.add_flag("--direct,--dynamic", arguments.direct,
                    "Take the direct call's kernel in place of the prepared one");
 }
 

@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 
-#include "cases/case_file.hpp"
+#include "cases/input_file.hpp"
 #include "cases/syntax.hpp"
 #include "cases/within.hpp"
 #include "core/dtype.hpp"
+#include "runtime/transfer.hpp"
 
 namespace scalarjit::cli {
 namespace {
@@ -69,13 +71,18 @@ StridedShape npy_shape(std::string_view header) {
   return {extents, strides};
 }
 
+/// Brings a file's bytes up to a size, if it has that many.
+using Fetch = std::function<void(std::size_t size, std::string& bytes)>;
+
 /// Cuts the magic, the version and the header off the front of `bytes`, and gives the header.
-std::string take_npy_header(std::string& bytes) {
+std::string take_npy_header(std::string& bytes, const Fetch& fetch) {
+  fetch(npy_magic.size(), bytes);
   if (bytes.starts_with("PK"))
     fail(ErrorCode::io, "it is a zip archive, such as .npz; save one array with numpy.save");
   if (!bytes.starts_with(npy_magic))
     fail(ErrorCode::io, "it is not a .npy file, which starts with \\x93NUMPY");
   const auto byte_at = [&](std::size_t position) -> std::size_t {
+    fetch(position + 1, bytes);
     if (position >= bytes.size()) fail(ErrorCode::io, "it is truncated within its header");
     return static_cast<unsigned char>(bytes[position]);
   };
@@ -91,16 +98,19 @@ std::string take_npy_header(std::string& bytes) {
   return header;
 }
 
-}  // namespace
-
-NpyArray parse_npy(std::string bytes) {
-  const std::string header = take_npy_header(bytes);
+NpyArray take_npy(std::string bytes, const Fetch& fetch) {
+  const std::string header = take_npy_header(bytes, fetch);
   const std::string_view description = npy_description(header);
   const Layout layout{npy_dtype(description), npy_shape(header)};
   const std::int64_t size = layout.shape.count() * size_of(layout.dtype);
-  if (std::ssize(bytes) != size) {
-    fail(ErrorCode::io, "it is {}: its header promises {} bytes of data, and {} follow",
-         std::ssize(bytes) < size ? "truncated" : "more than one array", size, bytes.size());
+  fetch(size + 1, bytes);
+  if (std::ssize(bytes) < size) {
+    fail(ErrorCode::io, "it is truncated: its header promises {} bytes of data, and {} follow", size,
+         bytes.size());
+  }
+  if (std::ssize(bytes) > size) {
+    fail(ErrorCode::io, "it is more than one array: its header promises {} bytes of data, and more follow",
+         size);
   }
   if (description.starts_with('>')) {
     const int part = size_of(layout.dtype) / (is_complex(layout.dtype) ? 2 : 1);
@@ -109,9 +119,24 @@ NpyArray parse_npy(std::string bytes) {
   return {layout, std::move(bytes)};
 }
 
+}  // namespace
+
+NpyArray parse_npy(std::string bytes) {
+  return take_npy(std::move(bytes), [](std::size_t /*size*/, std::string& /*bytes*/) {});
+}
+
 NpyArray read_npy(const std::string& path) {
-  std::string bytes = read_whole_file(path);
-  return within(path, [&] { return parse_npy(std::move(bytes)); });
+  const InputFile file(path);
+  return within(path, [&] { return take_npy({}, std::bind_front(&InputFile::read_up_to, &file)); });
+}
+
+NpyArray in_row_major_order(NpyArray array) {
+  const auto& [dtype, shape] = array.layout;
+  if (shape.is_row_major()) return array;
+  NpyArray ordered{{dtype, StridedShape::row_major(shape.extents())}, std::string(array.data.size(), '\0')};
+  move_on_host({ordered.data.data(), dtype, ordered.layout.shape, Device::host()},
+               {array.data.data(), dtype, shape, Device::host()});
+  return ordered;
 }
 
 std::string npy_header(const Layout& layout) {

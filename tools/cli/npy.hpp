@@ -21,6 +21,8 @@ NpyArray parse_npy(std::string bytes);
 /// The same, with the file's name in any error.
 NpyArray read_npy(const std::string& path);
 
+NpyArray in_row_major_order(NpyArray array);
+
 /// What goes before the data of a layout in C or Fortran order. Throws if NumPy has no such type.
 std::string npy_header(const Layout& layout);
 

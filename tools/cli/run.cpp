@@ -5,6 +5,7 @@
 #include <iostream>
 #include <list>
 
+#include "bench/case_kernel.hpp"
 #include "cases/syntax.hpp"
 #include "cases/within.hpp"
 #include "cli/arguments.hpp"
@@ -84,6 +85,7 @@ std::vector<std::int64_t> load_operands(std::vector<FileOperand>& operands,
   for (FileOperand& operand : operands) {
     if (!starts_from_file(operand)) continue;
     operand.array = read_npy(operand.path);
+    if (is_raw(operand.kind)) operand.array = in_row_major_order(std::move(operand.array));
     files.push_back(&operand);
   }
   const std::optional<std::string>& given = arguments.kernel.shape;
@@ -150,7 +152,11 @@ void run_on_files(const Case& item, std::vector<FileOperand>& operands, Device d
     }
     views.push_back({buffers.back().data(), layout.dtype, shape, device});
   }
-  ScalarKernel(item.expression, item.options)(views, item.scalars);
+  // Beside raw operands alone, --shape may be there only to size the outputs.
+  const auto expression = scan_expression(item.expression, item.options);
+  const ScalarKernel kernel =
+      needs_stated_shape(*expression) ? kernel_of(item) : ScalarKernel(item.expression, item.options);
+  kernel(views, item.scalars);
   for (std::size_t k = 0; k < operands.size(); ++k) {
     std::string& data = operands[k].array.data;
     if (is_written(operands[k].kind)) buffers[k].copy_to_host(data.data(), data.size());
