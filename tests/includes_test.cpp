@@ -44,6 +44,19 @@ TEST(Includes, RunOneWayThroughTheLayers) {
   }
 }
 
+TEST(Includes, KeepEachScheduleToItself) {
+  const auto folder_of = [](const std::string& path) {
+    return std::filesystem::path(path).parent_path().string();
+  };
+  for (const auto& [file, included] : includes_under("src/plan")) {
+    if (folder_of(file).empty() || !included.starts_with("\"plan/")) continue;
+    const std::string header = included.substr(6, included.size() - 7);
+    const bool is_input = header == "call.hpp" || header == "form.hpp";
+    EXPECT_TRUE(is_input || folder_of(header) == "common" || folder_of(header) == folder_of(file))
+        << file << " includes " << included;
+  }
+}
+
 TEST(Includes, PublicHeadersNeedOnlyEachOtherAndTheStandardLibrary) {
   for (const auto& [file, included] : includes_under("include")) {
     const bool is_standard = included.starts_with("<std") ||

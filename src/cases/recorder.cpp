@@ -97,7 +97,7 @@ void record_prepared(const Call& call, const Tuning& tuning, const PrepareOption
   record_once(item, case_text(item));
 }
 
-void record_direct(const Call& call, const Tuning& tuning, const Plan& plan) {
+void record_direct(const Call& call, const Tuning& tuning, const BoundPlan& plan) {
   if (!launches_kernel(plan.schedule)) return;
   Case item = recorded_case(call, tuning);
   item.direct = true;

@@ -15,6 +15,6 @@ inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
 void record_prepared(const Call& call, const Tuning& tuning, const PrepareOptions& options);
 
 /// Direct calls whose plans have the same kernel make one case between them.
-void record_direct(const Call& call, const Tuning& tuning, const Plan& plan);
+void record_direct(const Call& call, const Tuning& tuning, const BoundPlan& plan);
 
 }  // namespace scalarjit

@@ -4,10 +4,8 @@
 
 #include <algorithm>
 
-#include "codegen/names.hpp"
 #include "codegen/render.hpp"
-#include "plan/numbers.hpp"
-#include "plan/search.hpp"
+#include "plan/bind.hpp"
 
 namespace scalarjit {
 namespace {
@@ -16,33 +14,25 @@ constexpr std::size_t max_alternatives = 6;
 
 Sizes slowest_first(const Sizes& sizes) { return {sizes.rbegin(), sizes.rend()}; }
 
-std::string reason_for(const Plan& plan, const PlanOptions& options) {
-  const Problem& problem = plan.binding->problem;
-  const Structure& structure = plan.spec->structure;
-  if (plan.schedule == Schedule::none) return "there are no elements";
-  if (plan.schedule == Schedule::memcpy) return "a same-type copy that is one contiguous block on both sides";
+std::string reason_for(const BoundPlan& bound, const PlanOptions& options) {
+  const Problem& problem = bound.binding->sizing.problem;
+  if (bound.schedule == Schedule::none) return "there are no elements";
+  if (bound.schedule == Schedule::memcpy)
+    return "a same-type copy that is one contiguous block on both sides";
   if (options.tuning.schedule || !options.tuning.tile.empty()) return "the caller's override";
-  if (takes_plain_kernel(problem, options)) return "the problem is small, so it shares the plain kernel";
-  if (plan.schedule == Schedule::direct) return "every operand moves well enough through registers alone";
-  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
-    const Problem::Operand& operand = problem.operands[k];
-    if (structure.routes[k].rows && !operand.order.empty() && operand.order[0] != 0) {
-      return fmt::format("x{} runs along another axis than the output", operand.slot);
-    }
-  }
-  return "the runs that the operands share are short or misaligned";
+  if (form_for(problem, options) == Form::plain) return "the problem is small, so it shares the plain kernel";
+  return std::visit([&](const auto& plan) { return plan.reason(problem); }, bound.binding->plan);
 }
 
-/// The cheapest few, and the cheapest of the other schedule however dear it is.
+/// The cheapest few, and the cheapest of another schedule however dear it is.
 std::vector<Inspection::Alternative> alternatives(const Problem& problem, const PlanOptions& options) {
   std::vector<Inspection::Alternative> listed;
-  const std::vector<Mapping> weighed = search_mappings(problem, options);
-  const auto other = std::ranges::find_if(weighed, [&](const Mapping& mapping) {
-    return mapping.structure.schedule != weighed[0].structure.schedule;
-  });
-  for (auto mapping = weighed.begin(); mapping != weighed.end(); ++mapping) {
-    if (listed.size() < max_alternatives || mapping == other)
-      listed.push_back({describe(*mapping), mapping->cost});
+  const Shortlist<Plan> shortlist = search_plans(problem, options);
+  const auto other = std::ranges::find_if(
+      shortlist, [&](const Weighed<Plan>& each) { return each.plan.index() != shortlist[0].plan.index(); });
+  for (auto each = shortlist.begin(); each != shortlist.end(); ++each) {
+    if (listed.size() < max_alternatives || each == other)
+      listed.push_back({to_string(problem, each->plan), each->cost});
   }
   return listed;
 }
@@ -50,10 +40,10 @@ std::vector<Inspection::Alternative> alternatives(const Problem& problem, const 
 }  // namespace
 
 Inspection inspect_plan(const Call& call, const PlanOptions& options) {
-  const Plan plan = make_plan(call, options);
+  const BoundPlan plan = make_plan(call, options);
   const Binding& binding = *plan.binding;
-  const Problem& problem = binding.problem;
-  const Structure& structure = plan.spec->structure;
+  const Problem& problem = binding.sizing.problem;
+  const Cells& cells = cells_of(binding.plan);
 
   Inspection seen;
   seen.schedule = plan.schedule;
@@ -68,14 +58,14 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
     Inspection::Operand& shown = seen.operands[operand.slot];
     shown.strides = slowest_first(operand.strides);
     for (std::int64_t& stride : shown.strides) stride /= operand.size;
-    shown.access = describe(structure.routes[k], operand.size);
+    shown.access = plan.spec->blueprint.routes[k];
   }
-  seen.cell = slowest_first(structure.cell);
-  seen.tile = structure.schedule == Schedule::tiled ? slowest_first(binding.mapping.tile) : seen.cell;
-  seen.blocks = problem.is_empty ? 0 : binding.blocks;
-  seen.threads = structure.threads;
-  seen.shared_bytes = static_cast<int>(binding.mapping.shared_bytes);
-  seen.index_bits = binding.wide_counts || binding.wide_offsets ? 64 : 32;
+  seen.cell = slowest_first(cells.cell);
+  seen.tile = slowest_first(std::visit([](const auto& own) { return own.owned_box(); }, binding.plan));
+  seen.blocks = problem.is_empty ? 0 : binding.grid.blocks;
+  seen.threads = cells.threads;
+  seen.shared_bytes = static_cast<int>(binding.grid.shared_bytes);
+  seen.index_bits = binding.sizing.wide_counts || binding.sizing.wide_offsets ? 64 : 32;
   seen.weighed = alternatives(problem, options);
 
   KernelSource source = render(*plan.spec);

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <embedded/templates.hpp>
+#include <algorithm>
 
 #include "codegen/library.hpp"
-#include "codegen/names.hpp"
 #include "codegen/user_text.hpp"
 #include "core/dtype.hpp"
 #include "core/scalar.hpp"
+#include "plan/spec.hpp"
 
 namespace scalarjit {
 namespace {
@@ -60,53 +60,21 @@ std::string owner_name(Owner owner) {
   return owner.kind == Owner::Kind::operand ? fmt::format("x{}", owner.number) : index_name(owner.number);
 }
 
-template <class Values>
-std::string list(std::string_view name, const Values& values) {
-  return fmt::format("{}<{}>", name, fmt::join(values, ", "));
-}
-
-std::string library_for(const KernelSpec& spec) {
-  return vocabulary_for(*spec.expression, spec.dtypes) +
-         join_templates({embedded::index, embedded::memory, embedded::access, embedded::operand}) +
-         (spec.structure.schedule == Schedule::tiled ? join_templates({embedded::staging, embedded::tiled})
-                                                     : join_templates({embedded::direct}));
+/// A name for profilers, such as "sj_tiled_copy_u16_u16" or "sj_direct_f16_f16_f32".
+std::string kernel_name(const KernelSpec& spec) {
+  constexpr std::size_t max_named_types = 6;  // With more, a name only gets harder to read.
+  std::string name = fmt::format("sj_{}", name_of(spec.schedule));
+  if (spec.expression->is_copy) name += "_copy";
+  for (std::size_t k = 0; k < std::min(spec.dtypes.size(), max_named_types); ++k) {
+    name += fmt::format("_{}", name_of(spec.dtypes[k]));
+  }
+  return name;
 }
 
 std::string plan_members(const KernelSpec& spec) {
-  const Structure& structure = spec.structure;
-  std::string text;
-  const auto alias = [&](std::string_view name, std::string_view type) {
-    text += fmt::format("  using {} = {};\n", name, type);
-  };
-  alias("Count", spec.wide_counts ? "uint64_t" : "uint32_t");
-  alias("Offset", spec.wide_offsets ? "int64_t" : "int32_t");
-  alias("Cell", list("Box", structure.cell));
-  alias("Ragged", list("Axes", structure.ragged));
-  alias("LaneOrder", list("Axes", structure.lane_order));
-  if (structure.schedule == Schedule::tiled) {
-    alias("Partial", list("Axes", structure.partial));
-    alias("BlockOrder", list("Axes", structure.block_order));
-    text += fmt::format("  static constexpr bool is_harmless = {};\n", spec.expression->is_harmless);
-    text += fmt::format("  static constexpr bool through_l1 = {};\n", structure.through_l1);
-    text += fmt::format("  static constexpr int halo_axis = {};\n", structure.halo_axis);
-  }
-  return text + fmt::format("  static constexpr bool wraps = {};\n  static constexpr int threads = {};\n",
-                            structure.wraps, structure.threads);
-}
-
-std::string operand_type(const Route& route, DType dtype, OperandKind kind) {
-  const Access& access = route.access;
-  const std::string run = list("Box", access.run) + ", " + list("List", access.steps);
-  std::string how =
-      access.shifted ? fmt::format("Shifted<{}>", run) : fmt::format("Aligned<{}, {}>", access.word, run);
-  if (access.crossing) how = fmt::format("Crossing<{}>", how);
-  if (route.prefetches) how = fmt::format("Gapped<{}>", how);
-  if (route.rows) {
-    how += fmt::format(", Rows<{}, {}, {}, {}>", list("Axes", route.rows->along),
-                       list("Axes", route.rows->across), route.rows->alignment, route.rows->fetch_bytes);
-  }
-  return fmt::format("{}<Plan, {}, {}, {}>", route.rows ? "Staged" : "Tensor", cpp_name_of(dtype),
-                     name_of(kind), how);
+  return fmt::format("  using Count = {};\n  using Offset = {};\n{}  static constexpr int threads = {};\n",
+                     spec.wide_counts ? "uint64_t" : "uint32_t", spec.wide_offsets ? "int64_t" : "int32_t",
+                     spec.blueprint.members, spec.blueprint.threads);
 }
 
 /// Builds the parts of the file that list the operands, the scalars and the indices.
@@ -114,11 +82,10 @@ class KernelWriter {
  public:
   explicit KernelWriter(const KernelSpec& spec) : spec_(spec) {
     const Expression& expression = *spec.expression;
-    add_object({}, fmt::format("{}<Plan> schedule{{}}",
-                               spec.structure.schedule == Schedule::tiled ? "Tiled" : "Direct"));
-    auto route = spec.structure.routes.begin();
+    add_object({}, fmt::format("{}<Plan> schedule{{}}", spec.blueprint.runner));
+    auto type = spec.blueprint.operand_types.begin();
     for (int slot = 0; slot < std::ssize(spec.dtypes); ++slot) {
-      add_operand(slot, is_raw(expression.kinds[slot]) ? nullptr : &*route++);
+      add_operand(slot, is_raw(expression.kinds[slot]) ? nullptr : &*type++);
     }
     for (std::size_t k = 0; k < expression.scalars.size(); ++k) {
       parameters += fmt::format("  {} s{};\n", cpp_name_of(carrier_of(expression.scalars[k])), k);
@@ -144,7 +111,7 @@ class KernelWriter {
   Texts signature;
 
  private:
-  void add_operand(int slot, const Route* route) {
+  void add_operand(int slot, const std::string* object_type) {
     const DType dtype = spec_.dtypes[slot];
     const OperandKind kind = spec_.expression->kinds[slot];
     const std::string name = fmt::format("x{}", slot);
@@ -152,13 +119,12 @@ class KernelWriter {
     const std::string type =
         fmt::format("{}{}", is_written(kind) ? "" : "const ", is_raw_bool ? "BoolByte" : cpp_name_of(dtype));
     parameters += fmt::format("  {}* {};\n", type, name);
-    if (route == nullptr) {
+    if (object_type == nullptr) {
       signature.push_back(fmt::format("{}* {}", type, name));
       arguments_.push_back("p." + name);
       return;
     }
-    add_object({Owner::Kind::operand, slot},
-               fmt::format("{0} {1}(p.{1})", operand_type(*route, dtype, kind), name));
+    add_object({Owner::Kind::operand, slot}, fmt::format("{0} {1}(p.{1})", *object_type, name));
     signature.push_back(fmt::format("Element<{}> {}", type, name));
     arguments_.push_back(fmt::format("{{{}}}", name));
     values_.push_back(fmt::format("{}& {}", type, name));
@@ -207,20 +173,21 @@ KernelSource render(const KernelSpec& spec) {
   source.fast_math = expression.fast_math;
   source.expression = expression.text;
   source.preamble = expression.preamble;
-  source.schedule = name_of(spec.structure.schedule);
-  for (const Route& route : spec.structure.routes) source.has_barriers |= route.rows.has_value();
-  source.shared_limit = spec.structure.shared_limit;
+  source.schedule = name_of(spec.schedule);
+  source.has_barriers = spec.blueprint.has_barriers;
+  source.shared_limit = spec.blueprint.shared_limit;
   for (const DType dtype : spec.dtypes)
     source.types.append(source.types.empty() ? "" : " ").append(name_of(dtype));
 
   const auto [preamble, text] = user_text(expression, spec.dtypes);
   const KernelWriter writer(spec);
-  source.text = fmt::format(fmt::runtime(file_layout), fmt::arg("name", source.name),
-                            fmt::arg("library", library_for(spec)),
-                            fmt::arg("signature", fmt::format("{}", fmt::join(writer.signature, ", "))),
-                            fmt::arg("parameters", writer.parameters), fmt::arg("plan", plan_members(spec)),
-                            fmt::arg("body", writer.body), fmt::arg("threads", spec.structure.threads),
-                            fmt::arg("preamble", preamble), fmt::arg("text", text));
+  source.text = fmt::format(
+      fmt::runtime(file_layout), fmt::arg("name", source.name),
+      fmt::arg("library", vocabulary_for(expression, spec.dtypes) + join_templates(spec.blueprint.templates)),
+      fmt::arg("signature", fmt::format("{}", fmt::join(writer.signature, ", "))),
+      fmt::arg("parameters", writer.parameters), fmt::arg("plan", plan_members(spec)),
+      fmt::arg("body", writer.body), fmt::arg("threads", spec.blueprint.threads),
+      fmt::arg("preamble", preamble), fmt::arg("text", text));
   return source;
 }
 

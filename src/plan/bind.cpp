@@ -7,7 +7,6 @@
 
 #include "core/fail.hpp"
 #include "core/scalar.hpp"
-#include "plan/plan.hpp"
 
 namespace scalarjit {
 namespace {
@@ -69,8 +68,14 @@ class FieldCollector final : public FieldSink {
   std::vector<Field> fields;
 };
 
+/// The dynamic extents are not 0.
+Grid list_fields(const Binding& binding, Span<std::int64_t> dynamic_extents, FieldSink& sink) {
+  NumberLister lister(binding.sizing, dynamic_extents, sink);
+  return std::visit([&](const auto& plan) { return plan.list_numbers(lister); }, binding.plan);
+}
+
 bool has_no_elements(const Binding& binding, Span<std::int64_t> extents) {
-  return binding.problem.is_empty || std::find(extents.begin(), extents.end(), 0) != extents.end();
+  return binding.sizing.problem.is_empty || std::find(extents.begin(), extents.end(), 0) != extents.end();
 }
 
 std::byte* origin_of(const Binding& binding, Span<void*> pointers, std::size_t slot) {
@@ -91,16 +96,16 @@ std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>
   binding.numbers_offset = offset;
 
   Sizes largest;
-  for (const int axis : binding.dynamic_axes)
-    largest.push_back(std::max<std::int64_t>(binding.caller_extents[axis], 1));
+  for (const int axis : binding.sizing.dynamic_axes)
+    largest.push_back(std::max<std::int64_t>(binding.sizing.caller_extents[axis], 1));
   std::vector<std::byte> block(max_parameter_bytes);
   ParameterWriter writer(block.data(), binding.numbers_offset);
-  binding.blocks = list_fields(binding, largest, writer);
+  binding.grid = list_fields(binding, largest, writer);
   binding.parameters.assign(block.begin(),
                             block.begin() + round_up(static_cast<std::int64_t>(writer.end()), alignment));
-  if (binding.blocks > std::numeric_limits<std::int32_t>::max()) {
+  if (binding.grid.blocks > std::numeric_limits<std::int32_t>::max()) {
     fail(ErrorCode::limit, "{} elements would take {} blocks, past the limit of 2^31",
-         binding.problem.count(), binding.blocks);
+         binding.sizing.problem.count(), binding.grid.blocks);
   }
 
   FieldCollector collector;
@@ -108,16 +113,16 @@ std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>
   return std::move(collector.fields);
 }
 
-Geometry bind_kernel(const Plan& plan, Span<void*> pointers, Span<Scalar> scalars, Span<std::int64_t> extents,
-                     std::byte* parameters) {
+Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars,
+                     Span<std::int64_t> extents, std::byte* parameters) {
   const Binding& binding = *plan.binding;
   std::memcpy(parameters, binding.parameters.data(), binding.parameters.size());
   for (std::size_t k = 0; k < scalars.size(); ++k) {
     store_scalar(scalars[k], static_cast<int>(k), plan.spec->expression->scalars[k],
                  parameters + binding.scalar_offsets[k]);
   }
-  Geometry geometry{0, static_cast<std::uint32_t>(binding.mapping.structure.threads),
-                    static_cast<std::uint32_t>(binding.mapping.shared_bytes),
+  Geometry geometry{0, static_cast<std::uint32_t>(plan.spec->blueprint.threads),
+                    static_cast<std::uint32_t>(binding.grid.shared_bytes),
                     static_cast<std::uint32_t>(binding.parameters.size())};
   if (has_no_elements(binding, extents)) return geometry;
 
@@ -126,16 +131,16 @@ Geometry bind_kernel(const Plan& plan, Span<void*> pointers, Span<Scalar> scalar
     std::memcpy(parameters + slot * sizeof origin, &origin, sizeof origin);
   }
   ParameterWriter writer(parameters, binding.numbers_offset);
-  geometry.blocks =
-      static_cast<std::uint32_t>(extents.empty() ? binding.blocks : list_fields(binding, extents, writer));
+  geometry.blocks = static_cast<std::uint32_t>(
+      (extents.empty() ? binding.grid : list_fields(binding, extents, writer)).blocks);
   return geometry;
 }
 
-DenseCopy bind_copy(const Plan& plan, Span<void*> pointers, Span<std::int64_t> extents) {
+DenseCopy bind_copy(const BoundPlan& plan, Span<void*> pointers, Span<std::int64_t> extents) {
   const Binding& binding = *plan.binding;
   if (has_no_elements(binding, extents)) return {};
-  const Problem::Axis& axis = binding.problem.axes[0];
-  const Problem::Operand& output = binding.problem.operands[0];
+  const Problem::Axis& axis = binding.sizing.problem.axes[0];
+  const Problem::Operand& output = binding.sizing.problem.operands[0];
   const std::int64_t count = axis.multiple * (axis.dynamic < 0 ? 1 : extents[axis.dynamic]);
   const std::int64_t lowest = std::min<std::int64_t>(0, (count - 1) * output.strides[0]);
   return {origin_of(binding, pointers, 0) + lowest, origin_of(binding, pointers, 1) + lowest,

@@ -6,7 +6,6 @@
 
 #include "core/fail.hpp"
 #include "plan/bind.hpp"
-#include "plan/search.hpp"
 
 namespace scalarjit {
 namespace {
@@ -32,55 +31,50 @@ bool needs_wide_offsets(const Problem& problem, const Sizes& cell) {
   });
 }
 
-DType unsigned_of_size(DType dtype) {
-  switch (size_of(dtype)) {
-    case 1: return DType::u8;
-    case 2: return DType::u16;
-    case 4: return DType::u32;
-    case 8: return DType::u64;
-    default: return dtype;
-  }
+/// What a pointer must be a multiple of, for its operand to take this route.
+int alignment_for(const Problem::Operand& operand, const Route& route) {
+  int relied_on = route.access.shifted ? operand.size : route.access.word;
+  if (route.rows) relied_on = operand.writes ? sector_bytes : chunk_bytes;
+  return std::min(relied_on, operand.alignment);
 }
 
 }  // namespace
 
-Plan plan_with(const Call& call, Problem problem, Mapping mapping, Form form) {
+BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form) {
   auto spec = std::make_shared<KernelSpec>();
-  auto binding = std::make_shared<Binding>();
-  Plan plan{problem.is_empty ? Schedule::none : mapping.structure.schedule, spec, {}, binding};
+  spec->expression = call.expression;
+  spec->indices = problem.indices;
+  spec->schedule = schedule_of(plan);
+  spec->blueprint = std::visit([&](const auto& own) { return own.render(problem); }, plan);
+  spec->wide_counts = problem.count() > narrow_limit;
+  spec->wide_offsets = needs_wide_offsets(problem, cells_of(plan).cell);
+
+  BoundPlan bound{problem.is_empty ? Schedule::none : spec->schedule, spec, {}, {}};
+  Sizes origins;
   for (const Call::Operand& operand : call.operands) {
-    spec->dtypes.push_back(problem.is_copy ? unsigned_of_size(operand.dtype) : operand.dtype);
-    binding->origins.push_back(operand.shape.offset() * size_of(operand.dtype));
-    plan.alignment.push_back(size_of(operand.dtype));
+    spec->dtypes.push_back(kernel_type(problem, operand.dtype));
+    origins.push_back(operand.shape.offset() * size_of(operand.dtype));
+    bound.alignment.push_back(size_of(operand.dtype));
   }
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
-    const Route& route = mapping.structure.routes[k];
-    binding->origins[operand.slot] = operand.origin;
-    int relied_on = route.access.shifted ? operand.size : route.access.word;
-    if (route.rows) relied_on = operand.writes ? sector_bytes : chunk_bytes;
-    plan.alignment[operand.slot] = std::min(relied_on, operand.alignment);
+    origins[operand.slot] = operand.origin;
+    bound.alignment[operand.slot] = alignment_for(operand, cells_of(plan).routes[k]);
   }
 
-  spec->expression = call.expression;
-  spec->indices = problem.indices;
-  spec->structure = mapping.structure;
-  spec->wide_counts = binding->wide_counts = problem.count() > narrow_limit;
-  spec->wide_offsets = binding->wide_offsets = needs_wide_offsets(problem, mapping.structure.cell);
-  binding->bakes = form == Form::constant;
-  binding->caller_extents = call.extents;
-  binding->dynamic_axes = call.dynamic_axes;
-  binding->problem = std::move(problem);
-  binding->mapping = std::move(mapping);
+  Sizing sizing{std::move(problem),     call.extents,      call.dynamic_axes,
+                form == Form::constant, spec->wide_counts, spec->wide_offsets};
+  const auto binding =
+      std::make_shared<Binding>(Binding{std::move(sizing), std::move(plan), std::move(origins)});
   spec->fields = lay_out_parameters(*binding, call.expression->scalars);
-  return plan;
+  bound.binding = binding;
+  return bound;
 }
 
-Plan make_plan(const Call& call, const PlanOptions& options) {
-  Problem problem = normalize(call);
+BoundPlan make_plan(const Call& call, const PlanOptions& options) {
+  Problem problem = normalize(call, machine_for(options.architecture));
   const Tuning& tuning = options.tuning;
-  const bool wants_kernel =
-      tuning.schedule == Schedule::direct || tuning.schedule == Schedule::tiled || !tuning.tile.empty();
+  const bool wants_kernel = (tuning.schedule && launches_kernel(*tuning.schedule)) || !tuning.tile.empty();
   const bool copies = is_dense_copy(problem) && !problem.is_empty && !wants_kernel;
   if (!problem.is_empty &&
       (tuning.schedule == Schedule::none || (tuning.schedule == Schedule::memcpy && !copies))) {
@@ -90,14 +84,14 @@ Plan make_plan(const Call& call, const PlanOptions& options) {
          name_of(*tuning.schedule));
   }
 
-  const Form form = takes_plain_kernel(problem, options) ? Form::plain : options.form;
-  Mapping mapping = std::move(search_mappings(problem, options).front());
-  Plan plan = plan_with(call, std::move(problem), std::move(mapping), form);
+  const Form form = form_for(problem, options);
+  Plan plan = std::move(search_plans(problem, options).front().plan);
+  BoundPlan bound = bind_plan(call, std::move(problem), std::move(plan), form);
   if (copies) {
-    plan.schedule = Schedule::memcpy;
-    std::ranges::fill(plan.alignment, size_of(call.operands[0].dtype));
+    bound.schedule = Schedule::memcpy;
+    std::ranges::fill(bound.alignment, size_of(call.operands[0].dtype));
   }
-  return plan;
+  return bound;
 }
 
 }  // namespace scalarjit

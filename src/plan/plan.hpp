@@ -2,24 +2,22 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <memory>
+#include <string>
+#include <vector>
 
 #include "core/architecture.hpp"
 #include "plan/call.hpp"
+#include "plan/form.hpp"
 #include "scalarjit/options.hpp"
 #include "scalarjit/scalar.hpp"
 
+// All that the runtime, the tools and the bindings need of the planner.
+
 namespace scalarjit {
 
-/// How much of a call's shape its kernel may bake in.
-enum class Form : std::uint8_t {
-  constant,  ///< All but the dynamic axes: a prepared op.
-  run_time,  ///< Only what many shapes share: a direct call.
-  plain,     ///< Nothing, and one element a thread, so any pointer will do: the fallback of a prepared op.
-};
-
 constexpr bool launches_kernel(Schedule schedule) {
-  return schedule == Schedule::direct || schedule == Schedule::tiled;
+  return schedule != Schedule::none && schedule != Schedule::memcpy;
 }
 
 struct PlanOptions {
@@ -47,8 +45,8 @@ struct DenseCopy {
 struct Binding;
 struct KernelSpec;
 
-/// How one call will run. It is immutable, and binding it allocates nothing.
-struct Plan {
+/// A call with its plan, ready to launch. It is immutable, and giving it arguments allocates nothing.
+struct BoundPlan {
   Schedule schedule = Schedule::none;
   /// Everything that the source depends on. Under `memcpy` and `none`, the kernel that would serve instead.
   std::shared_ptr<const KernelSpec> spec;
@@ -58,15 +56,15 @@ struct Plan {
 };
 
 /// Throws if the tuning is illegal for this call.
-Plan make_plan(const Call& call, const PlanOptions& options);
+BoundPlan make_plan(const Call& call, const PlanOptions& options);
 
 /// Fills `parameters`, which has max_parameter_bytes aligned to 16, for a launch of the plan's kernel.
 /// The counts and the dynamic extents must have been checked. Throws if a scalar does not fit its type.
-Geometry bind_kernel(const Plan& plan, Span<void*> pointers, Span<Scalar> scalars, Span<std::int64_t> extents,
-                     std::byte* parameters);
+Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars,
+                     Span<std::int64_t> extents, std::byte* parameters);
 
 /// The same for a plan whose schedule is `memcpy`.
-DenseCopy bind_copy(const Plan& plan, Span<void*> pointers, Span<std::int64_t> extents);
+DenseCopy bind_copy(const BoundPlan& plan, Span<void*> pointers, Span<std::int64_t> extents);
 
 /// Equal exactly when two specs render the same source: the key of the memory cache.
 std::string signature_of(const KernelSpec& spec);

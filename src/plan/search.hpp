@@ -1,24 +1,36 @@
 #pragma once
 
-#include "plan/mapping.hpp"
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "plan/direct/plan.hpp"
 #include "plan/plan.hpp"
+#include "plan/tiled/plan.hpp"
 
 namespace scalarjit {
 
-/// How hard to look.
-enum class Search : std::uint8_t {
-  quick,  ///< Skip what cannot be the cheapest.
-  wide,   ///< Keep all that a quick search would consider, and more tiles, to test and to calibrate with.
-};
+template <SchedulePlan... Schedules>
+using OneOf = std::variant<Schedules...>;
 
-/// Whether the plain kernel serves, without a search.
-bool takes_plain_kernel(const Problem& problem, const PlanOptions& options);
+/// One way to run a problem: a plain value. This is the only list of the schedules, in the order in which
+/// they propose.
+using Plan = OneOf<DirectPlan, TiledPlan>;
 
-/// The legal mappings that the cost model has weighed, the cheapest first. Throws if the tuning leaves none.
-std::vector<Mapping> search_mappings(const Problem& problem, const PlanOptions& options,
-                                     Search search = Search::quick);
+Schedule schedule_of(const Plan& plan);
+const Cells& cells_of(const Plan& plan);
+Demand demand_of(const Problem& problem, const Plan& plan);
 
-/// The plan that runs a call's kernel with the given mapping.
-Plan plan_with(const Call& call, Problem problem, Mapping mapping, Form form);
+/// For example "tiled tile=64x64 cell=4x8 staged=1 lanes=1,0 blocks=1,0 threads=256".
+std::string to_string(const Problem& problem, const Plan& plan);
+/// Reads that back. Throws if it is no plan for this problem.
+Plan parse_plan(const Problem& problem, std::string_view text);
+
+/// The options' form, or the plain one where that serves without a search.
+Form form_for(const Problem& problem, const PlanOptions& options);
+
+/// The legal plans that the cost model has weighed, the cheapest first. Throws if the tuning leaves none.
+Shortlist<Plan> search_plans(const Problem& problem, const PlanOptions& options,
+                             Search search = Search::quick);
 
 }  // namespace scalarjit

@@ -34,23 +34,11 @@ struct SignatureWriter {
     if (value) put(*value);
   }
 
-  void put(const Access& access) {
-    const auto& [run, steps, word, shifted, crossing, length] = access;
-    put_all(run, steps, word, shifted, crossing, length);
-  }
-  void put(const Rows& rows) {
-    const auto& [along, across, alignment, fetch_bytes] = rows;
-    put_all(along, across, alignment, fetch_bytes);
-  }
-  void put(const Route& route) {
-    const auto& [access, prefetches, rows] = route;
-    put_all(access, prefetches, rows);
-  }
-  void put(const Structure& structure) {
-    const auto& [schedule, threads, cell, wraps, ragged, partial, lanes, blocks, through_l1, halo_axis,
-                 shared_limit, routes] = structure;
-    put_all(schedule, threads, cell, wraps, ragged, partial, lanes, blocks, through_l1, halo_axis,
-            shared_limit, routes);
+  /// The templates follow from the types that it names, and the words from all the rest.
+  void put(const Blueprint& blueprint) {
+    const auto& [summary, templates, runner, members, operand_types, routes, threads, has_barriers,
+                 shared_limit] = blueprint;
+    put_all(runner, members, operand_types, threads, has_barriers, shared_limit);
   }
   void put(const Field& field) {
     const auto& [owner, name, type, is_array, values] = field;
@@ -65,9 +53,9 @@ struct SignatureWriter {
 }  // namespace
 
 std::string signature_of(const KernelSpec& spec) {
-  const auto& [expression, dtypes, indices, structure, wide_counts, wide_offsets, fields] = spec;
+  const auto& [expression, dtypes, indices, schedule, blueprint, wide_counts, wide_offsets, fields] = spec;
   SignatureWriter writer;
-  writer.put_all(*expression, dtypes, indices, structure, wide_counts, wide_offsets, fields);
+  writer.put_all(*expression, dtypes, indices, schedule, blueprint, wide_counts, wide_offsets, fields);
   return std::move(writer.bytes);
 }
 

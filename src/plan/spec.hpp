@@ -6,20 +6,10 @@
 #include <vector>
 
 #include "core/expression.hpp"
-#include "plan/mapping.hpp"
+#include "plan/common/blueprint.hpp"
+#include "plan/common/numbers.hpp"
 
 namespace scalarjit {
-
-enum class NumberType : std::uint8_t { i32, u32, i64, u64, divisor32, divisor64 };
-
-/// Whose member a field is: the schedule's, an operand's or an index's.
-struct Owner {
-  enum class Kind : std::uint8_t { schedule, operand, index };
-  Kind kind = Kind::schedule;
-  int number = 0;  ///< The operand's slot, or the index's axis.
-
-  bool operator==(const Owner&) const = default;
-};
 
 /// A member of one of the templates' structs that holds sizes.
 struct Field {
@@ -37,7 +27,8 @@ struct KernelSpec {
   /// Of every operand. A same-type copy has the unsigned type of that size, so that it moves bits.
   std::vector<DType> dtypes;
   std::vector<int> indices;
-  Structure structure;
+  Schedule schedule = Schedule::direct;
+  Blueprint blueprint;
   bool wide_counts = false;   ///< Whether cells are numbered in 64 bits.
   bool wide_offsets = false;  ///< Whether offsets take 64 bits.
   std::vector<Field> fields;

@@ -11,7 +11,7 @@ namespace scalarjit {
 
 /// A plan with its kernel, if it has one, loaded.
 struct LoadedPlan {
-  Plan plan;
+  BoundPlan plan;
   LoadedKernel kernel;
 };
 

@@ -1,4 +1,4 @@
-// Random problems against a naive loop, through the planner's own choice and through every kind of mapping.
+// Random problems against a naive loop, through the planner's own choice and through every kind of plan.
 // SCALARJIT_TEST_PROBLEMS sets how many each test runs, and SCALARJIT_TEST_SEED the first seed.
 
 #include <algorithm>
@@ -10,12 +10,11 @@
 #include <set>
 #include <thread>
 
-#include "codegen/names.hpp"
 #include "conformance/buffer.hpp"
 #include "conformance/reference.hpp"
 #include "conformance/trial.hpp"
+#include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
-#include "plan/search.hpp"
 #include "runtime/kernel_store.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "support/devices.hpp"
@@ -78,18 +77,20 @@ struct TrialRun {
   std::vector<Scalar> scalars;
 };
 
-/// The mechanisms that a mapping uses.
-std::set<std::string> features_of(const Problem& problem, const Structure& structure) {
+/// The mechanisms that a plan uses.
+std::set<std::string> features_of(const Problem& problem, const Plan& plan) {
+  const Cells& cells = cells_of(plan);
+  const auto* tiled = std::get_if<TiledPlan>(&plan);
   std::set<std::string> features;
   const auto note = [&](bool holds, const char* feature) {
     if (holds) features.insert(feature);
   };
-  note(structure.wraps, "wrapping cell");
-  note(structure.halo_axis >= 0, "halo");
-  note(!structure.ragged.empty(), "ragged cell");
-  note(!structure.partial.empty(), "partial tile");
-  for (std::size_t k = 0; k < structure.routes.size(); ++k) {
-    const auto& [access, prefetches, rows] = structure.routes[k];
+  note(cells.wraps(), "wrapping cell");
+  note(tiled != nullptr && tiled->tiling.halo_axis >= 0, "halo");
+  note(!cells.ragged.empty(), "ragged cell");
+  note(tiled != nullptr && !tiled->tiling.partial.empty(), "partial tile");
+  for (std::size_t k = 0; k < cells.routes.size(); ++k) {
+    const auto& [access, prefetches, rows] = cells.routes[k];
     note(prefetches, "prefetch");
     note(access.shifted, "shifted window");
     note(access.crossing, "crossing");
@@ -127,32 +128,32 @@ class Conformance : public OnEachDevice {
     }
   }
 
-  /// Runs one of the schedule's mappings for each trial, favouring rare mechanisms, and returns those used.
-  static std::set<std::string> run_mappings(Schedule schedule, int first_seed, int host_count) {
+  /// Runs one of the schedule's plans for each trial, favouring rare mechanisms, and returns those used.
+  static std::set<std::string> run_plans(Schedule schedule, int first_seed, int host_count) {
     std::mutex mutex;
     std::set<std::string> used;
     for_each_trial(first_seed, host_count, [&](const Trial& trial, Dice& dice) {
+      Backend& backend = backend_for(device());
       const TrialRun run(trial, device(), dice);
       const Call call = make_call(scan_expression(trial.text, trial.options), trial.layouts, run.options);
-      const Problem problem = normalize(call);
+      const Problem problem = normalize(call, machine_for(backend.architecture()));
       const Tuning tuning{schedule, {}, dice.one_in(4) ? warp_lanes * dice.between(1, 5) : 0};
-      const std::vector<Mapping> mappings = search_mappings(problem, {.tuning = tuning}, Search::wide);
-      Mapping mapping = dice.pick(mappings);
+      const Shortlist<Plan> shortlist = search_plans(problem, {.tuning = tuning}, Search::wide);
+      Plan plan = dice.pick(shortlist).plan;
       for (int tries = dice.between(0, 6); tries > 0; --tries) {
-        const Mapping other = dice.pick(mappings);
-        if (features_of(problem, other.structure).size() > features_of(problem, mapping.structure).size())
-          mapping = other;
+        const Plan other = dice.pick(shortlist).plan;
+        if (features_of(problem, other).size() > features_of(problem, plan).size()) plan = other;
       }
-      const Plan plan = plan_with(call, problem, mapping, dice.one_in(2) ? Form::constant : Form::run_time);
+      const BoundPlan bound =
+          bind_plan(call, problem, plan, dice.one_in(2) ? Form::constant : Form::run_time);
 
-      Backend& backend = backend_for(device());
       std::vector<std::byte> parameters(max_parameter_bytes);
       const Geometry geometry =
-          bind_kernel(plan, run.pointers, run.scalars, run.dynamic_extents, parameters.data());
-      backend.launch({find_or_load(backend, *plan.spec), geometry, parameters.data()}, {});
-      EXPECT_TRUE(run.matches()) << describe(mapping);
+          bind_kernel(bound, run.pointers, run.scalars, run.dynamic_extents, parameters.data());
+      backend.launch({find_or_load(backend, *bound.spec), geometry, parameters.data()}, {});
+      EXPECT_TRUE(run.matches()) << to_string(problem, plan);
       const std::scoped_lock lock(mutex);
-      used.merge(features_of(problem, mapping.structure));
+      used.merge(features_of(problem, plan));
     });
     return used;
   }
@@ -164,13 +165,13 @@ class Conformance : public OnEachDevice {
 };
 
 TEST_P(Conformance, DirectSchedule) {
-  expect_features(run_mappings(Schedule::direct, 1'000'000, 50),
+  expect_features(run_plans(Schedule::direct, 1'000'000, 50),
                   {"vector", "reversed run", "interleaved run", "shifted window", "wrapping cell", "crossing",
                    "ragged cell"});
 }
 
 TEST_P(Conformance, TiledSchedule) {
-  expect_features(run_mappings(Schedule::tiled, 2'000'000, 50),
+  expect_features(run_plans(Schedule::tiled, 2'000'000, 50),
                   {"vector", "reversed run", "interleaved run", "shifted window", "ragged cell",
                    "partial tile", "exact rows", "skewed input", "skewed output", "halo"});
 }

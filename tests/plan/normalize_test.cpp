@@ -4,7 +4,7 @@
 
 #include "conformance/trial.hpp"
 #include "plan/broadcast.hpp"
-#include "plan/problem.hpp"
+#include "plan/common/problem.hpp"
 
 namespace scalarjit {
 namespace {

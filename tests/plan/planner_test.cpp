@@ -1,9 +1,10 @@
 #include <map>
 #include <numeric>
 
+#include "cases/random_cases.hpp"
 #include "codegen/inspect.hpp"
+#include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
-#include "plan/spec.hpp"
 #include "support/expect_error.hpp"
 
 namespace scalarjit {
@@ -111,10 +112,10 @@ TEST(Planner, BakesShapesOnlyIntoTheConstantForm) {
 TEST(Planner, ReliesOnNoMoreAlignmentThanItIsGiven) {
   const std::vector<Layout> layouts = {dense(DType::f16, {1024, 1024}), turned(DType::f16, 1024, 1024)};
   for (const int alignment : {2, 4, 16}) {
-    const Plan plan =
+    const BoundPlan plan =
         make_plan(make_call(scan_expression("*x0 = *x1"), layouts, {.alignment = alignment}), {});
     for (const int needed : plan.alignment) EXPECT_LE(needed, alignment);
-    for (const Route& route : plan.spec->structure.routes)
+    for (const Route& route : cells_of(plan.binding->plan).routes)
       EXPECT_TRUE(route.access.shifted || route.access.word <= alignment);
   }
 }
@@ -149,6 +150,27 @@ TEST(Planner, TakesALargeTileOnlyWhereItIsNeededAndAllowed) {
   EXPECT_LE(shared_bytes(odd, 86), usual_shared_bytes);
   const Layout square = dense(DType::f32, {8192, 8192});
   EXPECT_LE(shared_bytes({square, square, turned(DType::f32, 8192, 8192)}, 90), usual_shared_bytes);
+}
+
+TEST(Planner, ReadsBackThePlansThatItPrints) {
+  for (const Case& item : random_cases(12, 5)) {
+    const Call call = call_of(item);
+    const Problem problem = normalize(call, machine_for({90}));
+    const auto signature = [&](const Plan& plan) {
+      return signature_of(*bind_plan(call, problem, plan, Form::constant).spec);
+    };
+    for (const auto& [plan, cost] : search_plans(problem, {})) {
+      const std::string text = to_string(problem, plan);
+      EXPECT_TRUE(signature(parse_plan(problem, text)) == signature(plan)) << item.name << ": " << text;
+    }
+  }
+  const Problem square = normalize(
+      make_call(scan_expression("*x0 = *x1"), {dense(DType::f32, {512, 512}), turned(DType::f32, 512, 512)}));
+  EXPECT_ERROR(invalid_argument, "'cell'", parse_plan(square, "direct cell=4 threads=256"));
+  EXPECT_ERROR(invalid_argument, "'cell'",
+               parse_plan(square, "tiled tile=8x8 cell=3x1 blocks=1,0 threads=256"));
+  EXPECT_ERROR(invalid_argument, "'threads'", parse_plan(square, "direct cell=1x4"));
+  EXPECT_ERROR(invalid_argument, "no plan", parse_plan(square, "folded cell=1x4 threads=256"));
 }
 
 TEST(Planner, FitsTheMostOperandsAtTheHighestRank) {

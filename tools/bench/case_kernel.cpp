@@ -18,7 +18,7 @@ Call planner_input(const Case& item) {
   return make_call(expression, layouts, {}, domain_of(item));
 }
 
-Plan plan_of(const Case& item, Architecture architecture) {
+BoundPlan plan_of(const Case& item, Architecture architecture) {
   return make_plan(planner_input(item),
                    {architecture, item.direct ? Form::run_time : Form::constant, item.options.tuning});
 }

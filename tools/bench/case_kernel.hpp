@@ -16,7 +16,7 @@ ScalarKernel kernel_of(const Case& item);
 /// What the planner gets when the case is prepared or, if it is direct, called on aligned buffers.
 Call planner_input(const Case& item);
 /// The plan that then runs.
-Plan plan_of(const Case& item, Architecture architecture);
+BoundPlan plan_of(const Case& item, Architecture architecture);
 
 /// A case compiled and loaded, to be launched through the public interface as a program would.
 class CaseKernel {

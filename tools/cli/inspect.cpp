@@ -91,7 +91,7 @@ void source(const SourceArguments& arguments) {
     throw UsageError("a cubin is not text; give -o FILE");
   }
   const Architecture architecture = choose_architecture(arguments.architecture);
-  const Plan plan = plan_of(cases[0], architecture);
+  const BoundPlan plan = plan_of(cases[0], architecture);
   const KernelSource kernel = render(*plan.spec);
   std::string result = kernel.text;
   if (arguments.emit != "cuda") {

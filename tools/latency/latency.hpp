@@ -17,7 +17,7 @@ void report_launch_overhead(Stream stream);
 void report_disk_hits(Stream stream);
 
 /// The plan that the library makes for these operands, which must be aligned and of one shape.
-Plan plan_like_the_library(std::string_view expression, Span<TensorView> operands, Form form);
+BoundPlan plan_like_the_library(std::string_view expression, Span<TensorView> operands, Form form);
 
 /// Three f32 matrices on the first GPU.
 class Matrices {

@@ -22,7 +22,7 @@ class BareLaunch {
  public:
   BareLaunch(Span<TensorView> operands, Form form, Stream stream) {
     Backend& backend = backend_for(Device::cuda());
-    const Plan plan = plan_like_the_library(sum_expression, operands, form);
+    const BoundPlan plan = plan_like_the_library(sum_expression, operands, form);
     const std::uint64_t hits = counters().memory_hits;
     kernel_ = static_cast<CUfunction>(find_or_load(backend, *plan.spec).handle);
     if (counters().memory_hits == hits) fail(ErrorCode::invalid_argument, "the library ran another kernel");

@@ -14,7 +14,7 @@
 
 namespace scalarjit::latency {
 
-Plan plan_like_the_library(std::string_view expression, Span<TensorView> operands, Form form) {
+BoundPlan plan_like_the_library(std::string_view expression, Span<TensorView> operands, Form form) {
   Call call;
   call.expression = scan_expression(expression);
   for (const TensorView& operand : operands) call.operands.push_back({operand.dtype, operand.shape});

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plan/common/staging.hpp"
+
+namespace scalarjit {
+
+/// What a schedule gives to a kernel's source. It names no size that the kernel takes as a parameter.
+struct Blueprint {
+  /// The plan in words, a sentence or two, for the top of the source.
+  std::string summary;
+  /// The files of templates/ that the schedule needs, in order.
+  std::vector<std::string_view> templates;
+  /// The template that runs the kernel, as in "Tiled", and the members of the struct that it takes.
+  std::string runner;
+  std::string members;
+  /// For each of the problem's operands, its type in the kernel and its route in words.
+  std::vector<std::string> operand_types;
+  std::vector<std::string> routes;
+
+  int threads = 0;
+  bool has_barriers = false;
+  int shared_limit = 0;  ///< The most shared memory that a launch of the kernel may ask for.
+
+  void add_type(std::string_view name, std::string_view type);
+  void add_constant(std::string_view name, bool value);
+  void add_constant(std::string_view name, int value);
+};
+
+/// The part of a blueprint that follows from the cells.
+Blueprint blueprint_of(const Problem& problem, const Cells& cells);
+
+/// Adds what templates/staging.cuh needs.
+void add_tiling(const Problem& problem, const Tiling& tiling, Blueprint& blueprint);
+
+/// An operand's type, whose cell and offsets are those of the struct named `plan`.
+std::string operand_type(const Problem::Operand& operand, const Route& route, std::string_view plan = "Plan");
+
+/// How a kernel reaches an operand, such as "staged, aligned 16-byte vectors, reversed".
+std::string describe(const Route& route, int element_size);
+
+/// A template with numbers for arguments, as in "Box<4, 8>".
+template <class Values>
+std::string instance(std::string_view name, const Values& values) {
+  return fmt::format("{}<{}>", name, fmt::join(values, ", "));
+}
+
+}  // namespace scalarjit

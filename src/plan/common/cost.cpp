@@ -1,0 +1,61 @@
+#include "plan/common/cost.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "plan/common/traffic.hpp"
+
+namespace scalarjit {
+
+double cost_of(const Demand& demand, const Machine& machine) {
+  const Demand& d = demand;
+  const Weights& w = machine.weights;
+  const double reads = d.repeated + w.read_stretches * d.read_stretches + w.read_rows * d.read_rows +
+                       w.shared_lines * d.shared_lines + w.cached_lines * d.cached_lines +
+                       w.wasted_lines * d.wasted_lines + w.wasted_bursts * d.wasted_bursts +
+                       w.around_l1 * d.around_l1;
+  const double writes = w.written * d.written + w.write_stretches * d.write_stretches +
+                        w.write_rows * d.write_rows + w.written_lines * d.written_lines +
+                        w.reordered * d.reordered;
+  const double part_sectors = w.split_by_words * d.split_by_words + w.split_by_threads * d.split_by_threads +
+                              w.split_by_warps * d.split_by_warps + w.split_by_blocks * d.split_by_blocks +
+                              w.gaps * d.gaps + w.prefetched_gaps * d.prefetched_gaps;
+  const double dram = w.base + reads + writes + w.in_flight * d.resident * d.block_bytes;
+  const double traffic = d.blocks * d.block_bytes;
+  const double memory = (traffic < machine.cached_traffic ? dram / 2 : dram) + part_sectors;
+
+  const double crossbar = w.sectors * d.sectors;
+  const double l1 = w.global_wavefronts * d.global_wavefronts + w.shared_wavefronts * d.shared_wavefronts;
+  const double l1_room = w.unstaged_reads * d.unstaged_reads / (machine.l1_bytes - d.shared_bytes);
+  // Floating-point instructions issue at twice the rate of integer ones.
+  const double issue = w.issue * (d.index_instructions + d.data_instructions / 2 + d.edge_instructions);
+
+  const double instructions =
+      (d.index_instructions + d.data_instructions + d.edge_instructions) * d.block_bytes / d.threads;
+  const double life = w.start + w.waits * d.waits + w.rounds * d.rounds + w.instructions * instructions;
+  const double latency = life / (d.resident * d.block_bytes);
+
+  // The slowest part sets the pace, and one that comes close to it slows it further.
+  double sum = 0;
+  for (const double time : {memory, crossbar, l1, l1_room, issue, latency}) sum += time * time * time;
+  const double pace = std::cbrt(sum) * (1 + w.large * d.large / d.resident);
+  // Too few blocks leave multiprocessors idle, and the last ones run out their lives alone.
+  return pace * std::max(1.0, machine.multiprocessors / d.blocks) +
+         w.tail * life * machine.multiprocessors / traffic;
+}
+
+double streaming_cost(const Problem& problem) {
+  Demand demand;
+  for (const Problem::Operand& operand : problem.operands)
+    demand.written += operand.writes ? operand.bytes / problem.traffic : 0;
+  demand.sectors = 1.0 / sector_bytes;
+  demand.index_instructions = demand.waits = demand.rounds = 1;
+  demand.data_instructions = real(problem.count()) * (problem.work + 2) / problem.traffic;
+  demand.threads = 256;
+  demand.block_bytes = 2 * chunk_bytes * demand.threads;
+  demand.blocks = problem.traffic / demand.block_bytes;
+  demand.resident = resident_blocks(problem.machine, 256, 0, 0);
+  return cost_of(demand, problem.machine);
+}
+
+}  // namespace scalarjit

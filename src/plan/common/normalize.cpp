@@ -1,0 +1,165 @@
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <locale>
+#include <tuple>
+
+#include "plan/common/problem.hpp"
+#include "plan/common/traffic.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// The operand whose order the axes take: the widest output or, in a scatter, the least broadcast input.
+const Call::Operand* leading_operand(const Call& call) {
+  const Call::Operand* leader = nullptr;
+  std::tuple<bool, std::int64_t> best{};
+  for (std::size_t k = 0; k < call.operands.size(); ++k) {
+    const OperandKind kind = call.expression->kinds[k];
+    const Call::Operand& operand = call.operands[k];
+    if (is_raw(kind)) continue;
+    const std::int64_t span = operand.shape.highest() - operand.shape.lowest() + 1;
+    const std::tuple weight{is_written(kind), std::min(span, operand.shape.count()) * size_of(operand.dtype)};
+    if (leader == nullptr || weight > best) std::tie(leader, best) = std::tuple{&operand, weight};
+  }
+  return leader;
+}
+
+/// The caller's axes that are longer than 1, fastest first.
+Axes walking_order(const Call& call, const Call::Operand* leader) {
+  Axes order;
+  for (int axis = static_cast<int>(call.extents.size()) - 1; axis >= 0; --axis) {
+    if (call.extents[axis] > 1) order.push_back(axis);
+  }
+  if (leader == nullptr) return order;
+  std::ranges::stable_sort(order, {}, [&](int axis) {
+    const std::int64_t stride = leader->shape.stride(axis);
+    return stride == 0 ? std::numeric_limits<std::int64_t>::max() : std::abs(stride);
+  });
+  return order;
+}
+
+int direction(const Problem& problem, int caller_axis) {
+  return (problem.flipped >> caller_axis & 1U) != 0 ? -1 : 1;
+}
+
+/// Whether a caller's axis takes up, in every operand and index, where the last merged axis leaves off.
+bool continues(const Call& call, const Problem& problem, int axis) {
+  if (problem.axes.empty() || problem.axes.back().dynamic >= 0) return false;
+  const Problem::Axis& inner = problem.axes.back();
+  const auto follows = [&](std::int64_t outer_stride, std::int64_t inner_stride) {
+    return direction(problem, axis) * outer_stride ==
+           direction(problem, inner.caller_axis) * inner_stride * problem.extents.back();
+  };
+  const auto operand_follows = [&](const Problem::Operand& operand) {
+    const StridedShape& shape = call.operands[operand.slot].shape;
+    return follows(shape.stride(axis), shape.stride(inner.caller_axis));
+  };
+  const auto index_follows = [&](int index) {
+    return follows(index_stride(index, axis, call.extents),
+                   index_stride(index, inner.caller_axis, call.extents));
+  };
+  return std::ranges::all_of(problem.operands, operand_follows) &&
+         std::ranges::all_of(problem.indices, index_follows);
+}
+
+void add_axis(Problem& problem, int caller_axis) {
+  problem.axes.push_back({.caller_axis = caller_axis});
+  problem.extents.push_back(1);
+}
+
+/// A call or a division stands for about ten instructions. It only has to tell cheap text from dear.
+double guess_work(const std::string& text) {
+  double work = 2;
+  for (std::size_t k = 1; k < text.size(); ++k) {
+    const bool is_call = text[k] == '(' && std::isalnum(text[k - 1], std::locale::classic());
+    if (is_call || text[k] == '/') work += 10;
+  }
+  return std::min(work, 30.0);
+}
+
+void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand) {
+  const StridedShape& shape = call.operands[operand.slot].shape;
+  operand.origin = shape.offset() * operand.size;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (direction(problem, axis) < 0)
+      operand.origin += (shape.extent(axis) - 1) * shape.stride(axis) * operand.size;
+  }
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    const int caller_axis = problem.axes[axis].caller_axis;
+    const std::int64_t stride =
+        caller_axis < 0 ? 1 : direction(problem, caller_axis) * shape.stride(caller_axis);
+    operand.strides.push_back(stride * operand.size);
+    if (stride != 0) operand.order.push_back(axis);
+  }
+  std::ranges::stable_sort(operand.order, {}, [&](int axis) { return std::abs(operand.strides[axis]); });
+  operand.bytes = box_bytes(operand, problem.extents);
+}
+
+}  // namespace
+
+std::int64_t Problem::count() const { return product_of(extents); }
+
+DType kernel_type(const Problem& problem, DType dtype) {
+  if (!problem.is_copy) return dtype;
+  switch (size_of(dtype)) {
+    case 1: return DType::u8;
+    case 2: return DType::u16;
+    case 4: return DType::u32;
+    case 8: return DType::u64;
+    default: return dtype;
+  }
+}
+
+std::int64_t index_stride(int index, int caller_axis, Span<std::int64_t> extents) {
+  if (index != flat_index) return index == caller_axis ? 1 : 0;
+  std::int64_t stride = 1;
+  for (std::size_t axis = caller_axis + 1; axis < extents.size(); ++axis) stride *= extents[axis];
+  return stride;
+}
+
+Problem normalize(const Call& call, const Machine& machine) {
+  const Expression& expression = *call.expression;
+  Problem problem;
+  problem.machine = machine;
+  problem.is_empty = std::ranges::count(call.extents, 0) > 0;
+  problem.is_copy = expression.is_copy && call.operands[0].dtype == call.operands[1].dtype;
+  problem.work = problem.is_copy ? 0 : guess_work(expression.text);
+  problem.is_repeatable = expression.is_repeatable;
+  problem.is_harmless = expression.is_harmless;
+  if (expression.uses_flat_index) problem.indices.push_back(flat_index);
+  for (int axis = 0; axis < max_rank; ++axis) {
+    if ((expression.coordinates >> axis & 1U) != 0) problem.indices.push_back(axis);
+  }
+  for (std::size_t k = 0; k < call.operands.size(); ++k) {
+    const OperandKind kind = expression.kinds[k];
+    if (is_raw(kind)) continue;
+    const int size = size_of(call.operands[k].dtype);
+    problem.operands.push_back({.slot = static_cast<int>(k),
+                                .dtype = kernel_type(problem, call.operands[k].dtype),
+                                .size = size,
+                                .reads = is_read(kind),
+                                .writes = is_written(kind),
+                                .alignment = std::max(size, call.operands[k].alignment)});
+  }
+
+  const Call::Operand* leader = leading_operand(call);
+  for (const int axis : problem.is_empty ? Axes{} : walking_order(call, leader)) {
+    const auto found = std::ranges::find(call.dynamic_axes, axis);
+    const int dynamic =
+        found == call.dynamic_axes.end() ? -1 : static_cast<int>(found - call.dynamic_axes.begin());
+    // Flipping moves the origins to an axis's far end, which a dynamic axis does not have.
+    if (dynamic < 0 && leader != nullptr && leader->shape.stride(axis) < 0) problem.flipped |= 1U << axis;
+    if (!continues(call, problem, axis)) add_axis(problem, axis);
+    Problem::Axis& merged = problem.axes.back();
+    problem.extents.back() *= call.extents[axis];
+    merged.dynamic = dynamic;
+    if (dynamic < 0) merged.multiple = problem.extents.back();
+  }
+  if (problem.axes.empty()) add_axis(problem, -1);
+  for (Problem::Operand& operand : problem.operands) lay_out(call, problem, operand);
+  problem.traffic = box_traffic(problem, problem.extents);
+  return problem;
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,97 @@
+#include "plan/common/numbers.hpp"
+
+#include <algorithm>
+
+namespace scalarjit {
+
+NumberLister::NumberLister(const Sizing& sizing, Span<std::int64_t> dynamic_extents, FieldSink& sink)
+    : sizing_(sizing), sink_(sink) {
+  std::ranges::copy(sizing.caller_extents, caller_extents_.begin());
+  for (std::size_t k = 0; k < dynamic_extents.size(); ++k)
+    caller_extents_[sizing.dynamic_axes[k]] = dynamic_extents[k];
+  for (int axis = 0; axis < problem().rank(); ++axis) {
+    const Problem::Axis& known = problem().axes[axis];
+    extents_[axis] = known.dynamic < 0 ? fixed(known.multiple)
+                                       : Number{known.multiple * dynamic_extents[known.dynamic], true};
+  }
+}
+
+void NumberLister::put_extents(const Axes& needed) {
+  if (needed.empty()) return;
+  put_each({}, "extents", count_type(),
+           [&](int axis) { return has(needed, axis) ? extents_[axis] : literal(0); });
+}
+
+std::int64_t NumberLister::put_tiles(const Tiling& tiling, const Axes& walked) {
+  std::int64_t count = 1;
+  put_each({}, "grid", NumberType::divisor32, [&](int axis) {
+    const Number tiles{divide_up(extents_[axis].value, tiling.tile[axis]), extents_[axis].varies};
+    count *= tiles.value;
+    return divides(tiling.block_order, axis) ? tiles : literal(1);
+  });
+  const auto size_in = [&](const Sizes& box) {
+    return [&](int axis) { return has(walked, axis) ? fixed(box[axis]) : literal(box[axis]); };
+  };
+  put_each({}, "tile", NumberType::u32, size_in(tiling.tile));
+  put_each({}, "box", NumberType::divisor32, size_in(tiling.box));
+  return count;
+}
+
+void NumberLister::put_operands(const Cells& cells, const Tiling* tiling) {
+  for (std::size_t k = 0; k < problem().operands.size(); ++k) put_operand(k, cells, tiling);
+  for (const int index : problem().indices) put_index(index);
+}
+
+void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* tiling) {
+  const Problem::Operand& operand = problem().operands[k];
+  const Route& route = cells.routes[k];
+  const Owner owner{Owner::Kind::operand, operand.slot};
+  const NumberType offset_type = sizing_.wide_offsets ? NumberType::i64 : NumberType::i32;
+  // A run's steps are in its type already.
+  const auto step = [&](int axis, std::int64_t value) {
+    return route.access.run[axis] > 1 ? literal(value) : fixed(value);
+  };
+  put_each(owner, "strides", offset_type, [&](int axis) { return step(axis, operand.strides[axis]); });
+
+  if (operand.reads && (route.rows ? route.rows->alignment < chunk_bytes : route.access.strays())) {
+    std::array bounds = {fixed(0), fixed(operand.size)};
+    for (const int axis : operand.order) {
+      Number& bound = bounds[operand.strides[axis] < 0 ? 0 : 1];
+      bound = {bound.value + (extents_[axis].value - 1) * operand.strides[axis],
+               bound.varies || extents_[axis].varies};
+    }
+    sink_.put(owner, "bounds", offset_type, bounds, true);
+  }
+  if (!route.rows) return;
+
+  const SharedLayout& layout = tiling->layouts[k];
+  const Rows& rows = *route.rows;
+  put(owner, "shared_origin", NumberType::i32, fixed(layout.origin));
+  put_each(owner, "pitches", NumberType::i32, [&](int axis) {
+    return has(rows.along, axis) || has(rows.across, axis) ? step(axis, layout.pitches[axis]) : literal(0);
+  });
+  put_each(owner, "pads", NumberType::i32, [&](int axis) {
+    return has(rows.across, axis) && cells.cell[axis] > 1 ? fixed(layout.pads[axis]) : literal(0);
+  });
+  put(owner, "rows", NumberType::u32, rows.across.empty() ? literal(1) : fixed(layout.rows));
+  put(owner, "chunks", NumberType::divisor32, fixed(layout.chunks));
+}
+
+void NumberLister::put_index(int index) {
+  const Span<std::int64_t> extents(caller_extents_.data(), sizing_.caller_extents.size());
+  const bool varies = !sizing_.bakes || (index == flat_index && !sizing_.dynamic_axes.empty());
+  const auto is_flipped = [&](int axis) { return (problem().flipped >> axis & 1U) != 0; };
+  std::int64_t origin = 0;
+  for (int axis = 0; axis < static_cast<int>(extents.size()); ++axis) {
+    if (is_flipped(axis)) origin += (extents[axis] - 1) * index_stride(index, axis, extents);
+  }
+  const Owner owner{Owner::Kind::index, index};
+  put(owner, "origin", NumberType::i64, {origin, varies});
+  put_each(owner, "strides", NumberType::i64, [&](int axis) {
+    const int caller_axis = problem().axes[axis].caller_axis;
+    if (caller_axis < 0) return Number{0, varies};
+    return Number{index_stride(index, caller_axis, extents) * (is_flipped(caller_axis) ? -1 : 1), varies};
+  });
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "plan/call.hpp"
+#include "plan/common/machine.hpp"
+
+namespace scalarjit {
+
+/// Numbers of merged axes.
+using Axes = std::vector<int>;
+/// A number for each merged axis.
+using Sizes = std::vector<std::int64_t>;
+
+/// A call with unit axes dropped and the rest flipped, ordered and merged. Axis 0 is the output's fastest,
+/// and there is always at least one axis.
+struct Problem {
+  struct Axis {
+    std::int64_t multiple = 1;  ///< The extent, or what multiplies the dynamic one.
+    int dynamic = -1;           ///< Which of a launch's extents applies, if any.
+    int caller_axis = -1;       ///< The fastest of the caller's axes in this one.
+  };
+
+  /// An ordinary operand. The origin and the strides count bytes.
+  struct Operand {
+    int slot = 0;             ///< The k of xk.
+    DType dtype = DType::u8;  ///< In a same-type copy, the unsigned type of that size, so that bits move.
+    int size = 1;
+    bool reads = false;
+    bool writes = false;
+    int alignment = 1;  ///< Of the pointer that the origin counts from.
+    std::int64_t origin = 0;
+    Sizes strides{};
+    double bytes = 0;  ///< What it must move, one way.
+    Axes order{};      ///< The axes that it varies along, by rising stride.
+  };
+
+  Machine machine;
+  Sizes extents;  ///< A dynamic axis stands at its largest.
+  std::vector<Axis> axes;
+  std::vector<Operand> operands;
+  /// Each coordinate that the expression uses, as the caller's axis, and flat_index for `i`.
+  std::vector<int> indices;
+  /// Bit k is set if the caller's axis k is walked backwards.
+  std::uint32_t flipped = 0;
+  bool is_empty = false;
+  double traffic = 0;          ///< The bytes that all operands must move.
+  double work = 0;             ///< A guess at the instructions that the expression takes for one element.
+  bool is_repeatable = false;  ///< Whether an element may be evaluated twice.
+  bool is_copy = false;        ///< Whether bits move unchanged.
+  bool is_harmless = false;    ///< Whether an element that does not exist may be evaluated.
+
+  [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
+  [[nodiscard]] std::int64_t count() const;
+};
+
+inline constexpr int flat_index = -1;
+
+Problem normalize(const Call& call, const Machine& machine = {});
+
+/// The type that a kernel sees an operand as.
+DType kernel_type(const Problem& problem, DType dtype);
+
+/// How much an index grows for a step along one of the caller's axes.
+std::int64_t index_stride(int index, int caller_axis, Span<std::int64_t> extents);
+
+inline bool has(const Axes& axes, int axis) { return std::ranges::find(axes, axis) != axes.end(); }
+
+inline std::int64_t product_of(const Sizes& sizes) {
+  std::int64_t product = 1;
+  for (const std::int64_t size : sizes) product *= size;
+  return product;
+}
+
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
+
+}  // namespace scalarjit

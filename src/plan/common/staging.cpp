@@ -1,0 +1,167 @@
+#include "plan/common/staging.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <tuple>
+#include <utility>
+
+#include "plan/common/access.hpp"
+#include "plan/common/traffic.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// The bytes of a full row, counted from its first element.
+struct RowBytes {
+  std::int64_t before = 0;
+  std::int64_t length = 0;
+  Alignment start;  ///< Of every row's lowest byte, in any tile.
+  Alignment size;   ///< Of every row's length.
+};
+
+RowBytes measure_row(const Problem& problem, const Problem::Operand& operand, const Tiling& tiling,
+                     const Rows& rows) {
+  RowBytes row;
+  row.length = operand.size;
+  for (const int axis : rows.along) {
+    const std::int64_t reach = (tiling.box[axis] - 1) * operand.strides[axis];
+    row.before += std::max<std::int64_t>(-reach, 0);
+    row.length += std::abs(reach);
+    if (!has(tiling.partial, axis)) continue;
+    // The last box is shorter by a sum of multiples of these.
+    for (const std::int64_t count : {problem.axes[axis].multiple, tiling.tile[axis], tiling.box[axis]}) {
+      row.size &= count * operand.strides[axis];
+      if (operand.strides[axis] < 0) row.start &= count * operand.strides[axis];
+    }
+  }
+  row.size &= row.length;
+  row.start &= operand.alignment;
+  row.start &= operand.origin - row.before;
+  for (const int axis : rows.across) row.start &= operand.strides[axis];
+  for (const int axis : tiling.block_order) row.start &= tiling.tile[axis] * operand.strides[axis];
+  return row;
+}
+
+/// The pad after each cell along an axis that leaves the fewest bank conflicts, with `addresses` moved along
+/// it.
+std::int64_t best_pad(Lanes& addresses, const Lanes& cells, std::int64_t step, int word) {
+  Lanes best_addresses{};
+  std::int64_t best = 0;
+  int fewest = warp_lanes + 1;
+  for (std::int64_t pad = 0; pad < 128 && fewest > std::max(1, word / 4); pad += chunk_bytes) {
+    Lanes moved = addresses;
+    for (int lane = 0; lane < warp_lanes; ++lane) moved[lane] += cells[lane] * (step + pad);
+    const int wavefronts = shared_wavefronts(moved, word);
+    if (wavefronts < fewest) std::tie(fewest, best, best_addresses) = std::tuple{wavefronts, pad, moved};
+  }
+  addresses = best_addresses;
+  return best;
+}
+
+/// Lays out one operand from `shared_bytes` on, and moves that past it.
+void lay_out_operand(const Problem& problem, std::size_t k, const Cells& cells,
+                     const std::vector<Lanes>& lanes, Tiling& tiling) {
+  const Problem::Operand& operand = problem.operands[k];
+  const Route& route = cells.routes[k];
+  const Sizes& box = tiling.box;
+  const Sizes& cell = cells.cell;
+  const Rows& rows = *route.rows;  // NOLINT(bugprone-unchecked-optional-access)
+  const RowBytes row = measure_row(problem, operand, tiling, rows);
+  SharedLayout& layout = tiling.layouts[k];
+  layout.pitches.assign(box.size(), 0);
+  layout.pads.assign(box.size(), 0);
+  layout.chunks = operand.reads ? divide_up(row.length + chunk_bytes - row.start.bytes(), chunk_bytes) : 0;
+  if (operand.writes) {
+    // An output's chunks are those of the whole sectors that it owns.
+    const int halo_axis = tiling.halo_axis;
+    const std::int64_t sectors =
+        halo_axis < 0 ? row.length / sector_bytes
+                      : divide_up(tiling.tile[halo_axis] * operand.strides[halo_axis], sector_bytes);
+    layout.chunks = round_up(std::max<std::int64_t>({layout.chunks, 2 * sectors, 1}), 2);
+  }
+  layout.rows = 1;
+
+  Lanes addresses{};
+  for (const int axis : rows.along) {
+    layout.pitches[axis] = operand.strides[axis];
+    for (int lane = 0; lane < warp_lanes && !lanes.empty(); ++lane) {
+      addresses[lane] += lanes[axis][lane] * cell[axis] * operand.strides[axis];
+    }
+  }
+  // Rows must not share a chunk, since a chunk is copied whole.
+  const std::int64_t gap = chunk_bytes - row.start.bytes();
+  std::int64_t bytes = row.length;
+  for (const int axis : rows.across) {
+    const std::int64_t pitch = bytes + gap + ((operand.strides[axis] - bytes - gap) & (chunk_bytes - 1));
+    if (!lanes.empty() && std::ranges::max(lanes[axis]) > 0) {
+      layout.pads[axis] = best_pad(addresses, lanes[axis], cell[axis] * pitch, route.access.word);
+    }
+    layout.pitches[axis] = pitch + (cell[axis] == 1 ? std::exchange(layout.pads[axis], 0) : 0);
+    layout.rows *= box[axis];
+    bytes += (box[axis] - 1) * layout.pitches[axis] + (box[axis] / cell[axis] - 1) * layout.pads[axis];
+  }
+  layout.wavefronts =
+      lanes.empty() ? std::max(1, route.access.word / 4) : shared_wavefronts(addresses, route.access.word);
+
+  // Leave room for the tile's own skew, and for shifted loads to stray to either side.
+  const std::int64_t margin = route.access.shifted ? chunk_bytes : 0;
+  layout.origin = tiling.shared_bytes + margin + round_up(row.before, chunk_bytes);
+  const std::int64_t skew = rows.alignment >= chunk_bytes && row.before == 0 ? 0 : chunk_bytes - 1;
+  tiling.shared_bytes = round_up(layout.origin + skew + bytes - row.before, chunk_bytes) + margin;
+}
+
+}  // namespace
+
+Tiling tiling_of(const Problem& problem, const Sizes& tile, const Axes& block_order) {
+  Tiling tiling;
+  tiling.tile = tiling.box = tile;
+  tiling.block_order = block_order;
+  tiling.partial = ragged_axes(problem, tile);
+  return tiling;
+}
+
+Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Tiling& tiling) {
+  Rows rows;
+  std::int64_t length = operand.size;
+  bool is_whole = true;  // Whether the row so far is as long in every tile.
+  for (const int axis : operand.order) {
+    if (tiling.box[axis] == 1) continue;
+    const std::int64_t stride = std::abs(operand.strides[axis]);
+    const bool joins = operand.writes ? is_whole && stride == length : stride < length + sector_bytes;
+    if (joins && rows.across.empty()) {
+      rows.along.push_back(axis);
+      length += (tiling.box[axis] - 1) * stride;
+      is_whole = !has(tiling.partial, axis);
+    } else {
+      rows.across.push_back(axis);
+    }
+  }
+  const RowBytes row = measure_row(problem, operand, tiling, rows);
+  rows.alignment = std::min(row.start.bytes(sector_bytes), row.size.bytes(sector_bytes));
+  if (!operand.writes) rows.alignment = std::min(rows.alignment, chunk_bytes);
+  const int next = continuing_axis(problem, operand, tiling.tile);
+  const double lost = next < 0 ? 0 : chance_evicted(problem, tiling.tile, tiling.block_order, next);
+  // Fetching ahead is wasted past the ends of the operand's own stretches, and on what L2 loses before its
+  // use.
+  const std::int64_t stretch = operand.reads ? stretch_bytes(operand, problem.extents) : 0;
+  if (stretch >= 256 && lost < 0.5) rows.fetch_bytes = stretch >= 8192 && lost == 0 ? 256 : 128;
+  return rows;
+}
+
+void lay_out_shared_memory(const Problem& problem, const Cells& cells, const std::vector<Lanes>& lanes,
+                           Tiling& tiling) {
+  tiling.shared_bytes = 0;
+  tiling.layouts.resize(problem.operands.size());
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    if (cells.routes[k].rows) lay_out_operand(problem, k, cells, lanes, tiling);
+  }
+}
+
+bool leaves_room_for_l1(const Machine& machine, int threads, std::int64_t shared_bytes) {
+  // L1 is what shared memory leaves over, and each load on its way through L1 holds a line of it.
+  constexpr double needed_bytes = 92 * 1024;
+  const double resident = resident_blocks(machine, threads, 0, real(shared_bytes));
+  return resident * real(shared_bytes + 1024) <= machine.l1_bytes - needed_bytes;
+}
+
+}  // namespace scalarjit

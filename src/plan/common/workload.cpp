@@ -1,0 +1,173 @@
+#include "plan/common/workload.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "plan/common/traffic.hpp"
+#include "plan/common/warp.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// An input of up to this size stays in L1 from one block to the next.
+constexpr double l1_reach = 64e3;
+
+/// What a thread needs besides its cells.
+constexpr double spare_registers = 18;
+
+double operand_count(const Problem& problem) {
+  return real(std::ssize(problem.operands) + std::ssize(problem.indices));
+}
+
+/// The instruction counts are rough readings of the generated machine code.
+class OperandCounter {
+ public:
+  OperandCounter(const Workload& workload, Demand& demand)
+      : workload_(workload),
+        problem_(workload.problem),
+        demand_(demand),
+        elements_(real(product_of(workload.cells.cell))),
+        traffic_(workload.problem.traffic),
+        blocks_(workload.blocks),
+        filled_(workload.filled_blocks()),
+        cells_(workload.cell_count) {}
+
+  CellNeeds needs;
+
+  void count_operand(std::size_t k) {
+    const Problem::Operand& operand = problem_.operands[k];
+    const Route& route = workload_.cells.routes[k];
+    const Access& access = route.access;
+    const double directions = (operand.reads ? 1 : 0) + (operand.writes ? 1 : 0);
+    const double accesses = elements_ / real(product_of(access.run)) * access.words();
+    if (operand.reads) needs.registers += accesses * std::max(1, access.word / 4);
+    const double packing = operand.size < 4 && access.word > operand.size ? elements_ : 0;
+    demand_.data_instructions += cells_ * directions * (accesses * (access.shifted ? 2 : 1) + packing);
+
+    const Sizes& box = workload_.tiling != nullptr ? workload_.tiling->box : workload_.tile;
+    const std::int64_t stretch = stretch_bytes(operand, box);
+    const int alignment = stretch_alignment(problem_, operand, workload_.tile, stretch, sector_bytes);
+    const double misalignment = 1 - real(alignment) / sector_bytes;
+    const double sectors = filled_ * box_bytes(operand, box) / real(stretch) *
+                           (real(round_up(stretch, alignment)) / sector_bytes + misalignment);
+    if (operand.reads && (route.rows || operand.bytes > l1_reach)) demand_.sectors += sectors;
+    if (route.rows) {
+      demand_.shared_wavefronts +=
+          cells_ / warp_lanes * accesses * directions * workload_.tiling->layouts[k].wavefronts;
+      if (operand.writes) demand_.sectors += sectors;
+      return count_staging(operand, *route.rows, workload_.tiling->layouts[k]);
+    }
+
+    const Lanes addresses = cell_addresses(workload_.lane_box, workload_.cells, operand.strides);
+    const double lines = std::max(distinct_blocks(addresses, 128), access.word / 4);
+    demand_.index_instructions += cells_ * directions * accesses * 2;
+    const double warp_accesses = cells_ / warp_lanes * accesses;
+    demand_.global_wavefronts +=
+        warp_accesses * (directions + (route.prefetches ? 1 : 0)) * lines * (1 + misalignment / 2);
+    // L1 writes through, so a sector that two instructions share goes to L2 twice.
+    if (operand.writes)
+      demand_.sectors += warp_accesses * (route.prefetches ? 2 : 1) *
+                         (distinct_blocks(addresses, sector_bytes) + lines * misalignment);
+    // A small input is found in a cache, which takes less time.
+    if (operand.reads) needs.load_wait = std::max(needs.load_wait, operand.bytes > traffic_ / 50 ? 1 : 0.3);
+    if (operand.reads) demand_.unstaged_reads += operand.bytes / traffic_;
+    if (access.crossing) {
+      const double lanes = warp_lanes * elements_ / real(solid_row(operand));
+      demand_.index_instructions += cells_ * 4 * problem_.rank();
+      demand_.edge_instructions += cells_ * std::min(1.0, lanes) * elements_ * 6;
+      demand_.global_wavefronts += cells_ / warp_lanes * elements_ * std::min(lines, lanes);
+      if (operand.size < 4) demand_.waits += std::min(1.0, 4 * lanes) / 2;
+    }
+  }
+
+ private:
+  /// The elements that an operand has in order before it jumps.
+  [[nodiscard]] std::int64_t solid_row(const Problem::Operand& operand) const {
+    std::int64_t row = problem_.extents[0];
+    for (int axis = 1; axis < problem_.rank() && operand.strides[axis] == operand.strides[0] * row; ++axis) {
+      row *= problem_.extents[axis];
+    }
+    return row;
+  }
+
+  void count_staging(const Problem::Operand& operand, const Rows& rows, const SharedLayout& layout) {
+    const double directions = (operand.reads ? 1 : 0) + (operand.writes ? 1 : 0);
+    const bool is_exact = rows.alignment >= (operand.writes ? sector_bytes : chunk_bytes);
+    const double decode = 6 + 5 * real(std::ssize(rows.across));
+    const double chunks = blocks_ * real(round_up(layout.rows * layout.chunks, workload_.cells.threads));
+    needs.stages_inputs |= operand.reads;
+    demand_.index_instructions += directions * chunks * (decode + (is_exact ? 0 : operand.writes ? 14 : 8));
+    demand_.shared_wavefronts += directions * filled_ * real(layout.rows * layout.chunks) / 8;
+    demand_.global_wavefronts += directions * filled_ * real(layout.rows * divide_up(layout.chunks, 8));
+    if (!operand.writes || is_exact) return;
+
+    const int halo_axis = workload_.tiling->halo_axis;
+    const double at_edge =
+        halo_axis < 0
+            ? 1
+            : std::min(1.0, 2 * real(workload_.tile[halo_axis]) / real(problem_.extents[halo_axis]));
+    const double words = 2 * std::log2(sector_bytes / rows.alignment);
+    demand_.edge_instructions +=
+        at_edge * blocks_ * real(round_up(layout.rows, warp_lanes)) * (decode + 8 * words);
+    demand_.global_wavefronts += at_edge * filled_ * real(layout.rows) * words / 2;
+    demand_.sectors += at_edge * filled_ * real(layout.rows) * words / 2;
+  }
+
+  const Workload& workload_;
+  const Problem& problem_;
+  Demand& demand_;
+  double elements_;  // In a cell.
+  double traffic_;
+
+  // For each byte of traffic:
+  double blocks_;
+  double filled_;
+  double cells_;
+};
+
+}  // namespace
+
+double Workload::filled_blocks() const {
+  return real(problem.count()) / real(product_of(tile)) / problem.traffic;
+}
+
+double Workload::decoding() const {
+  const double axes = real(std::ssize(cells.lane_order));
+  return std::max(axes - 1, 0.0) * 3 + operand_count(problem) * (axes + 1);
+}
+
+CellNeeds add_cell_demand(const Workload& workload, Demand& demand) {
+  const Problem& problem = workload.problem;
+  demand.index_instructions += workload.cell_count * (4 + workload.decoding());
+  demand.data_instructions += workload.cell_count * real(product_of(workload.cells.cell)) * problem.work;
+  OperandCounter counter(workload, demand);
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    counter.count_operand(k);
+    if (problem.operands[k].writes) add_split_sectors(workload, k, demand);
+  }
+  return counter.needs;
+}
+
+void add_tile_demand(const Workload& workload, Demand& demand) {
+  const Tiling& tiling = *workload.tiling;
+  const double operands = operand_count(workload.problem);
+  const double set_up = 12 + real(std::ssize(tiling.block_order)) * (4 + operands) + 6 * operands;
+  demand.index_instructions += workload.blocks * workload.cells.threads * set_up +
+                               workload.cell_count * 2 * real(std::ssize(tiling.partial));
+}
+
+void add_parallelism(const Workload& workload, const CellNeeds& needs, std::int64_t shared_bytes,
+                     Demand& demand) {
+  const Problem& problem = workload.problem;
+  const int threads = workload.cells.threads;
+  demand.block_bytes = problem.traffic / demand.blocks;
+  demand.resident =
+      resident_blocks(problem.machine, threads, spare_registers + needs.registers, real(shared_bytes));
+  demand.threads = threads;
+  demand.shared_bytes = demand.resident * real(shared_bytes);
+  demand.large = shared_bytes > usual_shared_bytes ? 1 : 0;
+  demand.around_l1 = needs.stages_inputs && !workload.tiling->through_l1 ? 1 : 0;
+  demand.waits += (needs.stages_inputs ? 1 : 0) + demand.rounds * needs.load_wait;
+}
+
+}  // namespace scalarjit

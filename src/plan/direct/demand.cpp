@@ -1,0 +1,60 @@
+#include <algorithm>
+
+#include "plan/common/traffic.hpp"
+#include "plan/common/workload.hpp"
+#include "plan/direct/plan.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// About the box that a block's cells cover.
+Sizes covered_box(const Problem& problem, const Cells& cells) {
+  Sizes box;
+  std::int64_t lanes = cells.threads;
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    const std::int64_t extent = problem.extents[axis];
+    box.push_back(std::min(extent, lanes * cells.cell[axis]));
+    lanes = std::max<std::int64_t>(1, lanes / divide_up(extent, cells.cell[axis]));
+  }
+  return box;
+}
+
+/// The share of warps in which some cell goes one element at a time, and the others wait for it.
+double share_at_edges(const Problem& problem, const Cells& cells) {
+  double share = 0;
+  double period = 1;
+  for (int axis = 0; axis < problem.rank() && !cells.wraps(); ++axis) {
+    const double count = real(divide_up(problem.extents[axis], cells.cell[axis]));
+    if (has(cells.ragged, axis)) share += std::max(1.0, warp_lanes / period) / count;
+    period *= count;
+  }
+  return share;
+}
+
+}  // namespace
+
+Demand DirectPlan::demand(const Problem& problem) const {
+  const Sizes box = covered_box(problem, cells);
+  const double elements = real(product_of(cells.cell));
+  const double count = cells.wraps() ? real(problem.count()) / elements : box_count(problem, cells.cell);
+  Demand demand = memory_demand(problem, box, cells.lane_order);
+  demand.blocks = count / cells.threads;
+  demand.rounds = 1;
+  const Workload workload{problem,
+                          cells,
+                          box,
+                          problem.extents,
+                          nullptr,
+                          demand.blocks / problem.traffic,
+                          count / problem.traffic};
+
+  const double share = share_at_edges(problem, cells);
+  demand.index_instructions += workload.cell_count * 8;
+  demand.edge_instructions +=
+      workload.cell_count * std::min(share, 1.0) * elements * (workload.decoding() + 10);
+  demand.waits += std::min(4 * share, 1.0) * elements / 2;
+  add_parallelism(workload, add_cell_demand(workload, demand), 0, demand);
+  return demand;
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "plan/common/schedule.hpp"
+
+namespace scalarjit {
+
+/// Each thread has one cell, and nothing leaves its registers. templates/direct.cuh runs it.
+struct DirectPlan {
+  static constexpr Schedule schedule = Schedule::direct;
+
+  Cells cells;
+
+  /// With 0 threads, the usual number.
+  static DirectPlan with(const Problem& problem, const Sizes& cell, bool wraps, int threads);
+
+  static Shortlist<DirectPlan> propose(const Request& request);
+  [[nodiscard]] Demand demand(const Problem& problem) const;
+  Grid list_numbers(NumberLister& lister) const;
+  [[nodiscard]] Blueprint render(const Problem& problem) const;
+
+  [[nodiscard]] Choices choices(const Problem& problem) const;
+  static DirectPlan from(const Problem& problem, const Choices& choices);
+  [[nodiscard]] const Sizes& owned_box() const { return cells.cell; }
+  [[nodiscard]] std::string reason(const Problem& problem) const;
+};
+
+}  // namespace scalarjit

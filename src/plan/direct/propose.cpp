@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "plan/common/access.hpp"
+#include "plan/common/traffic.hpp"
+#include "plan/direct/plan.hpp"
+
+namespace scalarjit {
+namespace {
+
+constexpr int direct_threads = 256;
+/// An axis up to this long can lie whole in a cell, as a pixel's channels do.
+constexpr std::int64_t short_extent = 8;
+/// What one operand's cell may take of a thread's registers.
+constexpr std::int64_t max_cell_bytes = 128;
+
+/// The cell that holds each operand's short leading axes whole.
+Sizes interleaving_cell(const Problem& problem) {
+  Sizes cell(problem.rank(), 1);
+  for (const Problem::Operand& operand : problem.operands) {
+    for (const int axis : operand.order) {
+      const std::int64_t extent = problem.extents[axis];
+      if (extent > short_extent || problem.axes[axis].dynamic >= 0) break;
+      if (cell[axis] == 1 && product_of(cell) * extent > max_cell_elements) break;
+      cell[axis] = extent;
+      if (stretch_bytes(operand, cell) >= chunk_bytes) break;
+    }
+  }
+  return cell;
+}
+
+/// A base cell, lengthened into a vector along its first open axis and perhaps repeated along the next.
+void add_cells(const Problem& problem, Sizes cell, std::set<Sizes>& cells) {
+  int widest = 1;
+  for (const Problem::Operand& operand : problem.operands) widest = std::max(widest, operand.size);
+  const std::int64_t room = std::min<std::int64_t>(max_cell_elements, max_cell_bytes / widest);
+  if (product_of(cell) > room) return;
+  cells.insert(cell);
+
+  const auto open = static_cast<int>(std::ranges::find(cell, 1) - cell.begin());
+  if (open == problem.rank()) return;
+  for (; cell[open] <= std::min<std::int64_t>(chunk_bytes, problem.extents[open]); cell[open] *= 2) {
+    if (product_of(cell) > room) return;
+    cells.insert(cell);
+    // Repeating the vector shares index arithmetic, and shares the loads of an input that is broadcast.
+    for (int axis = open + 1; axis < problem.rank(); ++axis) {
+      const auto is_broadcast = [&](const Problem::Operand& operand) {
+        return operand.strides[axis] == 0 && operand.strides[open] != 0;
+      };
+      if (cell[axis] > 1 || (axis > open + 1 && std::ranges::none_of(problem.operands, is_broadcast)))
+        continue;
+      Sizes repeated = cell;
+      const std::int64_t extent = problem.extents[axis];
+      for (const std::int64_t count : {std::int64_t{2}, std::int64_t{4}, extent}) {
+        repeated[axis] = count;
+        if (count <= std::min(extent, short_extent) && product_of(repeated) <= room) cells.insert(repeated);
+      }
+    }
+  }
+}
+
+/// Wrapping is for a cell that lies along rows whose length it does not divide.
+bool may_wrap(const Problem& problem, const Sizes& cell) {
+  const Problem::Axis& row = problem.axes[0];
+  return problem.rank() > 1 && product_of(cell) == cell[0] && row.dynamic < 0 && row.multiple % cell[0] != 0;
+}
+
+bool splits_a_store(const Problem& problem, const Cells& cells) {
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    if (problem.operands[k].writes && cells.routes[k].access.crossing) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+DirectPlan DirectPlan::with(const Problem& problem, const Sizes& cell, bool wraps, int threads) {
+  Cells cells;
+  cells.threads = threads == 0 ? direct_threads : threads;
+  cells.cell = cell;
+  cells.edge = wraps ? Edge::wraps : Edge::single;
+  cells.ragged = ragged_axes(problem, cell);
+  if (wraps) {
+    std::int64_t multiple = 1;
+    for (const Problem::Axis& axis : problem.axes) multiple *= axis.multiple;
+    if (multiple % cell[0] == 0) cells.ragged.clear();
+  }
+  cells.lane_order.resize(cell.size());
+  std::iota(cells.lane_order.begin(), cells.lane_order.end(), 0);
+  for (const Problem::Operand& operand : problem.operands)
+    cells.routes.push_back(choose_route(problem, operand, cells));
+  return {std::move(cells)};
+}
+
+Shortlist<DirectPlan> DirectPlan::propose(const Request& request) {
+  const Problem& problem = request.problem;
+  std::set<Sizes> cells;
+  if (request.form == Form::plain) {
+    cells.insert(Sizes(problem.rank(), 1));
+  } else if (request.box.empty()) {
+    add_cells(problem, Sizes(problem.rank(), 1), cells);
+    add_cells(problem, interleaving_cell(problem), cells);
+  } else {
+    cells.insert(request.box);
+  }
+
+  Shortlist<DirectPlan> shortlist;
+  for (const Sizes& cell : cells) {
+    weigh(problem, with(problem, cell, false, request.threads), shortlist);
+    if (!may_wrap(problem, cell)) continue;
+    DirectPlan wrapping = with(problem, cell, true, request.threads);
+    if (!splits_a_store(problem, wrapping.cells)) weigh(problem, std::move(wrapping), shortlist);
+  }
+  return shortlist;
+}
+
+Choices DirectPlan::choices(const Problem& problem) const {
+  return Choices(problem.rank())
+      .add_box("cell", cells.cell)
+      .add("wraps", cells.wraps() ? 1 : 0)
+      .add("threads", cells.threads);
+}
+
+DirectPlan DirectPlan::from(const Problem& problem, const Choices& choices) {
+  const Sizes cell = choices.box("cell");
+  const bool wraps = choices.number("wraps") != 0;
+  choices.require(!cell.empty() && product_of(cell) <= max_cell_elements, "cell");
+  DirectPlan plan = with(problem, cell, wraps, static_cast<int>(choices.number("threads")));
+  choices.require(!wraps || (may_wrap(problem, cell) && !splits_a_store(problem, plan.cells)), "wraps");
+  return plan;
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+namespace scalarjit {
+
+/// How much of a call's shape its kernel may bake in.
+enum class Form : std::uint8_t {
+  constant,  ///< All but the dynamic axes: a prepared op.
+  run_time,  ///< Only what many shapes share: a direct call.
+  plain,     ///< Nothing, and one element a thread, so any pointer will do: the fallback of a prepared op.
+};
+
+}  // namespace scalarjit

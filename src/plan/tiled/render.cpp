@@ -1,0 +1,30 @@
+#include <embedded/templates.hpp>
+
+#include "plan/tiled/plan.hpp"
+
+namespace scalarjit {
+
+Blueprint TiledPlan::render(const Problem& problem) const {
+  Blueprint blueprint = blueprint_of(problem, cells);
+  add_tiling(problem, tiling, blueprint);
+  blueprint.runner = "Tiled";
+  blueprint.templates.push_back(embedded::tiled);
+  blueprint.add_constant("wraps", false);
+  blueprint.shared_limit = shared_limit;
+  blueprint.summary = fmt::format(
+      "A block of {} threads owns a tile, and computes it in cells of {} element(s).{}", cells.threads,
+      product_of(cells.cell), tiling.halo_axis >= 0 ? " A halo lets it write whole sectors." : "");
+  return blueprint;
+}
+
+std::string TiledPlan::reason(const Problem& problem) const {
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    const Problem::Operand& operand = problem.operands[k];
+    if (cells.routes[k].rows && !operand.order.empty() && operand.order[0] != 0) {
+      return fmt::format("x{} runs along another axis than the output", operand.slot);
+    }
+  }
+  return "the runs that the operands share are short or misaligned";
+}
+
+}  // namespace scalarjit

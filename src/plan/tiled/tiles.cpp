@@ -1,0 +1,175 @@
+#include "plan/tiled/tiles.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+#include <set>
+
+#include "plan/common/cost.hpp"
+#include "plan/common/traffic.hpp"
+
+namespace scalarjit {
+namespace {
+
+std::int64_t power_of_two_from(std::int64_t value) {
+  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(value)));
+}
+
+/// Lengthens the tile along an axis. One that would be more than two thirds covered is taken whole.
+void lengthen(const Problem& problem, Sizes& tile, int axis, std::int64_t wanted) {
+  const std::int64_t extent = problem.extents[axis];
+  tile[axis] = std::max(tile[axis], 3 * wanted > 2 * extent ? extent : wanted);
+}
+
+/// Grows the tile along an operand's own order until it holds a stretch of `bytes`, or the operand has a gap.
+void grow_stretch(const Problem& problem, const Problem::Operand& operand, std::int64_t bytes, Sizes& tile) {
+  std::int64_t stretch = operand.size;
+  for (const int axis : operand.order) {
+    const std::int64_t stride = std::abs(operand.strides[axis]);
+    if (4 * stretch >= 3 * bytes || stride >= stretch + sector_bytes) return;
+    lengthen(problem, tile, axis, power_of_two_from(divide_up(3 * bytes, 4 * stride)));
+    stretch += (tile[axis] - 1) * stride;
+  }
+}
+
+/// Grows the tile along the output's order until it moves about `bytes`.
+void grow_volume(const Problem& problem, double bytes, Sizes& tile) {
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    while (tile[axis] < problem.extents[axis]) {
+      if (box_traffic(problem, tile) * 1.4 > bytes) return;
+      lengthen(problem, tile, axis, 2 * tile[axis]);
+    }
+  }
+}
+
+/// Shortens the tile where that leaves as many tiles along an axis, so that the last is not mostly empty.
+void even_out(const Problem& problem, Sizes& tile) {
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    const std::int64_t extent = problem.extents[axis];
+    if (tile[axis] == extent) continue;
+    // Keep rows on sector boundaries, and leave a choice of cells.
+    std::int64_t granule = 4;
+    for (const Problem::Operand& operand : problem.operands) {
+      if (operand.strides[axis] != 0 &&
+          std::abs(operand.strides[axis]) < 2 * stretch_bytes(operand, tile) / tile[axis]) {
+        granule =
+            std::max(granule, sector_bytes / std::gcd<std::int64_t>(sector_bytes, operand.strides[axis]));
+      }
+    }
+    tile[axis] = std::min(tile[axis], round_up(divide_up(extent, divide_up(extent, tile[axis])), granule));
+  }
+}
+
+/// Tiles that give the outputs stretches of one length, the first of the inputs another, and the rest a
+/// third.
+void add_tiles(const Problem& problem, std::array<int, 3> bytes, Room room, std::set<Sizes>& grown,
+               std::set<Sizes>& tiles) {
+  const double traffic = problem.traffic;
+  Sizes tile(problem.extents.size(), 1);
+  std::size_t role = 1;
+  for (const Problem::Operand& operand : problem.operands) {
+    if (operand.writes ||
+        (std::ssize(operand.order) == problem.rank() && std::ranges::is_sorted(operand.order))) {
+      grow_stretch(problem, operand, bytes[0], tile);
+    } else if (operand.bytes < traffic / 50) {
+      grow_stretch(problem, operand, sector_bytes,
+                   tile);  // It comes from L2, which only needs whole sectors.
+    } else {
+      grow_stretch(problem, operand, bytes.at(role), tile);
+      if (!operand.order.empty() && operand.order[0] != 0) role = 2;
+    }
+  }
+  if (!grown.insert(tile).second) return;
+  for (const double kibibytes : {4, 8, 16, 32, 64}) {
+    if (kibibytes * 1024 * 2000 < traffic && kibibytes < 16)
+      continue;  // Only a small problem needs so many blocks.
+    grow_volume(problem, kibibytes * 1024, tile);
+    if (box_traffic(problem, tile) > 3 * room.most && !tiles.empty()) return;
+    tiles.insert(tile);
+    Sizes even = tile;
+    even_out(problem, even);
+    tiles.insert(even);
+  }
+}
+
+/// What a tile would cost with a good cell, to choose among tiles before any cell is tried. One that is
+/// unlikely to suit the room costs more.
+double tile_promise(const Problem& problem, const Sizes& tile, const Axes& block_order, Room room) {
+  Demand demand = memory_demand(problem, tile, block_order);
+  const double traffic = problem.traffic;
+  demand.blocks = box_count(problem, tile);
+  demand.block_bytes = traffic / demand.blocks;
+  demand.waits = demand.rounds = 1;
+
+  double staged = 0;
+  for (const Problem::Operand& operand : problem.operands) {
+    const std::int64_t stretch = stretch_bytes(operand, tile);
+    const bool is_skewed = stretch_alignment(problem, operand, tile, stretch, sector_bytes) < sector_bytes;
+    const double rows = box_bytes(operand, tile) / real(stretch);
+    const double bytes = rows * real(stretch + (is_skewed ? sector_bytes : 0));
+    if (operand.writes ? is_skewed : operand.order.empty() || operand.order[0] != 0) staged += bytes;
+    demand.sectors += bytes / sector_bytes / demand.block_bytes;
+    demand.index_instructions += bytes * (is_skewed ? 2 : 1) / demand.block_bytes;
+  }
+  demand.data_instructions =
+      real(product_of(tile)) * real(std::ssize(problem.operands)) * 1.5 / demand.block_bytes;
+  const int threads = room.least > 0 ? 1024 : demand.block_bytes > 16e3 ? 512 : 256;
+  demand.threads = threads;
+  demand.resident = resident_blocks(problem.machine, threads, 0, staged);
+  const double misfit = std::max({0.0, 1.05 * staged - room.most, room.least - 1.05 * staged}) / room.most;
+  return cost_of(demand, problem.machine) + 10 * misfit;
+}
+
+}  // namespace
+
+Tile tile_of(const Problem& problem, const Sizes& extents, Room room) {
+  Tile tile{extents, {}, room, 0};
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    if (extents[axis] < problem.extents[axis]) tile.block_order.push_back(axis);
+  }
+  tile.promise = tile_promise(problem, extents, tile.block_order, room);
+
+  // The output's order is best, unless an input then leaves L2 before it is used again or read on.
+  const auto try_earlier = [&](int axis) {
+    if (axis < 0 || chance_evicted(problem, extents, tile.block_order, axis) == 0) return;
+    const Axes before = tile.block_order;
+    for (const int place : {1, 0}) {
+      Axes order = before;
+      std::erase(order, axis);
+      order.insert(order.begin() + std::min<std::ptrdiff_t>(place, std::ssize(order)), axis);
+      const double promise = tile_promise(problem, extents, order, room);
+      if (promise < tile.promise) tile = {extents, order, room, promise};
+    }
+  };
+  for (const Problem::Operand& operand : problem.operands) {
+    if (operand.writes) continue;
+    for (const int axis : Axes(tile.block_order)) {
+      if (operand.strides[axis] == 0) try_earlier(axis);
+    }
+    try_earlier(continuing_axis(problem, operand, extents));
+  }
+  return tile;
+}
+
+std::vector<Tile> propose_tiles(const Problem& problem, Room room, std::size_t most) {
+  std::set<Sizes> grown;
+  std::set<Sizes> shapes;
+  for (const int output : {16, 32, 64, 128, 256, 512}) {
+    for (const int input : {16, 32, 64, 128, 256, 512}) {
+      add_tiles(problem, {output, input, input}, room, grown, shapes);
+      if (problem.operands.size() < 3) continue;
+      add_tiles(problem, {output, input, input / 2}, room, grown, shapes);
+      add_tiles(problem, {output, input / 2, input}, room, grown, shapes);
+    }
+  }
+  std::vector<Tile> tiles;
+  tiles.reserve(shapes.size());
+  for (const Sizes& extents : shapes) tiles.push_back(tile_of(problem, extents, room));
+  std::ranges::stable_sort(tiles, {}, &Tile::promise);
+  tiles.resize(std::min(most, tiles.size()));
+  return tiles;
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,240 @@
+#include "plan/tiled/variants.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "plan/common/access.hpp"
+#include "plan/common/traffic.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// What all operands' cells together may take of a thread's registers.
+constexpr std::int64_t max_register_bytes = 192;
+
+/// The largest divisor of `extent` up to `most`.
+std::int64_t divisor_up_to(std::int64_t extent, std::int64_t most) {
+  while (extent % most != 0) --most;
+  return most;
+}
+
+/// Cells that make words for the output and the inputs, or that only share index arithmetic among elements.
+std::set<Sizes> tile_cells(const Problem& problem, const Sizes& tile) {
+  std::int64_t element_bytes = 0;
+  for (const Problem::Operand& operand : problem.operands) element_bytes += operand.size;
+  const std::int64_t room = std::clamp<std::int64_t>(
+      max_register_bytes / std::max<std::int64_t>(element_bytes, 1), 1, max_cell_elements);
+
+  // Gives an operand a run of up to `bytes`, along as many of its leading axes as that takes.
+  const auto widen = [&](Sizes cell, const Problem::Operand& operand, std::int64_t bytes) {
+    std::int64_t elements = bytes / operand.size;
+    for (const int axis : operand.order) {
+      if (elements <= 1) break;
+      const std::int64_t most = std::min(elements, room / (product_of(cell) / cell[axis]));
+      cell[axis] = std::max(cell[axis], divisor_up_to(tile[axis], most));
+      if (cell[axis] < problem.extents[axis]) break;
+      elements /= cell[axis];
+    }
+    return cell;
+  };
+
+  std::set<Sizes> cells;
+  for (const int output_bytes : {1, 4, 8, 16}) {
+    for (const int input_bytes : {1, 4, 8, 16}) {
+      Sizes cell(tile.size(), 1);
+      for (const bool outputs : {true, false}) {
+        for (const Problem::Operand& operand : problem.operands) {
+          if (operand.writes == outputs) cell = widen(cell, operand, outputs ? output_bytes : input_bytes);
+        }
+      }
+      cells.insert(cell);
+    }
+  }
+  for (std::size_t axis = 0; axis < tile.size(); ++axis) {
+    for (const std::int64_t most : {8, 20}) {
+      Sizes cell(tile.size(), 1);
+      cell[axis] = divisor_up_to(tile[axis], std::min(most, room));
+      cells.insert(cell);
+    }
+  }
+  return cells;
+}
+
+/// The axes with more than one cell in a tile: first those of `leading`, then the rest in the output's order.
+Axes lane_order(const Sizes& tile, const Sizes& cell, const Axes& leading) {
+  Axes order;
+  order.reserve(tile.size());
+  const auto add = [&](int axis) {
+    if (tile[axis] != cell[axis] && !has(order, axis)) order.push_back(axis);
+  };
+  for (const int axis : leading) add(axis);
+  for (int axis = 0; axis < std::ssize(tile); ++axis) add(axis);
+  return order;
+}
+
+/// Which operands pass through shared memory.
+std::set<std::vector<bool>> stagings(const Problem& problem, const Tiling& tiling) {
+  std::vector<bool> has_rows;
+  for (const Problem::Operand& operand : problem.operands)
+    has_rows.push_back(!rows_of(problem, operand, tiling).along.empty());
+  std::set<std::vector<bool>> choices;
+  for (const bool all_inputs : {true, false}) {
+    for (const bool outputs : {true, tiling.halo_axis >= 0}) {
+      std::vector<bool> staged = has_rows;
+      for (std::size_t k = 0; k < staged.size(); ++k) {
+        const Problem::Operand& operand = problem.operands[k];
+        const bool follows_lanes = operand.order.empty() || operand.order[0] == 0;
+        if (operand.writes ? !outputs : !all_inputs && follows_lanes) staged[k] = false;
+      }
+      choices.insert(staged);
+    }
+  }
+  return choices;
+}
+
+/// L2 is slow to merge two blocks' parts of one sector. Where tiles cut an output's rows inside sectors, a
+/// halo lets each block own whole ones. It evaluates some elements twice, which some texts would notice.
+void add_halo(const Problem& problem, Tiling& tiling) {
+  const auto output = std::ranges::find_if(problem.operands, &Problem::Operand::writes);
+  if (!problem.is_repeatable || std::ranges::count_if(problem.operands, &Problem::Operand::writes) != 1)
+    return;
+  const Axes along = rows_of(problem, *output, tiling).along;
+  if (along.empty() || stretch_alignment(problem, *output, tiling.tile, solid_bytes(*output, tiling.tile),
+                                         sector_bytes) == sector_bytes)
+    return;
+  const int axis = along.back();
+  const std::int64_t stride = output->strides[axis];
+  if (std::ranges::min(output->strides) < 0 || tiling.tile[axis] * stride < sector_bytes) return;
+
+  std::int64_t halo = divide_up(sector_bytes - output->size, stride);
+  halo = round_up(
+      halo, std::gcd(tiling.tile[axis], std::min<std::int64_t>(4, std::bit_floor(std::uint64_t(halo)))));
+  if (tiling.tile[axis] + halo >= problem.extents[axis]) return;
+  tiling.box[axis] += halo;
+  tiling.halo_axis = axis;
+  if (!has(tiling.partial, axis)) tiling.partial.push_back(axis);
+}
+
+/// A plan with no cell yet. A halo is only added where an output needs one and may have one.
+TiledPlan plan_for_tile(const Problem& problem, const Tile& tile, bool with_halo) {
+  TiledPlan plan{{}, tiling_of(problem, tile.extents, tile.block_order), tile.room.most};
+  plan.cells.edge = Edge::masked;
+  if (with_halo) add_halo(problem, plan.tiling);
+  return plan;
+}
+
+void set_staged(const Problem& problem, TiledPlan& plan, const std::vector<bool>& staged) {
+  plan.cells.routes.assign(staged.size(), {});
+  plan.tiling.layouts.assign(staged.size(), {});
+  for (std::size_t k = 0; k < staged.size(); ++k) {
+    if (staged[k]) plan.cells.routes[k].rows = rows_of(problem, problem.operands[k], plan.tiling);
+  }
+}
+
+/// Sets the cell, which must divide the tile and the box, and how each operand is reached for it.
+void set_cell(const Problem& problem, TiledPlan& plan, const Sizes& cell) {
+  Cells& cells = plan.cells;
+  cells.cell = cell;
+  cells.ragged = ragged_axes(problem, cell);
+  cells.lane_order = lane_order(plan.tiling.box, cell, {});
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    Route& route = cells.routes[k];
+    route = choose_route(problem, problem.operands[k], cells, std::move(route.rows));
+  }
+  lay_out_shared_memory(problem, cells, {}, plan.tiling);
+}
+
+/// Once no store depends on the order of lanes, they may follow an input instead.
+void visit_lane_orders(const Problem& problem, TiledPlan& plan,
+                       const std::function<void(TiledPlan&)>& visit) {
+  visit(plan);
+  Cells& cells = plan.cells;
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    if (problem.operands[k].writes && !cells.routes[k].rows) return;
+  }
+  std::set<Axes> seen = {cells.lane_order};
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    if (problem.operands[k].writes || !cells.routes[k].rows) continue;
+    cells.lane_order = lane_order(plan.tiling.box, cells.cell, problem.operands[k].order);
+    if (seen.insert(cells.lane_order).second) visit(plan);
+  }
+}
+
+/// The largest box that divides both the tile and its box.
+Sizes common_divisor(const Tiling& tiling) {
+  Sizes divisor = tiling.tile;
+  for (std::size_t axis = 0; axis < divisor.size(); ++axis)
+    divisor[axis] = std::gcd(divisor[axis], tiling.box[axis]);
+  return divisor;
+}
+
+void visit_variants(const Problem& problem, TiledPlan plan, const std::function<void(TiledPlan&)>& visit) {
+  const std::set<Sizes> cells = tile_cells(problem, common_divisor(plan.tiling));
+  for (const std::vector<bool>& staged : stagings(problem, plan.tiling)) {
+    set_staged(problem, plan, staged);
+    for (const Sizes& cell : cells) {
+      set_cell(problem, plan, cell);
+      if (plan.tiling.shared_bytes <= plan.shared_limit) visit_lane_orders(problem, plan, visit);
+    }
+  }
+}
+
+}  // namespace
+
+void for_each_variant(const Problem& problem, const Tile& tile,
+                      const std::function<void(TiledPlan&)>& visit) {
+  visit_variants(problem, plan_for_tile(problem, tile, false), visit);
+  TiledPlan with_halo = plan_for_tile(problem, tile, true);
+  if (with_halo.tiling.halo_axis >= 0) visit_variants(problem, std::move(with_halo), visit);
+}
+
+void pad(const Problem& problem, TiledPlan& plan) {
+  const Cells& cells = plan.cells;
+  lay_out_shared_memory(problem, cells, deal_cells(plan.tiling.box, cells.cell, cells.lane_order),
+                        plan.tiling);
+}
+
+void set_threads(const Problem& problem, TiledPlan& plan, int threads) {
+  plan.cells.threads = threads;
+  plan.tiling.through_l1 = leaves_room_for_l1(problem.machine, threads, plan.tiling.shared_bytes);
+}
+
+Choices TiledPlan::choices(const Problem& problem) const {
+  return Choices(problem.rank())
+      .add_box("tile", tiling.tile)
+      .add_box("cell", cells.cell)
+      .add_staged(problem, cells)
+      .add("halo", tiling.halo_axis >= 0 ? 1 : 0)
+      .add_axes("lanes", cells.lane_order)
+      .add_axes("blocks", tiling.block_order)
+      .add("threads", cells.threads);
+}
+
+TiledPlan TiledPlan::from(const Problem& problem, const Choices& choices) {
+  const Sizes tile = choices.box("tile");
+  const Sizes cell = choices.box("cell");
+  const Axes block_order = choices.axes("blocks");
+  choices.require(!tile.empty(), "tile");
+  choices.require(!cell.empty() && product_of(cell) <= max_cell_elements, "cell");
+  TiledPlan plan = plan_for_tile(problem, {tile, block_order, {}}, choices.number("halo") != 0);
+  const Sizes divisor = common_divisor(plan.tiling);
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    choices.require(tile[axis] <= problem.extents[axis], "tile");
+    choices.require(has(block_order, axis) == (tile[axis] < problem.extents[axis]), "blocks");
+    choices.require(divisor[axis] % cell[axis] == 0, "cell");
+  }
+  set_staged(problem, plan, choices.staged(problem));
+  set_cell(problem, plan, cell);
+  plan.cells.lane_order = lane_order(plan.tiling.box, cell, choices.axes("lanes"));
+  pad(problem, plan);
+  choices.require(plan.tiling.shared_bytes <= problem.machine.block_shared_bytes, "tile");
+  plan.shared_limit = room_for(plan.tiling.shared_bytes).most;
+  set_threads(problem, plan, static_cast<int>(choices.number("threads")));
+  return plan;
+}
+
+}  // namespace scalarjit
