@@ -93,8 +93,8 @@ struct Mover {
   static __device__ constexpr int byte_of(int element) { return position(element) % word_bytes; }
 
   template <class Strides>
-  static SJ_INLINE Values load(Address first, const Strides& strides, const Room& room) {
-    return load(first - before, strides, room, Below<Runs::count>(), Below<Cell::count>());
+  static SJ_INLINE Values load(Address first, const Strides& strides, const Room& room, bool enabled) {
+    return load(first - before, strides, room, enabled, Below<Runs::count>(), Below<Cell::count>());
   }
 
   template <class Strides>
@@ -112,10 +112,10 @@ struct Mover {
 
  private:
   template <class Strides, int... R, int... E>
-  static SJ_INLINE Values load(Address lowest, const Strides& strides, const Room& room, List<R...>,
-                               List<E...>) {
+  static SJ_INLINE Values load(Address lowest, const Strides& strides, const Room& room, bool enabled,
+                               List<R...>, List<E...>) {
     const Words runs[] = {Access::template load<Memory>(lowest + Runs::template offset_of<R>(strides),
-                                                        Runs::template is_within<R>(room, Ragged()),
+                                                        enabled & Runs::template is_within<R>(room, Ragged()),
                                                         Below<word_count>())...};
     return {runs[known<run_of(E)>].at[known<word_of(E)>].template get<T, byte_of(E)>()...};
   }

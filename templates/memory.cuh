@@ -19,15 +19,15 @@ struct Word {
     if constexpr (is_same<T, bool>) {
       return (part & 0xffu << 8 * (At % 4)) != 0;
     } else if constexpr (sizeof(T) == 1) {
-      return __builtin_bit_cast(T, uint8_t(part >> 8 * (At % 4)));
+      return bit_cast<T>(uint8_t(part >> 8 * (At % 4)));
     } else if constexpr (sizeof(T) == 2) {
-      return __builtin_bit_cast(T, uint16_t(part >> 8 * (At % 4)));
+      return bit_cast<T>(uint16_t(part >> 8 * (At % 4)));
     } else if constexpr (sizeof(T) == 4) {
-      return __builtin_bit_cast(T, part);
+      return bit_cast<T>(part);
     } else if constexpr (sizeof(T) == 8) {
-      return __builtin_bit_cast(T, part | uint64_t(parts[At / 4 + 1]) << 32);
+      return bit_cast<T>(part | uint64_t(parts[At / 4 + 1]) << 32);
     } else {
-      return __builtin_bit_cast(T, *this);
+      return bit_cast<T>(*this);
     }
   }
 
@@ -35,16 +35,16 @@ struct Word {
   template <int At = 0, class T>
   SJ_INLINE void put(T value) {
     if constexpr (sizeof(T) == 1) {
-      parts[At / 4] |= uint32_t(__builtin_bit_cast(uint8_t, value)) << 8 * (At % 4);
+      parts[At / 4] |= uint32_t(bit_cast<uint8_t>(value)) << 8 * (At % 4);
     } else if constexpr (sizeof(T) == 2) {
-      parts[At / 4] |= uint32_t(__builtin_bit_cast(uint16_t, value)) << 8 * (At % 4);
+      parts[At / 4] |= uint32_t(bit_cast<uint16_t>(value)) << 8 * (At % 4);
     } else if constexpr (sizeof(T) == 4) {
-      parts[At / 4] = __builtin_bit_cast(uint32_t, value);
+      parts[At / 4] = bit_cast<uint32_t>(value);
     } else if constexpr (sizeof(T) == 8) {
-      parts[At / 4] = uint32_t(__builtin_bit_cast(uint64_t, value));
-      parts[At / 4 + 1] = uint32_t(__builtin_bit_cast(uint64_t, value) >> 32);
+      parts[At / 4] = uint32_t(bit_cast<uint64_t>(value));
+      parts[At / 4 + 1] = uint32_t(bit_cast<uint64_t>(value) >> 32);
     } else {
-      *this = __builtin_bit_cast(Word, value);
+      *this = bit_cast<Word>(value);
     }
   }
 };

@@ -20,6 +20,7 @@ struct Site {
   Point last;
   int before_break;
   Array<int, Cell::rank> room;  // Along the Ragged axes, how many of the cell's elements exist.
+  bool exists = true;           // If not, loading it touches no memory and gives zeros.
 
   /// The site of the cell with these numbers along the axes.
   template <int... Axis>
@@ -42,6 +43,23 @@ struct Site {
   }
 };
 
+/// Whether a site holds a cell that the plan's runs describe. Any other box moves element by element.
+template <class Plan, class Where>
+constexpr bool has_runs = is_same<typename Plan::Cell, typename Where::Cell>&& Plan::Cell::count > 1;
+
+template <class Memory, class T, class Address, int... E>
+SJ_INLINE Array<T, sizeof...(E)> load_each(const Array<Address, sizeof...(E)>& addresses, bool enabled,
+                                           List<E...>) {
+  return {Memory::template load<sizeof(T)>(addresses.at[E], enabled).template get<T>()...};
+}
+
+template <class Memory, class T, class Address, int... E>
+SJ_INLINE void store_each(const Array<T, sizeof...(E)>& values, const Array<Address, sizeof...(E)>& addresses,
+                          List<E...>) {
+  Word<sizeof(T)> words[sizeof...(E)]{};
+  ((words[E].put(values.at[E]), Memory::store(addresses.at[E], words[E])), ...);
+}
+
 /// An operand in global memory. Strides and bounds count bytes.
 template <class Plan, class T, Use Usage, class Access>
 struct Tensor {
@@ -57,6 +75,7 @@ struct Tensor {
   SJ_INLINE explicit Tensor(const T* pointer) : origin((Byte*)pointer), strides{}, bounds{} {}
 
   static constexpr bool prefetches = Access::has_gaps;
+  static constexpr int staged = 0;  // The directions in which it passes through shared memory.
 
   /// The earlier this comes before the store, the more it helps.
   template <class Where>
@@ -70,37 +89,34 @@ struct Tensor {
   template <class Where>
   SJ_INLINE Array<T, Where::Cell::count> load(const Where& site) const {
     const Offset offset = dot(site.first, strides);
+    constexpr Below<Where::Cell::count> elements;
     if constexpr ((Usage & in) == 0) {
       return {};
-    } else if constexpr (Where::Cell::count == 1) {
-      return {Global::load<sizeof(T)>(origin + offset).template get<T>()};
+    } else if constexpr (!has_runs<Plan, Where>) {
+      return load_each<Global, T>(site.places(origin + offset, strides, Offset(0), elements), site.exists,
+                                  elements);
     } else if constexpr (!Access::breaks && !Move<Where>::strays) {
-      return Move<Where>::load(origin + offset, strides, site.room);
+      return Move<Where>::load(origin + offset, strides, site.room, site.exists);
     } else {
       const Offset jump = Access::breaks ? site.jump(strides) : 0;
       const bool fits =
           !Move<Where>::strays || has_margin(offset + Move<Where>::touch_begin,
                                              offset + Move<Where>::touch_end, Move<Where>::Runs::extents());
-      if (jump == 0 && fits) return Move<Where>::load(origin + offset, strides, site.room);
-      constexpr Below<Where::Cell::count> elements;
-      return gather(site.places(origin + offset, strides, jump, elements), elements);
+      if ((jump == 0 && fits) || !site.exists)
+        return Move<Where>::load(origin + offset, strides, site.room, site.exists);
+      return load_each<Global, T>(site.places(origin + offset, strides, jump, elements), true, elements);
     }
   }
 
   template <class Where>
   SJ_INLINE void store(const Where& site, const Array<T, Where::Cell::count>& values) const {
-    if constexpr ((Usage & out) != 0 && Where::Cell::count > 1) {
-      Move<Where>::store(values, origin + dot(site.first, strides), strides, site.room);
+    Byte* const first = origin + dot(site.first, strides);
+    constexpr Below<Where::Cell::count> elements;
+    if constexpr ((Usage & out) != 0 && has_runs<Plan, Where>) {
+      Move<Where>::store(values, first, strides, site.room);
     } else if constexpr ((Usage & out) != 0) {
-      Word<sizeof(T)> word{};
-      word.put(values.at[0]);
-      Global::store(origin + dot(site.first, strides), word);
+      store_each<Global>(values, site.places(first, strides, Offset(0), elements), elements);
     }
-  }
-
-  template <int... E>
-  static SJ_INLINE Array<T, sizeof...(E)> gather(const Array<Byte*, sizeof...(E)>& addresses, List<E...>) {
-    return {Global::load<sizeof(T)>(addresses.at[E]).template get<T>()...};
   }
 
   /// Whether the bytes [begin, end) are in bounds, from whichever point of a box of `size` they are counted.
@@ -130,6 +146,7 @@ struct Index {
   }
 
   static constexpr bool prefetches = false;
+  static constexpr int staged = 0;
   template <class Where>
   SJ_INLINE void prefetch(const Where&) const {}
   template <class Where, class Values>

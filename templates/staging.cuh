@@ -32,6 +32,32 @@ struct Tile {
   Array<int, rank> size;  // How much of the box exists: less than all at the edge of a Partial axis.
 };
 
+/// How blocks divide a problem into tiles.
+template <class Plan>
+struct Tiling {
+  using Count = typename Plan::Count;
+  static constexpr int rank = Plan::Cell::rank;
+
+  Array<Divisor<uint32_t>, rank> grid;  // Tiles along each axis.
+  Array<uint32_t, rank> tile;           // Elements from one tile to the next.
+  Array<Divisor<uint32_t>, rank> box;   // Elements in a tile and its halo.
+  Array<Count, rank> extents;
+
+  /// The numbers of this block's tile along the axes.
+  SJ_INLINE Array<uint32_t, rank> own_place() const {
+    return split(uint32_t(blockIdx.x), grid, typename Plan::BlockOrder());
+  }
+
+  template <int... Axis>
+  SJ_INLINE Tile<Plan> tile_at(const Array<uint32_t, rank>& place, List<Axis...>) const {
+    const Array<Count, rank> start = {Count(place.at[Axis]) * tile.at[Axis]...};
+    const Array<int, rank> size = {int(Plan::Partial::template has<Axis>
+                                           ? min(extents.at[Axis] - start.at[Axis], box.at[Axis].value)
+                                           : box.at[Axis].value)...};
+    return {start, tile, box, size};
+  }
+};
+
 /// An operand's tile in shared memory. Each pitch is congruent to the global stride modulo 16, and the
 /// tile starts at its global address modulo 16. So chunks are aligned on both sides, however odd the layout,
 /// and an element's address is still a sum of products.
@@ -52,18 +78,27 @@ struct SharedTile {
   }
 
   template <class Where>
-  SJ_INLINE typename Move::Values load(const Where& site) const {
-    if constexpr ((Usage & in) != 0) {
-      return Move::load(locate(site.first, typename Plan::LaneOrder()), pitches, site.room);
-    } else {
+  SJ_INLINE Array<T, Where::Cell::count> load(const Where& site) const {
+    const Shared::Address first = locate(site.first, typename Plan::LaneOrder());
+    constexpr Below<Where::Cell::count> elements;
+    if constexpr ((Usage & in) == 0) {
       return {};
+    } else if constexpr (has_runs<Plan, Where>) {
+      return Move::load(first, pitches, site.room, site.exists);
+    } else {
+      return load_each<Shared, T>(site.places(first, pitches, 0, elements), site.exists, elements);
     }
   }
 
   template <class Where>
-  SJ_INLINE void store(const Where& site, const typename Move::Values& values) const {
-    if constexpr ((Usage & out) != 0)
-      Move::store(values, locate(site.first, typename Plan::LaneOrder()), pitches, site.room);
+  SJ_INLINE void store(const Where& site, const Array<T, Where::Cell::count>& values) const {
+    const Shared::Address first = locate(site.first, typename Plan::LaneOrder());
+    constexpr Below<Where::Cell::count> elements;
+    if constexpr ((Usage & out) != 0 && has_runs<Plan, Where>) {
+      Move::store(values, first, pitches, site.room);
+    } else if constexpr ((Usage & out) != 0) {
+      store_each<Shared>(values, site.places(first, pitches, 0, elements), elements);
+    }
   }
 };
 
@@ -87,6 +122,7 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   using Staged::Tensor::strides;
   using Staged::Tensor::Tensor;
   static constexpr int rank = Plan::Cell::rank;
+  static constexpr int staged = Usage;
 
   int shared_origin = 0;
   Array<int, rank> pitches{};
@@ -226,5 +262,22 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
     return wanted ? Bytes : 0;
   }
 };
+
+/// Starts an operand's way into shared memory, or takes it out.
+template <Use Direction, class Plan, class Operand>
+SJ_INLINE void stage(const Tile<Plan>& tile, const Operand& operand) {
+  if constexpr (Direction == in && Operand::staged != 0) operand.prepare(tile);
+  if constexpr ((Operand::staged & Direction) == out) operand.stage_out(tile);
+}
+
+/// Where threads find an operand's cells.
+template <class Operand>
+SJ_INLINE auto nearest(const Operand& operand) {
+  if constexpr (Operand::staged != 0) {
+    return operand.shared();
+  } else {
+    return operand;
+  }
+}
 
 }  // namespace sj::detail
