@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,16 +24,18 @@ enum class OperandKind : std::uint8_t {
 
 /// How a call moves its data.
 enum class Schedule : std::uint8_t {
-  none,    ///< There is nothing to do.
-  memcpy,  ///< One dense copy by the driver.
-  direct,  ///< A kernel that works in registers.
-  tiled,   ///< A kernel that passes operands through shared memory.
+  none,       ///< There is nothing to do.
+  memcpy,     ///< One dense copy by the driver.
+  direct,     ///< A kernel that works in registers.
+  tiled,      ///< A kernel that passes operands through shared memory.
+  reduction,  ///< A kernel that combines the elements of each group.
 };
 
 [[nodiscard]] SCALARJIT_API std::string_view name_of(OperandKind kind);
 [[nodiscard]] SCALARJIT_API std::string_view name_of(Schedule schedule);
 
-/// Overrides of the planner's choices. They never change a result, and an illegal one is an error.
+/// Overrides of the planner's choices. An illegal one is an error. They never change a result, apart from the
+/// order in which a reduction rounds.
 struct Tuning {
   std::optional<Schedule> schedule{};
   /// An extent for each merged axis, as Inspection::extents lists them: the box that a block owns under
@@ -41,6 +44,9 @@ struct Tuning {
   /// Threads in a block: a multiple of 32 up to 1024, or 0 for the planner's choice.
   int threads = 0;
 };
+
+/// Stands alone in a list of reduced axes, for every axis of the call.
+inline constexpr int all_axes = std::numeric_limits<int>::min();
 
 struct KernelOptions {
   /// The types of s0, s1, ...
@@ -52,6 +58,11 @@ struct KernelOptions {
   /// Allows fused multiply-add and approximate functions, so results may differ between schedules.
   bool fast_math = false;
   Tuning tuning{};
+  /// The axes that `reduce_sum` and its like run along. A negative one counts from the end.
+  std::vector<int> reduce_axes{};
+  /// Makes a group's bits depend on nothing but its own values and the reduced extents, at some cost in
+  /// speed.
+  bool batch_invariant = false;
 };
 
 /// An axis of the call's shape whose extent is given at each run. Strides stay as prepared.

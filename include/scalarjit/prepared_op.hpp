@@ -33,7 +33,7 @@ class SCALARJIT_API PreparedOp {
   [[nodiscard]] Device device() const;
   /// Each operand's kind, never `automatic`.
   [[nodiscard]] Span<OperandKind> kinds() const;
-  /// The bytes that staging the declared overlap may need.
+  /// The bytes that a reduction's partial results need, and that staging the declared overlap may need.
   [[nodiscard]] std::size_t workspace_size() const;
 
   struct State;  // Opaque.

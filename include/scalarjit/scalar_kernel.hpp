@@ -27,6 +27,9 @@ class SCALARJIT_API ScalarKernel {
   /// two kernels share their text and their plans, so this is cheap enough for each call.
   [[nodiscard]] ScalarKernel with_shape(Span<std::int64_t> extents) const;
 
+  /// The same kernel reducing other axes, which is as cheap.
+  [[nodiscard]] ScalarKernel over(Span<int> reduce_axes) const;
+
   /// A direct call, ordered on `stream`. Shapes are kernel parameters, so many shapes share a kernel.
   void operator()(Span<TensorView> operands, Span<Scalar> scalars = {}, Stream stream = {}) const;
 

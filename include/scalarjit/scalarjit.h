@@ -60,7 +60,7 @@ typedef int32_t sj_kind;
 enum { SJ_KIND_AUTOMATIC, SJ_KIND_IN, SJ_KIND_OUT, SJ_KIND_INOUT, SJ_KIND_RAW, SJ_KIND_RAW_OUT };
 
 typedef int32_t sj_schedule;
-enum { SJ_SCHEDULE_NONE, SJ_SCHEDULE_MEMCPY, SJ_SCHEDULE_DIRECT, SJ_SCHEDULE_TILED };
+enum { SJ_SCHEDULE_NONE, SJ_SCHEDULE_MEMCPY, SJ_SCHEDULE_DIRECT, SJ_SCHEDULE_TILED, SJ_SCHEDULE_REDUCTION };
 
 /* A GPU's index, or SJ_HOST. */
 typedef int32_t sj_device;
@@ -136,10 +136,15 @@ typedef struct sj_run_arguments {
 typedef int32_t sj_option_name;
 enum {
   /* Of a kernel. */
-  SJ_OPTION_SCHEDULE = 1, /* integer: an sj_schedule */
-  SJ_OPTION_TILE = 2,     /* integers */
-  SJ_OPTION_THREADS = 3   /* integer */
+  SJ_OPTION_SCHEDULE = 1,       /* integer: an sj_schedule */
+  SJ_OPTION_TILE = 2,           /* integers */
+  SJ_OPTION_THREADS = 3,        /* integer */
+  SJ_OPTION_REDUCE_AXES = 4,    /* integers */
+  SJ_OPTION_BATCH_INVARIANT = 5 /* integer: 0 or 1 */
 };
+
+/* Stands alone in a list of reduced axes, for every axis of the call. */
+enum { SJ_ALL_AXES = INT32_MIN };
 
 /* A function refuses a name that it does not take. Of two options with one name, the later holds. */
 typedef struct sj_option {
@@ -178,6 +183,9 @@ SCALARJIT_API sj_status sj_kernel_create_ex(const char* expression, const sj_ker
 /* A new handle for calls of this shape, which shares the text and the plans of `kernel`. */
 SCALARJIT_API sj_status sj_kernel_with_shape(const sj_kernel* kernel, const int64_t* extents, size_t rank,
                                              sj_kernel** shaped);
+/* The same for a kernel that reduces other axes. */
+SCALARJIT_API sj_status sj_kernel_over(const sj_kernel* kernel, const int64_t* axes, size_t axis_count,
+                                       sj_kernel** other);
 SCALARJIT_API size_t sj_kernel_operand_count(const sj_kernel* kernel);
 /* SJ_KIND_AUTOMATIC only for an operand that does not exist. */
 SCALARJIT_API sj_kind sj_kernel_operand_kind(const sj_kernel* kernel, size_t operand);

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "capi/translate.hpp"
+#include "plan/groups.hpp"
 #include "scalarjit/settings.hpp"
 
 namespace scalarjit::capi {
@@ -31,10 +32,14 @@ std::vector<std::int64_t> integer_list(const sj_option& option) {
 void apply_option(const sj_option& option, KernelOptions& target) {
   switch (option.name) {
     case SJ_OPTION_SCHEDULE:
-      target.tuning.schedule = bounded_integer<Schedule>(option, "SJ_OPTION_SCHEDULE", SJ_SCHEDULE_TILED);
+      target.tuning.schedule = bounded_integer<Schedule>(option, "SJ_OPTION_SCHEDULE", SJ_SCHEDULE_REDUCTION);
       break;
     case SJ_OPTION_TILE: target.tuning.tile = integer_list(option); break;
     case SJ_OPTION_THREADS: target.tuning.threads = bounded_integer<int>(option, "SJ_OPTION_THREADS"); break;
+    case SJ_OPTION_REDUCE_AXES: target.reduce_axes = axes_from(integer_list(option)); break;
+    case SJ_OPTION_BATCH_INVARIANT:
+      target.batch_invariant = bounded_integer<bool>(option, "SJ_OPTION_BATCH_INVARIANT");
+      break;
     default: refuse_option(option, "a kernel's option");
   }
 }

@@ -5,6 +5,7 @@
 
 #include "capi/options.hpp"
 #include "capi/translate.hpp"
+#include "plan/groups.hpp"
 #include "runtime/allocator.hpp"
 #include "scalarjit/copy.hpp"
 #include "scalarjit/scalar_kernel.hpp"
@@ -104,6 +105,12 @@ sj_status sj_kernel_with_shape(const sj_kernel* kernel, const int64_t* extents, 
                                sj_kernel** shaped) {
   return create(shaped, [&] {
     return required(kernel, "kernel").value.with_shape(array_of(extents, rank, "extents"));
+  });
+}
+
+sj_status sj_kernel_over(const sj_kernel* kernel, const int64_t* axes, size_t axis_count, sj_kernel** other) {
+  return create(other, [&] {
+    return required(kernel, "kernel").value.over(axes_from(array_of(axes, axis_count, "axes")));
   });
 }
 

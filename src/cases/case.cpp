@@ -71,12 +71,14 @@ StridedShape with_extent(const StridedShape& shape, int changed, std::int64_t ex
   return {extents, strides, offset};
 }
 
-/// The axis that ends the longest runs, even in the operand that runs along it soonest.
-std::optional<int> outermost_axis(const Case& item, const std::vector<OperandKind>& kinds) {
+/// Among the reduced axes or the others, the one that ends the longest runs, even in the operand that runs
+/// along it soonest.
+std::optional<int> outermost_axis(const Case& item, const Call& call, bool is_reduced) {
+  const std::vector<OperandKind>& kinds = call.expression->kinds;
   std::optional<int> outermost;
   std::int64_t longest = 0;
   for (int axis = 0; axis < std::ssize(item.shape); ++axis) {
-    if (item.shape[axis] <= 3) continue;
+    if (item.shape[axis] <= 3 || call.is_reduced(axis) != is_reduced) continue;
     std::int64_t run = std::numeric_limits<std::int64_t>::max();
     for (std::size_t k = 0; k < kinds.size(); ++k) {
       const StridedShape& shape = item.operands[k].shape;
@@ -101,19 +103,23 @@ std::int64_t shrunk_extent(std::int64_t extent, double ratio) {
 
 }  // namespace
 
-Domain domain_of(const Case& item) { return {item.shape}; }
+Domain domain_of(const Case& item) {
+  return {item.shape, item.options.reduce_axes, item.options.batch_invariant};
+}
 
 Call call_of(const Case& item) {
   return make_call(scan_expression(item.expression, item.options), item.operands, {}, domain_of(item));
 }
 
 std::int64_t least_traffic(const Case& item) {
-  const std::vector<OperandKind> kinds = call_of(item).expression->kinds;
+  const Call call = call_of(item);
+  const std::vector<OperandKind>& kinds = call.expression->kinds;
   const std::int64_t count = StridedShape::row_major(item.shape).count();
   std::int64_t total = 0;
   for (std::size_t k = 0; k < kinds.size(); ++k) {
     std::int64_t bytes = touched_bytes(item.operands[k]);
-    if (is_raw(kinds[k]) || count == 0) bytes = std::min(bytes, count * size_of(item.operands[k].dtype));
+    if (is_raw(kinds[k]) || (count == 0 && !call.operands[k].per_group))
+      bytes = std::min(bytes, count * size_of(item.operands[k].dtype));
     if (__builtin_add_overflow(total, kinds[k] == OperandKind::inout ? 2 * bytes : bytes, &total)) {
       fail(ErrorCode::limit, "the traffic overflows 64 bits");
     }
@@ -122,17 +128,19 @@ std::int64_t least_traffic(const Case& item) {
 }
 
 Case scaled(Case item, std::int64_t bytes) {
-  const std::vector<OperandKind> kinds = call_of(item).expression->kinds;
   while (item.bytes > bytes) {
-    for (std::size_t k = 0; k < kinds.size(); ++k) {
-      if (!is_raw(kinds[k])) item.operands[k].shape = item.operands[k].shape.broadcast(item.shape);
-    }
-    const std::optional<int> axis = outermost_axis(item, kinds);
+    const Call call = call_of(item);
+    const std::vector<OperandKind>& kinds = call.expression->kinds;
+    for (std::size_t k = 0; k < kinds.size(); ++k) item.operands[k].shape = call.operands[k].shape;
+    // Groups stay whole for as long as there are others to drop.
+    std::optional<int> axis = outermost_axis(item, call, false);
+    if (!axis) axis = outermost_axis(item, call, true);
     if (!axis) break;
     const double ratio = static_cast<double>(bytes) / static_cast<double>(item.bytes);
     const std::int64_t extent = item.shape[*axis] = shrunk_extent(item.shape[*axis], ratio);
     for (std::size_t k = 0; k < kinds.size(); ++k) {
-      if (!is_raw(kinds[k])) item.operands[k].shape = with_extent(item.operands[k].shape, *axis, extent);
+      if (is_raw(kinds[k]) || (call.operands[k].per_group && call.is_reduced(*axis))) continue;
+      item.operands[k].shape = with_extent(item.operands[k].shape, *axis, extent);
     }
     for (DynamicAxis& dynamic : item.prepare.dynamic) dynamic.max_extent = item.shape.at(dynamic.axis);
     item.bytes = least_traffic(item);

@@ -10,6 +10,7 @@
 #include "core/fail.hpp"
 #include "core/scalar.hpp"
 #include "core/text.hpp"
+#include "plan/groups.hpp"
 
 namespace scalarjit {
 namespace {
@@ -35,6 +36,12 @@ void read_scalar(JsonObject& scalar, Case& item) {
   store_scalar(value, static_cast<int>(item.scalars.size()), dtype, trial.data());
   item.options.scalars.push_back(dtype);
   item.scalars.push_back(value);
+}
+
+/// An array, one axis alone, or a string such as "0,2" or "all".
+std::vector<int> as_axes(const CaseJson& value) {
+  if (value.is_string()) return parse_axes(as_text(value));
+  return value.is_number() ? std::vector{as_integer<int>(value)} : axes_from(as_integers(value));
 }
 
 void read_tuning(JsonObject& object, Tuning& tuning) {
@@ -73,6 +80,8 @@ void read_case(JsonObject& object, Case& item) {
   item.expression = object.required("expr", as_text);
   item.options.preamble = object.optional("preamble", as_text).value_or("");
   item.options.fast_math = object.optional("fast_math", as_flag).value_or(false);
+  item.options.reduce_axes = object.optional("reduce_axes", as_axes).value_or(std::vector<int>());
+  item.options.batch_invariant = object.optional("batch_invariant", as_flag).value_or(false);
   object.nested("tuning", [&](JsonObject& tuning) { read_tuning(tuning, item.options.tuning); });
   item.shape = object.required("shape", as_integers);
 
@@ -137,6 +146,9 @@ std::string case_text(const Case& item) {
   object["expr"] = item.expression;
   if (!item.options.preamble.empty()) object["preamble"] = item.options.preamble;
   if (item.options.fast_math) object["fast_math"] = true;
+  const std::vector<int>& axes = item.options.reduce_axes;
+  if (!axes.empty()) object["reduce_axes"] = axes == std::vector{all_axes} ? CaseJson("all") : CaseJson(axes);
+  if (item.options.batch_invariant) object["batch_invariant"] = true;
   object["shape"] = item.shape;
   for (std::size_t k = 0; k < item.operands.size(); ++k) object["operands"].push_back(operand_json(item, k));
   for (std::size_t k = 0; k < item.scalars.size(); ++k) {

@@ -30,6 +30,11 @@ Case recorded_case(const Call& call, const Tuning& tuning) {
   Case item;
   item.expression = expression.text;
   item.options = {expression.scalars, expression.preamble, expression.kinds, expression.fast_math, tuning};
+  for (int axis = 0; axis < std::ssize(call.extents); ++axis) {
+    if (call.is_reduced(axis)) item.options.reduce_axes.push_back(axis);
+  }
+  if (call.reduces && call.extents.empty()) item.options.reduce_axes = {all_axes};
+  item.options.batch_invariant = call.batch_invariant;
   item.scalars.assign(expression.scalars.size(), 1);
   item.shape = call.extents;
   for (const Call::Operand& operand : call.operands) {

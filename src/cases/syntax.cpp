@@ -8,6 +8,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "plan/groups.hpp"
 
 namespace scalarjit {
 namespace {
@@ -153,8 +154,12 @@ std::int64_t parse_bytes(std::string_view text) {
   return static_cast<std::int64_t>(bytes);
 }
 
+std::vector<int> parse_axes(std::string_view text) {
+  return lower_case(without_blanks(text)) == "all" ? std::vector{all_axes} : axes_from(parse_integers(text));
+}
+
 OperandKind parse_kind(std::string_view text) { return parse_name(text, "kind", OperandKind::raw_out); }
 
-Schedule parse_schedule(std::string_view text) { return parse_name(text, "schedule", Schedule::tiled); }
+Schedule parse_schedule(std::string_view text) { return parse_name(text, "schedule", Schedule::reduction); }
 
 }  // namespace scalarjit

@@ -32,6 +32,9 @@ std::string to_string(const Scalar& scalar);
 /// Reads a number of bytes, such as "4096", "64KB" or "1.5 MiB". Every unit is a power of 1024.
 std::int64_t parse_bytes(std::string_view text);
 
+/// Reads a list of reduced axes, or "all".
+std::vector<int> parse_axes(std::string_view text);
+
 OperandKind parse_kind(std::string_view text);
 Schedule parse_schedule(std::string_view text);
 

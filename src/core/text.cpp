@@ -35,7 +35,7 @@ std::string_view name_of(OperandKind kind) {
 }
 
 std::string_view name_of(Schedule schedule) {
-  constexpr std::array names = {"none", "memcpy", "direct", "tiled"};
+  constexpr std::array names = {"none", "memcpy", "direct", "tiled", "reduction"};
   return names.at(static_cast<std::size_t>(schedule));
 }
 

@@ -68,14 +68,18 @@ class FieldCollector final : public FieldSink {
   std::vector<Field> fields;
 };
 
-/// The dynamic extents are not 0.
-Grid list_fields(const Binding& binding, Span<std::int64_t> dynamic_extents, FieldSink& sink) {
-  NumberLister lister(binding.sizing, dynamic_extents, sink);
+/// No dynamic extent is 0, unless its axis is reduced.
+Grid list_fields(const Binding& binding, Span<std::int64_t> dynamic_extents, Step step, FieldSink& sink) {
+  NumberLister lister(binding.sizing, dynamic_extents, step, sink);
   return std::visit([&](const auto& plan) { return plan.list_numbers(lister); }, binding.plan);
 }
 
-bool has_no_elements(const Binding& binding, Span<std::int64_t> extents) {
-  return binding.sizing.problem.is_empty || std::find(extents.begin(), extents.end(), 0) != extents.end();
+bool has_no_groups(const Binding& binding, Span<std::int64_t> extents) {
+  const Problem& problem = binding.sizing.problem;
+  for (std::size_t k = 0; k < extents.size(); ++k) {
+    if (extents[k] == 0 && (problem.reduced_axes >> binding.sizing.dynamic_axes[k] & 1U) == 0) return true;
+  }
+  return problem.is_empty;
 }
 
 std::byte* origin_of(const Binding& binding, Span<void*> pointers, std::size_t slot) {
@@ -100,7 +104,7 @@ std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>
     largest.push_back(std::max<std::int64_t>(binding.sizing.caller_extents[axis], 1));
   std::vector<std::byte> block(max_parameter_bytes);
   ParameterWriter writer(block.data(), binding.numbers_offset);
-  binding.grid = list_fields(binding, largest, writer);
+  binding.grid = list_fields(binding, largest, {}, writer);
   binding.parameters.assign(block.begin(),
                             block.begin() + round_up(static_cast<std::int64_t>(writer.end()), alignment));
   if (binding.grid.blocks > std::numeric_limits<std::int32_t>::max()) {
@@ -109,12 +113,12 @@ std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>
   }
 
   FieldCollector collector;
-  list_fields(binding, largest, collector);
+  list_fields(binding, largest, {}, collector);
   return std::move(collector.fields);
 }
 
 Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars,
-                     Span<std::int64_t> extents, std::byte* parameters) {
+                     Span<std::int64_t> extents, std::byte* parameters, Step step) {
   const Binding& binding = *plan.binding;
   std::memcpy(parameters, binding.parameters.data(), binding.parameters.size());
   for (std::size_t k = 0; k < scalars.size(); ++k) {
@@ -124,21 +128,22 @@ Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> s
   Geometry geometry{0, static_cast<std::uint32_t>(plan.spec->blueprint.threads),
                     static_cast<std::uint32_t>(binding.grid.shared_bytes),
                     static_cast<std::uint32_t>(binding.parameters.size())};
-  if (has_no_elements(binding, extents)) return geometry;
+  if (has_no_groups(binding, extents)) return geometry;
 
   for (std::size_t slot = 0; slot < pointers.size(); ++slot) {
     const std::byte* origin = origin_of(binding, pointers, slot);
     std::memcpy(parameters + slot * sizeof origin, &origin, sizeof origin);
   }
+  const bool is_fixed = extents.empty() && plan.steps == 1;
   ParameterWriter writer(parameters, binding.numbers_offset);
   geometry.blocks = static_cast<std::uint32_t>(
-      (extents.empty() ? binding.grid : list_fields(binding, extents, writer)).blocks);
+      (is_fixed ? binding.grid : list_fields(binding, extents, step, writer)).blocks);
   return geometry;
 }
 
 DenseCopy bind_copy(const BoundPlan& plan, Span<void*> pointers, Span<std::int64_t> extents) {
   const Binding& binding = *plan.binding;
-  if (has_no_elements(binding, extents)) return {};
+  if (has_no_groups(binding, extents)) return {};
   const Problem::Axis& axis = binding.sizing.problem.axes[0];
   const Problem::Operand& output = binding.sizing.problem.operands[0];
   const std::int64_t count = axis.multiple * (axis.dynamic < 0 ? 1 : extents[axis.dynamic]);

@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "plan/groups.hpp"
 #include "plan/overlap.hpp"
 
 namespace scalarjit {
@@ -15,35 +16,31 @@ using ExtentList = std::vector<std::int64_t>;
 
 ExtentList list_of(Span<std::int64_t> values) { return {values.begin(), values.end()}; }
 
-/// The shape that a scatter's ordinary inputs stretch to together. Mismatches show when each is stretched.
-ExtentList common_extents(const Expression& expression, Span<Layout> layouts) {
-  ExtentList extents;
-  for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
-    if (is_raw(expression.kinds[operand])) continue;
-    const Span<std::int64_t> own = layouts[operand].shape.extents();
-    if (own.size() > extents.size()) extents.insert(extents.begin(), own.size() - extents.size(), 1);
-    const auto tail = extents.end() - std::ssize(own);
-    std::transform(own.begin(), own.end(), tail, tail,
-                   [](std::int64_t extent, std::int64_t common) { return common == 1 ? extent : common; });
-  }
-  return extents;
-}
-
 bool is_ordinary_output(OperandKind kind) { return is_written(kind) && !is_raw(kind); }
 
-const ExtentList& stated_extents(const Expression& expression, Span<Layout> layouts,
-                                 const ExtentList& extents) {
+/// The shape that the ordinary operands stretch to together, less any output of a lower rank, which lacks the
+/// reduced axes. Mismatches show when each is stretched.
+ExtentList common_extents(const Expression& expression, Span<Layout> layouts) {
+  int rank = 0;
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
-    const Span<std::int64_t> own = layouts[operand].shape.extents();
-    if (is_ordinary_output(expression.kinds[operand]) && !std::ranges::equal(own, extents)) {
-      fail(ErrorCode::shape, "outputs never broadcast, but x{} has shape {} and the stated shape is {}",
-           operand, tuple_text(own), tuple_text(extents));
+    if (!is_raw(expression.kinds[operand])) rank = std::max(rank, layouts[operand].shape.rank());
+  }
+  ExtentList extents(rank, 1);
+  // Inputs come first, so that a mismatch is laid at an output's door.
+  for (const bool outputs : {false, true}) {
+    for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
+      const OperandKind kind = expression.kinds[operand];
+      const Span<std::int64_t> own = layouts[operand].shape.extents();
+      if (is_raw(kind) || is_written(kind) != outputs || (outputs && std::ssize(own) < rank)) continue;
+      const auto tail = extents.end() - std::ssize(own);
+      std::transform(own.begin(), own.end(), tail, tail,
+                     [](std::int64_t extent, std::int64_t common) { return common == 1 ? extent : common; });
     }
   }
   return extents;
 }
 
-ExtentList implied_extents(const Expression& expression, Span<Layout> layouts) {
+ExtentList implied_extents(const Expression& expression, Span<Layout> layouts, bool reduces) {
   const std::vector<OperandKind>& kinds = expression.kinds;
   if (needs_stated_shape(expression)) {
     fail(ErrorCode::shape,
@@ -51,7 +48,7 @@ ExtentList implied_extents(const Expression& expression, Span<Layout> layouts) {
          "kernel.with_shape({{1024}})");
   }
   const std::size_t first = std::ranges::find_if(kinds, is_ordinary_output) - kinds.begin();
-  if (first == kinds.size()) return common_extents(expression, layouts);
+  if (first == kinds.size() || reduces) return common_extents(expression, layouts);
 
   ExtentList extents = list_of(layouts[first].shape.extents());
   for (std::size_t other = first + 1; other < kinds.size(); ++other) {
@@ -75,6 +72,33 @@ StridedShape stretch_operand(std::size_t operand, const StridedShape& shape, con
          tuple_text(own), tuple_text(extents));
   }
   return shape.broadcast(extents);
+}
+
+/// An output has the call's shape or, in a reduction, one value a group.
+void place_output(Call& call, std::size_t operand) {
+  Call::Operand& output = call.operands[operand];
+  const ExtentList own = list_of(output.shape.extents());
+  if (own == call.extents) return;
+  if (!call.reduces) {
+    fail(ErrorCode::shape, "outputs never broadcast, but x{} has shape {} and the stated shape is {}",
+         operand, tuple_text(own), tuple_text(call.extents));
+  }
+  const ExtentList with_ones = per_group_extents(call.reduced_axes, call.extents);
+  ExtentList without;
+  for (std::size_t axis = 0; axis < with_ones.size(); ++axis) {
+    if (!call.is_reduced(axis)) without.push_back(with_ones[axis]);
+  }
+  if (own != with_ones && own != without) {
+    fail(ErrorCode::shape,
+         "output x{} has shape {}, but must have the call's shape {} or one value a group, as {} or {}",
+         operand, tuple_text(own), tuple_text(call.extents), tuple_text(with_ones), tuple_text(without));
+  }
+  ExtentList strides(with_ones.size());
+  for (std::size_t axis = 0, kept = 0; axis < strides.size(); ++axis) {
+    if (!call.is_reduced(axis)) strides[axis] = output.shape.strides()[own == without ? kept++ : axis];
+  }
+  output.shape = StridedShape(with_ones, strides, output.shape.offset());
+  output.per_group = true;
 }
 
 void add_dynamic_axis(Call& call, DynamicAxis dynamic) {
@@ -105,7 +129,17 @@ void add_dynamic_axis(Call& call, DynamicAxis dynamic) {
            "the layouts at a larger extent, such as {}",
            operand, axis, dynamic.max_extent);
     }
-    shape = StridedShape(call.extents, shape.strides(), shape.offset());
+    const bool per_group = call.operands[operand].per_group;
+    if (is_written(kind) && !per_group && call.is_reduced(axis) && dynamic.max_extent > 1 &&
+        std::ranges::equal(shape.extents(), per_group_extents(call.reduced_axes, shape.extents()))) {
+      fail(ErrorCode::shape,
+           "at extent 1 it is ambiguous whether output x{} grows with dynamic axis {} or has one value a "
+           "group; "
+           "give the layouts at a larger extent, such as {}",
+           operand, axis, dynamic.max_extent);
+    }
+    shape = StridedShape(per_group_extents(per_group ? call.reduced_axes : 0, call.extents), shape.strides(),
+                         shape.offset());
   }
 }
 
@@ -162,25 +196,30 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
     fail(ErrorCode::invalid_argument, "the expression has {} operand(s), x0 to x{}, but the call gives {}",
          kinds.size(), kinds.size() - 1, layouts.size());
   }
+  check_reduce_axes(*expression, domain.reduce_axes);
   check_prepare_options(kinds, options);
   const int alignment =
       options.alignment == 0 ? useful_alignment : std::min(options.alignment, useful_alignment);
 
   Call call;
-  call.extents = domain.extents ? stated_extents(*expression, layouts, *domain.extents)
-                                : implied_extents(*expression, layouts);
+  call.reduces = !domain.reduce_axes.empty();
+  call.batch_invariant = call.reduces && domain.batch_invariant;
+  call.extents = domain.extents ? *domain.extents : implied_extents(*expression, layouts, call.reduces);
+  call.reduced_axes = reduced_axes_of(domain.reduce_axes, call.extents);
   call.expression = std::move(expression);
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
     const auto& [dtype, shape] = layouts[operand];
-    call.operands.push_back({dtype,
-                             is_raw(kinds[operand]) ? shape : stretch_operand(operand, shape, call.extents),
+    const bool stretches = !is_raw(kinds[operand]) && !is_written(kinds[operand]);
+    call.operands.push_back({dtype, stretches ? stretch_operand(operand, shape, call.extents) : shape,
                              std::max(alignment, size_of(dtype))});
+    if (is_ordinary_output(kinds[operand])) place_output(call, operand);
   }
   check_coordinates(call);
   for (const DynamicAxis dynamic : options.dynamic) add_dynamic_axis(call, dynamic);
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
     if (is_written(kinds[operand])) check_output(call, operand);
   }
+  check_groups(call, call.extents);
   return call;
 }
 

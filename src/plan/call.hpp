@@ -18,6 +18,9 @@ inline constexpr int useful_alignment = 32;
 struct Domain {
   /// The call's shape. Without one, the operands give it.
   std::optional<std::vector<std::int64_t>> extents{};
+  /// As in KernelOptions.
+  std::vector<int> reduce_axes{};
+  bool batch_invariant = false;
 
   bool operator==(const Domain&) const = default;
 };
@@ -26,10 +29,12 @@ struct Domain {
 struct Call {
   struct Operand {
     DType dtype = DType::f32;
-    /// Has the call's extents, unless the operand is raw.
+    /// Has the call's extents, unless the operand is raw or `per_group`.
     StridedShape shape;
     /// What the pointer that the shape's offset counts from is known to be a multiple of, in bytes.
     int alignment = useful_alignment;
+    /// Whether it is an output with one value a group. It then has extent 1 and stride 0 on the reduced axes.
+    bool per_group = false;
   };
 
   std::shared_ptr<const Expression> expression;
@@ -38,6 +43,13 @@ struct Call {
   std::vector<std::int64_t> extents;
   /// The axes whose extents are given at each launch, in that order.
   std::vector<int> dynamic_axes;
+
+  bool reduces = false;
+  /// Bit k is set if axis k is reduced. At rank 0 there is none.
+  std::uint32_t reduced_axes = 0;
+  bool batch_invariant = false;
+
+  [[nodiscard]] bool is_reduced(std::size_t axis) const { return (reduced_axes >> axis & 1U) != 0; }
 };
 
 }  // namespace scalarjit

@@ -11,4 +11,10 @@ enum class Form : std::uint8_t {
   plain,     ///< Nothing, and one element a thread, so any pointer will do: the fallback of a prepared op.
 };
 
+/// One of the launches that a plan takes, and the scratch memory that they share.
+struct Step {
+  int number = 0;
+  const void* scratch = nullptr;
+};
+
 }  // namespace scalarjit

@@ -68,6 +68,8 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form) {
       std::make_shared<Binding>(Binding{std::move(sizing), std::move(plan), std::move(origins)});
   spec->fields = lay_out_parameters(*binding, call.expression->scalars);
   bound.binding = binding;
+  bound.steps = binding->grid.steps;
+  bound.scratch_bytes = static_cast<std::size_t>(binding->grid.scratch_bytes);
   return bound;
 }
 

@@ -53,6 +53,10 @@ struct BoundPlan {
   /// What each pointer must be a multiple of. It is never more than the call stated.
   std::vector<int> alignment;
   std::shared_ptr<const Binding> binding;
+  /// It launches its kernel this often, in order. Only the last step writes to an operand.
+  int steps = 1;
+  /// What the steps pass on to each other, aligned to 256. It need not be cleared.
+  std::size_t scratch_bytes = 0;
 };
 
 /// Throws if the tuning is illegal for this call.
@@ -61,7 +65,7 @@ BoundPlan make_plan(const Call& call, const PlanOptions& options);
 /// Fills `parameters`, which has max_parameter_bytes aligned to 16, for a launch of the plan's kernel.
 /// The counts and the dynamic extents must have been checked. Throws if a scalar does not fit its type.
 Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars,
-                     Span<std::int64_t> extents, std::byte* parameters);
+                     Span<std::int64_t> extents, std::byte* parameters, Step step = {});
 
 /// The same for a plan whose schedule is `memcpy`.
 DenseCopy bind_copy(const BoundPlan& plan, Span<void*> pointers, Span<std::int64_t> extents);

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/scalar.hpp"
+#include "plan/groups.hpp"
 
 namespace scalarjit {
 namespace {
@@ -91,6 +92,8 @@ Footprint footprint_of(const Call& call, std::size_t operand, const void* pointe
                        Span<std::int64_t> extents) {
   const StridedShape& shape = call.operands[operand].shape;
   const int size = size_of(call.operands[operand].dtype);
+  // Beside empty groups, its own extents may be more than this run's, which errs towards overlap.
+  if (call.operands[operand].per_group && has_no_elements(extents)) extents = shape.extents();
   return {reinterpret_cast<std::uintptr_t>(pointer) + shape.offset() * size, size,
           is_raw(call.expression->kinds[operand]) ? shape.extents() : extents, shape.strides()};
 }
@@ -101,8 +104,13 @@ Findings examine(const Call& call, Span<void*> pointers, Span<Scalar> scalars, S
     fail(ErrorCode::invalid_argument, "the kernel declares {} scalar(s), but the call gives {}",
          call.expression->scalars.size(), scalars.size());
   }
-  const Findings findings =
-      has_no_elements(extents) ? Findings{true, {}} : find_overlap(call, pointers, extents, declared);
+  Findings findings{true, {}};
+  if (!has_no_elements(extents)) {
+    findings = find_overlap(call, pointers, extents, declared);
+  } else if (call.reduces) {
+    check_groups(call, extents);
+    if (has_work(call, extents)) findings = find_overlap(call, pointers, extents, declared);
+  }
   if (findings.is_idle) check_scalar_values(*call.expression, scalars);
   return findings;
 }

@@ -20,6 +20,7 @@ std::uint64_t hash_of_call(Span<TensorView> operands, const Domain& domain) {
     mix(domain.extents->size() + 1);
     std::ranges::for_each(*domain.extents, mix);
   }
+  std::ranges::for_each(domain.reduce_axes, mix);
   return hash;
 }
 

@@ -28,10 +28,10 @@ LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning
 
 /// For a plan that has something to do. A Launch points into `parameters`.
 inline Command bind_command(const LoadedPlan& loaded, Span<void*> pointers, Span<Scalar> scalars,
-                            Span<std::int64_t> extents, ParameterBuffer& parameters) {
+                            Span<std::int64_t> extents, ParameterBuffer& parameters, Step step = {}) {
   if (loaded.plan.schedule == Schedule::memcpy) return bind_copy(loaded.plan, pointers, extents);
   std::byte* bytes = parameters.bytes.data();
-  return Launch{loaded.kernel, bind_kernel(loaded.plan, pointers, scalars, extents, bytes), bytes};
+  return Launch{loaded.kernel, bind_kernel(loaded.plan, pointers, scalars, extents, bytes, step), bytes};
 }
 
 inline void submit(Backend& backend, const Command& command, Stream stream) {

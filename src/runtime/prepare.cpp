@@ -71,6 +71,14 @@ PreparedOp prepare_call(Backend& backend, Device device, Call call, const Tuning
   }
   // The tuning names merged axes, and a compact copy may merge differently.
   if (!op->stages.empty()) op->staged_step = prepare_step(*op, std::move(call), {});
+  op->scratch_offset = op->workspace_size;
+  for (const PreparedStep* step : {&op->step, &op->staged_step}) {
+    for (const LoadedPlan* loaded :
+         {&step->preferred, step->fallback ? &*step->fallback : &step->preferred}) {
+      op->workspace_size = std::max(op->workspace_size, op->scratch_offset + loaded->plan.scratch_bytes);
+      op->slots = std::max(op->slots, op->stages.size() + loaded->plan.steps);
+    }
+  }
   return PreparedOp::State::wrap(std::move(op));
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "plan/groups.hpp"
 
 namespace scalarjit {
 namespace {
@@ -33,14 +34,14 @@ Span<std::int64_t> current_extents(const Call& call, Span<std::int64_t> dynamic,
   return {storage.data(), call.extents.size()};
 }
 
-void check_run_pointers(const PreparedOp::State& op, Span<void*> pointers, bool is_empty) {
+void check_run_pointers(const PreparedOp::State& op, Span<void*> pointers, Span<std::int64_t> extents) {
   if (pointers.size() != op.call.operands.size()) {
     fail(ErrorCode::invalid_argument, "the op has {} operand(s), but the run gives {} pointer(s)",
          op.call.operands.size(), pointers.size());
   }
   for (std::size_t operand = 0; operand < pointers.size(); ++operand) {
     const Call::Operand& expected = op.call.operands[operand];
-    check_pointer(operand, pointers[operand], expected.dtype, !is_empty && expected.shape.count() > 0);
+    check_pointer(operand, pointers[operand], expected.dtype, is_touched(op.call, operand, extents));
     if (op.promised_alignment != 0 && !is_multiple(pointers[operand], op.promised_alignment)) {
       fail(ErrorCode::alignment, "x{} is at {}, but the op was promised pointers aligned to {} bytes",
            operand, pointers[operand], op.promised_alignment);
@@ -48,9 +49,10 @@ void check_run_pointers(const PreparedOp::State& op, Span<void*> pointers, bool 
   }
 }
 
-void check_workspace(const PreparedOp::State& op, const RunArguments& arguments, Span<std::int64_t> extents) {
+void check_workspace(const PreparedOp::State& op, const RunArguments& arguments, Span<std::int64_t> extents,
+                     std::string_view cause) {
   if (arguments.workspace == nullptr) {
-    fail(ErrorCode::invalid_argument, "the operands overlap, so the run needs a workspace of {} bytes",
+    fail(ErrorCode::invalid_argument, "{}, so the run needs a workspace of {} bytes", cause,
          op.workspace_size);
   }
   if (!is_multiple(arguments.workspace, workspace_alignment)) {
@@ -80,20 +82,28 @@ const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers) {
 void list_commands(const PreparedOp::State& op, const RunArguments& arguments, const CommandSink& sink) {
   ExtentArray storage;
   const Span<std::int64_t> extents = current_extents(op.call, arguments.extents, storage);
-  check_run_pointers(op, arguments.pointers, has_no_elements(extents));
+  check_run_pointers(op, arguments.pointers, extents);
   const Findings findings = examine(op.call, arguments.pointers, arguments.scalars, extents, op.declared);
   if (findings.is_idle) return;
 
   ParameterBuffer parameters;
   const auto list = [&](std::size_t slot, const PreparedStep& step, Span<void*> pointers,
                         Span<Scalar> scalars, Span<std::int64_t> dynamic) {
-    sink(slot, bind_command(plan_for(step, pointers), pointers, scalars, dynamic, parameters));
+    const LoadedPlan& loaded = plan_for(step, pointers);
+    const std::byte* scratch = nullptr;
+    if (loaded.plan.scratch_bytes > 0)
+      scratch = static_cast<std::byte*>(arguments.workspace) + op.scratch_offset;
+    for (int number = 0; number < loaded.plan.steps; ++number) {
+      sink(slot + number, bind_command(loaded, pointers, scalars, dynamic, parameters, {number, scratch}));
+    }
   };
   if (findings.endangered.none()) {
+    if (op.workspace_size > op.scratch_offset)
+      check_workspace(op, arguments, extents, "the op keeps partial results");
     return list(op.stages.size(), op.step, arguments.pointers, arguments.scalars, arguments.extents);
   }
 
-  check_workspace(op, arguments, extents);
+  check_workspace(op, arguments, extents, "the operands overlap");
   std::array<void*, max_operands> pointers{};
   std::ranges::copy(arguments.pointers, pointers.begin());
   for (std::size_t slot = 0; slot < op.stages.size(); ++slot) {

@@ -44,7 +44,11 @@ struct PreparedOp::State {
   /// If any declared overlap is real, all the stages run, and then `staged_step` in place of `step`.
   std::vector<PreparedStage> stages;
   PreparedStep staged_step;
+  /// The workspace holds the stages' buffers, and from here on the scratch memory of any of the steps above.
+  std::size_t scratch_offset = 0;
   std::size_t workspace_size = 0;
+  /// The most commands that a run can take.
+  std::size_t slots = 1;
 };
 
 /// Every prepared op is made here. `call` is what make_call gave for these options.
@@ -52,10 +56,10 @@ PreparedOp prepare_call(Backend& backend, Device device, Call call, const Tuning
                         const PrepareOptions& options);
 
 /// Takes the commands of a run, each of which depends on those before. A stage's slot is its position in
-/// `stages`, and the last command's is stages.size(). A launch's parameters last only until the sink returns.
+/// `stages`, and the kernel's steps follow. A launch's parameters last only until the sink returns.
 using CommandSink = std::function<void(std::size_t slot, const Command& command)>;
 
-/// Checks a run's arguments and lists its work: nothing, the last slot alone, or every slot. Only the last
+/// Checks a run's arguments and lists its work: nothing, the kernel's steps, or the stages too. Only the last
 /// command writes to an operand, and nothing throws after it.
 void list_commands(const PreparedOp::State& op, const RunArguments& arguments, const CommandSink& sink);
 

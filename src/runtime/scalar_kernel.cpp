@@ -9,6 +9,8 @@
 #include "core/fail.hpp"
 #include "core/settings.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/groups.hpp"
+#include "runtime/allocator.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/call_cache.hpp"
 #include "runtime/compact.hpp"
@@ -64,7 +66,19 @@ struct ScalarKernel::State {
 };
 
 ScalarKernel::ScalarKernel(std::string_view expression, const KernelOptions& options)
-    : state_(std::make_shared<State>(State{scan_expression(expression, options), options.tuning})) {}
+    : state_(std::make_shared<State>(State{scan_expression(expression, options),
+                                           options.tuning,
+                                           {{}, options.reduce_axes, options.batch_invariant}})) {
+  check_reduce_axes(*state_->expression, options.reduce_axes);
+}
+
+ScalarKernel ScalarKernel::over(Span<int> reduce_axes) const {
+  check_reduce_axes(*state_->expression, reduce_axes);
+  ScalarKernel other = *this;
+  other.state_ = std::make_shared<State>(*state_);
+  other.state_->domain.reduce_axes.assign(reduce_axes.begin(), reduce_axes.end());
+  return other;
+}
 
 ScalarKernel ScalarKernel::with_shape(Span<std::int64_t> extents) const {
   (void)StridedShape::row_major(extents);  // Refuses a shape that cannot exist.
@@ -79,7 +93,6 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
   const std::shared_ptr<PlannedCall> fresh = known ? nullptr : state_->validate(operands);
   const PlannedCall& planned = known ? *known : *fresh;
 
-  const bool is_empty = has_no_elements(planned.call.extents);
   std::array<void*, max_operands> bases;
   for (std::size_t operand = 0; operand < operands.size(); ++operand) {
     const TensorView& view = operands[operand];
@@ -88,7 +101,7 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
            "x{} is on {} and x0 on {}, but a kernel's operands must share a device", operand,
            to_string(view.device), to_string(planned.device));
     }
-    check_pointer(operand, view.data, view.dtype, !is_empty && view.shape.count() > 0);
+    check_pointer(operand, view.data, view.dtype, is_touched(planned.call, operand, planned.call.extents));
     bases[operand] = aligned_start(view).base;
   }
   const Span<void*> pointers(bases.data(), operands.size());
@@ -99,7 +112,13 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
   if (fresh) state_->plan(operands, fresh);
   if (known && planned.loaded.kernel.handle != nullptr) increment(Counter::memory_hits);
   ParameterBuffer parameters;
-  submit(*planned.backend, bind_command(planned.loaded, pointers, scalars, {}, parameters), stream);
+  const BoundPlan& plan = planned.loaded.plan;
+  const std::shared_ptr<void> scratch =
+      plan.scratch_bytes == 0 ? nullptr : allocate_memory(planned.device, plan.scratch_bytes, stream);
+  for (int step = 0; step < plan.steps; ++step) {
+    submit(*planned.backend,
+           bind_command(planned.loaded, pointers, scalars, {}, parameters, {step, scratch.get()}), stream);
+  }
 }
 
 PreparedOp ScalarKernel::prepare(Device device, Span<Layout> layouts, const PrepareOptions& options) const {

@@ -31,6 +31,9 @@ void add_scalar_argument(std::string_view text, Case& item) {
 
 void override_options(const KernelArguments& arguments, KernelOptions& options) {
   options.fast_math |= arguments.fast_math;
+  options.batch_invariant |= arguments.batch_invariant;
+  if (!arguments.reduce_axes.empty())
+    options.reduce_axes = parse_argument("--reduce-axes", [&] { return parse_axes(arguments.reduce_axes); });
   Tuning& tuning = options.tuning;
   if (!arguments.schedule.empty()) {
     tuning.schedule = parse_argument("--schedule", [&] { return parse_schedule(arguments.schedule); });

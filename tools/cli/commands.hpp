@@ -24,6 +24,8 @@ struct KernelArguments {
   std::vector<std::string> scalars;
   std::vector<std::string> kinds;
   bool fast_math = false;
+  std::string reduce_axes;
+  bool batch_invariant = false;
   std::optional<std::string> shape;
   std::string schedule;
   std::string tile;

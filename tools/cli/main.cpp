@@ -53,6 +53,12 @@ void add_kernel_options(CLI::App& command, KernelArguments& arguments, const cha
       ->type_name("KIND,...")
       ->delimiter(',');
   command.add_flag("--fast-math", arguments.fast_math, "Allow fused multiply-add and approximate functions");
+  command
+      .add_option("--reduce-axes", arguments.reduce_axes,
+                  "The axes that reductions run along, as in 0,2 or -1 or all")
+      ->type_name("AXES");
+  command.add_flag("--batch-invariant", arguments.batch_invariant,
+                   "Give a group the same bits however many others there are");
   command.add_option("--schedule", arguments.schedule, "Force memcpy, direct or tiled")->type_name("NAME");
   command.add_option("--tile", arguments.tile, "Force the tile: an extent for each merged axis")
       ->type_name("SHAPE");

@@ -144,7 +144,8 @@ void run_on_files(const Case& item, std::vector<FileOperand>& operands, Device d
     const StridedShape shape = is_raw(operand.kind) || is_written(operand.kind)
                                    ? layout.shape
                                    : within(operand.path, [&] { return layout.shape.broadcast(item.shape); });
-    if (!is_raw(operand.kind) && !std::ranges::equal(shape.extents(), item.shape)) {
+    if (!is_raw(operand.kind) && item.options.reduce_axes.empty() &&
+        !std::ranges::equal(shape.extents(), item.shape)) {
       fail(ErrorCode::shape,
            "the expression keeps the old values in {}, whose shape is {} and not {}; remove the file, or "
            "state that operand's kind as out",

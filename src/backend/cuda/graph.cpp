@@ -102,7 +102,7 @@ GraphOp::GraphOp(const PreparedOp& op, const RunArguments& arguments, CUgraph_st
   if (graph == nullptr) fail(ErrorCode::invalid_argument, "the graph is null");
   const ContextGuard context(op.device());
   const auto state = std::make_shared<State>(State{op, context.context()});
-  for (std::size_t slot = 0; slot <= PreparedOp::State::of(op).stages.size(); ++slot) {
+  for (std::size_t slot = 0; slot < PreparedOp::State::of(op).slots; ++slot) {
     state->copiers.push_back(copier_for(PreparedOp::State::of(op), slot));
   }
 

@@ -6,11 +6,13 @@
 
 #include "plan/common/problem.hpp"
 #include "plan/common/traffic.hpp"
+#include "plan/groups.hpp"
 
 namespace scalarjit {
 namespace {
 
-/// The operand whose order the axes take: the widest output or, in a scatter, the least broadcast input.
+/// The operand whose order the axes take: the widest output of the full shape, or else the least broadcast
+/// input.
 const Call::Operand* leading_operand(const Call& call) {
   const Call::Operand* leader = nullptr;
   std::tuple<bool, std::int64_t> best{};
@@ -19,7 +21,8 @@ const Call::Operand* leading_operand(const Call& call) {
     const Call::Operand& operand = call.operands[k];
     if (is_raw(kind)) continue;
     const std::int64_t span = operand.shape.highest() - operand.shape.lowest() + 1;
-    const std::tuple weight{is_written(kind), std::min(span, operand.shape.count()) * size_of(operand.dtype)};
+    const std::tuple weight{is_written(kind) && !operand.per_group,
+                            std::min(span, operand.shape.count()) * size_of(operand.dtype)};
     if (leader == nullptr || weight > best) std::tie(leader, best) = std::tuple{&operand, weight};
   }
   return leader;
@@ -29,12 +32,15 @@ const Call::Operand* leading_operand(const Call& call) {
 Axes walking_order(const Call& call, const Call::Operand* leader) {
   Axes order;
   for (int axis = static_cast<int>(call.extents.size()) - 1; axis >= 0; --axis) {
-    if (call.extents[axis] > 1) order.push_back(axis);
+    // The same bits for every shape need the last reduced axis to be there in every shape.
+    const bool is_needed = call.batch_invariant && call.reduced_axes >> axis == 1;
+    if (call.extents[axis] > 1 || is_needed) order.push_back(axis);
   }
   if (leader == nullptr) return order;
   std::ranges::stable_sort(order, {}, [&](int axis) {
     const std::int64_t stride = leader->shape.stride(axis);
-    return stride == 0 ? std::numeric_limits<std::int64_t>::max() : std::abs(stride);
+    return stride == 0 || call.extents[axis] <= 1 ? std::numeric_limits<std::int64_t>::max()
+                                                  : std::abs(stride);
   });
   return order;
 }
@@ -47,6 +53,7 @@ int direction(const Problem& problem, int caller_axis) {
 bool continues(const Call& call, const Problem& problem, int axis) {
   if (problem.axes.empty() || problem.axes.back().dynamic >= 0) return false;
   const Problem::Axis& inner = problem.axes.back();
+  if (inner.is_reduced != call.is_reduced(axis) || (inner.is_reduced && call.batch_invariant)) return false;
   const auto follows = [&](std::int64_t outer_stride, std::int64_t inner_stride) {
     return direction(problem, axis) * outer_stride ==
            direction(problem, inner.caller_axis) * inner_stride * problem.extents.back();
@@ -56,15 +63,16 @@ bool continues(const Call& call, const Problem& problem, int axis) {
     return follows(shape.stride(axis), shape.stride(inner.caller_axis));
   };
   const auto index_follows = [&](int index) {
-    return follows(index_stride(index, axis, call.extents),
-                   index_stride(index, inner.caller_axis, call.extents));
+    return follows(index_stride(problem, index, axis, call.extents),
+                   index_stride(problem, index, inner.caller_axis, call.extents));
   };
-  return std::ranges::all_of(problem.operands, operand_follows) &&
+  return (!inner.is_reduced || !true || index_follows(group_index)) &&
+         std::ranges::all_of(problem.operands, operand_follows) &&
          std::ranges::all_of(problem.indices, index_follows);
 }
 
-void add_axis(Problem& problem, int caller_axis) {
-  problem.axes.push_back({.caller_axis = caller_axis});
+void add_axis(Problem& problem, int caller_axis, bool is_reduced) {
+  problem.axes.push_back({.caller_axis = caller_axis, .is_reduced = is_reduced});
   problem.extents.push_back(1);
 }
 
@@ -87,12 +95,19 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
   }
   for (int axis = 0; axis < problem.rank(); ++axis) {
     const int caller_axis = problem.axes[axis].caller_axis;
+    // The stride of an axis that is never stepped along means nothing.
+    const bool is_stepped = caller_axis >= 0 && problem.extents[axis] > 1;
     const std::int64_t stride =
-        caller_axis < 0 ? 1 : direction(problem, caller_axis) * shape.stride(caller_axis);
+        !is_stepped ? (caller_axis < 0 ? 1 : 0) : direction(problem, caller_axis) * shape.stride(caller_axis);
     operand.strides.push_back(stride * operand.size);
     if (stride != 0) operand.order.push_back(axis);
   }
   std::ranges::stable_sort(operand.order, {}, [&](int axis) { return std::abs(operand.strides[axis]); });
+  operand.per_group = problem.reduces && call.operands[operand.slot].per_group;
+  if (problem.reduces && !operand.writes) {
+    operand.per_group =
+        std::ranges::none_of(operand.order, [&](int axis) { return problem.axes[axis].is_reduced; });
+  }
   operand.bytes = box_bytes(operand, problem.extents);
 }
 
@@ -111,10 +126,14 @@ DType kernel_type(const Problem& problem, DType dtype) {
   }
 }
 
-std::int64_t index_stride(int index, int caller_axis, Span<std::int64_t> extents) {
-  if (index != flat_index) return index == caller_axis ? 1 : 0;
-  std::int64_t stride = 1;
-  for (std::size_t axis = caller_axis + 1; axis < extents.size(); ++axis) stride *= extents[axis];
+std::int64_t index_stride(const Problem& problem, int index, int caller_axis, Span<std::int64_t> extents) {
+  if (index >= 0) return index == caller_axis ? 1 : 0;
+  const auto counts = [&](std::size_t axis) {
+    return index == flat_index || (problem.reduced_axes >> axis & 1U) != 0;
+  };
+  std::int64_t stride = counts(caller_axis) ? 1 : 0;
+  for (std::size_t axis = caller_axis + 1; axis < extents.size(); ++axis)
+    stride *= counts(axis) ? extents[axis] : 1;
   return stride;
 }
 
@@ -122,7 +141,14 @@ Problem normalize(const Call& call, const Machine& machine) {
   const Expression& expression = *call.expression;
   Problem problem;
   problem.machine = machine;
-  problem.is_empty = std::ranges::count(call.extents, 0) > 0;
+  problem.expression = call.expression;
+  problem.is_empty = !has_work(call, call.extents);
+  problem.reduces = call.reduces;
+  problem.reduced_axes = call.reduced_axes;
+  problem.batch_invariant = call.batch_invariant;
+  problem.may_have_empty_groups =
+      group_size(call.reduced_axes, call.extents) == 0 ||
+      std::ranges::any_of(call.dynamic_axes, [&](int axis) { return call.is_reduced(axis); });
   problem.is_copy = expression.is_copy && call.operands[0].dtype == call.operands[1].dtype;
   problem.work = problem.is_copy ? 0 : guess_work(expression.text);
   problem.is_repeatable = expression.is_repeatable;
@@ -148,15 +174,17 @@ Problem normalize(const Call& call, const Machine& machine) {
     const auto found = std::ranges::find(call.dynamic_axes, axis);
     const int dynamic =
         found == call.dynamic_axes.end() ? -1 : static_cast<int>(found - call.dynamic_axes.begin());
-    // Flipping moves the origins to an axis's far end, which a dynamic axis does not have.
-    if (dynamic < 0 && leader != nullptr && leader->shape.stride(axis) < 0) problem.flipped |= 1U << axis;
-    if (!continues(call, problem, axis)) add_axis(problem, axis);
+    // Flipping moves the origins to an axis's far end, which a dynamic axis does not have. A group is walked
+    // forwards, so that it starts at its first element.
+    if (dynamic < 0 && !call.is_reduced(axis) && leader != nullptr && leader->shape.stride(axis) < 0)
+      problem.flipped |= 1U << axis;
+    if (!continues(call, problem, axis)) add_axis(problem, axis, call.is_reduced(axis));
     Problem::Axis& merged = problem.axes.back();
-    problem.extents.back() *= call.extents[axis];
+    problem.extents.back() *= std::max<std::int64_t>(call.extents[axis], 1);
     merged.dynamic = dynamic;
     if (dynamic < 0) merged.multiple = problem.extents.back();
   }
-  if (problem.axes.empty()) add_axis(problem, -1);
+  if (problem.axes.empty()) add_axis(problem, -1, false);
   for (Problem::Operand& operand : problem.operands) lay_out(call, problem, operand);
   problem.traffic = box_traffic(problem, problem.extents);
   return problem;

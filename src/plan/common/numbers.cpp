@@ -4,8 +4,9 @@
 
 namespace scalarjit {
 
-NumberLister::NumberLister(const Sizing& sizing, Span<std::int64_t> dynamic_extents, FieldSink& sink)
-    : sizing_(sizing), sink_(sink) {
+NumberLister::NumberLister(const Sizing& sizing, Span<std::int64_t> dynamic_extents, Step step,
+                           FieldSink& sink)
+    : sizing_(sizing), step_(step), sink_(sink) {
   std::ranges::copy(sizing.caller_extents, caller_extents_.begin());
   for (std::size_t k = 0; k < dynamic_extents.size(); ++k)
     caller_extents_[sizing.dynamic_axes[k]] = dynamic_extents[k];
@@ -48,10 +49,10 @@ void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* 
   const Owner owner{Owner::Kind::operand, operand.slot};
   const NumberType offset_type = sizing_.wide_offsets ? NumberType::i64 : NumberType::i32;
   // A run's steps are in its type already.
-  const auto step = [&](int axis, std::int64_t value) {
+  const auto pitch = [&](int axis, std::int64_t value) {
     return route.access.run[axis] > 1 ? literal(value) : fixed(value);
   };
-  put_each(owner, "strides", offset_type, [&](int axis) { return step(axis, operand.strides[axis]); });
+  put_each(owner, "strides", offset_type, [&](int axis) { return pitch(axis, operand.strides[axis]); });
 
   if (operand.reads && (route.rows ? route.rows->alignment < chunk_bytes : route.access.strays())) {
     std::array bounds = {fixed(0), fixed(operand.size)};
@@ -68,7 +69,7 @@ void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* 
   const Rows& rows = *route.rows;
   put(owner, "shared_origin", NumberType::i32, fixed(layout.origin));
   put_each(owner, "pitches", NumberType::i32, [&](int axis) {
-    return has(rows.along, axis) || has(rows.across, axis) ? step(axis, layout.pitches[axis]) : literal(0);
+    return has(rows.along, axis) || has(rows.across, axis) ? pitch(axis, layout.pitches[axis]) : literal(0);
   });
   put_each(owner, "pads", NumberType::i32, [&](int axis) {
     return has(rows.across, axis) && cells.cell[axis] > 1 ? fixed(layout.pads[axis]) : literal(0);
@@ -78,19 +79,20 @@ void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* 
 }
 
 void NumberLister::put_index(int index) {
-  const Span<std::int64_t> extents(caller_extents_.data(), sizing_.caller_extents.size());
+  const Span<std::int64_t> extents = caller_extents();
   const bool varies = !sizing_.bakes || (index == flat_index && !sizing_.dynamic_axes.empty());
   const auto is_flipped = [&](int axis) { return (problem().flipped >> axis & 1U) != 0; };
   std::int64_t origin = 0;
   for (int axis = 0; axis < static_cast<int>(extents.size()); ++axis) {
-    if (is_flipped(axis)) origin += (extents[axis] - 1) * index_stride(index, axis, extents);
+    if (is_flipped(axis)) origin += (extents[axis] - 1) * index_stride(problem(), index, axis, extents);
   }
   const Owner owner{Owner::Kind::index, index};
   put(owner, "origin", NumberType::i64, {origin, varies});
   put_each(owner, "strides", NumberType::i64, [&](int axis) {
     const int caller_axis = problem().axes[axis].caller_axis;
     if (caller_axis < 0) return Number{0, varies};
-    return Number{index_stride(index, caller_axis, extents) * (is_flipped(caller_axis) ? -1 : 1), varies};
+    return Number{index_stride(problem(), index, caller_axis, extents) * (is_flipped(caller_axis) ? -1 : 1),
+                  varies};
   });
 }
 

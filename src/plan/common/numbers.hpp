@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "plan/common/staging.hpp"
+#include "plan/form.hpp"
 
 // The sizes that a kernel works with. Rendering and launching list them through the same code, so they agree
 // on the parameter block.
@@ -51,9 +52,13 @@ struct Sizing {
 /// One pass over a kernel's fields. It allocates nothing, since a dynamic axis brings it to every launch.
 class NumberLister {
  public:
-  NumberLister(const Sizing& sizing, Span<std::int64_t> dynamic_extents, FieldSink& sink);
+  NumberLister(const Sizing& sizing, Span<std::int64_t> dynamic_extents, Step step, FieldSink& sink);
 
   [[nodiscard]] const Problem& problem() const { return sizing_.problem; }
+  [[nodiscard]] Step step() const { return step_; }
+  [[nodiscard]] Span<std::int64_t> caller_extents() const {
+    return {caller_extents_.data(), sizing_.caller_extents.size()};
+  }
   /// A merged axis's extent in this launch.
   [[nodiscard]] Number extent(int axis) const { return extents_[axis]; }
   /// A size that this call will not change, though another that shares the kernel might.
@@ -95,6 +100,7 @@ class NumberLister {
   void put_index(int index);
 
   const Sizing& sizing_;
+  Step step_;
   FieldSink& sink_;
   std::array<std::int64_t, max_rank> caller_extents_{};
   std::array<Number, max_rank> extents_{};

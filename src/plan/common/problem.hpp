@@ -14,13 +14,14 @@ using Axes = std::vector<int>;
 /// A number for each merged axis.
 using Sizes = std::vector<std::int64_t>;
 
-/// A call with unit axes dropped and the rest flipped, ordered and merged. Axis 0 is the output's fastest,
-/// and there is always at least one axis.
+/// A call with unit axes dropped and the rest flipped, ordered and merged. Axis 0 is the leading operand's
+/// fastest, and there is always at least one axis.
 struct Problem {
   struct Axis {
     std::int64_t multiple = 1;  ///< The extent, or what multiplies the dynamic one.
     int dynamic = -1;           ///< Which of a launch's extents applies, if any.
     int caller_axis = -1;       ///< The fastest of the caller's axes in this one.
+    bool is_reduced = false;
   };
 
   /// An ordinary operand. The origin and the strides count bytes.
@@ -33,11 +34,13 @@ struct Problem {
     int alignment = 1;  ///< Of the pointer that the origin counts from.
     std::int64_t origin = 0;
     Sizes strides{};
-    double bytes = 0;  ///< What it must move, one way.
-    Axes order{};      ///< The axes that it varies along, by rising stride.
+    double bytes = 0;        ///< What it must move, one way.
+    Axes order{};            ///< The axes that it varies along, by rising stride.
+    bool per_group = false;  ///< Whether a reduction's operand has one value a group, as an input may too.
   };
 
   Machine machine;
+  std::shared_ptr<const Expression> expression;
   Sizes extents;  ///< A dynamic axis stands at its largest.
   std::vector<Axis> axes;
   std::vector<Operand> operands;
@@ -52,11 +55,18 @@ struct Problem {
   bool is_copy = false;        ///< Whether bits move unchanged.
   bool is_harmless = false;    ///< Whether an element that does not exist may be evaluated.
 
+  bool reduces = false;
+  std::uint32_t reduced_axes = 0;  ///< The caller's. One of extent 0 stands at 1 among the merged axes.
+  bool batch_invariant = false;
+  bool may_have_empty_groups = false;
+
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
   [[nodiscard]] std::int64_t count() const;
 };
 
 inline constexpr int flat_index = -1;
+/// An element's row-major position in its group.
+inline constexpr int group_index = -2;
 
 Problem normalize(const Call& call, const Machine& machine = {});
 
@@ -64,7 +74,7 @@ Problem normalize(const Call& call, const Machine& machine = {});
 DType kernel_type(const Problem& problem, DType dtype);
 
 /// How much an index grows for a step along one of the caller's axes.
-std::int64_t index_stride(int index, int caller_axis, Span<std::int64_t> extents);
+std::int64_t index_stride(const Problem& problem, int index, int caller_axis, Span<std::int64_t> extents);
 
 inline bool has(const Axes& axes, int axis) { return std::ranges::find(axes, axis) != axes.end(); }
 

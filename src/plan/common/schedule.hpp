@@ -10,10 +10,12 @@
 
 namespace scalarjit {
 
-/// The shape of one launch.
+/// The shape of one launch, and what all of a plan's launches need together.
 struct Grid {
   std::int64_t blocks = 0;
   std::int64_t shared_bytes = 0;
+  int steps = 1;  ///< The launches, each of the same kernel.
+  std::int64_t scratch_bytes = 0;
 };
 
 /// What a schedule is: a plain struct of its own decisions, with these members.

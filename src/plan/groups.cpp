@@ -1,0 +1,89 @@
+#include "plan/groups.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+
+namespace scalarjit {
+namespace {
+
+bool has_groups(const Call& call, Span<std::int64_t> extents) {
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    if (extents[axis] == 0 && !call.is_reduced(axis)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<int> axes_from(Span<std::int64_t> values) {
+  std::vector<int> axes;
+  for (const std::int64_t value : values) {
+    if (!std::in_range<int>(value)) fail(ErrorCode::shape, "no call has an axis {} to reduce", value);
+    axes.push_back(static_cast<int>(value));
+  }
+  return axes;
+}
+
+void check_reduce_axes(const Expression& /*expression*/, Span<int> axes) {
+  if (axes.empty()) return;
+  fail(ErrorCode::invalid_argument,
+       "the kernel has reduce_axes, but its expression has no reduction; write one, as in "
+       "'*x0 = reduce_sum(*x1)', or give no axes");
+}
+
+std::uint32_t reduced_axes_of(Span<int> axes, Span<std::int64_t> extents) {
+  const auto rank = static_cast<int>(extents.size());
+  if (std::ranges::count(axes, all_axes) > 0) {
+    if (axes.size() > 1) fail(ErrorCode::shape, "reduce_axes has all the axes and more; give all_axes alone");
+    return static_cast<std::uint32_t>((std::uint64_t{1} << rank) - 1);
+  }
+  std::uint32_t reduced = 0;
+  for (const int axis : axes) {
+    if (axis < -rank || axis >= rank) {
+      fail(ErrorCode::shape, "reduce_axes has axis {}, but the call's shape {} has {}", axis,
+           tuple_text(extents),
+           rank == 0 ? "none; give all_axes" : fmt::format("the axes {} to {}", -rank, rank - 1));
+    }
+    const int own = axis < 0 ? axis + rank : axis;
+    if ((reduced >> own & 1U) != 0) {
+      fail(ErrorCode::shape, "reduce_axes names axis {} of the shape {} twice; give each axis once", own,
+           tuple_text(extents));
+    }
+    reduced |= 1U << own;
+  }
+  return reduced;
+}
+
+std::vector<std::int64_t> per_group_extents(std::uint32_t reduced_axes, Span<std::int64_t> extents) {
+  std::vector<std::int64_t> kept(extents.begin(), extents.end());
+  for (std::size_t axis = 0; axis < kept.size(); ++axis) {
+    if ((reduced_axes >> axis & 1U) != 0) kept[axis] = 1;
+  }
+  return kept;
+}
+
+std::int64_t group_size(std::uint32_t reduced_axes, Span<std::int64_t> extents) {
+  std::uint64_t size = 1;  // Beside a kept extent of 0, the product may be past any limit.
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    if ((reduced_axes >> axis & 1U) != 0) size *= extents[axis];
+  }
+  return static_cast<std::int64_t>(size);
+}
+
+bool is_touched(const Call& call, std::size_t operand, Span<std::int64_t> extents) {
+  const Call::Operand& own = call.operands[operand];
+  return own.shape.count() > 0 &&
+         (own.per_group ? has_groups(call, extents) : std::ranges::count(extents, 0) == 0);
+}
+
+bool has_work(const Call& call, Span<std::int64_t> extents) {
+  return std::ranges::count(extents, 0) == 0 ||
+         (has_groups(call, extents) && std::ranges::any_of(call.operands, &Call::Operand::per_group));
+}
+
+void check_groups(const Call& /*call*/, Span<std::int64_t> /*extents*/) {}
+
+}  // namespace scalarjit

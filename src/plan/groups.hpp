@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "plan/call.hpp"
+#include "scalarjit/span.hpp"
+
+// A group is the elements that differ only along the reduced axes. In a call that does not reduce, each
+// element is one. Where a function takes `extents`, they are the call's whole shape as it is now.
+
+namespace scalarjit {
+
+/// Reduced axes as files and other languages give them.
+std::vector<int> axes_from(Span<std::int64_t> values);
+
+/// Throws unless the expression has reductions exactly if there are axes.
+void check_reduce_axes(const Expression& expression, Span<int> axes);
+
+/// Bit k for each axis k that a list names. Throws if one is out of range or repeated.
+std::uint32_t reduced_axes_of(Span<int> axes, Span<std::int64_t> extents);
+
+/// The extents of an output with one value a group.
+std::vector<std::int64_t> per_group_extents(std::uint32_t reduced_axes, Span<std::int64_t> extents);
+
+std::int64_t group_size(std::uint32_t reduced_axes, Span<std::int64_t> extents);
+
+/// Whether the call reaches any of an operand's memory. Even an empty group has its one value.
+bool is_touched(const Call& call, std::size_t operand, Span<std::int64_t> extents);
+
+/// Whether it reaches any operand's.
+bool has_work(const Call& call, Span<std::int64_t> extents);
+
+/// Throws if there are empty groups, and a reduction that has no value for one.
+void check_groups(const Call& call, Span<std::int64_t> extents);
+
+}  // namespace scalarjit
