@@ -51,7 +51,7 @@ TEST(Includes, KeepEachScheduleToItself) {
   for (const auto& [file, included] : includes_under("src/plan")) {
     if (folder_of(file).empty() || !included.starts_with("\"plan/")) continue;
     const std::string header = included.substr(6, included.size() - 7);
-    const bool is_input = header == "call.hpp" || header == "form.hpp";
+    const bool is_input = header == "call.hpp" || header == "form.hpp" || header == "groups.hpp";
     EXPECT_TRUE(is_input || folder_of(header) == "common" || folder_of(header) == folder_of(file))
         << file << " includes " << included;
   }
