@@ -58,6 +58,12 @@ struct alignas(2 * sizeof(Real)) complex {
   }
 };
 
+/// `complex<decltype(*x1)>` is the complex type of that element's.
+template <class Real>
+struct complex<Real&> : complex<detail::Plain<Real>> {
+  using complex<detail::Plain<Real>>::complex;
+};
+
 using complex64 = complex<float>;
 using complex128 = complex<double>;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "math.cuh"
+#include "prelude.cuh"
 
 // Coordinates and division. Axis 0 is the output's fastest. A size held in a variable is either a literal,
 // which the compiler folds, or a kernel parameter: that is all that tells the two forms of a kernel apart.

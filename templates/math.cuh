@@ -16,17 +16,18 @@ template <>
 struct RealOf<float> {
   using Type = float;
 };
+template <class... T>
+using RealFor = typename RealOf<decltype((0 + ... + any<T>()))>::Type;
 
 }  // namespace detail
 
-#define SJ_ANY_REAL(name)                                                \
-  template <class... T>                                                  \
-  SJ_INLINE auto name(T... x) {                                          \
-    using Real = typename detail::RealOf<decltype((0 + ... + x))>::Type; \
-    return ::name(Real(x)...);                                           \
+#define SJ_ANY_REAL(name)                                                      \
+  template <class... T>                                                        \
+  SJ_INLINE auto name(T... x)->decltype(::name(detail::RealFor<T...>(x)...)) { \
+    return ::name(detail::RealFor<T...>(x)...);                                \
   }
 // clang-format off
-SJ_ANY_REAL(sqrt);  SJ_ANY_REAL(rsqrt); SJ_ANY_REAL(cbrt);   SJ_ANY_REAL(pow);    SJ_ANY_REAL(hypot); SJ_ANY_REAL(fma);
+SJ_ANY_REAL(sqrt);  SJ_ANY_REAL(rsqrt); SJ_ANY_REAL(cbrt);   SJ_ANY_REAL(hypot); SJ_ANY_REAL(fma);
 SJ_ANY_REAL(exp);   SJ_ANY_REAL(exp2);  SJ_ANY_REAL(exp10);  SJ_ANY_REAL(expm1);  SJ_ANY_REAL(erf);   SJ_ANY_REAL(erfc);
 SJ_ANY_REAL(log);   SJ_ANY_REAL(log2);  SJ_ANY_REAL(log10);  SJ_ANY_REAL(log1p);  SJ_ANY_REAL(lgamma); SJ_ANY_REAL(tgamma);
 SJ_ANY_REAL(sin);   SJ_ANY_REAL(cos);   SJ_ANY_REAL(tan);    SJ_ANY_REAL(asin);   SJ_ANY_REAL(acos);  SJ_ANY_REAL(atan);
@@ -39,7 +40,7 @@ SJ_ANY_REAL(sinpi); SJ_ANY_REAL(cospi); SJ_ANY_REAL(erfinv); SJ_ANY_REAL(normcdf
 #undef SJ_ANY_REAL
 
 template <class T>
-SJ_INLINE auto abs(T x) {
+SJ_INLINE auto abs(T x) -> decltype(-x) {
   if constexpr (detail::is_float<decltype(+x)>) {
     return ::fabs(+x);
   } else {
@@ -47,32 +48,31 @@ SJ_INLINE auto abs(T x) {
   }
 }
 
-/// These work in the type of `a + b`. Like CUDA's own, they prefer a number to a NaN.
 template <class A, class B>
-SJ_INLINE auto min(A a, B b) {
-  using T = decltype(a + b);
-  if constexpr (detail::is_float<T>) {
-    return ::fmin(T(a), T(b));
-  } else {
-    return T(b) < T(a) ? T(b) : T(a);
-  }
-}
-template <class A, class B>
-SJ_INLINE auto max(A a, B b) {
-  using T = decltype(a + b);
-  if constexpr (detail::is_float<T>) {
-    return ::fmax(T(a), T(b));
-  } else {
-    return T(a) < T(b) ? T(b) : T(a);
-  }
-}
-template <class A, class B>
-SJ_INLINE auto fmin(A a, B b) {
+SJ_INLINE auto fmin(A a, B b) -> decltype(a + b) {
   return sj::min(a, b);
 }
 template <class A, class B>
-SJ_INLINE auto fmax(A a, B b) {
+SJ_INLINE auto fmax(A a, B b) -> decltype(a + b) {
   return sj::max(a, b);
+}
+
+/// CUDA's pow may be off by an ulp, which a cast to an integer turns into a whole unit. So where an argument
+/// is of an integer type, a whole power that a double can hold is found by multiplying.
+template <class A, class B>
+SJ_INLINE auto pow(A base, B exponent)
+    -> decltype(::pow(detail::RealFor<A, B>(base), detail::RealFor<A, B>(exponent))) {
+  using Real = detail::RealFor<A, B>;
+  const Real x = Real(base), y = Real(exponent);
+  if constexpr (detail::is_same<Real, double> &&
+                !(detail::is_float<decltype(+base)> && detail::is_float<decltype(+exponent)>)) {
+    if (x == ::trunc(x) && y == ::trunc(y) && y >= 0 && y < 64) {
+      double power = 1, square = x;
+      for (int bits = int(y); bits != 0; bits >>= 1, square *= square) power *= bits & 1 ? square : 1;
+      if (::fabs(power) <= 0x1p53) return power;
+    }
+  }
+  return ::pow(x, y);
 }
 
 }  // namespace sj

@@ -1,11 +1,28 @@
 #pragma once
 
-#include "math.cuh"
+#include "prelude.cuh"
 
 // Floats of under four bytes. They compute in float and round to nearest even at each assignment.
 
 namespace sj {
 namespace detail {
+
+/// A float from which a narrow type rounds as it would from the value itself: the value is cut short, and the
+/// last bit tells whether anything was lost.
+SJ_INLINE float round_to_odd(double value) {
+  const float nearest = float(value);
+  if (!(::fabs(double(nearest) - value) > 0)) return nearest;
+  return __uint_as_float((__float_as_uint(nearest) - (::fabs(double(nearest)) > ::fabs(value))) | 1);
+}
+
+template <class Integer>
+SJ_INLINE float round_to_odd(Integer value) {
+  auto magnitude = value < 0 ? 0 - as_unsigned(value) : as_unsigned(value);
+  const int length = sizeof(value) == 4 ? 32 - __clz(int(magnitude)) : 64 - __clzll(int64_t(magnitude));
+  const auto lost = (decltype(magnitude)(1) << sj::max(length - 24, 0)) - 1;
+  magnitude = (magnitude | ((magnitude & lost) + lost)) & ~lost;
+  return value < 0 ? -float(magnitude) : float(magnitude);
+}
 
 /// A binary floating-point format in integer arithmetic, for where there is no instruction.
 /// `Largest` is the code that everything too large becomes, and any code above it is a NaN.
@@ -20,6 +37,7 @@ struct Format {
   // Adding this power of two leaves a subnormal's code, rounded, in the low bits of the sum.
   static constexpr uint32_t subnormal_anchor = smallest_normal + (dropped << 23);
   static constexpr bool has_infinity = Largest % (1u << MantissaBits) == 0;
+  static constexpr bool has_floats_range = rebias == 0;
 
   static SJ_INLINE uint32_t sign_of(float value) {
     return (__float_as_uint(value) & 0x80000000u) >> sign_shift;
@@ -56,6 +74,11 @@ struct Half : Format<uint16_t, 10, 0x7c00> {
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;
   }
+  static SJ_INLINE Bits encode_double(double value) {
+    Bits bits;
+    asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(value));
+    return bits;
+  }
   static SJ_INLINE float decode(Bits bits) {
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
@@ -69,6 +92,13 @@ struct Brain : Format<uint16_t, 7, 0x7f80> {
   static SJ_INLINE Bits encode(float value) {
     Bits bits;
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+  }
+#endif
+#if __CUDA_ARCH__ >= 900
+  static SJ_INLINE Bits encode_double(double value) {
+    Bits bits;
+    asm("cvt.rn.bf16.f64 %0, %1;" : "=h"(bits) : "d"(value));
     return bits;
   }
 #endif
@@ -102,13 +132,32 @@ struct E5M2 : Format<uint8_t, 2, 0x7c> {
   static SJ_INLINE float decode(Bits bits) { return Half::decode(uint16_t(bits << 8)); }
 };
 
+/// Whether an instruction rounds a double to the format.
+template <class Encoding, class = Only<true>>
+constexpr bool encodes_doubles = false;
+template <class Encoding>
+constexpr bool encodes_doubles<Encoding, Only<sizeof(Encoding::encode_double(0.0)) != 0>> = true;
+
+/// Rounds once, whatever the type of the value.
+template <class Encoding, class T>
+SJ_INLINE auto encode_nearest(T value) {
+  if constexpr (is_same<T, double> && encodes_doubles<Encoding>) {
+    return Encoding::encode_double(value);
+  } else if constexpr (is_same<T, double> ||
+                       (is_integer<T> && sizeof(T) >= 4 && Encoding::has_floats_range)) {
+    return Encoding::encode(round_to_odd(value));
+  } else {
+    return Encoding::encode(float(value));
+  }
+}
+
 template <class Encoding>
 struct Narrow {
   typename Encoding::Bits bits;
 
   Narrow() = default;
   template <class T, class = decltype(float(T()))>
-  SJ_INLINE Narrow(T value) : bits(Encoding::encode(float(value))) {}
+  SJ_INLINE Narrow(T value) : bits(encode_nearest<Encoding>(value)) {}
   SJ_INLINE operator float() const { return Encoding::decode(bits); }
 
   template <class T>
@@ -139,19 +188,13 @@ struct Narrow {
   }
 };
 
-template <class T>
-constexpr bool is_narrow = false;
 template <class Encoding>
 constexpr bool is_narrow<Narrow<Encoding>> = true;
-template <class T>
-constexpr bool is_narrow<const T> = is_narrow<T>;
-template <class T>
-constexpr bool is_narrow<T&> = is_narrow<T>;
 
 struct Widen {
   template <class T>
   __device__ constexpr decltype(auto) operator=(T&& value) const {
-    if constexpr (is_narrow<T>) {
+    if constexpr (is_narrow<Plain<T>>) {
       return float(value);
     } else {
       return static_cast<T>(value);
@@ -169,5 +212,15 @@ using float8_e5m2 = detail::Narrow<detail::E5M2>;
 /// `c ? narrow : 0` is ambiguous, since each branch converts to the other. So branches are rendered as
 /// `sj::wide = branch`, which makes a narrow float a float and leaves anything else as it is.
 __device__ constexpr detail::Widen wide{};
+
+/// Where the other branch may be narrow too, a branch is rendered as `(sj::Beside<type of the other>{},
+/// branch)`. Between branches of one type that is the ordinary comma, so they stay lvalues, or void.
+template <class Other>
+struct Beside {
+  template <class T, class = detail::Only<detail::is_narrow<T> && !detail::is_same<T, detail::Plain<Other>>>>
+  SJ_INLINE float operator,(T value) const {
+    return value;
+  }
+};
 
 }  // namespace sj

@@ -44,6 +44,21 @@ template <class T, class... Options>
 constexpr bool is_one_of = (is_same<T, Options> || ...);
 template <class T>
 constexpr bool is_float = is_one_of<T, float, double>;
+template <class T>
+constexpr bool is_narrow = false;
+template <class T>
+constexpr bool is_integer = is_one_of<T, bool, char, int8_t, int16_t, int32_t, long, int64_t, uint8_t,
+                                      uint16_t, uint32_t, unsigned long, uint64_t>;
+template <class T>
+constexpr bool is_real = is_integer<T> || is_float<T> || is_narrow<T>;
+
+/// A value of any type, for use in `decltype`.
+template <class T>
+__device__ T any();
+
+/// A type that exists only if the condition holds, to keep a template out of other calls.
+template <bool Condition>
+using Only = char[Condition ? 1 : -1];
 
 template <class T>
 struct PlainOf {
@@ -59,6 +74,16 @@ struct PlainOf<T&&> : PlainOf<T> {};
 /// `decltype(*x0)` is a reference, so each template that takes a type from the user makes it plain.
 template <class T>
 using Plain = typename PlainOf<T>::Type;
+
+/// An integer as an unsigned one of 32 or 64 bits, whose arithmetic wraps.
+template <class T>
+SJ_INLINE auto as_unsigned(T value) {
+  if constexpr (sizeof(T) == 8) {
+    return uint64_t(value);
+  } else {
+    return uint32_t(value);
+  }
+}
 
 /// Rounds toward zero and saturates. NaN gives 0, or the top bit alone if either type has 64 bits.
 template <class To, class From>
@@ -108,7 +133,9 @@ SJ_INLINE To bit_cast(const From& value) {
 template <class Wanted, class From, class To = detail::Plain<Wanted>>
 SJ_INLINE To convert(From value) {
   using namespace detail;
-  if constexpr (!is_float<decltype(+value)>) {
+  if constexpr (is_narrow<To> && !is_same<To, From>) {
+    return To(float(value));
+  } else if constexpr (!is_float<decltype(+value)>) {
     return To(+value);
   } else if constexpr (is_one_of<To, int8_t, int16_t, int32_t, char>) {
     return To(truncate<int32_t>(+value));
@@ -120,6 +147,26 @@ SJ_INLINE To convert(From value) {
     return To(truncate<uint64_t>(+value));
   } else {
     return To(value);
+  }
+}
+
+/// These work in the type of `a + b`. Like CUDA's own, they prefer a number to a NaN.
+template <class A, class B>
+SJ_INLINE auto min(A a, B b) -> decltype(a + b) {
+  using T = decltype(a + b);
+  if constexpr (detail::is_float<T>) {
+    return ::fmin(T(a), T(b));
+  } else {
+    return T(b) < T(a) ? T(b) : T(a);
+  }
+}
+template <class A, class B>
+SJ_INLINE auto max(A a, B b) -> decltype(a + b) {
+  using T = decltype(a + b);
+  if constexpr (detail::is_float<T>) {
+    return ::fmax(T(a), T(b));
+  } else {
+    return T(a) < T(b) ? T(b) : T(a);
   }
 }
 

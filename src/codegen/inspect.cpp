@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "codegen/render.hpp"
+#include "codegen/user_text.hpp"
 #include "plan/bind.hpp"
 
 namespace scalarjit {
@@ -72,6 +73,7 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
   seen.kernel_name = std::move(source.name);
   seen.signature = fmt::format("{:016x}", std::hash<std::string>{}(signature_of(*plan.spec)));
   seen.source = std::move(source.text);
+  seen.notes = notes_on(*call.expression, plan.spec->dtypes);
   return seen;
 }
 

@@ -1,13 +1,15 @@
 #include "codegen/user_text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <embedded/templates.hpp>
+#include <utility>
 
 #include "codegen/library.hpp"
 #include "core/dtype.hpp"
-#include "core/kernel_source.hpp"
+#include "scalarjit/error.hpp"
 
 namespace scalarjit {
 namespace {
@@ -16,37 +18,75 @@ bool any_type(const Expression& expression, Span<DType> dtypes, bool (*test)(DTy
   return std::ranges::any_of(dtypes, test) || std::ranges::any_of(expression.scalars, test);
 }
 
-bool involves_narrow_floats(const Expression& expression, Span<DType> dtypes) {
-  return expression.names_narrow_float || any_type(expression, dtypes, is_narrow_float);
+std::set<Vocabulary> groups_for(const Expression& expression, Span<DType> dtypes) {
+  std::set<Vocabulary> groups = expression.vocabulary;
+  groups.insert(Vocabulary::prelude);
+  if (any_type(expression, dtypes, is_narrow_float)) groups.insert(Vocabulary::narrow);
+  if (any_type(expression, dtypes, is_complex)) groups.insert(Vocabulary::complex);
+  return groups;
 }
 
-std::string with_widened_branches(std::string text, const std::vector<std::size_t>& branches) {
-  for (auto offset = branches.rbegin(); offset != branches.rend(); ++offset)
-    text.insert(*offset, widening_marker);
-  return text;
+std::string_view file_of(Vocabulary group) {
+  switch (group) {
+    case Vocabulary::prelude: return embedded::prelude;
+    case Vocabulary::math: return embedded::math;
+    case Vocabulary::overload: return embedded::overload;
+    case Vocabulary::narrow: return embedded::narrow;
+    case Vocabulary::complex: return embedded::complex;
+  }
+  return {};
+}
+
+std::string with_insertions(std::string_view text, const Insertions& insertions) {
+  std::string result;
+  std::size_t done = 0;
+  for (const auto& [place, inserted] : insertions) {
+    result.append(text.substr(done, place.first - done)).append(inserted);
+    done = place.first;
+  }
+  return result.append(text.substr(done));
 }
 
 }  // namespace
 
 std::string vocabulary_for(const Expression& expression, Span<DType> dtypes) {
-  std::string text = join_templates({embedded::prelude, embedded::math});
-  if (involves_narrow_floats(expression, dtypes)) text += join_templates({embedded::narrow});
-  if (expression.names_complex || any_type(expression, dtypes, is_complex))
-    text += join_templates({embedded::complex});
+  std::string text;
+  for (const Vocabulary group : groups_for(expression, dtypes)) text += join_templates({file_of(group)});
+  for (const auto& [name, helpers] : expression.overloads) {
+    text += fmt::format("SJ_OVERLOAD({}, void({}))\n\n", name, fmt::join(helpers, "), void("));
+  }
   return text;
 }
 
 UserText user_text(const Expression& expression, Span<DType> dtypes) {
+  for (std::size_t operand = 0; operand < expression.sizes_needed.size(); ++operand) {
+    const auto& [bytes, complaint] = expression.sizes_needed[operand];
+    if (std::cmp_greater(bytes, size_of(dtypes[operand]))) throw CompileError(complaint, "", expression.text);
+  }
+  if (expression.is_copy && dtypes[0] != dtypes[1]) {
+    return {"", fmt::format("*x0 = convert<{}>(*x1);", cpp_name_of(dtypes[0]))};
+  }
   UserText text{expression.preamble, expression.text};
-  if (involves_narrow_floats(expression, dtypes)) {
-    text.statement = with_widened_branches(text.statement, expression.text_branches);
-    text.preamble = with_widened_branches(text.preamble, expression.preamble_branches);
+  if (groups_for(expression, dtypes).contains(Vocabulary::narrow)) {
+    text = {with_insertions(text.preamble, expression.preamble_branches),
+            with_insertions(text.statement, expression.text_branches)};
   }
   if (!text.preamble.empty())
     text.preamble = fmt::format("#line 1 \"preamble\"\n{}\n\n#line 1 \"statement\"", text.preamble);
-  if (expression.is_copy && dtypes[0] != dtypes[1])
-    text.statement = fmt::format("*x0 = convert<{}>(*x1);", cpp_name_of(dtypes[0]));
   return text;
+}
+
+std::vector<std::string> notes_on(const Expression& expression, Span<DType> dtypes) {
+  std::vector<std::string> notes = expression.notes;
+  const auto computes_in_float = [](DType dtype) {
+    return dtype == DType::f32 || dtype == DType::c64 || is_narrow_float(dtype);
+  };
+  const auto has_doubles = [](DType dtype) { return dtype == DType::f64 || dtype == DType::c128; };
+  if (!expression.double_constant_note.empty() && std::ranges::any_of(dtypes, computes_in_float) &&
+      std::ranges::none_of(dtypes, has_doubles)) {
+    notes.push_back(expression.double_constant_note);
+  }
+  return notes;
 }
 
 }  // namespace scalarjit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "core/expression.hpp"
 #include "scalarjit/span.hpp"
@@ -18,6 +19,10 @@ struct UserText {
   std::string statement;
 };
 
+/// Throws if the text reaches past the end of an element of these types.
 UserText user_text(const Expression& expression, Span<DType> dtypes);
+
+/// What a person should know about the text with these types, each in a sentence.
+std::vector<std::string> notes_on(const Expression& expression, Span<DType> dtypes);
 
 }  // namespace scalarjit

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/scanner/text.hpp"
+
 namespace scalarjit {
 namespace {
 
@@ -32,9 +34,15 @@ LogLines split_log_lines(std::string_view text) {
   return lines;
 }
 
-std::string_view numbered_line(std::string_view text, std::size_t number) {
-  const LogLines lines = split_log_lines(text);
-  return number >= 1 && number <= lines.size() ? lines[number - 1] : std::string_view();
+/// The line of `file` with this number, or else its last line before that which is not blank.
+scanner::Line nearest_line(std::string_view text, std::string_view file, std::size_t number) {
+  scanner::Line nearest{file, 1, {}};
+  for (const scanner::Line& line : scanner::numbered_lines(text, file)) {
+    const bool is_blank = line.text.find_first_not_of(" \t") == not_found;
+    if (line.file == file && line.number <= number && !is_blank && !line.text.starts_with("#line "))
+      nearest = line;
+  }
+  return nearest;
 }
 
 /// Takes `prefix` and the number after it from the front of `text`. Gives 0 if they are not there.
@@ -87,7 +95,8 @@ std::optional<UserPlace> user_place_in(const KernelSource& source, const LogLine
       const std::size_t column = take_number_after(rest, ":");
       const std::size_t start = source.text.find(fmt::format("#line 1 \"{}\"\n", file));
       if (column == 0 || start == not_found) return UserPlace{file, line};
-      const std::string_view rendered = numbered_line(std::string_view(source.text).substr(start), line + 1);
+      const std::string_view rendered =
+          nearest_line(std::string_view(source.text).substr(start), file, line).text;
       return UserPlace{file, line, rendered.substr(0, column - 1)};
     }
     if (const std::size_t at = rest.rfind(" at line "); at != not_found) {
@@ -114,16 +123,35 @@ std::optional<UserPlace> blame(const KernelSource& source, const LogLines& lines
   return std::nullopt;
 }
 
+/// The start of a rendered line without codegen's markers. A fault inside one belongs to the branch after it.
+std::string without_markers(std::string_view rendered) {
+  std::string own;
+  std::vector<bool> open_is_marker;
+  int open_types = 0;
+  while (!rendered.empty()) {
+    std::size_t length = 1;
+    if (rendered.starts_with(pairing_marker)) {
+      length = pairing_marker.size();
+      if (open_types++ == 0) open_is_marker.push_back(true);
+    } else if (open_types > 0) {
+      if (rendered.starts_with(pairing_marker_end)) length = pairing_marker_end.size(), --open_types;
+    } else if (rendered.size() > 1 &&
+               widening_marker.starts_with(rendered.substr(0, widening_marker.size()))) {
+      length = std::min(widening_marker.size(), rendered.size());
+    } else {
+      const bool closes = rendered[0] == ')' && !open_is_marker.empty();
+      if (!closes || !open_is_marker.back()) own += rendered[0];
+      if (closes) open_is_marker.pop_back();
+      if (rendered[0] == '(') open_is_marker.push_back(false);
+    }
+    rendered.remove_prefix(length);
+  }
+  return own;
+}
+
 /// Rendering adds only space and markers to a line, so its other characters lead back into the user's.
 std::string caret_under(std::string_view line, std::string_view rendered_before) {
-  std::string before(rendered_before);
-  for (std::size_t at = 0; (at = before.find(widening_marker, at)) != not_found;) {
-    before.erase(at, widening_marker.size());
-  }
-  // A fault inside a marker belongs to the branch that follows it.
-  for (std::size_t length = widening_marker.size(); length >= widening_marker.find(':'); --length) {
-    if (before.ends_with(widening_marker.substr(0, length))) before.resize(before.size() - length);
-  }
+  const std::string before = without_markers(rendered_before);
   const auto position = static_cast<std::size_t>(std::ranges::count_if(before, is_visible_character));
   std::string caret;
   for (const char byte : before_visible(line, position)) {
@@ -146,11 +174,9 @@ CompileError explain_compile_log(const KernelSource& source, const std::string& 
 
   // The fault may lie in what codegen put after the user's last line.
   const std::string_view text = place->file == "preamble" ? source.preamble : source.expression;
-  const LogLines own = split_log_lines(text.substr(0, text.find_last_not_of(" \t\n") + 1));
-  const std::size_t number = std::clamp<std::size_t>(place->line, 1, own.size());
-  const std::string_view line = own[number - 1];
+  const auto [file, number, line] = nearest_line(text, place->file, place->line);
   const std::string caret = caret_under(line, number == place->line ? place->before.value_or("") : line);
-  return {fmt::format("line {} of the {}: {}\n  {}\n  {}", number, place->file, reason, line, caret), log,
+  return {fmt::format("line {} of the {}: {}\n  {}\n  {}", number, file, reason, line, caret), log,
           source.text};
 }
 

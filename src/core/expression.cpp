@@ -1,17 +1,19 @@
 #include "core/expression.hpp"
 
-#include <fmt/format.h>
-
-#include <charconv>
-#include <map>
-#include <optional>
+#include <algorithm>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/scanner/branches.hpp"
-#include "core/scanner/inference.hpp"
-#include "scalarjit/strided_shape.hpp"
+#include "core/scanner/effects.hpp"
+#include "core/scanner/grammar.hpp"
+#include "core/scanner/helpers.hpp"
+#include "core/scanner/literals.hpp"
+#include "core/scanner/operands.hpp"
+#include "core/scanner/readings.hpp"
+#include "core/scanner/words.hpp"
+#include "core/scanner/work.hpp"
 
 namespace scalarjit {
 namespace {
@@ -24,12 +26,7 @@ std::string clean_text(std::string_view text, std::string_view origin) {
   if (text.size() > max_text_bytes) {
     fail(ErrorCode::limit, "the {} has {} bytes, past the limit of 64 KiB", origin, text.size());
   }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  std::string clean;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (!text.substr(at).starts_with("\r\n")) clean += text[at] == '\r' ? '\n' : text[at];
-  }
-  return clean;
+  return scanner::with_plain_line_ends(text);
 }
 
 void check_kernel_options(const KernelOptions& options) {
@@ -47,173 +44,113 @@ void check_kernel_options(const KernelOptions& options) {
   }
 }
 
-/// The k of a name such as `xk`.
-std::optional<unsigned> number_after(char letter, std::string_view name) {
-  if (name.size() < 2 || name[0] != letter || (name[1] == '0' && name.size() > 2)) return {};
-  unsigned number = 0;
-  const auto [end, error] = std::from_chars(name.data() + 1, name.data() + name.size(), number);
-  if (error != std::errc{} || end != name.data() + name.size()) return {};
-  return number;
-}
-
-bool is_provided(std::string_view name) {
-  return name == "i" || number_after('x', name) || number_after('s', name) || number_after('i', name);
-}
-
-/// The positions in the expression of the operands, scalars and indices that no name of the user's hides.
-std::vector<int> find_mentions(const Program& program) {
-  // A preamble may well define a Bessel function i0, or a constant s1.
-  std::map<std::string_view, int> hidden_until;
-  const Tokens& tokens = program.expression.tokens;
-  for (int at = 0; at < program.preamble.tokens.size(); ++at) {
-    const Token& token = program.preamble.tokens[at];
-    const bool is_global = program.preamble.declares[at] && token.parent == scanner::nowhere;
-    if (is_global && !token.is("i") && token.text[0] != 'x') hidden_until[token.text] = tokens.size();
-  }
-
-  std::vector<int> mentions;
-  for (int at = 0; at < tokens.size(); ++at) {
-    if (!is_provided(tokens[at].text) || tokens[at - 1].is_any({".", "->", "::"})) continue;
-    int& end = hidden_until.try_emplace(tokens[at].text, scanner::nowhere).first->second;
-    if (program.expression.declares[at]) end = std::max(end, scanner::scope_end(tokens, at));
-    if (at > end) mentions.push_back(at);
-  }
-  return mentions;
-}
-
-/// The operands, scalars and indices that the bodies of macros name.
-std::vector<Token> find_macro_mentions(const Program& program) {
-  std::vector<Token> mentions;
-  for (const scanner::Unit* unit : {&program.preamble, &program.expression}) {
-    for (const std::vector<Token>& line : unit->tokens.directives()) {
-      if (line.size() < 3 || !line[0].is("define")) continue;
-      const bool has_parameters = line[2].is("(") && line[2].offset == line[1].offset + line[1].text.size();
-      const auto body = has_parameters ? std::ranges::find(line, ")", &Token::text) : line.begin() + 2;
-      for (auto token = body; token != line.end(); ++token) {
-        const bool is_parameter = std::ranges::find(line.begin(), body, token->text, &Token::text) != body;
-        if (is_provided(token->text) && !is_parameter) mentions.push_back(*token);
-      }
+/// The expression's tokens without needless semicolons, with a space after each.
+std::string skeleton_of(const Program& program) {
+  const Tokens& tokens = program.tokens;
+  std::string skeleton;
+  for (int at = program.start; at < tokens.size(); ++at) {
+    if (!tokens[at].is(";") || (!skeleton.empty() && !tokens[at + 1].is_any({";", ""}))) {
+      skeleton.append(tokens[at].text).append(tokens[at].is_from_macro() ? "# " : " ");
     }
   }
-  return mentions;
-}
-
-/// Records an index, or makes room for an operand and returns its number.
-std::optional<unsigned> note_mention(const Token& token, Expression& expression) {
-  if (token.is("i")) expression.uses_flat_index = true;
-  if (const auto axis = number_after('i', token.text); axis && *axis < max_rank) {
-    expression.coordinates |= std::uint32_t{1} << *axis;
-  }
-  const auto operand = number_after('x', token.text);
-  if (operand && *operand >= max_operands) {
-    fail(ErrorCode::limit, "{} is past the limit of {} operands, x0 to x{}", token.text, max_operands,
-         max_operands - 1);
-  }
-  if (operand && *operand >= expression.kinds.size()) expression.kinds.resize(*operand + 1);
-  return operand;
-}
-
-void read_mentions(const Program& program, Expression& expression) {
-  const Tokens& tokens = program.expression.tokens;
-  std::vector<std::vector<int>> mentions(max_operands);
-  for (const int at : find_mentions(program)) {
-    if (const auto scalar = number_after('s', tokens[at].text);
-        scalar && *scalar >= expression.scalars.size()) {
-      tokens.reject(tokens[at].offset, fmt::format("{} has no type: the kernel declares {} scalar type(s)",
-                                                   tokens[at].text, expression.scalars.size()));
-    }
-    const auto operand = note_mention(tokens[at], expression);
-    if (!operand || is_raw(expression.kinds[*operand])) continue;
-    scanner::reject_neighbours(tokens, at);
-    mentions[*operand].push_back(at);
-  }
-  for (const Token& token : find_macro_mentions(program)) {
-    const auto operand = note_mention(token, expression);
-    if (operand && expression.kinds[*operand] == OperandKind::automatic) {
-      expression.kinds[*operand] = OperandKind::inout;
-    }
-  }
-
-  for (std::size_t operand = 0; operand < expression.kinds.size(); ++operand) {
-    OperandKind& kind = expression.kinds[operand];
-    if (kind == OperandKind::out && mentions[operand].empty() && program.macros.empty()) {
-      fail(ErrorCode::invalid_argument, "x{0} is stated as out, but the expression never assigns *x{0}",
-           operand);
-    }
-    if (kind == OperandKind::automatic) kind = scanner::infer_kind(program, std::move(mentions[operand]));
-  }
-}
-
-void note_type_names(const Tokens& tokens, Expression& expression) {
-  const auto note = [&](const Token& token) {
-    const auto has = [&](std::string_view part) { return token.text.find(part) != std::string_view::npos; };
-    if (!token.is_name()) return;
-    expression.names_narrow_float |= has("half") || has("bfloat16") || has("float8");
-    expression.names_complex |= has("complex") || token.is_any({"real", "imag", "conj", "arg"});
-  };
-  for (int at = 0; at < tokens.size(); ++at) note(tokens[at]);
-  for (const std::vector<Token>& directive : tokens.directives()) std::ranges::for_each(directive, note);
+  return skeleton;
 }
 
 /// Whether the text has only operands, scalars, indices, numbers and operators that no value can upset. `&`
 /// is left out because it may take an address.
-bool is_plain_arithmetic(const Tokens& tokens) {
-  for (int at = 0; at < tokens.size(); ++at) {
-    const Token& token = tokens[at];
+bool is_plain_arithmetic(const Program& program) {
+  for (int at = program.start; at < program.tokens.size(); ++at) {
+    const Token& token = program.tokens[at];
     const bool is_number =
         token.kind == Token::Kind::literal && token.text.find('"') == std::string_view::npos;
     const bool is_operator =
         token.is_any({";", "(", ")",  "=",  "+=", "-=", "*=", "+",  "-",  "*", "?", ":",
                       "<", ">", "<=", ">=", "==", "!=", "!",  "&&", "||", "|", "^", "~"});
-    if (!is_number && !is_operator && !is_provided(token.text)) return false;
+    if (!is_number && !is_operator && !(scanner::is_provided(token.text) && program.is_built_in(at)))
+      return false;
   }
-  return tokens.directives().empty();
+  return !program.has_unread_text;
 }
 
-/// The tokens between the leading and the trailing semicolons, with a space after each.
-std::string skeleton_of(const Tokens& tokens) {
-  std::string skeleton;
-  for (int at = 0; at < tokens.size(); ++at) {
-    if (!tokens[at].is(";") || (!skeleton.empty() && !tokens[at + 1].is_any({";", ""}))) {
-      skeleton.append(tokens[at].text).append(" ");
+/// Unused helpers are compiled too, so their words count.
+void note_vocabulary(const Program& program, Expression& expression) {
+  scanner::find_overloads(program, expression.overloads);
+  for (int at = 0; at < program.tokens.size(); ++at) {
+    const std::string_view name = program.tokens[at].text;
+    const scanner::Word* word = program.tokens[at].is_name() ? scanner::find_word(name) : nullptr;
+    // A type's name always counts, since the scanner may take it for a variable's.
+    if (word != nullptr &&
+        (word->is_cudas || program.is_built_in(at) || scanner::is_known_type(program.tokens[at]))) {
+      expression.vocabulary.insert(word->group);
     }
   }
-  return skeleton;
+  if (!expression.overloads.empty()) expression.vocabulary.insert(Vocabulary::overload);
+  if (program.has_unread_text)
+    expression.vocabulary.insert({Vocabulary::math, Vocabulary::narrow, Vocabulary::complex});
+}
+
+/// Adds what one reading shows, once the kinds are known.
+void note_reading(Program& program, Expression& expression) {
+  scanner::reject_block_level_code(program);
+  scanner::find_effects(program);
+  for (int at = 0; at < program.tokens.size(); ++at) {
+    if (program.role(at).is_used) scanner::check_range(program.tokens[at]);
+    const auto operand = program.numbered('x', at);
+    if (operand && expression.kinds[*operand] == OperandKind::raw_out) program.roles[at].has_effect = true;
+  }
+  note_vocabulary(program, expression);
+  expression.is_copy &= skeleton_of(program) == "* x0 = * x1 " && !program.has_unread_text;
+  expression.is_harmless &= is_plain_arithmetic(program);
+  expression.is_repeatable &= std::ranges::none_of(program.roles, &scanner::Role::has_effect);
+  expression.work = std::max(expression.work, scanner::estimate_work(program));
+  if (expression.double_constant_note.empty())
+    expression.double_constant_note = scanner::find_double_constant(program);
 }
 
 }  // namespace
 
 std::shared_ptr<const Expression> scan_expression(std::string_view text, const KernelOptions& options) {
   check_kernel_options(options);
+  scanner::Readings readings(clean_text(options.preamble, "preamble"), clean_text(text, "expression"));
+  const auto is_empty = [](const Program& each) {
+    return skeleton_of(each).empty() && !each.has_unread_text;
+  };
+  if (std::ranges::all_of(readings.programs, is_empty)) {
+    fail(ErrorCode::invalid_argument, "the expression is empty; write a statement such as '*x0 = *x1'");
+  }
+
   auto expression = std::make_shared<Expression>();
-  expression->text = clean_text(text, "expression");
-  expression->preamble = clean_text(options.preamble, "preamble");
+  expression->text = readings.expression->text().bytes;
+  expression->preamble = readings.preamble->text().bytes;
   expression->kinds = options.kinds;
   expression->scalars = options.scalars;
   expression->fast_math = options.fast_math;
-
-  const Program program(expression->preamble, expression->text);
-  const std::string skeleton = skeleton_of(program.expression.tokens);
-  if (skeleton.empty()) {
-    fail(ErrorCode::invalid_argument, "the expression is empty; write a statement such as '*x0 = *x1'");
-  }
-  read_mentions(program, *expression);
+  scanner::read_operands(readings, *expression);
   std::vector<OperandKind>& kinds = expression->kinds;
+
+  const bool has_raw = std::ranges::any_of(kinds, is_raw);
+  expression->is_copy = kinds.size() == 2 && !has_raw && kinds[1] == OperandKind::in && is_written(kinds[0]);
+  expression->is_harmless = !has_raw && expression->preamble.empty();
+  expression->is_repeatable = !has_raw;
+  for (Program& program : readings.programs) note_reading(program, *expression);
+  if (expression->is_copy) kinds[0] = OperandKind::out;
   if (std::ranges::none_of(kinds, is_written)) {
     fail(ErrorCode::invalid_argument, "the expression writes no operand; assign one, as in '*x0 = *x1'");
   }
 
-  expression->is_copy =
-      skeleton == "* x0 = * x1 " && kinds.size() == 2 && !is_raw(kinds[0]) && kinds[1] == OperandKind::in;
-  if (expression->is_copy) kinds[0] = OperandKind::out;
-  expression->is_harmless = expression->preamble.empty() && std::ranges::none_of(kinds, is_raw) &&
-                            is_plain_arithmetic(program.expression.tokens);
-  expression->is_repeatable = std::ranges::none_of(kinds, is_raw);
-  note_type_names(program.preamble.tokens, *expression);
-  note_type_names(program.expression.tokens, *expression);
-  expression->text_branches = scanner::find_branches(program, program.expression);
-  expression->preamble_branches = scanner::find_branches(program, program.preamble);
+  scanner::Widening widening = scanner::find_widening(readings);
+  expression->text_branches = std::move(widening.expression);
+  expression->preamble_branches = std::move(widening.preamble);
   return expression;
+}
+
+std::shared_ptr<const Expression> with_operand_count(std::shared_ptr<const Expression> expression,
+                                                     std::size_t count) {
+  if (count <= expression->kinds.size() || count > expression->most_operands) return expression;
+  auto longer = std::make_shared<Expression>(*expression);
+  longer->kinds.resize(count, OperandKind::in);
+  longer->is_copy = false;
+  return longer;
 }
 
 }  // namespace scalarjit

@@ -3,17 +3,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/text_facts.hpp"
 #include "scalarjit/options.hpp"
 
 namespace scalarjit {
 
 /// The user's text, and what scanning it has shown.
 struct Expression {
-  /// Without a byte-order mark, and with "\n" line ends.
+  /// Without a byte-order mark, with "\n" line ends, and with included files in place.
   std::string text;
   std::string preamble;
   /// One for each operand, never `automatic`.
@@ -31,13 +33,24 @@ struct Expression {
   /// Whether the text mentions `i`, and bit k for each `ik` that it mentions, other than its own locals.
   bool uses_flat_index = false;
   std::uint32_t coordinates = 0;
-  /// Whether the text or the preamble names a narrow float type, or anything complex.
-  bool names_narrow_float = false;
-  bool names_complex = false;
-  /// The offsets, rising, at which the branches of `?:` operators start. A narrow float converts to and from
-  /// float, so `c ? *x1 : 0` is ambiguous until codegen widens the branches there.
-  std::vector<std::size_t> text_branches;
-  std::vector<std::size_t> preamble_branches;
+  /// Roughly the instructions for one element, with helpers, macros and loops written out. It has no cap.
+  double work = 0;
+  /// A call may pass up to this many operands. Those past `kinds` are named only by text that is never
+  /// compiled.
+  std::size_t most_operands = 0;
+
+  std::set<Vocabulary> vocabulary;
+  Overloads overloads;
+  /// The markers for the branches of `?:`, which codegen puts in where there are narrow floats.
+  Insertions text_branches;
+  Insertions preamble_branches;
+  /// One for each operand that the text mentions.
+  std::vector<SizeNeeded> sizes_needed;
+
+  /// For people: why each operand that was not stated so became `inout`, and a warning about a `double`
+  /// constant that applies only where the operands are narrower.
+  std::vector<std::string> notes;
+  std::string double_constant_note;
 
   bool operator==(const Expression&) const = default;
 };
@@ -45,6 +58,11 @@ struct Expression {
 /// Checks the limits, infers the kinds and finds the faults that a compiler would report poorly or not at
 /// all.
 std::shared_ptr<const Expression> scan_expression(std::string_view text, const KernelOptions& options = {});
+
+/// The expression for a call with `count` operands: with inputs that it ignores, if `most_operands` allows
+/// them.
+std::shared_ptr<const Expression> with_operand_count(std::shared_ptr<const Expression> expression,
+                                                     std::size_t count);
 
 constexpr bool is_raw(OperandKind kind) { return kind == OperandKind::raw || kind == OperandKind::raw_out; }
 constexpr bool is_read(OperandKind kind) { return kind != OperandKind::out && kind != OperandKind::raw_out; }

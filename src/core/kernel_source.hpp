@@ -25,7 +25,10 @@ struct KernelSource {
   std::string schedule;
 };
 
-/// Codegen puts this before branches of `?:` in the user's text. Diagnostics take it out again.
+/// Codegen puts these before branches of `?:` in the user's text, and diagnostics take them out again. The
+/// pairing marker holds the other branch's type, and its bracket closes after the branch.
 inline constexpr std::string_view widening_marker = "sj::wide = ";
+inline constexpr std::string_view pairing_marker = "(sj::Beside<";
+inline constexpr std::string_view pairing_marker_end = ">{}, ";
 
 }  // namespace scalarjit

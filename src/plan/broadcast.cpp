@@ -191,6 +191,7 @@ bool needs_stated_shape(const Expression& expression) {
 
 Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layouts,
                const PrepareOptions& options, const Domain& domain) {
+  expression = with_operand_count(std::move(expression), layouts.size());
   const std::vector<OperandKind>& kinds = expression->kinds;
   if (layouts.size() != kinds.size()) {
     fail(ErrorCode::invalid_argument, "the expression has {} operand(s), x0 to x{}, but the call gives {}",

@@ -29,8 +29,9 @@ void call_staged(const ScalarKernel& kernel, OperandSet endangered, Span<TensorV
   for (std::size_t operand = 0; operand < views.size(); ++operand) {
     if (!endangered[operand]) continue;
     TensorView& view = views[operand];
-    const Staging staging =
-        is_raw(kernel.kinds()[operand]) ? stage_span(view.shape) : stage_elements(view.shape);
+    const Staging staging = operand < kernel.kinds().size() && is_raw(kernel.kinds()[operand])
+                                ? stage_span(view.shape)
+                                : stage_elements(view.shape);
     buffers.push_back(DeviceTensor::empty(view.device, {view.dtype, staging.destination}, stream));
     copy_kernel()({buffers.back(), {view.data, view.dtype, staging.source, view.device}}, {}, stream);
     view = {buffers.back().data(), view.dtype, staging.staged, view.device};

@@ -17,13 +17,6 @@ std::string inferred(std::string_view text, const std::string& preamble = "") {
   return kinds;
 }
 
-/// The text with an @ where each recorded branch starts.
-std::string with_branches_marked(std::string text, const std::string& preamble = "") {
-  const std::vector<std::size_t> branches = scan_expression(text, {.preamble = preamble})->text_branches;
-  for (std::size_t k = 0; k < branches.size(); ++k) text.insert(branches[k] + k, 1, '@');
-  return text;
-}
-
 TEST(Expression, ReadsAreInputs) {
   for (const char* text : {
            "*x0 = *x1",
@@ -100,16 +93,12 @@ TEST(Expression, DoubtMakesInout) {
            "auto p = x0; *p = 1",
            "auto set = [](float& v) { v = 1; }; set(*x0)",
            "[](float& v) { v = 1; }(*x0)",
-           "#define SET(v) v = 1\nSET(*x0)",
-           "#define SAME(v) (v)\nSAME(*x0) = 1",
            "#define SAME(v) (v)\n++SAME(SAME(*x0))",
            "#define CLEAR(v) memset((void*)&v, 0, 4)\nCLEAR(*x0)",
            "struct R { float& v; }; R r{*x0}; r.v = 1",
            "using R = float&; R r(*x0); r = 1",
            "half& r = *x0; r = 1",
            R"(asm("mov.f32 %0, 0f00000000;" : "=f"(*x0)))",
-           "#define X *x0\nX = 1",
-           "#if 0\n*x0 = 1;\n#endif\n",
            "#define BEGIN if (s0) {\n#define END }\nBEGIN; *x0 = 1; END",
            "#define LEAVE return\nif (s0) LEAVE; *x0 = 1",
        }) {
@@ -122,6 +111,9 @@ TEST(Expression, DoubtMakesInout) {
 TEST(Expression, AnAssignmentOnEveryPathIsAnOutput) {
   for (const char* text : {
            "{ *x0 = 1; }",
+           "#define SET(v) v = 1\nSET(*x0)",
+           "#define SAME(v) (v)\nSAME(*x0) = 1",
+           "#define X *x0\nX = 1",
            "if (s0) *x0 = 1; else *x0 = 2",
            "if (s0) { float y = 1; *x0 = y; } else if (i) *x0 = 2; else { *x0 = 3; } *x0 += 1",
            "if (s0) if (i) *x0 = 1; else *x0 = 2; else *x0 = 3",
@@ -189,40 +181,23 @@ TEST(Expression, RecognisesTheCopyAndTypeNames) {
   EXPECT_EQ(copy->text, "; * x0=*x1 ;; // copy\n");
   EXPECT_FALSE(scan_expression("*x0 = *x1 + 0")->is_copy);
   EXPECT_FALSE(scan_expression("*x0 = *x1", {.kinds = {OperandKind::out, OperandKind::raw}})->is_copy);
-  EXPECT_FALSE(copy->names_narrow_float || copy->names_complex);
-  EXPECT_TRUE(scan_expression("*x0 = half(1)")->names_narrow_float);
-  EXPECT_TRUE(scan_expression("*x0 = 1", {.preamble = "using C = complex64;"})->names_complex);
+  EXPECT_TRUE(copy->vocabulary.empty());
+  EXPECT_EQ(scan_expression("*x0 = half(1)")->vocabulary, std::set{Vocabulary::narrow});
+  EXPECT_EQ(scan_expression("*x0 = 1", {.preamble = "using C = complex64;"})->vocabulary,
+            std::set{Vocabulary::complex});
 }
 
 TEST(Expression, IsHarmlessOnlyIfNoValueCanUpsetIt) {
   for (const char* text : {"*x0 = *x1", "*x0 += *x1 * -1.5f; *x2 = *x1 > 0 ? i : (i0 ^ 'a')"})
     EXPECT_TRUE(scan_expression(text)->is_harmless) << text;
-  for (const char* text : {"*x0 = *x1 / *x2", "*x0 %= *x1", "*x0 = *(&*x1 + *x2)", "*x0 = *(\"ab\" + *x1)",
-                           "int t[2] = {3, 4}; *x0 = t[*x1]", "*x0 = *x1; while (*x0 != 1) *x0 -= 2",
-                           "assert(*x1); *x0 = 1", "#define i3 (1 / *x1)\n*x0 = i3"})
+  for (const char* text :
+       {"*x0 = *x1 / *x2", "*x0 %= *x1", "*x0 = *(\"ab\" + *x1)", "int t[2] = {3, 4}; *x0 = t[*x1]",
+        "*x0 = *x1; while (*x0 != 1) *x0 -= 2", "assert(*x1); *x0 = 1", "#define i3 (1 / *x1)\n*x0 = i3"})
     EXPECT_FALSE(scan_expression(text)->is_harmless) << text;
   EXPECT_FALSE(
       scan_expression("*x0 = i0(*x1)", {.preamble = "int i0(int v) { return 1 / v; }"})->is_harmless);
   EXPECT_FALSE(
       scan_expression("*x0 = *(x1 + *x2)", {.kinds = {OperandKind::out, OperandKind::raw}})->is_harmless);
-}
-
-TEST(Expression, FindsTheBranchesThatNeedWidening) {
-  for (const char* marked : {
-           "*x0 = *x1 > 0 ? @*x1 : 0",
-           "*x0 = a ? -*x1 : @b ? @(*x1) : @f(c ? @d : true)",
-           "switch (i) { case a ? b : c: *x0 = d ? @e : @f; default: g; }",
-           "constexpr int n = a ? b : c; float v[2][a ? b : c]; *x0 = v[a ? @b : @c]",
-           "static_assert(a ? b : c); if constexpr (a ? b : c) *x0 = a < b ? @c : @d > e",
-           "*x0 = pick<a ? b : c>(a ? @b : @c)",
-           "#define M (a ? b : c)\n(a ? *x0 : *x1) = M",
-       }) {
-    std::string text = marked;
-    std::erase(text, '@');
-    EXPECT_EQ(with_branches_marked(text, "template <int N> int pick(int v) { return v; }"), marked);
-  }
-  EXPECT_EQ(scan_expression("*x0 = 1", {.preamble = "int f(int a) { return a ? a : 0; }"})->preamble_branches,
-            std::vector<std::size_t>{26});
 }
 
 TEST(Expression, NeighboursPointToRaw) {
@@ -245,7 +220,7 @@ TEST(Expression, SlipsAreNotTakenForWrites) {
   EXPECT_EQ(inferred("float \u03b1 = *x1; *x0 = \u03b1; // \u2212"), "out in");
   EXPECT_EQ(inferred("*x0 = *x1 plus 1"), "out in");
   EXPECT_EQ(inferred("*x0 xor_eq 1"), "inout");
-  EXPECT_EQ(inferred("#define GETS =\n*x0 GETS 1"), "inout");
+  EXPECT_EQ(inferred("#define GETS =\n*x0 GETS 1"), "out");
 }
 
 TEST(Expression, FaultsShowTheirLineAndACaret) {

@@ -41,7 +41,8 @@ std::string explanation_json(const Case& item, const Inspection& seen, Architect
                  {"index_bits", seen.index_bits},
                  {"weighed", Json::array()},
                  {"kernel", seen.kernel_name},
-                 {"signature", seen.signature}};
+                 {"signature", seen.signature},
+                 {"notes", seen.notes}};
   for (const Inspection::Operand& operand : seen.operands) {
     object["operands"].push_back({{"dtype", name_of(operand.dtype)},
                                   {"kind", name_of(operand.kind)},
@@ -72,6 +73,7 @@ std::string explanation_text(const Case& item, const Inspection& seen, Architect
   row("index width", fmt::format("{} bits", seen.index_bits));
   row("kernel", seen.kernel_name);
   row("signature", seen.signature);
+  for (const std::string& note : seen.notes) row("note", note);
   std::string_view label = "weighed";
   for (const auto& [plan, cost] : seen.weighed)
     row(std::exchange(label, ""), fmt::format("{:.3f}  {}", cost, plan));

@@ -26,8 +26,10 @@ struct FileOperand {
 };
 
 std::vector<FileOperand> deal_files(const Case& item, const RunFileArguments& arguments) {
-  const std::vector<OperandKind> kinds = scan_expression(item.expression, item.options)->kinds;
   const std::vector<std::string> inputs = operand_words(arguments.kernel);
+  const std::vector<OperandKind> kinds = with_operand_count(scan_expression(item.expression, item.options),
+                                                            inputs.size() + arguments.outputs.size())
+                                             ->kinds;
   const auto written = static_cast<std::size_t>(std::ranges::count_if(kinds, is_written));
   if (arguments.outputs.size() != written || inputs.size() != kinds.size() - written) {
     std::vector<std::string> roles;

@@ -1,13 +1,18 @@
 #pragma once
 
-#include <cstddef>
-#include <vector>
-
-#include "core/scanner/declarations.hpp"
+#include "core/scanner/readings.hpp"
+#include "core/text_facts.hpp"
 
 namespace scalarjit::scanner {
 
-/// The offsets, rising, of the `?:` branches that could be narrow floats, outside constant expressions.
-std::vector<std::size_t> find_branches(const Program& program, const Unit& unit);
+struct Widening {
+  Insertions preamble;
+  Insertions expression;
+};
+
+/// A narrow float converts to and from float, so `c ? *x1 : 0` is ambiguous. These are the markers that make
+/// such a branch a float. Beside a branch of its own type it stays as it is, and the compiler decides which
+/// holds.
+Widening find_widening(const Readings& readings);
 
 }  // namespace scalarjit::scanner

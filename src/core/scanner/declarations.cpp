@@ -1,6 +1,7 @@
 #include "core/scanner/declarations.hpp"
 
-#include "core/dtype.hpp"
+#include "core/scanner/grammar.hpp"
+#include "core/scanner/statements.hpp"
 
 namespace scalarjit::scanner {
 namespace {
@@ -11,196 +12,237 @@ bool begins_declaration(const Tokens& tokens, int at) {
          (tokens[at - 1].is("(") && tokens[at - 2].is("for"));
 }
 
-/// Whether a type stands before the name at `at`.
-bool follows_type(const Tokens& tokens, int at) {
-  int type = at - 1;
-  while (tokens[type].is_any({"*", "&", "&&"})) --type;
-  const Token& last = tokens[type];
-  // `half` is also a natural name for a variable, as in `half * *x1`.
-  if (is_known_type(last) && !last.is("half")) return true;
-  if (last.is(")") && tokens[last.partner - 1].is("decltype")) return true;
-  if (last.is_name() && type == at - 1) return !is_keyword(last);
-  const bool has_body = tokens[at + 1].is("(") && tokens[tokens.after(at + 1)].is("{");
-  if (has_body && (last.is_name() || last.is(">")) && !is_keyword(last)) return true;
-
-  // `a * b` and `a < b > c` are also expressions, but useless ones at the start of a statement.
-  if (last.is(">")) type = template_start(tokens, type) - 1;
-  if (!tokens[type].is_name() || is_keyword(tokens[type])) return false;
-  return tokens[type].is("complex") ||
-         (begins_declaration(tokens, type) && tokens[at + 1].is_any({"=", ";", "{", ":"}));
+/// Words that may stand between the parts of a declaration, and are never the declared name.
+bool is_specifier(const Token& token) {
+  return token.is_any({"constexpr",    "static",     "inline",       "struct",          "class",
+                       "union",        "enum",       "typename",     "template",        "namespace",
+                       "operator",     "noexcept",   "mutable",      "decltype",        "friend",
+                       "typedef",      "__device__", "__host__",     "__forceinline__", "__noinline__",
+                       "__constant__", "__shared__", "__restrict__", "__attribute__"});
 }
 
-/// The last token of the statement that starts at `at`.
-int statement_end(const Tokens& tokens, int at) {
-  int open_ifs = 0;
-  for (; at < tokens.size() && !tokens[at].closes(); at = tokens.after(at)) {
-    if (tokens[at].is("if")) ++open_ifs;
-    const bool is_block = tokens[at].is("{") && tokens[at - 1].is_any({")", "else", "mutable"});
-    if (!is_block && !tokens[at].is(";")) continue;
-    if (!tokens[tokens.after(at)].is("else") || open_ifs-- == 0) return tokens.after(at) - 1;
-  }
-  return at - 1;
-}
+/// Reads the program from the front, and keeps the names that are in scope.
+class DeclarationFinder {
+ public:
+  explicit DeclarationFinder(Program& program) : program_(program), tokens_(program.tokens) {}
 
-/// The `(` of the parameters, if the declarator is a function or a variable that holds a lambda.
-int parameters_of(const Tokens& tokens, int declarator) {
-  const bool is_lambda = tokens[declarator + 1].is("=") && tokens[declarator + 2].is("[");
-  const int open = is_lambda ? tokens.after(declarator + 2) : declarator + 1;
-  if (!tokens[open].is("(")) return nowhere;
-  const bool has_body = tokens[tokens.after(open)].is_any({"{", "->", "const", "noexcept", "mutable"});
-  return has_body || is_known_type(tokens[declarator - 1]) ? open : nowhere;
-}
-
-std::vector<bool> find_declarators(const Tokens& tokens, const Names& macros) {
-  std::vector<bool> declares(tokens.size());
-  // For each open bracket, whether a name after a comma is declared too, as in `float a, b` and `auto [a,
-  // b]`.
-  std::vector<bool> in_list = {false};
-  for (int at = 0; at < tokens.size(); ++at) {
-    const Token& token = tokens[at];
-    if (token.opens()) {
-      in_list.push_back(token.is("[") &&
-                        tokens[at - (tokens[at - 1].is_any({"&", "&&"}) ? 2 : 1)].is("auto"));
-    } else if (token.closes()) {
-      in_list.pop_back();
-      if (token.is("}") && tokens[token.partner - 1].is(")") && !tokens[at + 1].is(","))
-        in_list.back() = false;
-    } else if (token.is(";")) {
-      in_list.back() = false;
-    } else if (token.is_name() && !is_keyword(token) && !is_known_type(token)) {
-      const int separator = at - (tokens[at - 1].is_any({"*", "&"}) ? 2 : 1);
-      const bool is_listed = in_list.back() && tokens[separator].is_any({",", "["}) &&
-                             tokens[at + 1].is_any({"=", ",", ";", "[", "]", "(", "{"});
-      declares[at] = is_listed || (follows_type(tokens, at) && !macros.contains(tokens[at - 1].text));
-      if (declares[at]) in_list.back() = true;
+  void run() {
+    for (int at = 0; at < tokens_.size(); ++at) {
+      const Token& token = tokens_[at];
+      if (token.opens()) {
+        open(at);
+      } else if (token.closes()) {
+        levels_.pop_back();
+        const bool ends_body = tokens_[token.partner - 1].is_any({")", "const", "noexcept"}) ||
+                               token.partner == levels_.back().body;
+        if (token.is("}") && ends_body && !tokens_[at + 1].is(",")) levels_.back() = {};
+      } else if (token.is(";")) {
+        levels_.back() = {};
+      } else if (token.is_name()) {
+        read_name(at);
+      }
     }
   }
-  return declares;
-}
 
-/// Whether the text may declare a reference to something mutable. Without one, no call changes an argument.
-bool may_bind_reference(const Tokens& tokens) {
-  for (int at = 0; at < tokens.size(); ++at) {
-    if (tokens[at].is("decltype")) return true;
-    const bool follows_name = tokens[at - 1].is_name() || tokens[at - 1].is_any({">", ">>"});
-    const bool precedes_value = tokens[at + 1].kind == Token::Kind::literal || tokens[at + 1].is("*");
-    const bool is_const = tokens[at - 1].is("const") || tokens[at - 2].is("const");
-    if (tokens[at].is_any({"&", "&&"}) && follows_name && !precedes_value && !is_const) return true;
+ private:
+  /// What is known within one pair of brackets.
+  struct Level {
+    bool in_list = false;  ///< A name after a comma is declared too, as in `float a, b` and `auto [a, b]`.
+    bool in_typedef = false;
+    bool in_enum = false;
+    bool is_static = false;
+    bool is_constant = false;
+    int body = nowhere;          ///< Of the latest function.
+    int template_end = nowhere;  ///< The `>` of the latest `template <...>`.
+  };
+
+  void open(int at) {
+    const bool binds =
+        tokens_[at].is("[") && tokens_[at - (tokens_[at - 1].is_any({"&", "&&"}) ? 2 : 1)].is("auto");
+    const bool is_enum = tokens_[at].is("{") && levels_.back().in_enum;
+    levels_.push_back({.in_list = binds || is_enum, .in_enum = is_enum});
   }
-  return false;
-}
 
-/// Whether a directive could assign to a macro's argument, or take its address.
-bool may_write_in_macro(const std::vector<Token>& directive) {
-  for (std::size_t at = 0; at < directive.size(); ++at) {
-    const Token& token = directive[at];
-    const bool precedes_literal = at + 1 < directive.size() && directive[at + 1].kind == Token::Kind::literal;
-    if (token.assigns() || token.is_any({"++", "--", "##", "asm", "__asm__"})) return true;
-    if (token.is("&") && !precedes_literal) return true;
-    if (token.is("&&") && at > 0 && is_known_type(directive[at - 1])) return true;
+  void read_name(int at) {
+    const Token& token = tokens_[at];
+    Level& level = levels_.back();
+    level.in_typedef |= token.is("typedef");
+    level.in_enum |= token.is("enum");
+    level.is_static |= token.is_any({"static", "thread_local", "extern"});
+    level.is_constant |= token.is_any({"constexpr", "__constant__"});
+    if (token.is("template") && tokens_[at + 1].is("<")) level.template_end = end_of_template(at + 1);
+    if (is_keyword(token) || is_specifier(token) || (is_known_type(token) && !names_a_half(at))) return;
+
+    const int separator = at - (tokens_[at - 1].is_any({"*", "&"}) ? 2 : 1);
+    const bool starts_enum = level.in_enum && tokens_[separator].is("{");
+    const bool is_listed = level.in_list && (tokens_[separator].is_any({",", "["}) || starts_enum) &&
+                           (tokens_[at + 1].is_any({"=", ",", ";", "[", "]", "(", "{"}) || level.in_enum);
+    if (is_listed || follows_type(at)) {
+      declare(at);
+      const bool is_parameter = tokens_[token.parent].is("(") && !is_keyword(tokens_[token.parent - 1]);
+      level.in_list = at > level.template_end && !is_parameter;
+    } else if (!tokens_[at - 1].is_any({".", "->", "::"})) {
+      resolve(at);
+    }
   }
-  return false;
-}
 
-/// The parameters after the `(` at `open` that are mutable references.
-Arguments mutable_parameters(const Tokens& tokens, int open) {
-  const int close = tokens[open].partner;
-  Arguments found = 0;
-  for (int at = open + 1, start = open; at <= close; at = tokens.after(at)) {
-    if (tokens[at].is("...")) return has_mutable_reference(tokens, open, close) ? all_arguments : 0;
-    if (at != close && !tokens[at].is(",")) continue;
-    if (has_mutable_reference(tokens, start, at)) found |= argument_at(tokens, open, at - 1);
-    start = at;
+  /// `half` is also a natural name for a variable.
+  [[nodiscard]] bool names_a_half(int at) const {
+    return tokens_[at].is("half") && !tokens_[at + 1].is_name() &&
+           !tokens_[at - 1].is_any({"const", "volatile"}) &&
+           (is_known_type(tokens_[at - 1]) || visible_.contains("half"));
   }
-  return found;
-}
 
-bool is_number(const Tokens& tokens, int declarator) {
-  const Token& type = tokens[declarator - 1];
-  return is_known_type(type) && !type.is_any({"auto", "const", "volatile"});
-}
+  [[nodiscard]] int end_of_template(int open) const {
+    int at = open;
+    for (int depth = 0; !tokens_[at].is_any({";", "{", ""}) && !tokens_[at].closes();
+         at = tokens_.after(at)) {
+      depth += tokens_[at].is("<") ? 1 : tokens_[at].is_any({">", ">>"}) ? -std::ssize(tokens_[at].text) : 0;
+      if (depth <= 0 || at - open > longest_head) break;
+    }
+    return at;
+  }
+
+  [[nodiscard]] bool is_kind(int at, Declaration::Kind kind) const {
+    const Declaration* declaration = program_.declaration_of(at);
+    return declaration != nullptr && declaration->kind == kind;
+  }
+
+  /// Whether a type stands before the name at `at`.
+  [[nodiscard]] bool follows_type(int at) const {
+    int type = at - 1;
+    while (tokens_[type].is_any({"*", "&", "&&", "..."})) --type;
+    const Token& last = tokens_[type];
+    if (last.is_name() && type == at - 1) {
+      // After a word such as `static` or `const` the type may be still to come.
+      const bool is_type_itself =
+          (is_specifier(last) || last.is_any({"const", "volatile"})) && is_type_here(at);
+      return !is_keyword(last) && !is_type_itself && !(last.is("namespace") && tokens_[type - 1].is("using"));
+    }
+    if (is_kind(type, Declaration::Kind::variable) || is_provided(last.text)) return false;
+    if (is_known_type(last) || is_kind(type, Declaration::Kind::type)) return true;
+    if (last.is_any({"class", "typename"})) return true;
+    if (last.is(")") && tokens_[last.partner - 1].is("decltype")) return true;
+    if (last.is("}") && levels_.back().in_typedef) return true;
+    const bool has_body = tokens_[at + 1].is("(") && tokens_[tokens_.after(at + 1)].is("{");
+    if (has_body && (last.is_name() || last.is(">")) && !is_keyword(last)) return true;
+
+    // `a * b` and `a < b > c` are also expressions, but useless ones at the start of a statement.
+    if (last.is(">")) type = template_start(tokens_, type) - 1;
+    if (!tokens_[type].is_name() || is_keyword(tokens_[type]) || is_kind(type, Declaration::Kind::variable))
+      return false;
+    return tokens_[type].is("complex") || is_kind(type, Declaration::Kind::type) ||
+           (begins_declaration(tokens_, type) && tokens_[at + 1].is_any({"=", ";", "{", ":"}));
+  }
+
+  /// Whether the name at `at`, which follows a specifier, is the declaration's type.
+  [[nodiscard]] bool is_type_here(int at) const {
+    if (tokens_[at - 1].is_any({"struct", "class", "union", "enum", "namespace"})) return false;
+    const Token& next = tokens_[at + 1];
+    return next.is_name() || next.is_any({"*", "&", "&&", "<", "::"});
+  }
+
+  [[nodiscard]] int scope_end(int at) const {
+    const Level& level = levels_.back();
+    if (at < level.template_end) return end_of_templated(level.template_end);
+    int open = tokens_[at].parent;
+    if (tokens_[open].is("[") || (level.in_enum && is_plain_enum(open))) open = tokens_[open].parent;
+    while (is_nameless_namespace(open)) open = tokens_[open].parent;
+    if (open == nowhere) return tokens_.size();
+    const int close = tokens_[open].partner;
+    if (tokens_[open].is("{")) return close;
+    if (tokens_[open - 1].is_any({"for", "if", "while", "switch"}))
+      return program_.role(open - 1).statement_end;
+    const int body = body_after(tokens_, close);  // Parameters reach through the body that follows them.
+    return body == nowhere ? close : tokens_[body].partner;
+  }
+
+  [[nodiscard]] bool is_plain_enum(int open) const {
+    return tokens_[open].is("{") && (tokens_[open - 1].is("enum") || tokens_[open - 2].is("enum"));
+  }
+  [[nodiscard]] bool is_nameless_namespace(int open) const {
+    return tokens_[open].is("{") && (tokens_[open - 1].is("namespace") || tokens_[open - 2].is("extern"));
+  }
+
+  [[nodiscard]] int end_of_templated(int at) const {
+    const int limit = at + longest_head;
+    while (at < limit && !tokens_[at].is_any({";", "{", ""})) at = tokens_.after(at);
+    return tokens_.after(at) - 1;
+  }
+
+  void declare(int at) {
+    Declaration declaration{.name = at, .scope_end = scope_end(at)};
+    const int before = at - (tokens_[at - 1].is("...") ? 2 : 1);
+    if (levels_.back().in_typedef ||
+        tokens_[before].is_any({"struct", "class", "union", "enum", "typename", "using", "namespace"})) {
+      declaration.kind = Declaration::Kind::type;
+    } else if (tokens_[at + 1].is("=") && lambda_body(tokens_, at + 2) != nowhere) {
+      declaration.body = lambda_body(tokens_, at + 2);
+      if (tokens_[tokens_.after(at + 2)].is("(")) declaration.parameters = tokens_.after(at + 2);
+    } else if (tokens_[at + 1].is("(")) {
+      declaration.body = body_after(tokens_, tokens_[at + 1].partner);
+      if (declaration.body != nowhere || starts_parameters(at + 2)) {
+        declaration.kind = Declaration::Kind::function;
+        declaration.parameters = at + 1;
+        levels_.back().body = declaration.body;
+      }
+    }
+    const int open = tokens_[at].parent;
+    const bool in_namespace =
+        tokens_[open - 1].is("namespace") || tokens_[open - 2].is_any({"namespace", "extern"});
+    const Level& level = levels_.back();
+    declaration.is_global =
+        at < program_.start && at > level.template_end && (open == nowhere || in_namespace);
+    declaration.holds_state = (declaration.is_global || level.is_static) && !level.is_constant &&
+                              declaration.kind == Declaration::Kind::variable && declaration.body == nowhere;
+    const int index = static_cast<int>(program_.declarations.size());
+    program_.roles[at].declares = true;
+    program_.roles[at].declaration = index;
+    program_.declarations.push_back(declaration);
+    program_.declarations_by_name[tokens_[at].text].push_back(index);
+    visible_[tokens_[at].text].push_back(index);
+  }
+
+  /// Tells a prototype from a variable with its value in brackets.
+  [[nodiscard]] bool starts_parameters(int at) const {
+    const Token& next = tokens_[at + 1];
+    return tokens_[at].is(")") || (is_known_type(tokens_[at]) && !next.is("(")) ||
+           (tokens_[at].is_name() &&
+            (next.is_name() || (at < program_.start && next.is_any({"&", "&&", "*", "<"}))));
+  }
+
+  void resolve(int at) {
+    const std::string_view name = tokens_[at].text;
+    const auto found = visible_.find(name);
+    if (found == visible_.end()) return;
+    std::vector<int>& indices = found->second;
+    while (!indices.empty() && program_.declarations[indices.back()].scope_end < at) indices.pop_back();
+    if (indices.empty()) return;
+    Declaration& declaration = program_.declarations[indices.back()];
+    // A preamble may well define a Bessel function i0 or a constant s1, but cannot hide `i` or an operand.
+    if (declaration.name < program_.start && at >= program_.start && (name == "i" || number_after('x', name)))
+      return;
+    program_.roles[at].declaration = indices.back();
+    declaration.mentions.push_back(at);
+  }
+
+  /// How far to look for the end of a declaration's head, which keeps nonsense from taking quadratic time.
+  static constexpr int longest_head = 512;
+
+  Program& program_;
+  const Tokens& tokens_;
+  std::vector<Level> levels_{1};
+  std::unordered_map<std::string_view, std::vector<int>> visible_;
+};
 
 }  // namespace
 
-bool is_keyword(const Token& token) {
-  return token.is_any({"return", "else",   "do",    "case",   "goto",   "sizeof", "if",
-                       "while",  "switch", "for",   "and",    "or",     "not",    "xor",
-                       "bitand", "bitor",  "compl", "not_eq", "and_eq", "or_eq",  "xor_eq"});
-}
+void find_declarations(Program& program) { DeclarationFinder(program).run(); }
 
-bool is_known_type(const Token& token) {
-  return token.is_any({"auto", "const", "volatile", "void", "char", "short", "int", "long", "signed",
-                       "unsigned", "size_t"}) ||
-         std::ranges::any_of(all_dtypes, [&](DType dtype) { return token.is(cpp_name_of(dtype)); });
-}
-
-int template_start(const Tokens& tokens, int close) {
-  int depth = 0;
-  for (int at = close; at >= 0; at = tokens.before(at)) {
-    const Token& token = tokens[at];
-    if (token.opens() || token.assigns() || token.is_any({";", "?", ":", "||", "&&"})) break;
-    if (token.is_any({">", ">>"})) depth += static_cast<int>(token.text.size());
-    if (token.is("<") && --depth == 0) return at;
-  }
-  return nowhere;
-}
-
-bool has_mutable_reference(const Tokens& tokens, int open, int close) {
-  bool is_const = false;
-  for (int at = open + 1; at < close; ++at) {
-    if (tokens[at].is_any({"const", ","})) is_const = tokens[at].is("const");
-    if (tokens[at].is_any({"&", "&&"}) && !is_const) return true;
-  }
-  return false;
-}
-
-Arguments argument_at(const Tokens& tokens, int open, int position) {
-  Arguments argument = 1;
-  bool in_template = false;
-  for (int at = open + 1; at < position && argument != 0; at = tokens.after(at)) {
-    in_template |= tokens[at].is("<");
-    if (tokens[at].is(",")) argument = in_template ? 0 : argument << 1U;
-  }
-  return argument == 0 ? all_arguments : argument;
-}
-
-int scope_end(const Tokens& tokens, int declarator) {
-  int open = tokens[declarator].parent;
-  if (tokens[open].is("[")) open = tokens[open].parent;
-  if (open == nowhere) return tokens.size();
-  const int close = tokens[open].partner;
-  if (tokens[open].is("{")) return close;
-  if (tokens[open - 1].is_any({"for", "if", "while", "switch"})) return statement_end(tokens, open - 1);
-
-  // Parameters reach through the body that follows them.
-  int body = close + 1;
-  while (tokens[body].is_name() || tokens[body].is_any({"->", "&", "*", "::"})) ++body;
-  return tokens[body].is("{") ? tokens[body].partner : close;
-}
-
-Program::Program(std::string_view preamble_text, std::string_view expression_text)
-    : preamble{{preamble_text, "preamble"}}, expression{{expression_text, "expression"}} {
-  binds_references = may_bind_reference(preamble.tokens) || may_bind_reference(expression.tokens);
-  for (const Unit* unit : {&preamble, &expression}) {
-    macros_write |= std::ranges::any_of(unit->tokens.directives(), may_write_in_macro);
-  }
-  for (Unit* unit : {&preamble, &expression}) {
-    const Tokens& tokens = unit->tokens;
-    for (const std::vector<Token>& directive : tokens.directives()) {
-      if (directive.size() > 1 && directive[0].is("define")) macros.insert(directive[1].text);
-    }
-    unit->declares = find_declarators(tokens, macros);
-    for (int at = 0; at < tokens.size(); ++at) {
-      if (!unit->declares[at]) continue;
-      const int open = parameters_of(tokens, at);
-      const bool is_function = open == at + 1 && !tokens[tokens.after(open)].is_any({";", ","});
-      if (is_function || tokens[at - 1].is_any({"struct", "class", "using"}))
-        templates.insert(tokens[at].text);
-      Arguments& written = written_arguments[tokens[at].text];
-      if (open != nowhere) written |= mutable_parameters(tokens, open);
-      if (open == nowhere && !is_number(tokens, at)) written = all_arguments;
-    }
-  }
+bool is_number(const Tokens& tokens, const Declaration& declaration) {
+  const Token& type = tokens[declaration.name - 1];
+  return declaration.kind == Declaration::Kind::variable && is_known_type(type) &&
+         !type.is_any({"auto", "const", "volatile"});
 }
 
 }  // namespace scalarjit::scanner

@@ -4,8 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/scanner/text.hpp"
 
 namespace scalarjit::scanner {
 
@@ -13,15 +16,27 @@ namespace scalarjit::scanner {
 inline constexpr int nowhere = -1;
 
 struct Token {
-  enum class Kind : std::uint8_t { end, name, literal, symbol };
+  /// The preprocessor takes out the last two: the `#` that starts a directive, and the end of its line.
+  enum class Kind : std::uint8_t { end, name, literal, symbol, directive, line_end };
+  /// Whether it came out of a macro, and then whether from an argument or from the macro's body.
+  enum class Origin : std::uint8_t { plain, argument, macro };
 
   Kind kind = Kind::end;
+  Origin origin = Origin::plain;
+  bool is_final = false;  ///< A macro's name within its own expansion, which stays as it is.
   std::string_view text{};
+  /// Where it stands in the text that is rendered. For a token from a macro's body, where the macro is used.
+  const Text* source = nullptr;
   std::size_t offset = 0;
+  std::size_t end = 0;
   int parent = nowhere;   ///< The opening bracket around it.
   int partner = nowhere;  ///< For a bracket, the other one of its pair.
 
   [[nodiscard]] bool is_name() const { return kind == Kind::name; }
+  [[nodiscard]] bool is_number() const {
+    return kind == Kind::literal && (text[0] == '.' || (text[0] >= '0' && text[0] <= '9'));
+  }
+  [[nodiscard]] bool is_from_macro() const { return origin != Origin::plain; }
   [[nodiscard]] bool is(std::string_view wanted) const { return text == wanted; }
   [[nodiscard]] bool is_any(std::initializer_list<std::string_view> wanted) const {
     return std::ranges::find(wanted, text) != wanted.end();
@@ -29,40 +44,45 @@ struct Token {
   [[nodiscard]] bool opens() const { return is_any({"(", "[", "{"}); }
   [[nodiscard]] bool closes() const { return is_any({")", "]", "}"}); }
   [[nodiscard]] bool assigns() const {
-    return is_any({"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="});
+    return text.ends_with('=') && kind == Kind::symbol && !is_any({"==", "!=", "<=", ">="});
   }
+
+  [[nodiscard]] std::string place() const { return source->place(offset); }
+  [[noreturn]] void reject(std::string_view message) const { source->reject(offset, message); }
 };
 
-/// The C++ tokens of a text, which it borrows, with the brackets paired.
+/// Tokens `first` to `last`, both included.
+struct Phrase {
+  int first = 0;
+  int last = nowhere;
+
+  [[nodiscard]] bool holds(int at) const { return first <= at && at <= last; }
+};
+
+/// Code with its brackets paired.
 class Tokens {
  public:
-  /// `origin` is "expression" or "preamble". Throws if a comment, a literal or a bracket is not closed.
-  Tokens(std::string_view text, std::string_view origin);
+  /// Throws if a literal is not closed, or if the brackets do not pair up within what is added.
+  void append(const std::vector<Token>& added);
 
   [[nodiscard]] int size() const { return static_cast<int>(code_.size()); }
   /// Any position is allowed, so that callers can look around freely.
   const Token& operator[](int at) const { return at >= 0 && at < size() ? code_[at] : end_; }
-  /// The preprocessor lines, each without its `#`. They are not among the other tokens.
-  [[nodiscard]] const std::vector<std::vector<Token>>& directives() const { return directives_; }
 
   /// The neighbours of a token, taking a pair of brackets with its contents as one step.
   [[nodiscard]] int after(int at) const { return std::max(at, (*this)[at].partner) + 1; }
   [[nodiscard]] int before(int at) const { return ((*this)[at].closes() ? code_[at].partner : at) - 1; }
 
-  /// Throws a CompileError that shows the line with a caret under `offset`.
-  [[noreturn]] void reject(std::size_t offset, std::string_view message) const;
+  /// Whether any bracket around `at` satisfies `test`, which takes the position of the opening one.
+  [[nodiscard]] bool is_inside(int at, const auto& test) const {
+    for (int open = (*this)[at].parent; open != nowhere; open = code_[open].parent) {
+      if (test(open)) return true;
+    }
+    return false;
+  }
 
  private:
-  [[nodiscard]] std::size_t skip_blank(std::size_t at) const;
-  [[nodiscard]] std::size_t skip_quoted(std::size_t at) const;
-  [[nodiscard]] std::size_t skip_raw_string(std::size_t at) const;
-  [[nodiscard]] Token read(std::size_t at) const;
-  void pair_brackets();
-
-  std::string_view text_;
-  std::string_view origin_;
   std::vector<Token> code_;
-  std::vector<std::vector<Token>> directives_;
   Token end_;
 };
 

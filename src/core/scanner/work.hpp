@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "core/scanner/program.hpp"
+
+// What the text costs to run.
+
+namespace scalarjit::scanner {
+
+/// A rough count of the instructions for one element. A loop counts once for each of its rounds, since the
+/// compiler may unroll it, and a loop of unknown length counts as a long one.
+double estimate_work(const Program& program);
+
+/// A warning about the first `double` constant that meets a variable in arithmetic, or nothing.
+std::string find_double_constant(const Program& program);
+
+}  // namespace scalarjit::scanner
