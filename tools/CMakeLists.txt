@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # The library's objects and all of the tools but main(), which the tests link too.
-file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp support/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp support/*.cpp tune/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(scalarjit_tools STATIC ${sources})
 target_include_directories(scalarjit_tools PUBLIC .)

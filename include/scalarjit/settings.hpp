@@ -32,6 +32,9 @@ struct Settings {
   std::string nvrtc{};
   /// SCALARJIT_CXX: the host backend's compiler, as one program's name or path.
   std::string host_compiler = "c++";
+  /// SCALARJIT_WEIGHTS: a file from `scalarjit tune`, by which plans are chosen. It is read once. A warmed
+  /// cache serves only the weights that it was warmed with.
+  std::string weights_file{};
 };
 
 /// Throws if an environment variable has a value that it does not accept.

@@ -85,6 +85,7 @@ Settings settings_from(const std::function<const char*(const char*)>& variable) 
   read("SCALARJIT_RECORD", settings.record_file);
   read("SCALARJIT_NVRTC", settings.nvrtc);
   read("SCALARJIT_CXX", settings.host_compiler);
+  read("SCALARJIT_WEIGHTS", settings.weights_file);
   return settings;
 }
 

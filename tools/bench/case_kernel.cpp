@@ -18,9 +18,12 @@ Call planner_input(const Case& item) {
   return make_call(expression, layouts, {}, domain_of(item));
 }
 
+PlanOptions plan_options(const Case& item, Architecture architecture) {
+  return {architecture, item.direct ? Form::run_time : Form::constant, item.options.tuning};
+}
+
 BoundPlan plan_of(const Case& item, Architecture architecture) {
-  return make_plan(planner_input(item),
-                   {architecture, item.direct ? Form::run_time : Form::constant, item.options.tuning});
+  return make_plan(planner_input(item), plan_options(item, architecture));
 }
 
 CaseKernel::CaseKernel(Device device, const Case& item)

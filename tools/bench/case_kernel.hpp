@@ -15,6 +15,7 @@ ScalarKernel kernel_of(const Case& item);
 
 /// What the planner gets when the case is prepared or, if it is direct, called on aligned buffers.
 Call planner_input(const Case& item);
+PlanOptions plan_options(const Case& item, Architecture architecture);
 /// The plan that then runs.
 BoundPlan plan_of(const Case& item, Architecture architecture);
 

@@ -8,10 +8,12 @@ namespace scalarjit {
 /// SCALARJIT_NO_COMPILE says, and is not cached, dumped or recorded. It holds for all threads.
 class OwnKernels {
  public:
-  OwnKernels() {
+  /// Given a folder, they are cached there.
+  explicit OwnKernels(const std::string& cache_dir = "") {
     Settings changed = saved_;
     changed.no_compile = false;
-    changed.cache_dir = changed.dump_dir = changed.record_file = "";
+    changed.cache_dir = cache_dir;
+    changed.dump_dir = changed.record_file = "";
     set_settings(changed);
   }
   OwnKernels(const OwnKernels&) = delete;

@@ -30,9 +30,8 @@ class Workbench {
 
   /// For each operand, the address that its offset counts from.
   [[nodiscard]] std::vector<void*> buffers() const;
-  [[nodiscard]] Work bind(const CaseKernel& kernel) const {
-    return kernel.bind(buffers(), arena_ + scratch_);
-  }
+  [[nodiscard]] void* workspace() const { return arena_ + scratch_; }
+  [[nodiscard]] Work bind(const CaseKernel& kernel) const { return kernel.bind(buffers(), workspace()); }
   /// A device-to-device copy with the case's traffic, which touches none of its buffers.
   [[nodiscard]] Work memcpy_work() const;
 

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "backend/cuda/driver.hpp"
+#include "bench/floor.hpp"
 #include "bench/own_kernels.hpp"
 #include "bench/reference.hpp"
 #include "bench/workbench.hpp"
@@ -24,6 +25,7 @@ struct Trial {
   std::optional<CaseKernel> kernel{};
   std::optional<CaseKernel> reference{};
   Schedule schedule = Schedule::none;
+  std::int64_t floor_bytes = 0;
   double seconds = 0;
   double memcpy_seconds = 0;
   std::optional<double> compile_seconds{};
@@ -31,6 +33,9 @@ struct Trial {
   std::optional<std::string> fault{};
 
   [[nodiscard]] double ratio() const { return seconds > 0 ? memcpy_seconds / seconds : 0; }
+  [[nodiscard]] double floor_ratio() const {
+    return seconds > 0 ? ratio() * static_cast<double>(floor_bytes) / static_cast<double>(item.bytes) : 0;
+  }
 
   /// A step that fails ends this trial and no other.
   void attempt(const std::function<void()>& step) {
@@ -45,6 +50,7 @@ struct Trial {
 void compile_trial(Trial& trial, Device device) {
   if (trial.item.bytes < 2) throw Error(ErrorCode::shape, "there is no traffic to time");
   trial.kernel.emplace(device, trial.item);
+  trial.floor_bytes = floor_bytes(trial.item);
   trial.schedule = plan_of(trial.item, backend_for(device).architecture()).schedule;
 }
 
@@ -66,10 +72,17 @@ void measure_trial(Trial& trial, Workbench& workbench, bool graph) {
 }
 
 std::string trial_json(const Trial& trial, const std::string& device) {
-  Json object = {
-      {"name", trial.item.name},   {"family", trial.item.family}, {"schedule", name_of(trial.schedule)},
-      {"bytes", trial.item.bytes}, {"seconds", trial.seconds},    {"memcpy_seconds", trial.memcpy_seconds},
-      {"ratio", trial.ratio()},    {"correct", !trial.fault},     {"device", device}};
+  Json object = {{"name", trial.item.name},
+                 {"family", trial.item.family},
+                 {"schedule", name_of(trial.schedule)},
+                 {"bytes", trial.item.bytes},
+                 {"seconds", trial.seconds},
+                 {"memcpy_seconds", trial.memcpy_seconds},
+                 {"ratio", trial.ratio()},
+                 {"floor_bytes", trial.floor_bytes},
+                 {"floor_ratio", trial.floor_ratio()},
+                 {"correct", !trial.fault},
+                 {"device", device}};
   if (trial.compile_seconds) object["compile_seconds"] = *trial.compile_seconds;
   if (trial.fault) object["error"] = *trial.fault;
   return json_line(object);
@@ -78,31 +91,42 @@ std::string trial_json(const Trial& trial, const std::string& device) {
 std::string trial_row(const Trial& trial, std::size_t name_width) {
   const auto bytes = static_cast<double>(trial.item.bytes);
   return fmt::format(
-      "{:{}}  {:8} {:9.2f} {:10.2f} {:7.0f} {:6.3f}  {}{}\n", trial.item.name, name_width,
+      "{:{}}  {:8} {:9.2f} {:10.2f} {:7.0f} {:6.3f} {:6.3f}  {}{}\n", trial.item.name, name_width,
       name_of(trial.schedule), bytes / 1e6, trial.seconds * 1e6,
-      trial.seconds > 0 ? bytes / trial.seconds / 1e9 : 0, trial.ratio(),
+      trial.seconds > 0 ? bytes / trial.seconds / 1e9 : 0, trial.ratio(), trial.floor_ratio(),
       trial.fault ? "FAILED: " + *trial.fault : "correct",
       trial.compile_seconds ? fmt::format(", compiles in {:.0f} ms", *trial.compile_seconds * 1e3) : "");
 }
 
+using NamedFigures = std::vector<std::pair<double, std::string>>;
+
+std::string mean_and_worst(const NamedFigures& ratios, std::string_view yardstick) {
+  double logarithms = 0;
+  for (const auto& [ratio, name] : ratios) logarithms += std::log(ratio);
+  const auto& [worst, name] = *std::ranges::min_element(ratios);
+  return fmt::format("geometric mean {:.3f} of {}, worst {:.3f} ({})",
+                     std::exp(logarithms / static_cast<double>(ratios.size())), yardstick, worst, name);
+}
+
 /// The figures are of the correct cases alone.
 std::string bench_summary(const std::vector<Trial>& trials, const std::string& device) {
-  std::vector<std::pair<double, std::string>> ratios;
-  std::vector<std::pair<double, std::string>> compiles;
-  double logarithms = 0;
+  NamedFigures ratios;
+  NamedFigures floor_ratios;
+  NamedFigures compiles;
   for (const Trial& trial : trials) {
     if (trial.fault) continue;
     ratios.emplace_back(trial.ratio(), trial.item.name);
-    logarithms += std::log(trial.ratio());
+    floor_ratios.emplace_back(trial.floor_ratio(), trial.item.name);
     if (trial.compile_seconds) compiles.emplace_back(*trial.compile_seconds * 1e3, trial.item.name);
   }
-  std::ranges::sort(ratios);
   std::ranges::sort(compiles);
   std::string text = fmt::format("{} of {} correct on {}", ratios.size(), trials.size(), device);
   if (!ratios.empty()) {
-    text += fmt::format(": geometric mean {:.3f} of memcpy, worst {:.3f} ({})",
-                        std::exp(logarithms / static_cast<double>(ratios.size())), ratios[0].first,
-                        ratios[0].second);
+    const auto under = [&](double limit) {
+      return std::ranges::count_if(floor_ratios, [&](const auto& each) { return each.first < limit; });
+    };
+    text += fmt::format(": {}\n{}; {} under 0.8, {} under 0.6", mean_and_worst(ratios, "memcpy"),
+                        mean_and_worst(floor_ratios, "the DRAM floor"), under(0.8), under(0.6));
   }
   if (!compiles.empty()) {
     text += fmt::format("\ncold compile: median {:.0f} ms, worst {:.0f} ms ({})",
@@ -147,8 +171,8 @@ void bench(const BenchArguments& arguments) {
     }
   }
   if (!arguments.json) {
-    std::cout << fmt::format("{:{}}  {:8} {:>9} {:>10} {:>7} {:>6}  result\n", "case", name_width, "schedule",
-                             "MB", "us", "GB/s", "ratio");
+    std::cout << fmt::format("{:{}}  {:8} {:>9} {:>10} {:>7} {:>6} {:>6}  result\n", "case", name_width,
+                             "schedule", "MB", "us", "GB/s", "ratio", "floor");
   }
   {
     Progress progress("timing", trials.size());

@@ -67,6 +67,13 @@ std::string examine_cache() {
                      list_cache(current.cache_dir).size(), current.cache_max_mb);
 }
 
+std::string examine_weights() {
+  plan_of(doctor_case(), {});
+  const std::string file = settings().weights_file;
+  return fmt::format("{}; a warmed cache serves only the weights that it was warmed with",
+                     file.empty() ? "built in" : "from " + file);
+}
+
 }  // namespace
 
 void doctor() {
@@ -78,8 +85,9 @@ void doctor() {
   for (int index = 0; index < cuda_device_count(); ++index) {
     healthy &= report_part(to_string(Device::cuda(index)), [&] { return examine_gpu(Device::cuda(index)); });
   }
+  healthy &= report_part("weights", examine_weights);
   healthy &= report_part("cache", examine_cache);
-  if (!healthy) throw std::runtime_error("NVRTC, a GPU or the cache is not usable");
+  if (!healthy) throw std::runtime_error("NVRTC, a GPU, the weights or the cache is not usable");
 }
 
 }  // namespace scalarjit::cli

@@ -3,6 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "scalarjit/settings.hpp"
+#include "tune/command.hpp"
 
 namespace scalarjit::cli {
 namespace {
@@ -128,6 +129,28 @@ void add_running_commands(CLI::App& app) {
   bench_command.add_flag("--json", timed.json, "Print one JSON object a case");
 }
 
+void add_tuning_command(CLI::App& app) {
+  CLI::App& command =
+      add_command(app, "tune", "Time many plans on this GPU, and fit the planner's weights to them",
+                  "tune -o weights.json");
+  TuneArguments& arguments = on_arguments(command, tune);
+  add_case_options(command, arguments.cases);
+  command.add_option("--backend", arguments.backend, "cuda, cuda:N or host (default: cuda)");
+  command.add_option("--plans", arguments.plans, "The plans to time for each case (default: 16)")
+      ->check(CLI::Range(1, 10'000).description(""));
+  command.add_option("--seconds", arguments.seconds, "Begin no case after this long (default: 600)")
+      ->check(CLI::PositiveNumber.description(""));
+  add_repeated(command, "--timings", arguments.timings, "Saved timings, to which named cases add")
+      ->type_name("FILE");
+  command.add_option("--retime", arguments.retimed, "Time again just the plans of these saved timings")
+      ->type_name("FILE");
+  command.add_option("--save-timings", arguments.saved_timings, "Save all the timings")->type_name("FILE");
+  add_repeated(command, "--fit", arguments.fitted, "Fit only these weights")
+      ->type_name("NAME,...")
+      ->delimiter(',');
+  command.add_option("-o,--output", arguments.output, "Write the fitted weights")->type_name("FILE");
+}
+
 void add_upkeep_commands(CLI::App& app) {
   CLI::App& cache = add_command(app, "cache", "Look after the disk cache", "cache list");
   cache.require_subcommand(1);
@@ -153,6 +176,7 @@ int run_command_line(int argc, char** argv) {
   app.require_subcommand(0, 1);
   add_inspecting_commands(app);
   add_running_commands(app);
+  add_tuning_command(app);
   add_upkeep_commands(app);
   try {
     app.parse(argc, argv);

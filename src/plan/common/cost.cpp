@@ -28,7 +28,8 @@ double cost_of(const Demand& demand, const Machine& machine) {
   const double l1 = w.global_wavefronts * d.global_wavefronts + w.shared_wavefronts * d.shared_wavefronts;
   const double l1_room = w.unstaged_reads * d.unstaged_reads / (machine.l1_bytes - d.shared_bytes);
   // Floating-point instructions issue at twice the rate of integer ones.
-  const double issue = w.issue * (d.index_instructions + d.data_instructions / 2 + d.edge_instructions);
+  const double issue = w.issue * (d.index_instructions + d.data_instructions / 2 + d.edge_instructions) /
+                       machine.instructions_per_byte;
 
   const double instructions =
       (d.index_instructions + d.data_instructions + d.edge_instructions) * d.block_bytes / d.threads;

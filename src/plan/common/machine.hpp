@@ -10,6 +10,8 @@ namespace scalarjit {
 struct Machine {
   double multiprocessors = 132;
   /// What a multiprocessor has of each, for all of its blocks.
+  double threads = 2048;
+  double blocks = 32;
   double registers = 65536;
   double shared_bytes = 228 * 1024;
   double l1_bytes = 256 * 1024;  ///< Shared memory is taken out of this.
@@ -22,10 +24,14 @@ struct Machine {
   double l2_loses_bytes = 20e6;
   /// A problem with less traffic is often in L2 already.
   double cached_traffic = 16e6;
+  /// The instructions that its threads can issue while DRAM moves a byte.
+  double instructions_per_byte = 8;
 
   Weights weights{};
 };
 
+/// The architecture's best-known card, with the weights in use. One that is unknown counts as the latest
+/// before it.
 Machine machine_for(Architecture architecture);
 
 /// How many blocks fit on one multiprocessor. `registers` are one thread's.

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <array>
+#include <string>
+#include <string_view>
+
 namespace scalarjit {
 
 /// What each count of a Demand costs, where a memcpy's time for one byte is 1. A weight has its count's name.
@@ -33,7 +37,7 @@ struct Weights {
   double global_wavefronts = 10;
   double shared_wavefronts = 9.2;
   double unstaged_reads = 9.1e4;
-  double issue = 0.084;  ///< Of an integer instruction.
+  double issue = 0.67;  ///< Of the integer instructions that the machine can issue meanwhile.
 
   // A block's life, counted in the bytes that its multiprocessor should move meanwhile.
   double start = 370;
@@ -44,5 +48,56 @@ struct Weights {
   double large = 0.12;  ///< While a large block computes, few others are there to keep DRAM busy.
   double tail = 1.3;    ///< The lives that the last blocks run out alone.
 };
+
+struct NamedWeight {
+  std::string_view name;
+  double Weights::*member;
+};
+
+/// Loading, printing and fitting all go by this table.
+inline constexpr auto named_weights = std::to_array<NamedWeight>({
+    {"base", &Weights::base},
+    {"read_stretches", &Weights::read_stretches},
+    {"read_rows", &Weights::read_rows},
+    {"shared_lines", &Weights::shared_lines},
+    {"cached_lines", &Weights::cached_lines},
+    {"wasted_lines", &Weights::wasted_lines},
+    {"wasted_bursts", &Weights::wasted_bursts},
+    {"around_l1", &Weights::around_l1},
+    {"written", &Weights::written},
+    {"write_stretches", &Weights::write_stretches},
+    {"write_rows", &Weights::write_rows},
+    {"written_lines", &Weights::written_lines},
+    {"reordered", &Weights::reordered},
+    {"in_flight", &Weights::in_flight},
+    {"split_by_words", &Weights::split_by_words},
+    {"split_by_threads", &Weights::split_by_threads},
+    {"split_by_warps", &Weights::split_by_warps},
+    {"split_by_blocks", &Weights::split_by_blocks},
+    {"gaps", &Weights::gaps},
+    {"prefetched_gaps", &Weights::prefetched_gaps},
+    {"sectors", &Weights::sectors},
+    {"global_wavefronts", &Weights::global_wavefronts},
+    {"shared_wavefronts", &Weights::shared_wavefronts},
+    {"unstaged_reads", &Weights::unstaged_reads},
+    {"issue", &Weights::issue},
+    {"start", &Weights::start},
+    {"waits", &Weights::waits},
+    {"rounds", &Weights::rounds},
+    {"instructions", &Weights::instructions},
+    {"large", &Weights::large},
+    {"tail", &Weights::tail},
+});
+static_assert(named_weights.size() * sizeof(double) == sizeof(Weights));
+
+/// A weights file: one JSON object, from names to numbers.
+std::string to_string(const Weights& weights);
+
+/// Reads such a file. A weight that it leaves out keeps its built-in value, and an unknown one costs a
+/// warning.
+Weights read_weights(const std::string& path);
+
+/// Those of the `weights_file` setting, which is read once for each path, or else the built-in ones.
+Weights weights_in_use();
 
 }  // namespace scalarjit
