@@ -72,11 +72,15 @@ def measure() -> None:
     names = {"torch": torch, "sj": sj, "a": a, "b": b, "o": o, "ca": ca, "cb": cb, "co": co}
     names |= {"add": add, "prepared": add.prepare(o, a, b)}
     names |= {"elementwise": cupy.ElementwiseKernel("T a, T b", "T o", "o = a + b")}
+    names |= {"function": sj.Function("T a, T b", "T o", "o = a + b"), "one": b[:1]}
     print(f"Host time of a call on {ELEMENTS} f32 elements of PyTorch, median of {ROUNDS}:")
     statements = ["add(o, a, b)", "prepared.run()", "torch.add(a, b, out=o)", "sj.copy_(o, a)", "o.copy_(a)"]
     host_times(statements, names, torch.cuda.synchronize)
+    print("The same, allocating the result:")
+    statements = ["function(a, b)", "torch.add(a, b)", "function(one, a)", "torch.add(one, a)"]
+    host_times([*statements, "function(a, 2.0)", "torch.add(a, 2.0)"], names, torch.cuda.synchronize)
     print("The same of CuPy:")
-    statements = ["add(co, ca, cb)", "elementwise(ca, cb, co)"]
+    statements = ["add(co, ca, cb)", "elementwise(ca, cb, co)", "function(ca, cb)", "elementwise(ca, cb)"]
     host_times(statements, names, torch.cuda.synchronize)
 
 

@@ -1,36 +1,39 @@
 """Scalar expressions and copies over strided arrays, compiled to CUDA kernels at run time.
 
-axpy = scalarjit.Kernel("*x0 = s0 * *x1 + *x2", scalars=["f32"])
-axpy(out, a.T, bias, scalars=[2.0])
+axpy = scalarjit.Function("T a, T x, T y", "T z", "z = a * x + y")
+z = axpy(2.0, x.T, bias)
 """
 
 import importlib
-import os
 from typing import Any
 
 from . import _core, _nvrtc
 from ._copies import copy, copy_, fill, prepare_copy, t_copy, to_copy
-from ._errors import CompileError
-from ._kernel import Kernel, PreparedOp
+from ._errors import CompileError, Error, ErrorCode
+from ._function import Function
+from ._kernel import Kernel, PreparedOp, Tuning
+from ._settings import Settings, set_settings, settings, stats
 
 __all__ = [
     "CompileError",
+    "Error",
+    "ErrorCode",
+    "Function",
     "Kernel",
     "PreparedOp",
+    "Settings",
+    "Tuning",
     "copy",
     "copy_",
     "fill",
     "prepare_copy",
+    "set_settings",
+    "settings",
     "stats",
     "t_copy",
     "to_copy",
 ]
 __version__: str = _core.version
-
-
-def stats() -> dict[str, int]:
-    """Totals since the process started: compiles, memory_hits, disk_hits, memcpys and launches."""
-    return _core.stats()
 
 
 def __getattr__(name: str) -> Any:
@@ -40,5 +43,5 @@ def __getattr__(name: str) -> Any:
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
-if _library := _nvrtc.from_wheel():
-    _core.suggest_nvrtc(os.fsencode(_library))
+if (_library := _nvrtc.from_wheel()) and not settings().nvrtc:
+    set_settings(nvrtc=_library)

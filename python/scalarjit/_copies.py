@@ -1,18 +1,25 @@
-"""Copies with PyTorch's meaning. In their errors, x0 is the destination and x1 the source."""
+"""Copies with PyTorch's meaning. In their errors, x0 is the destination and x1 the source.
 
-from typing import Any, TypeVar, overload
+Under a tracer of PyTorch's, the functions of _core do nothing and return False. A Kernel can be recorded.
+"""
+
+from typing import Any, TypeVar, cast, overload
 
 from . import _core
-from ._frameworks import framework_of, stream_handle
+from ._adapter import stream_handle
+from ._errors import value_error
+from ._frameworks import adapter_of
 from ._kernel import Kernel, PreparedOp
 from ._types import Array, Backend, Layout, Number, Stream, dtype_name
 
 A = TypeVar("A", bound=Array)
 
+_COPY = "*x0 = *x1"
+
 
 def _empty(like: A, layout: Layout, stream: Stream, device: object = None) -> A:
     handle = None if stream is None else stream_handle(stream)
-    result: A = framework_of(type(like)).empty(like, layout, device, handle)
+    result: A = adapter_of(type(like)).empty(like, layout, device, handle)
     return result
 
 
@@ -24,7 +31,8 @@ def copy_(
     One of them may be on the CPU. The call then waits for the stream unless `non_blocking`, in which case
     both must stay alive and unchanged until the stream gets there.
     """
-    _core.copy_(dst, src, backend, stream, non_blocking, False)
+    if not _core.copy_(dst, src, backend, stream, non_blocking, False):
+        Kernel(_COPY, backend=backend)(dst, src, stream=stream)
     return dst
 
 
@@ -75,16 +83,19 @@ def t_copy(src: Array, *, out: Array | None = None, stream: Stream = None, backe
     """The transpose of a matrix, in a new row-major array or in `out`. Ranks 0 and 1 are only copied."""
     if out is None:
         out = _empty(src, Layout(*_core.t_copy_layout(src)), stream)
-    _core.t_copy_out(out, src, backend, stream)
+    if not _core.t_copy_out(out, src, backend, stream):
+        raise value_error("PyTorch's tracer cannot record t_copy; call copy_ on the transpose")
     return out
 
 
 def fill(dst: A, value: Number, *, stream: Stream = None, backend: Backend = "cuda") -> A:
     """Sets every element of `dst`, and returns it."""
-    _core.fill(dst, value, backend, stream)
+    if not _core.fill(dst, value, backend, stream):
+        fill_kernel = Kernel("*x0 = s0", scalars=[cast(Any, dst).dtype], backend=backend)
+        fill_kernel(dst, scalars=[value], stream=stream)
     return dst
 
 
 def prepare_copy(dst: Array, src: Array, *, backend: Backend = "cuda") -> PreparedOp:
     """copy_() on one device as a prepared op."""
-    return Kernel("*x0 = *x1", backend=backend).prepare(dst, src)
+    return Kernel(_COPY, backend=backend).prepare(dst, src)

@@ -2,10 +2,73 @@
 
 from __future__ import annotations
 
+import json
+import operator
 from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from . import _core
+from ._errors import type_error, value_error
 from ._types import Array, Backend, Number, Stream, dtype_name
+
+Axes: TypeAlias = tuple[int, ...] | Literal["all"]
+AxesLike: TypeAlias = int | Sequence[int] | Literal["all"] | None
+
+
+class Tuning(NamedTuple):
+    """Overrides of the planner's choices. They change at most the order in which a reduction rounds."""
+
+    schedule: str | None = None
+    """A name such as "direct" or "tiled"."""
+    tile: Sequence[int] = ()
+    """An extent for each of the merged axes that explain() lists."""
+    threads: int = 0
+    """Threads in a block, or 0 for the planner's choice."""
+
+
+class Definition(NamedTuple):
+    """All that a Kernel is, in plain values."""
+
+    expression: str
+    scalars: Sequence[str]
+    preamble: str
+    kinds: Sequence[str]
+    fast_math: bool
+    backend: Backend
+    tuning: Tuning
+    reduce_axes: Axes
+    batch_invariant: bool
+    shape: Sequence[int] | None = None
+
+
+def tuning_of(tuning: Tuning | None) -> Tuning:
+    if not isinstance(tuning, Tuning | None):
+        raise type_error(f"tuning is a {type(tuning).__name__}, but must be a scalarjit.Tuning")
+    return Tuning() if tuning is None else tuning._replace(tile=_integers(tuning.tile, "the tile"))
+
+
+def axes_of(axes: AxesLike) -> Axes:
+    if isinstance(axes, str):
+        if axes != "all":
+            raise value_error(f'reduce_axes is {axes!r}, but must be an axis, a sequence of them or "all"')
+        return "all"
+    return () if axes is None else _integers(axes, "reduce_axes")
+
+
+def extents_of(shape: int | Sequence[int]) -> tuple[int, ...]:
+    extents = _integers(shape, "the shape")
+    if any(extent < 0 for extent in extents):
+        raise value_error(f"the shape is {extents}, but no extent may be negative")
+    return extents
+
+
+def _integers(given: Any, what: str) -> tuple[int, ...]:
+    values = tuple(given) if isinstance(given, Sequence) else (given,)
+    try:
+        # One of PyTorch's symbolic integers stays as it is.
+        return tuple(v if isinstance(v, int) or hasattr(v, "node") else operator.index(v) for v in values)
+    except TypeError:
+        raise type_error(f"{what} is {given!r}, but must be an integer or a sequence of them") from None
 
 
 class PreparedOp:
@@ -13,17 +76,19 @@ class PreparedOp:
 
     __module__ = "scalarjit"
 
-    def __init__(self, prepared: _core.Prepared, arrays: tuple[Array, ...]) -> None:
+    def __init__(self, kernel: Kernel, arrays: tuple[Array, ...]) -> None:
         """For the package's own use: see Kernel.prepare and prepare_copy."""
-        self._prepared = prepared
+        self._kernel = kernel
+        self._prepared = _core.prepare(kernel, arrays)
         self._arrays: tuple[Array, ...] | None = arrays
 
     def run(self, *, scalars: Sequence[Number] = (), stream: Stream = None) -> None:
         """Runs on the arrays' present values."""
         arrays = self._arrays
         if arrays is None:
-            raise ValueError("the op is closed; prepare it again")
-        self._prepared.run(arrays, scalars, stream)
+            raise value_error("the op is closed; prepare it again")
+        if not self._prepared.run(arrays, scalars, stream):
+            self._kernel._trace(arrays, scalars, stream, None)
 
     def close(self) -> None:
         """Lets go of the arrays."""
@@ -39,8 +104,8 @@ class PreparedOp:
 class Kernel(_core.Kernel):
     """An expression such as `*x0 = *x1 + *x2`, ready to run on arrays of any types and layouts.
 
-    `kernel(*arrays, scalars=(), stream=None)` runs it, by default on the framework's current stream. The
-    arrays are x0, x1, ... and the scalars s0, s1, ... Any number of threads may call it.
+    `kernel(*arrays, scalars=(), stream=None, shape=None)` runs it, by default on the framework's current
+    stream. The arrays are x0, x1, ... and the scalars s0, s1, ... Any number of threads may call it.
     """
 
     __module__ = "scalarjit"
@@ -54,39 +119,78 @@ class Kernel(_core.Kernel):
         kinds: Sequence[str] = (),
         fast_math: bool = False,
         backend: Backend = "cuda",
+        tuning: Tuning | None = None,
+        reduce_axes: AxesLike = None,
+        batch_invariant: bool = False,
     ) -> None:
         """Reads the text and compiles nothing.
 
         Args:
             scalars: The types of s0, s1, ..., as names or as a framework's types.
             preamble: Helper functions, placed before the expression.
-            kinds: "in", "out", "inout", "raw", "raw_out" or "automatic" for x0, x1, ... Those left out are
-                inferred.
+            kinds: "in", "out", "inout", "indexed", "indexed_out", "raw", "raw_out" or "automatic" for x0, x1,
+                ... Those left out are inferred.
             fast_math: Allows fused multiply-add and approximate functions.
             backend: "host" runs the kernel on the CPU, for testing.
+            reduce_axes: The axis or axes that `reduce_sum` and its like run along, or "all".
+            batch_invariant: Makes a group's bits depend only on its own values, at some cost in speed.
         """
         if isinstance(scalars, str) or isinstance(kinds, str):
-            raise TypeError('scalars and kinds are lists of names, as in scalars=["f32"]')
-        super().__init__(expression, [*map(dtype_name, scalars)], preamble, kinds, fast_math, backend)
+            raise type_error('scalars and kinds are lists of names, as in scalars=["f32"]')
+        names = [*map(dtype_name, scalars)]
+        self._definition = Definition(
+            *(expression, names, preamble, [*kinds], fast_math, backend, tuning_of(tuning)),
+            reduce_axes=axes_of(reduce_axes),
+            batch_invariant=batch_invariant,
+        )
+        super().__init__(self._definition)
 
-    def prepare(self, *arrays: Array) -> PreparedOp:
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        super().__init__(self._definition)
+
+    def with_shape(self, shape: int | Sequence[int]) -> Kernel:
+        """The same kernel for calls of this shape, to which the inputs then broadcast."""
+        return self._varied(self._definition._replace(shape=extents_of(shape)))
+
+    def over(self, axes: AxesLike) -> Kernel:
+        """The same kernel for other reduced axes."""
+        return self._varied(self._definition._replace(reduce_axes=axes_of(axes)))
+
+    def prepare(self, *arrays: Array, shape: int | Sequence[int] | None = None) -> PreparedOp:
         """Compiles a kernel with these arrays' shapes and strides as constants."""
-        return PreparedOp(self._prepare(arrays), arrays)
+        return PreparedOp(self if shape is None else self.with_shape(shape), arrays)
 
     def source(self, *arrays: Array, arch: str | None = None, prepared: bool = False) -> str:
         """The CUDA source of a call on these arrays, or of a prepared op. It needs no GPU.
 
         `arch` is a name such as "sm_90", and defaults to that of the arrays' GPU.
         """
-        source: str = self._inspect(arrays, arch, prepared)["source"]
+        source: str = _core.inspect(self, arrays, arch, prepared)["source"]
         return source
 
     def explain(self, *arrays: Array, arch: str | None = None, prepared: bool = False) -> str:
         """The plan behind source(), and why it was chosen. The wording may change between releases."""
-        facts = self._inspect(arrays, arch, prepared)
+        facts = _core.inspect(self, arrays, arch, prepared)
         del facts["source"]
         operands, weighed = facts.pop("operands"), facts.pop("weighed")
         rows = [*facts.items()]
         rows += [(f"x{k}", "{} {}, strides {}: {}".format(*operand)) for k, operand in enumerate(operands)]
         rows += [("weighed", f"{cost:.3f}  {plan}") for plan, cost in weighed]
         return "\n".join(f"{label:13}{value}" for label, value in rows)
+
+    def _varied(self, definition: Definition) -> Kernel:
+        varied = type(self).__new__(type(self))
+        vars(varied).update(vars(self), _definition=definition)
+        _core.Kernel.__init__(varied, definition, self)
+        return varied
+
+    def _trace(self, arrays: tuple[Array, ...], scalars: Any, stream: Stream, shape: Any) -> None:
+        """Makes the call as an operator, which PyTorch's tracers record."""
+        from . import _operators
+
+        kernel = self if shape is None else self.with_shape(shape)
+        _operators.call_kernel(kernel, json.dumps(kernel._definition), arrays, scalars, stream)

@@ -1,5 +1,6 @@
 """The types of arguments, and the names that frameworks have for element types."""
 
+from collections.abc import Sequence
 from typing import (
     Any,
     Literal,
@@ -12,10 +13,13 @@ from typing import (
 )
 
 
-class Array(Protocol):
-    """Anything with DLPack."""
-
+class DLPackArray(Protocol):
     def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+class CudaArray(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> Any: ...
 
 
 class CudaStream(Protocol):
@@ -24,6 +28,7 @@ class CudaStream(Protocol):
     def __cuda_stream__(self) -> tuple[int, int]: ...
 
 
+Array: TypeAlias = DLPackArray | CudaArray
 Backend: TypeAlias = Literal["cuda", "host"]
 Number: TypeAlias = complex | SupportsIndex | SupportsFloat | SupportsComplex
 Stream: TypeAlias = CudaStream | int | None
@@ -37,6 +42,18 @@ class Layout(NamedTuple):
     strides: tuple[int, ...]
     offset: int
     length: int
+
+    def is_row_major(self) -> bool:
+        return self == dense_layout(self.dtype, self.shape, range(len(self.shape)))
+
+
+def dense_layout(dtype: str, shape: tuple[int, ...], order: Sequence[int]) -> Layout:
+    """`order` lists the axes from the slowest to the fastest."""
+    strides, stride, length = [0] * len(shape), 1, 1
+    for axis in reversed(order):
+        strides[axis] = stride
+        stride, length = stride * max(shape[axis], 1), length * shape[axis]
+    return Layout(dtype, shape, tuple(strides), 0, length)
 
 
 LONG_NAMES = {

@@ -12,9 +12,12 @@ from typing import Any
 import torch
 
 from . import _core
+from ._adapter import require_version
 from ._types import LONG_NAMES, Backend
 
 __all__ = ["use"]
+
+require_version(torch, "PyTorch", (2, 9), "scalarjit.torch")
 
 _DTYPES = frozenset(getattr(torch, name) for name in LONG_NAMES.values())
 _WRAPPED_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}

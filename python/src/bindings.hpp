@@ -7,13 +7,10 @@
 namespace scalarjit::python {
 
 void bind_kernels(nb::module_& core);
+void bind_prepared_ops(nb::module_& core);
+void bind_inspection(nb::module_& core);
+void bind_functions(nb::module_& core);
 void bind_copies(nb::module_& core);
-
-/// A list of numbers as a tuple.
-inline nb::tuple tuple_of(Span<std::int64_t> values) {
-  nb::list list;
-  for (const std::int64_t value : values) list.append(value);
-  return nb::tuple(list);
-}
+void bind_settings(nb::module_& core);
 
 }  // namespace scalarjit::python

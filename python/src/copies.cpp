@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "operands.hpp"
 #include "scalarjit/copy.hpp"
+#include "torch.hpp"
 
 namespace scalarjit::python {
 namespace {
@@ -28,6 +29,7 @@ void run_copy(const Operands& operands, const Copy& copy) {
   // Between two GPUs the stream is the destination's, which knows nothing of the work on the source.
   const bool is_peer = destination.device != source.device && destination.device.kind == source.device.kind;
   const std::optional<Stream> producer = is_peer ? operands.current_stream(1) : std::nullopt;
+  operands.warn_of_lost_gradient();
   operands.run([&] {
     if (producer) synchronize(source.device, *producer);
     copy(destination, source, operands.stream());
@@ -35,24 +37,32 @@ void run_copy(const Operands& operands, const Copy& copy) {
   });
 }
 
-void copy_arrays(nb::handle destination, nb::handle source, std::string_view backend, nb::handle stream,
+// These three do nothing and return false under a tracer, which has to be shown an operator instead.
+
+bool copy_arrays(nb::handle destination, nb::handle source, std::string_view backend, nb::handle stream,
                  bool non_blocking, bool is_dispatched) {
+  if (!is_dispatched && is_traced({destination.ptr(), source.ptr()})) return false;
   const Purpose purpose = is_dispatched ? Purpose::dispatched : Purpose::run;
   run_copy(
       copy_operands(destination, source, backend, stream, purpose),
       [&](const TensorView& to, const TensorView& from, Stream on) { copy_(to, from, on, non_blocking); });
+  return true;
 }
 
-void transpose_arrays(nb::handle destination, nb::handle source, std::string_view backend,
+bool transpose_arrays(nb::handle destination, nb::handle source, std::string_view backend,
                       nb::handle stream) {
+  if (is_traced({destination.ptr(), source.ptr()})) return false;
   run_copy(copy_operands(destination, source, backend, stream, Purpose::run), t_copy_out);
+  return true;
 }
 
-void fill_array(nb::handle destination, nb::handle number, std::string_view backend, nb::handle stream) {
+bool fill_array(nb::handle destination, nb::handle number, std::string_view backend, nb::handle stream) {
+  if (is_traced({destination.ptr()})) return false;
   const Scalar value = scalar_from(number, 0);
   const Operands operands({destination.ptr()}, {OperandKind::out}, stream, Purpose::run);
   operands.require(parse_backend(backend));
   operands.run([&] { fill(operands.views()[0], value, operands.stream()); });
+  return true;
 }
 
 MemoryFormat parse_memory_format(std::string_view name) {
@@ -65,11 +75,9 @@ MemoryFormat parse_memory_format(std::string_view name) {
        name);
 }
 
-Layout layout_of(nb::handle array) {
-  return Operands({array.ptr()}, {}, nb::none(), Purpose::inspect).views()[0].layout();
-}
+Layout layout_of(nb::handle array) { return view_of_array(array).layout(); }
 
-/// The fields of a _frameworks.Layout.
+/// The fields of a _types.Layout.
 nb::tuple fields_of(const Layout& layout) {
   const StridedShape& shape = layout.shape;
   return nb::make_tuple(name_of(layout.dtype), tuple_of(shape.extents()), tuple_of(shape.strides()),

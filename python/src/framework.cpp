@@ -1,18 +1,19 @@
 #include "framework.hpp"
 
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <bit>
 #include <unordered_map>
 #include <utility>
 
-#include "core/dtype.hpp"
+#include "backend/cuda/driver.hpp"
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
 
 namespace scalarjit::python {
 namespace {
-
-/// A tensor with no memory reports its offset from address 0. One that lies below this is asked about that,
-/// and nearly all real memory lies above it and saves the call.
-constexpr std::uintptr_t suspect_addresses = std::uintptr_t{1} << 40;
 
 const dlpack::Exchange* exchange_in(nb::handle capsule) {
   constexpr const char* name = "dlpack_exchange_api";
@@ -23,65 +24,61 @@ const dlpack::Exchange* exchange_in(nb::handle capsule) {
 }
 
 Framework learn_framework(nb::handle type) {
-  const nb::object adapter = frameworks_module().attr("framework_of")(type);
-  Framework framework{adapter, exchange_in(nb::getattr(adapter, "exchange")),
-                      nb::cast<bool>(adapter.attr("is_immutable"))};
-  if (nb::hasattr(adapter, "increment_version")) {
-    framework.is_grad_enabled = adapter.attr("is_grad_enabled");
-    framework.increment_version = adapter.attr("increment_version");
+  const nb::object adapter = nb::module_::import_("scalarjit._frameworks").attr("adapter_of")(type);
+  const auto flag = [&](const char* name) { return nb::cast<bool>(adapter.attr(name)); };
+  const nb::object unwrap = nb::getattr(adapter, "unwrap", nb::none());
+  return {.adapter = adapter,
+          .exchange = exchange_in(nb::getattr(adapter, "exchange")),
+          .is_immutable = flag("is_immutable"),
+          .lends_memory = flag("lends_memory"),
+          .is_torch = flag("is_torch"),
+          .is_number = flag("is_number"),
+          .unwrap = unwrap.is_none() ? nb::object() : unwrap};
+}
+
+/// The CUDA array interface does not say which GPU holds an array.
+Device gpu_holding(std::uintptr_t address, std::size_t operand) {
+  if (address == 0) return Device::cuda();
+  static const DriverCall<PFN_cuPointerGetAttribute_v4000> attribute(cuda_driver().lookup,
+                                                                     "cuPointerGetAttribute", 4000);
+  int index = 0;
+  if (attribute.unchecked(&index, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) != CUDA_SUCCESS) {
+    fail(ErrorCode::invalid_argument, "x{} gives the address {:#x}, which is on no GPU", operand, address);
   }
-  return framework;
-}
-
-bool answers_yes(nb::handle tensor, PyObject* method) {
-  return checked(PyObject_CallMethodNoArgs(tensor.ptr(), method)).is(Py_True);
-}
-
-bool has_no_memory(nb::handle tensor, const TensorView& view) {
-  const auto address = reinterpret_cast<std::uintptr_t>(view.data);
-  return address < suspect_addresses && view.shape.count() > 0 &&
-         (address == 0 ||
-          address == nb::cast<std::uintptr_t>(tensor.attr("storage_offset")()) * size_of(view.dtype));
+  return Device::cuda(index);
 }
 
 }  // namespace
 
-const Framework& framework_of(nb::handle array) {
+const Framework& framework_of(nb::handle argument) {
   // The GIL guards it.
   auto& known = immortal<std::unordered_map<PyObject*, Framework>>();
-  const nb::handle type = array.type();
+  const nb::handle type = argument.type();
   if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
   Framework framework = learn_framework(type);
   // The reference keeps another type from taking this address.
   return known.try_emplace(type.inc_ref().ptr(), std::move(framework)).first->second;
 }
 
-bool is_lazy_tensor(nb::handle tensor, const TensorView& view, std::size_t operand, bool is_output) {
-  static PyObject* const is_neg = interned("is_neg");
-  static PyObject* const is_conj = interned("is_conj");
-  static PyObject* const is_zero = interned("_is_zerotensor");
-  if (!has_no_memory(tensor, view)) {
-    return answers_yes(tensor, is_neg) || (is_complex(view.dtype) && answers_yes(tensor, is_conj));
+TensorView view_of_memory(nb::handle memory, std::size_t operand) {
+  const auto address = nb::cast<std::uintptr_t>(memory.attr("address"));
+  const DType dtype = parse_dtype(nb::cast<std::string_view>(memory.attr("dtype")));
+  const auto extents = nb::cast<std::vector<std::int64_t>>(memory.attr("shape"));
+  StridedShape shape = StridedShape::row_major(extents);
+  if (!memory.attr("strides").is_none()) {
+    auto strides = nb::cast<std::vector<std::int64_t>>(memory.attr("strides"));
+    for (std::size_t axis = 0; axis < std::min(strides.size(), extents.size()); ++axis) {
+      if (extents[axis] > 1 && strides[axis] % size_of(dtype) != 0) {
+        fail(ErrorCode::alignment, "x{} has a stride of {} bytes, which is no whole number of {} elements",
+             operand, strides[axis], name_of(dtype));
+      }
+      strides[axis] /= size_of(dtype);
+    }
+    shape = StridedShape(extents, strides);
   }
-  if (!answers_yes(tensor, is_zero)) {
-    fail(ErrorCode::invalid_argument, "x{} is a {} with no memory of its own", operand,
-         Py_TYPE(tensor.ptr())->tp_name);
-  }
-  if (is_output) {
-    fail(ErrorCode::invalid_argument, "x{} is written, but is a zero tensor, which is immutable", operand);
-  }
-  return true;
-}
-
-void check_gradient(const Framework& torch, nb::handle tensor, std::size_t operand) {
-  static PyObject* const requires_grad = interned("requires_grad");
-  if (checked(PyObject_GetAttr(tensor.ptr(), requires_grad)).is(Py_True) &&
-      torch.is_grad_enabled().is(Py_True)) {
-    fail(ErrorCode::invalid_argument,
-         "x{} is written, but requires a gradient, and scalarjit has no backward pass; call it under "
-         "torch.no_grad() or on a detached tensor",
-         operand);
-  }
+  const Device device =
+      nb::cast<bool>(memory.attr("is_on_gpu")) ? gpu_holding(address, operand) : Device::host();
+  return {std::bit_cast<void*>(address), dtype, shape, device};
 }
 
 }  // namespace scalarjit::python

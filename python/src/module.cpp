@@ -1,29 +1,12 @@
-#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 
 #include "bindings.hpp"
+#include "core/dtype.hpp"
 #include "scalarjit/error.hpp"
 #include "scalarjit/settings.hpp"
 
 namespace scalarjit::python {
 namespace {
-
-nb::dict counter_totals() {
-  const Counters now = counters();
-  nb::dict totals;
-  totals["compiles"] = now.compiles;
-  totals["memory_hits"] = now.memory_hits;
-  totals["disk_hits"] = now.disk_hits;
-  totals["memcpys"] = now.memcpys;
-  totals["launches"] = now.launches;
-  return totals;
-}
-
-void suggest_nvrtc(const nb::bytes& path) {
-  Settings changed = settings();
-  if (!changed.nvrtc.empty()) return;
-  changed.nvrtc = path.c_str();
-  set_settings(changed);
-}
 
 void translate_error(const std::exception_ptr& exception, void* /*payload*/) {
   try {
@@ -38,10 +21,14 @@ void bind_module(nb::module_& core) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate_error);
   core.attr("version") = version();
-  core.def("stats", counter_totals);
-  core.def("suggest_nvrtc", suggest_nvrtc);
+  core.def("short_name", [](std::string_view dtype) { return name_of(parse_dtype(dtype)); });
+  core.def("cpp_name", [](std::string_view dtype) { return cpp_name_of(parse_dtype(dtype)); });
   bind_kernels(core);
+  bind_prepared_ops(core);
+  bind_inspection(core);
+  bind_functions(core);
   bind_copies(core);
+  bind_settings(core);
 }
 
 }  // namespace

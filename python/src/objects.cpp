@@ -24,26 +24,11 @@ nb::object lenient_text(std::string_view text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 
-PyObject* exception_type(ErrorCode code) {
-  switch (code) {
-    case ErrorCode::invalid_argument:
-    case ErrorCode::shape:
-    case ErrorCode::alignment:
-    case ErrorCode::overlap:
-    case ErrorCode::overlap_undecided:
-    case ErrorCode::limit: return PyExc_ValueError;
-    case ErrorCode::type: return PyExc_TypeError;
-    case ErrorCode::out_of_memory: return PyExc_MemoryError;
-    default: return PyExc_RuntimeError;
-  }
-}
-
-void raise_compile_error(const CompileError& error) {
+/// Raises what a function of scalarjit._errors makes of the arguments.
+void raise_from(const char* maker, const auto&... arguments) {
   try {
-    const nb::object type = nb::module_::import_("scalarjit._errors").attr("CompileError");
-    const nb::object raised =
-        type(lenient_text(error.what()), lenient_text(error.log()), lenient_text(error.source()));
-    PyErr_SetObject(type.ptr(), raised.ptr());
+    const nb::object raised = nb::module_::import_("scalarjit._errors").attr(maker)(arguments...);
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
   } catch (nb::python_error& failure) {
     failure.restore();
   }
@@ -51,7 +36,11 @@ void raise_compile_error(const CompileError& error) {
 
 }  // namespace
 
-nb::object frameworks_module() { return nb::module_::import_("scalarjit._frameworks"); }
+nb::tuple tuple_of(Span<std::int64_t> values) {
+  nb::list list;
+  for (const std::int64_t value : values) list.append(value);
+  return nb::tuple(list);
+}
 
 Scalar scalar_from(nb::handle number, std::size_t index) {
   if (PyFloat_Check(number.ptr())) return PyFloat_AS_DOUBLE(number.ptr());
@@ -87,9 +76,10 @@ void raise_current_exception() {
   } catch (nb::python_error& error) {
     error.restore();
   } catch (const CompileError& error) {
-    raise_compile_error(error);
+    raise_from("CompileError", lenient_text(error.what()), lenient_text(error.log()),
+               lenient_text(error.source()));
   } catch (const Error& error) {
-    PyErr_SetObject(exception_type(error.code()), lenient_text(error.what()).ptr());
+    raise_from("error", static_cast<int>(error.code()), lenient_text(error.what()));
   } catch (const std::bad_alloc&) {
     PyErr_NoMemory();
   } catch (const std::exception& error) {

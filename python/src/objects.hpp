@@ -27,8 +27,8 @@ inline Span<PyObject*> items_of(nb::handle tuple) {
   return {PySequence_Fast_ITEMS(tuple.ptr()), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple.ptr()))};
 }
 
-/// The module scalarjit._frameworks.
-nb::object frameworks_module();
+/// A list of numbers as a tuple.
+nb::tuple tuple_of(Span<std::int64_t> values);
 
 Scalar scalar_from(nb::handle number, std::size_t index);
 

@@ -1,7 +1,11 @@
 #include "operands.hpp"
 
+#include <algorithm>
+
+#include "core/dtype.hpp"
 #include "core/expression.hpp"
 #include "core/fail.hpp"
+#include "torch.hpp"
 
 namespace scalarjit::python {
 namespace {
@@ -12,8 +16,23 @@ Stream stream_at(nb::handle address) {
 
 nb::object handle_of_stream(nb::handle stream) {
   if (stream.is_none()) return nb::none();
-  static const nb::handle stream_handle = nb::getattr(frameworks_module(), "stream_handle").release();
+  static nb::handle stream_handle;
+  if (!stream_handle.is_valid()) {
+    stream_handle = nb::getattr(nb::module_::import_("scalarjit._adapter"), "stream_handle").release();
+  }
   return stream_handle(stream);
+}
+
+/// The legacy default stream has the handles 0 and 1.
+bool is_same_stream(Stream first, Stream second) {
+  const auto number = [](Stream stream) {
+    return std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream.handle()), 1);
+  };
+  return number(first) == number(second);
+}
+
+bool has_gradients(DType dtype) {
+  return dtype != DType::boolean && !is_signed_integer(dtype) && !is_unsigned_integer(dtype);
 }
 
 [[noreturn]] void refuse_read_only(std::size_t operand, nb::handle array) {
@@ -30,9 +49,11 @@ Device::Kind parse_backend(std::string_view name) {
 }
 
 Operands::Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle stream, Purpose purpose)
-    : purpose_(purpose), given_stream_(handle_of_stream(stream)), views_(arrays.size()) {
+    : purpose_(purpose), given_stream_(handle_of_stream(stream)) {
+  arrays_.reserve(arrays.size() + 1);  // Most functions add one result.
+  views_.reserve(arrays.size() + 1);
+  views_.resize(arrays.size());
   // A capsule is asked for on the call's stream, and that may come from a borrowed operand's device.
-  arrays_.reserve(arrays.size());
   for (std::size_t operand = 0; operand < arrays.size(); ++operand) {
     const bool is_output =
         purpose != Purpose::inspect && operand < kinds.size() && is_written(kinds[operand]);
@@ -43,8 +64,25 @@ Operands::Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle s
   stream_ = stream.is_none() ? default_stream() : stream_at(given_stream_);
   for (std::size_t operand = 0; operand < arrays.size(); ++operand) {
     if (!arrays_[operand].is_borrowed) take_capsule(operand, arrays[operand]);
-    if (arrays_[operand].framework->is_torch() && purpose != Purpose::inspect) admit_tensor(operand);
+    if (arrays_[operand].framework->is_torch && purpose != Purpose::inspect) admit_tensor(operand);
   }
+}
+
+void Operands::add_result(nb::handle array) {
+  const std::size_t operand = arrays_.size();
+  arrays_.push_back({array, &framework_of(array)});
+  views_.emplace_back();
+  if (!borrow(operand, array)) take_capsule(operand, array);
+}
+
+bool Operands::warn_of_lost_gradient() const {
+  if (!gradient_input_) return false;
+  for (std::size_t operand = 0; operand < arrays_.size(); ++operand) {
+    if (!arrays_[operand].is_output || !has_gradients(views_[operand].dtype)) continue;
+    arrays_[*gradient_input_].framework->adapter.attr("warn_of_lost_gradient")(*gradient_input_);
+    return true;
+  }
+  return false;
 }
 
 std::optional<Stream> Operands::current_stream(std::size_t operand) const {
@@ -87,6 +125,19 @@ Stream Operands::default_stream() const {
   return {};
 }
 
+Lender Operands::make_lender() const {
+  // A copy between the CPU and a GPU stages on the GPU.
+  const bool has_gpu =
+      std::ranges::any_of(views_, [](const TensorView& view) { return view.device != Device::host(); });
+  for (std::size_t operand = 0; operand < arrays_.size(); ++operand) {
+    const Device device = views_[operand].device;
+    if (arrays_[operand].framework->lends_memory && has_gpu == (device != Device::host())) {
+      return {arrays_[operand].object, device};
+    }
+  }
+  return {nb::handle(), Device::host()};
+}
+
 bool Operands::borrow(std::size_t operand, nb::handle object) {
   const dlpack::Exchange* exchange = arrays_[operand].framework->exchange;
   if (exchange == nullptr) return false;
@@ -106,6 +157,7 @@ void Operands::take_capsule(std::size_t operand, nb::handle object) {
   // The capsule is left unconsumed, so it releases the array when it is dropped.
   array.capsule = array.framework->adapter.attr(nb::handle(method))(object, stream, operand);
   PyObject* capsule = array.capsule.ptr();
+  if (PyTuple_Check(capsule) && nb::hasattr(capsule, "producer")) return take_memory(operand, capsule);
   const auto contents = [&](const char* name) {
     return PyCapsule_IsValid(capsule, name) != 0 ? PyCapsule_GetPointer(capsule, name) : nullptr;
   };
@@ -121,9 +173,27 @@ void Operands::take_capsule(std::size_t operand, nb::handle object) {
   views_[operand] = dlpack::view_of(*tensor, operand);
 }
 
+void Operands::take_memory(std::size_t operand, nb::handle memory) {
+  const Array& array = arrays_[operand];
+  if (array.is_output && memory.attr("is_read_only").is(Py_True)) refuse_read_only(operand, array.object);
+  views_[operand] = view_of_memory(memory, operand);
+  const nb::object producer = memory.attr("producer");
+  if (purpose_ == Purpose::inspect || producer.is_none() || is_same_stream(stream_at(producer), stream_))
+    return;
+  const Stream waited = stream_at(producer);
+  const nb::gil_scoped_release release;
+  synchronize(views_[operand].device, waited);
+}
+
 void Operands::admit_tensor(std::size_t operand) {
   Array& array = arrays_[operand];
-  if (array.is_output && purpose_ == Purpose::run) check_gradient(*array.framework, array.object, operand);
+  if (purpose_ == Purpose::run) {
+    if (array.is_output) {
+      check_writable(array.object, operand);
+    } else if (!gradient_input_ && wants_gradient(*array.framework, array.object)) {
+      gradient_input_ = operand;
+    }
+  }
   if (!is_lazy_tensor(array.object, views_[operand], operand, array.is_output)) return;
   array.resolved = array.framework->adapter.attr("resolve")(array.object, given_stream_);
   if (!borrow(operand, array.resolved)) take_capsule(operand, array.resolved);
@@ -131,13 +201,17 @@ void Operands::admit_tensor(std::size_t operand) {
 
 void Operands::publish_writes() const {
   for (const Array& array : arrays_) {
-    if (!array.is_output || !array.framework->is_torch()) continue;
+    if (!array.is_output || !array.framework->is_torch) continue;
     if (array.resolved.is_valid()) {
       array.framework->adapter.attr("write_back")(array.object, array.resolved, given_stream_);
     } else if (purpose_ == Purpose::run) {
-      array.framework->increment_version(nb::make_tuple(array.object));
+      increment_version(array.object);
     }
   }
+}
+
+TensorView view_of_array(nb::handle array) {
+  return Operands({array.ptr()}, {}, nb::none(), Purpose::inspect).views()[0];
 }
 
 }  // namespace scalarjit::python

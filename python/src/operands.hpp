@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "framework.hpp"
+#include "lending.hpp"
 #include "scalarjit/options.hpp"
 
 namespace scalarjit::python {
@@ -25,10 +26,18 @@ class Operands {
   /// Borrows the arrays. With `stream` None it takes the current one of an operand on a GPU, an output first.
   Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle stream, Purpose purpose);
 
+  /// Appends an output that was just allocated, of which its framework has nothing to learn.
+  void add_result(nb::handle array);
+
   [[nodiscard]] Span<TensorView> views() const { return views_; }
   [[nodiscard]] Stream stream() const { return stream_; }
   /// The stream that the operand's framework would use now. None for an operand on the CPU.
   [[nodiscard]] std::optional<Stream> current_stream(std::size_t operand) const;
+
+  /// The first input whose gradient PyTorch would follow.
+  [[nodiscard]] std::optional<std::size_t> gradient_input() const { return gradient_input_; }
+  /// Warns if there is one, and an output that could have carried its gradient. Returns whether it did.
+  bool warn_of_lost_gradient() const;  // NOLINT(modernize-use-nodiscard): not every caller counts.
 
   /// Throws unless every operand is in the backend's memory.
   void require(Device::Kind backend) const;
@@ -37,6 +46,7 @@ class Operands {
   template <class Launch>
   void run(const Launch& launch) const {
     {
+      const Lender lender = make_lender();
       const nb::gil_scoped_release release;
       launch();
     }
@@ -55,8 +65,10 @@ class Operands {
   };
 
   [[nodiscard]] Stream default_stream() const;
+  [[nodiscard]] Lender make_lender() const;
   bool borrow(std::size_t operand, nb::handle object);
   void take_capsule(std::size_t operand, nb::handle object);
+  void take_memory(std::size_t operand, nb::handle memory);
   void admit_tensor(std::size_t operand);
   void publish_writes() const;
 
@@ -65,6 +77,10 @@ class Operands {
   Stream stream_;
   std::vector<Array> arrays_;
   std::vector<TensorView> views_;
+  std::optional<std::size_t> gradient_input_;
 };
+
+/// An array's address and layout, with no regard to streams or autograd.
+TensorView view_of_array(nb::handle array);
 
 }  // namespace scalarjit::python

@@ -12,6 +12,7 @@ export SCALARJIT_CACHE_DIR=$folder/cache
 "$1" -m venv environment
 environment/bin/pip wheel --quiet "git+file://$checkout"
 environment/bin/pip install --quiet numpy "$(echo scalarjit-*.whl)[cu13]"
+grep -q 'Permission is hereby granted' environment/lib/*/site-packages/scalarjit-*.dist-info/licenses/NOTICES.txt
 
 environment/bin/python -c '
 import numpy, scalarjit

@@ -155,14 +155,19 @@ BAD_CALLS: list[tuple[Callable[[Any], object], type[Exception], str]] = [
     (lambda out: sj.Kernel.__new__(sj.Kernel)(out), TypeError, "__init__"),
     (lambda out: sj.Kernel("*x0 = 1")(out), ValueError, 'x0 is on the CPU.*backend="host"'),
     (lambda out: sj.Kernel("*x0 = 1", backend="cpu"), ValueError, "unknown backend 'cpu'"),
-    (lambda out: sj.Kernel("*x0 = 1", kinds=["write"]), ValueError, "unknown operand kind 'write'"),
+    (lambda out: sj.Kernel("*x0 = 1", kinds=["write"]), ValueError, "unknown kind 'write'"),
     (lambda out: sj.Kernel("*x0 = s0", scalars=["f31"]), TypeError, "unknown type 'f31'"),
     (lambda out: sj.Kernel("*x0 = s0", scalars="f32"), TypeError, "lists of names"),
     (lambda out: sj.copy_(out, out + 1), ValueError, 'backend="host"'),
     (lambda out: sj.copy_(out, None, backend="host"), TypeError, "x1 is a NoneType"),
     (lambda out: sj.copy_(out, out + 1, backend="gpu"), ValueError, "unknown backend"),
     (lambda out: sj.copy(Foreign(out), backend="host"), TypeError, "can only be an input"),
-    (lambda out: sj.to_copy(out, "bf16", backend="host"), TypeError, "numpy has no type bfloat16"),
+    (lambda out: sj.to_copy(Standard(out), "bf16", backend="host"), TypeError, "numpy has no type bfloat16"),
+    (lambda out: sj.Kernel("*x0 = 1", tuning=sj.Tuning("best")), ValueError, "unknown schedule 'best'"),
+    (lambda out: sj.Kernel("*x0 = 1", tuning={"threads": 64}), TypeError, "must be a scalarjit.Tuning"),
+    (lambda out: sj.Kernel("*x0 = 1", preamble=None), TypeError, "preamble cannot be None"),
+    (lambda out: add(out, out, scalars=[1], shape=5), ValueError, "shape"),
+    (lambda out: add(out, out, scalars=[1], shape=[0.5]), TypeError, "the shape is"),
     (lambda out: sj.to_copy(out, device="cuda"), ValueError, "cannot be on 'cuda'"),
     (lambda out: sj.to_copy(out, memory_format="nhwc"), ValueError, "unknown memory format"),
     (lambda out: sj.to_copy(out, memory_format="channels_last"), ValueError, "needs rank 4"),
@@ -175,8 +180,12 @@ def test_a_bad_call_says_why_and_writes_nothing(
     call: Callable[[Any], object], error: type[Exception], message: str
 ) -> None:
     out = numbers()
-    with pytest.raises(error, match=message):
+    with pytest.raises(error, match=message) as caught:
         call(out)
+    copied = pickle.loads(pickle.dumps(caught.value))
+    assert isinstance(copied, error) and isinstance(copied, sj.Error)
+    assert (copied.code, str(copied)) == (caught.value.code, str(caught.value))
+    assert (copied.code == sj.ErrorCode.type) == (error is TypeError)
     assert out.tolist() == [0, 1, 2, 3]
 
 

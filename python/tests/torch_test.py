@@ -51,7 +51,8 @@ def test_autograd_sees_a_write(place: Place) -> None:
     weight = torch.ones(3, 4, device=place.device, requires_grad=True)
     saved = torch.ones(3, 4, device=place.device)
     loss = (weight * saved).sum()
-    doubler(place)(saved, weight)
+    with pytest.warns(UserWarning, match="x1 requires a gradient"):
+        doubler(place)(saved, weight)
     assert weight._version == 0
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()

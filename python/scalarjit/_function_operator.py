@@ -1,0 +1,193 @@
+"""A Function as an operator of PyTorch's, with its fake form and its backward pass.
+
+There is one operator for each pattern of arguments: which are tensors, which numbers, and which outputs are
+given. torch.compile traces call(), so that keeps to what it can follow.
+"""
+
+import importlib
+import json
+from typing import Any
+
+import torch
+
+from . import _core, _operators
+from ._errors import ErrorCode, error, value_error
+from ._function import Function, function_of
+from ._function_text import parse_definition
+from ._gradients import Wiring
+from ._parameters import Parameter, axes_in
+from ._planner import Arguments, Shape, arrays_among
+from ._types import LONG_NAMES, Stream, dtype_name
+
+_TENSOR, _NUMBER, _ABSENT = "tensor", "number", "absent"
+
+
+def has_tensor(arguments: Arguments) -> bool:
+    return any(isinstance(given, torch.Tensor) for given in arguments)
+
+
+def operator_for(function: Function, arguments: Arguments, shape: Shape) -> Any:
+    pattern = " ".join([_sort_of(given) for given in arguments])
+    return getattr(torch.ops.scalarjit, _name_of(function._key, pattern, shape is not None)).default
+
+
+def call(function: Function, arguments: Arguments, shape: Shape, stream: Stream) -> Arguments:
+    """`arguments` has None for each output that is not given."""
+    _operators.refuse_stream(stream)
+    inputs, given = arguments[: function.nin], arguments[function.nin :]
+    written = [output for output in given if output is not None]
+    _check_gradients(function, arguments, len(written) > 0)
+    passed = [own if isinstance(own, torch.Tensor) else _operators.plain_number(own) for own in inputs]
+    results = operator_for(function, arguments, shape)(*passed, *written, *([] if shape is None else [shape]))
+    remaining = [results] if isinstance(results, torch.Tensor) else [*(results or ())]
+    return tuple([remaining.pop(0) if output is None else output for output in given])
+
+
+def _sort_of(given: Any) -> str:
+    if given is None:
+        return _ABSENT
+    if isinstance(given, torch.Tensor):
+        return _TENSOR
+    if _operators.is_plain_number(given) or not hasattr(given, "dtype"):
+        return _NUMBER
+    return str(given.dtype)  # NumPy's scalars keep their types.
+
+
+def _check_gradients(function: Function, arguments: Arguments, has_outputs: bool) -> None:
+    has_duals = torch.autograd.forward_ad._current_level >= 0
+    for parameter, given in zip(function.params, arguments, strict=True):
+        if not isinstance(given, torch.Tensor):
+            continue
+        if has_outputs and given.requires_grad and torch.is_grad_enabled():
+            raise value_error(
+                f"{parameter.name} requires a gradient, but none flows through a call that is given its "
+                "outputs; leave them out, or make the call under torch.no_grad()"
+            )
+        if has_duals and torch.autograd.forward_ad.unpack_dual(given).tangent is not None:
+            raise value_error(f"{parameter.name} has a tangent, but a function has no forward derivative")
+
+
+def _name_of(key: str, pattern: str, has_shape: bool) -> str:
+    """It takes only plain values, so that torch.compile can run it while tracing."""
+    known = _names.get((key, pattern, has_shape))
+    if known is None:
+        function = function_of(parse_definition(json.loads(key)))
+        operator = _Operator(function, pattern.split(), has_shape)
+        known = _operators.define(function.name, f"{key} {pattern} {has_shape}", operator.register)
+        _names[key, pattern, has_shape] = known
+    return known
+
+
+_names: dict[tuple[str, str, bool], str] = {}
+_name_of = torch.compiler.assume_constant_result(_name_of)
+
+
+class _Operator:
+    def __init__(self, function: Function, pattern: list[str], has_shape: bool) -> None:
+        self._function = function
+        self._pattern = pattern
+        self._has_shape = has_shape
+        self._new = [k for k, sort in enumerate(pattern) if sort == _ABSENT and k >= function.nin]
+
+    def register(self, name: str) -> None:
+        types = [
+            "output" if parameter.is_output else "Tensor" if sort == _TENSOR else "Scalar"
+            for parameter, sort in zip(self._function.params, self._pattern, strict=True)
+            if sort != _ABSENT
+        ]
+        types += ["SymInt[]"] * self._has_shape
+        _operators.register_operator(name, types, len(self._new), self._run, self._fake)
+        if "output" not in types:
+            torch.library.register_autograd(
+                f"scalarjit::{name}", self._backward, setup_context=self._save, lib=_operators.library
+            )
+
+    def _unpack(self, passed: Arguments) -> tuple[Arguments, Shape]:
+        """The Function's own arguments and shape, from the operator's."""
+        remaining = iter(passed)
+        arguments = [None if sort == _ABSENT else next(remaining) for sort in self._pattern]
+        for position, sort in enumerate(self._pattern):
+            if sort not in (_TENSOR, _NUMBER, _ABSENT):
+                arguments[position] = importlib.import_module("numpy").dtype(sort).type(arguments[position])
+        return tuple(arguments), tuple(next(remaining)) if self._has_shape else None
+
+    def _run(self, *passed: Any) -> Any:
+        outputs = self._function._run_unseen(*self._unpack(passed))
+        return _packed([outputs[position - self._function.nin] for position in self._new])
+
+    def _work_out(self, arguments: Arguments, shape: Shape) -> Any:
+        tensors = arrays_among(arguments)
+        layouts = [(_core.short_name(dtype_name(own.dtype)), own.shape, own.stride()) for own in tensors]
+        return self._function._planner.work_out(arguments, layouts, shape)
+
+    def _fake(self, *passed: Any) -> Any:
+        arguments, shape = self._unpack(passed)
+        like = arrays_among(arguments)[0]
+        return _packed(
+            [
+                like.new_empty_strided(new.shape, new.strides, dtype=getattr(torch, LONG_NAMES[new.dtype]))
+                for new in self._work_out(arguments, shape).results
+            ]
+        )
+
+    def _save(self, ctx: Any, inputs: Arguments, output: Any) -> None:
+        wiring = self._function._wiring
+        if wiring is None:
+            return
+        arguments, shape = self._unpack(inputs)
+        values = arguments[: self._function.nin] + (output if isinstance(output, tuple) else (output,))
+        kept = [None if source.is_gradient else values[source.parameter] for source in wiring.sources]
+        ctx.save_for_backward(*(value if isinstance(value, torch.Tensor) else None for value in kept))
+        ctx.numbers = [None if isinstance(value, torch.Tensor) else value for value in kept]
+        ctx.shape = self._work_out(arguments, shape).shape
+        ctx.inputs = [(own.shape, own.dtype) if isinstance(own, torch.Tensor) else None for own in values]
+
+    def _backward(self, ctx: Any, *incoming: Any) -> Arguments:
+        function = self._function
+        backward, wiring = function.backward, function._wiring
+        self._check_backward(ctx, wiring)
+        assert backward is not None and wiring is not None
+
+        arguments = []
+        for source, tensor, number in zip(wiring.sources, ctx.saved_tensors, ctx.numbers, strict=True):
+            value = incoming[source.parameter - function.nin] if source.is_gradient else tensor
+            parameter = function.params[source.parameter]
+            arguments.append(
+                number if value is None else _with_all_axes(value, function, parameter, ctx.shape)
+            )
+        for parameter, target in zip(backward.out_params, wiring.targets, strict=True):
+            shape, dtype = ctx.inputs[target] or ((), None)
+            arguments.append(incoming[0].new_zeros(shape, dtype=dtype) if parameter.is_raw else None)
+
+        gradients: list[Any] = [None] * len(ctx.needs_input_grad)
+        outputs = backward._run(tuple(arguments), ctx.shape)
+        for parameter, target, output in zip(backward.out_params, wiring.targets, outputs, strict=True):
+            if ctx.needs_input_grad[target]:
+                whole = _with_all_axes(output, backward, parameter, ctx.shape)
+                gradients[target] = whole.sum_to_size(ctx.inputs[target][0])
+        return tuple(gradients)
+
+    def _check_backward(self, ctx: Any, wiring: Wiring | None) -> None:
+        function = self._function
+        for position, parameter in enumerate(function.in_params):
+            if ctx.needs_input_grad[position] and (wiring is None or position not in wiring.targets):
+                lacking = (
+                    "has no backward" if wiring is None else f"has no grad_{parameter.name} in its backward"
+                )
+                raise error(
+                    ErrorCode.unavailable,
+                    f"{parameter.name} requires a gradient, but the function {function.name} {lacking}; give "
+                    "it one, or detach the input",
+                )
+
+
+def _packed(results: list[Any]) -> Any:
+    return tuple(results) if len(results) > 1 else results[0] if results else None
+
+
+def _with_all_axes(tensor: Any, function: Function, parameter: Parameter, shape: Any) -> Any:
+    """Gives a reduced output the axes that it lacks, so that it broadcasts."""
+    if parameter.is_reduced and not function._definition.keepdims:
+        for axis in axes_in(len(shape), function._definition.reduce_axes):
+            tensor = tensor.unsqueeze(axis)
+    return tensor

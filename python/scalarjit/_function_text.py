@@ -1,0 +1,167 @@
+"""A Function's definition as a plain value, and the Kernel that it makes for some arguments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from . import _core
+from ._errors import ErrorCode, value_error
+from ._kernel import Axes, Kernel, Tuning, axes_of
+from ._parameters import Parameter, refusal
+from ._translation import COUNT, Text, Translation, words_of
+from ._types import Backend
+
+# What CuPy's headers give every kernel.
+_CUPY_NAMES = {"float16": "using float16 = half;\n", "thrust": "namespace thrust = ::sj;\n"}
+
+
+class Definition(NamedTuple):
+    """The arguments of Function."""
+
+    in_params: str
+    out_params: str
+    operation: str
+    name: str
+    reduce_dims: bool
+    preamble: str
+    no_return: bool
+    return_tuple: bool
+    loop_prep: str
+    after_loop: str
+    options: tuple[str, ...]
+    reduce_axes: Axes
+    keepdims: bool
+    batch_invariant: bool
+    fast_math: bool
+    tuning: Tuning
+    backend: Backend
+    backward: Definition | None
+
+    def over(self, axes: Axes) -> Definition:
+        backward = self.backward
+        if backward is not None and backward.reduce_axes == self.reduce_axes:
+            backward = backward.over(axes)
+        return self._replace(reduce_axes=axes, backward=backward)
+
+
+def parse_definition(fields: Sequence[Any]) -> Definition:
+    """From what JSON gives back."""
+    loose = Definition(*fields)
+    return loose._replace(
+        options=tuple(loose.options),
+        reduce_axes=axes_of(loose.reduce_axes),
+        tuning=Tuning(*loose.tuning),
+        backward=loose.backward and parse_definition(loose.backward),
+    )
+
+
+class FunctionText:
+    """All that follows from a definition's texts."""
+
+    def __init__(self, definition: Definition, parameters: Sequence[Parameter]) -> None:
+        self._definition = definition
+        self._parameters = parameters
+        self._macros, self._fast_math = _read_options(definition.options)
+        texts = {
+            name: getattr(definition, name) for name in ("preamble", "loop_prep", "operation", "after_loop")
+        }
+        for name, content in texts.items():
+            if not isinstance(content, str):
+                raise refusal(ErrorCode.type, f"{name} is a {type(content).__name__}, but must be a string")
+        self._texts = {name: Text(name, _plain(content)) for name, content in texts.items()}
+        self._words = words_of("\n".join([self._macros, *texts.values()]))
+        self.uses_count = COUNT in self._words
+        for parameter in parameters:
+            if parameter.is_output and parameter.name not in self._words:
+                raise value_error(f"the operation never assigns the output {parameter.name}")
+            if parameter.is_reduced and not definition.reduce_axes:
+                raise value_error(f"{parameter.name} is reduced, but no axes are; give reduce_axes")
+
+    def kernel(self, are_arrays: Sequence[bool | None], types: Mapping[str, str]) -> Kernel:
+        """Its operands are the arrays that are given, and then the outputs that are not, which have None."""
+        definition = self._definition
+        numbers, arrays = self._sorted(are_arrays)
+        translation = self._translate(numbers, arrays, types)
+        kinds = [_KINDS[parameter.is_output, parameter.is_raw] for parameter in arrays]
+        kernel = Kernel(
+            translation.expression,
+            scalars=[types[parameter.type] for parameter in numbers] + ["i64"] * self.uses_count,
+            preamble=translation.preamble,
+            kinds=kinds,
+            fast_math=definition.fast_math or self._fast_math,
+            tuning=definition.tuning,
+            backend=definition.backend,
+            reduce_axes=definition.reduce_axes,
+            batch_invariant=definition.batch_invariant,
+        )
+        for parameter, kind in zip(arrays, kernel.kinds, strict=True):
+            if parameter.is_output and kind == "in":
+                raise refusal(
+                    ErrorCode.invalid_argument, f"the operation never assigns the output {parameter.name}"
+                )
+        return kernel
+
+    def translation(self, are_arrays: Sequence[bool | None]) -> Translation:
+        """That of any kernel for these sorts of argument, apart from the placeholders' types."""
+        return self._translate(*self._sorted(are_arrays), {p.type: "f32" for p in self._parameters})
+
+    def _sorted(self, are_arrays: Sequence[bool | None]) -> tuple[list[Parameter], list[Parameter]]:
+        def having(sort: bool | None) -> list[Parameter]:
+            return [p for p, own in zip(self._parameters, are_arrays, strict=True) if own is sort]
+
+        return having(False), having(True) + having(None)
+
+    def _translate(
+        self, numbers: Sequence[Parameter], arrays: Sequence[Parameter], types: Mapping[str, str]
+    ) -> Translation:
+        operands = {parameter.name: f"s{k}" for k, parameter in enumerate(numbers)}
+        operands |= {p.name: f"x{k}" if p.is_raw else f"*x{k}" for k, p in enumerate(arrays)}
+        operands[COUNT] = f"s{len(numbers)}"
+        placeholders = sorted(name for name in types if len(name) == 1 and name in self._words)
+        names = [f"using {name} = {_core.cpp_name(types[name])};\n" for name in placeholders]
+        names += [text for name, text in _CUPY_NAMES.items() if name in self._words]
+        preamble = [Text("options", self._macros), Text("", "".join(names)), self._texts["preamble"]]
+        return Translation(self._body(), preamble, operands)
+
+    def _body(self) -> list[Text]:
+        """CuPy gives each thread one element, so what it puts around its loop runs once an element too."""
+        before, operation, after = (self._texts[name] for name in ("loop_prep", "operation", "after_loop"))
+        if self._definition.reduce_axes:  # A reduction has to stand at the top level.
+            opening, closing = "\n", "\n;"
+        elif "continue" in self._words:
+            opening, closing = "\ndo {\n", "\n;} while (false);"
+        elif before.content or after.content:
+            opening, closing = "\n{\n", "\n;}"
+        else:
+            return [operation]
+        return [before, Text("", "\n;" * bool(before.content) + opening), operation, Text("", closing), after]
+
+
+_KINDS = {
+    (False, False): "in",
+    (False, True): "indexed",
+    (True, False): "automatic",
+    (True, True): "indexed_out",
+}
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def _read_options(options: Sequence[str]) -> tuple[str, bool]:
+    """The macros that NVRTC's options define, and whether they ask for fast math."""
+    macros, fast_math = "", False
+    for option in options:
+        if macro := re.fullmatch(r"(?:-D|--define-macro=)\s*(\w+)(?:=([^\r\n]*))?", option):
+            macros += f"#define {macro[1]} {'1' if macro[2] is None else macro[2]}\n"
+        elif re.fullmatch(r"--?use_fast_math", option):
+            fast_math = True
+        elif not re.fullmatch(r"--?std=c\+\+1[147]|--?fmad=(true|false)", option):
+            raise value_error(
+                f"the option {option!r} is not taken; those are -DNAME=VALUE, --use_fast_math, --fmad and "
+                "--std up to c++17"
+            )
+    return macros, fast_math

@@ -1,0 +1,109 @@
+"""All that a Function decides from the types and layouts of its arguments."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from . import _core
+from ._adapter import stream_handle
+from ._errors import Error, ErrorCode, value_error
+from ._frameworks import Number, adapter_of
+from ._function_text import Definition, FunctionText
+from ._kernel import Kernel
+from ._parameters import Argument, Outcome, parse_parameters, refusal, work_out
+from ._types import Layout, Stream
+
+Arguments = tuple[Any, ...]
+Shape = Sequence[int] | None
+
+
+class Plan(NamedTuple):
+    """What src/function.cpp remembers for each set of types and layouts."""
+
+    kernel: Kernel
+    like: int
+    """The array whose framework allocates the results."""
+    results: list[tuple[Layout, Callable[[Any], Any] | None]]
+    more_scalars: list[int]
+
+
+def arrays_among(arguments: Arguments) -> list[Any]:
+    return [given for given in arguments if given is not None and not adapter_of(type(given)).is_number]
+
+
+class Planner:
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self.inputs = parse_parameters(definition.in_params, is_output=False)
+        self.outputs = parse_parameters(definition.out_params, is_output=True)
+        self.parameters = self.inputs + self.outputs
+        names = [parameter.name for parameter in self.parameters]
+        for name in names:
+            if names.count(name) > 1:
+                raise value_error(f"two parameters are named {name}; to update an array, make it an output")
+        self._text = FunctionText(definition, self.parameters)
+        self._kernels: dict[object, Kernel] = {}
+
+    def completed(self, arguments: Arguments) -> Arguments:
+        """With None for the outputs that are left out."""
+        if len(arguments) not in (len(self.inputs), len(self.parameters)):
+            inputs, outputs = (", ".join(p.name for p in part) for part in (self.inputs, self.outputs))
+            raise refusal(
+                ErrorCode.type,
+                f"{self._definition.name} takes the inputs ({inputs}), and then none or all of the outputs "
+                f"({outputs}), but the call has {len(arguments)} argument(s)",
+            )
+        return arguments + (None,) * (len(self.parameters) - len(arguments))
+
+    def work_out(self, arguments: Arguments, layouts: Sequence[Any], shape: Shape) -> Outcome:
+        """`layouts` has the type, shape and strides of each array among the arguments."""
+        remaining = iter(layouts)
+
+        def describe(given: Any) -> Argument:
+            adapter = adapter_of(type(given))
+            return Argument(adapter.dtype) if isinstance(adapter, Number) else Argument(*next(remaining))
+
+        described = [None if given is None else describe(given) for given in self.completed(arguments)]
+        definition = self._definition
+        return work_out(self.parameters, described, shape, definition.reduce_axes, definition.keepdims)
+
+    def plan(self, arguments: Arguments, layouts: Sequence[Any], shape: Shape) -> Plan:
+        outcome = self.work_out(arguments, layouts, shape)
+        sorts = self._sorts(arguments)
+        key = (*sorts, *sorted(outcome.types.items()))
+        if key not in self._kernels:
+            self._kernels[key] = self._text.kernel(sorts, outcome.types)
+        kernel = self._kernels[key] if shape is None else self._kernels[key].with_shape(shape)
+
+        arrays = arrays_among(arguments)
+        adapters = [adapter_of(type(array)) for array in arrays]
+        like = next((k for k, array in enumerate(arrays) if adapters[k].can_allocate(array)), 0)
+        is_one_framework = len(set(map(type, adapters))) == 1
+        results = [
+            (layout, adapters[like].maker(arrays[like], layout) if is_one_framework else None)
+            for layout in outcome.results
+        ]
+        return Plan(kernel, like, results, [math.prod(outcome.shape)] * self._text.uses_count)
+
+    def with_results(self, arguments: Arguments, shape: Shape, like: Any, stream: Stream) -> Arguments:
+        """The arguments with all outputs, of which the new ones are of the same kind as `like`."""
+        layouts = [*map(_core.describe, arrays_among(arguments))]
+        results = iter(self.work_out(arguments, layouts, shape).results)
+        adapter, handle = adapter_of(type(like)), None if stream is None else stream_handle(stream)
+        return tuple(
+            adapter.empty(like, next(results), None, handle) if given is None else given
+            for given in self.completed(arguments)
+        )
+
+    def reworded(self, raised: Error, arguments: Arguments) -> Error:
+        """The error of a call on these arguments, in the user's names."""
+        if vars(raised).get("_is_worded"):
+            return raised
+        return self._text.translation(self._sorts(arguments)).reword(raised)
+
+    def _sorts(self, arguments: Arguments) -> list[bool | None]:
+        """True for an array, False for a number, and None for an output that is not given."""
+        return [
+            (None if given is None else True) if p.is_output else not adapter_of(type(given)).is_number
+            for p, given in zip(self.parameters, self.completed(arguments), strict=True)
+        ]

@@ -1,0 +1,40 @@
+"""What holds for the whole process."""
+
+import os
+from typing import Literal, NamedTuple
+
+from . import _core
+from ._errors import type_error
+
+
+class Settings(NamedTuple):
+    """Each starts from an environment variable. The manual describes them."""
+
+    cache_dir: str
+    cache_max_mb: int
+    log_level: Literal["debug", "info", "warning", "error", "off"]
+    dump_dir: str
+    no_compile: bool
+    dependent_launch: bool
+    record_file: str
+    nvrtc: str
+    host_compiler: str
+
+
+def settings() -> Settings:
+    """The present settings."""
+    return Settings(**_core.settings())
+
+
+def set_settings(**changes: str | int | os.PathLike[str]) -> Settings:
+    """Changes the settings that are named, or none if one is wrong, and returns all as they were before."""
+    for name in changes.keys() - Settings._fields:
+        raise type_error(f"there is no setting {name}; the settings are {', '.join(Settings._fields)}")
+    before = settings()
+    _core.set_settings(changes)
+    return before
+
+
+def stats() -> dict[str, int]:
+    """Totals since the process started: compiles, memory_hits, disk_hits, memcpys and launches."""
+    return _core.stats()

@@ -1,0 +1,113 @@
+"""The adapter for PyTorch's tensors. src/torch.cpp has the checks that every call makes."""
+
+import contextlib
+import importlib
+import operator
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ._adapter import LEGACY_STREAM, Adapter, dtype_in, not_exported, require_version
+from ._errors import type_error, value_error
+from ._types import Layout
+
+
+class Torch(Adapter):
+    lends_memory = True
+    is_torch = True
+
+    def __init__(self, array_type: type) -> None:
+        self.torch = importlib.import_module("torch")
+        require_version(self.torch, "PyTorch", (2, 5))
+        self.exchange = getattr(array_type, "__dlpack_c_exchange_api__", None)
+
+    def current_stream(self, array: Any) -> int | None:
+        return self.torch.cuda.current_stream(array.device).cuda_stream if array.is_cuda else None
+
+    def export(self, array: Any, stream: int, operand: int) -> object:
+        if array.is_quantized:
+            raise type_error(f"x{operand} is a quantised tensor; pass its dequantize() or int_repr()")
+        if array.is_nested or array.layout != self.torch.strided:
+            layout = "nested" if array.is_nested else array.layout
+            raise type_error(f"x{operand} has the layout {layout}, but must be a dense strided tensor")
+        if not (array.is_cuda or array.is_cpu):
+            raise value_error(f"x{operand} is on {array.device}, but must be on a CUDA GPU or the CPU")
+        try:
+            return self.torch.to_dlpack(array)  # __dlpack__ would refuse what the caller deals with.
+        except (BufferError, RuntimeError) as refusal:
+            raise not_exported(operand, refusal) from refusal
+
+    def empty(self, like: Any, layout: Layout, device: Any, stream: int | None) -> Any:
+        device = like.device if device is None else self.torch.device(device)
+        dtype = dtype_in(self.torch, layout.dtype)
+        with self._on(device, stream):  # The allocator keeps memory apart by stream.
+            return self.torch.empty_strided(layout.shape, layout.strides, dtype=dtype, device=device)
+
+    def maker(self, like: Any, layout: Layout) -> Callable[[Any], Any]:
+        dtype = dtype_in(self.torch, layout.dtype)
+        if (like.dtype, like.shape, like.stride()) == (dtype, layout.shape, layout.strides):
+            empty_like: Callable[[Any], Any] = self.torch.empty_like
+            return empty_like
+        return operator.methodcaller("new_empty_strided", layout.shape, layout.strides, dtype=dtype)
+
+    def resolve(self, lazy: Any, stream: int | None) -> Any:
+        """A plain tensor with the values and the strides of a conjugated, negated or zero tensor."""
+        with self._on(lazy.device, stream):
+            plain = self.torch.empty_strided(lazy.shape, lazy.stride(), dtype=lazy.dtype, device=lazy.device)
+            _distinct(plain).copy_(_distinct(lazy))
+        return plain
+
+    def write_back(self, lazy: Any, plain: Any, stream: int | None) -> None:
+        with self._on(lazy.device, stream):
+            _distinct(lazy).copy_(_distinct(plain))
+
+    def is_tracing(self) -> bool:
+        """Whether PyTorch is building a graph, which would lack any work that it does not see."""
+        core = self.torch._C
+        proxy = core._TorchDispatchModeKey.PROXY
+        return bool(
+            core._is_tracing()
+            or core._get_dispatch_mode(proxy)
+            or self.torch._ops._get_dispatch_mode_pre_dispatch(proxy)
+        )
+
+    def has_tangent(self, tensor: Any) -> bool:
+        return self.torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+
+    def has_no_memory(self, tensor: Any) -> bool:
+        """Whether it stands for values that only PyTorch's dispatcher can reach, or for none."""
+        core = self.torch._C
+        return bool(
+            tensor.is_meta
+            or core._dispatch_keys(tensor).has(core.DispatchKey.Python)
+            or core._functorch.is_functorch_wrapped_tensor(tensor)
+            or self.torch._is_functional_tensor(tensor)
+        )
+
+    def warn_of_lost_gradient(self, operand: int) -> None:
+        # The warning belongs to the first line outside the package.
+        frame, level = sys._getframe(), 1
+        while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
+            frame, level = frame.f_back, level + 1
+        warnings.warn(
+            f"x{operand} requires a gradient, but none flows through this call; use a scalarjit.Function "
+            "with a backward, or say that none is wanted with detach() or torch.no_grad()",
+            stacklevel=level,
+        )
+
+    def _on(self, device: Any, stream: int | None) -> Any:
+        """A context in which the stream is PyTorch's current one."""
+        if stream is None or device.type != "cuda":
+            return contextlib.nullcontext()
+        cuda = self.torch.cuda
+        if stream == cuda.current_stream(device).cuda_stream:
+            return contextlib.nullcontext()
+        is_default = stream in (0, LEGACY_STREAM)
+        return cuda.stream(cuda.default_stream(device) if is_default else cuda.ExternalStream(stream, device))
+
+
+def _distinct(tensor: Any) -> Any:
+    """The tensor without its repeats, which PyTorch does not write to."""
+    return tensor.detach()[tuple(slice(None if stride else 1) for stride in tensor.stride())]

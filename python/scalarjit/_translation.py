@@ -1,0 +1,189 @@
+"""From a Function's text, which has names, to a Kernel's, which has x0 and s0, and back for errors.
+
+A mention of a parameter becomes its operand, so that the library sees the text that a person would have
+written for it. A name that the text may declare again, or that a macro uses, becomes a reference instead, and
+the compiler sorts out the scopes.
+"""
+
+import bisect
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ._errors import CompileError, Error
+
+_TOKEN = re.compile(
+    r"""(?P<blank>\s+|//(?:\\\n|[^\n])*|/\*.*?\*/)
+    | (?P<directive>\#(?:\\\n|[^\n])*)
+    | R"(?P<mark>[^(\s]*)\(.*?\)(?P=mark)" | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*'
+    | \.?\d(?:[eEpP][+-]|'?\w|\.)*
+    | (?P<count>_ind\s*\.\s*size\s*\(\s*\))
+    | (?P<name>[^\W\d]\w*)
+    | -> | :: | \+\+ | -- | && | [=!<>]= | .""",
+    re.VERBOSE | re.DOTALL,
+)
+_OPERAND = re.compile(r"\b[xs]\d+\b")
+_TYPE = re.compile(r"auto|const|bool|char|short|int|long|unsigned|float|double|half|\w+_t|[A-Z]")
+_BEFORE_VALUES = {"return", "else", "do", "case", "sizeof", "and", "or", "not", "xor"}
+_PLACE = re.compile(
+    r"(?:line (?P<line>\d+) of the (?P<part>expression|preamble)|(?P<short>expression|preamble):(?P<at>\d+))"
+    r": (?:error: )?(?P<reason>.*?)\n  (?P<shown>[^\n]*)\n  (?P<indent>[ \t]*)\^",
+    re.DOTALL,
+)
+
+COUNT = "_ind.size()"
+
+
+class Text(NamedTuple):
+    """One of the user's texts, with the argument's name. The package's own glue has none."""
+
+    origin: str
+    content: str
+
+
+def words_of(text: str) -> set[str]:
+    """The names in a text's code and directives, and COUNT if it is there."""
+    words = set()
+    for token in _TOKEN.finditer(text):
+        if token["directive"]:
+            words |= words_of(token[0][1:])
+        elif token["name"] or token["count"]:
+            words.add(token["name"] or COUNT)
+    return words
+
+
+class Translation:
+    """`operands` gives each name's replacement: `*x0` for an element, `x0` for a raw array, or `s0`."""
+
+    def __init__(self, body: Sequence[Text], preamble: Sequence[Text], operands: Mapping[str, str]) -> None:
+        self._operands = operands
+        self._words = {word for text in (*body, *preamble) for word in words_of(text.content)}
+        self._referenced = {name for text in body for name in _maybe_declared(text.content, operands)}
+        for text in (*body, *preamble):
+            self._referenced |= _used_by_macros(text.content) & (operands.keys() - {COUNT})
+        references = "".join(
+            f"auto&& {self._unclaimed(name)} = {operands[name]};\n" for name in sorted(self._referenced)
+        )
+        self._places: dict[str, list[tuple[int, Text, int]]] = {}
+        self._texts: dict[str, str] = {}
+        self.expression = self._join("expression", [Text("", references), *body])
+        self.preamble = self._join("preamble", preamble)
+
+    def reword(self, raised: Error) -> Error:
+        """The same error, in the user's names and lines."""
+        message = str(raised)
+        place = _PLACE.search(message) if isinstance(raised, CompileError) else None
+        if place is None:
+            message = self._in_names(message)
+        else:
+            located = self._locate(place)
+            message = message[: place.start()] + located + self._in_names(message[place.end() :])
+        raised.args = (message,)
+        return raised
+
+    def _unclaimed(self, name: str) -> str:
+        """The user's own x0 must not hide the library's."""
+        if _OPERAND.fullmatch(name):
+            while name in self._words:
+                name += "_"
+        return name
+
+    def _join(self, part: str, texts: Sequence[Text]) -> str:
+        joined = ""
+        places = self._places[part] = []
+        for text in texts:
+            pieces = self._pieces(text.content, part == "expression") if text.origin else [(0, text.content)]
+            for offset, piece in pieces:
+                places.append((len(joined), text, offset))
+                joined += piece
+        self._texts[part] = joined
+        return joined
+
+    def _pieces(self, content: str, has_parameters: bool) -> Iterator[tuple[int, str]]:
+        tokens = [*_TOKEN.finditer(content)]
+        code = ["", *(token[0] for token in tokens if not token["blank"]), ""]
+        at = 0
+        for token in tokens:
+            piece = token[0]
+            at += not token["blank"]
+            if token["directive"]:
+                piece = "#" + "".join(inner for _, inner in self._pieces(piece[1:], False))
+            elif token["count"]:
+                piece = self._operands[COUNT]
+            elif token["name"]:
+                operand = self._operand_for(*code[at - 1 : at + 2]) if has_parameters else None
+                piece = operand or self._unclaimed(piece)
+                if operand and content.endswith("/", 0, token.start()):
+                    piece = " " + piece  # Or it would open a comment.
+            yield token.start(), piece
+
+    def _operand_for(self, before: str, name: str, after: str) -> str | None:
+        operand = self._operands.get(name)
+        if operand is None or name in self._referenced or before in (".", "->", "::") or after == "::":
+            return None
+        if after == "(" and not operand.startswith("x"):
+            return None  # A function of the same name, as in max(x, max).
+        if operand.startswith("*") and after in (".", "->", "[", "++", "--"):
+            return f"({operand})"
+        return operand
+
+    def _in_names(self, message: str) -> str:
+        names = {operand.lstrip("*"): name for name, operand in self._operands.items()}
+        names |= {self._unclaimed(word): word for word in self._words if _OPERAND.fullmatch(word)}
+        return re.sub(r"(?:\*|scalar )?\b([xs]\d+_*)\b", lambda found: names.get(found[1], found[0]), message)
+
+    def _locate(self, fault: re.Match[str]) -> str:
+        part, reason = fault["part"] or fault["short"], self._in_names(fault["reason"])
+        lines = self._texts[part].split("\n")[: int(fault["line"] or fault["at"])]
+        # Of a very long line, only a part is shown.
+        column = max(lines[-1].find(fault["shown"]), 0) + len(fault["indent"])
+        target = sum(len(before) + 1 for before in lines[:-1]) + column
+        # A fault in the glue belongs to the nearest of the user's tokens.
+        places = [place for place in self._places[part] if place[1].origin]
+        if not places:
+            return reason
+        _, text, offset = places[max(bisect.bisect(places, target, key=lambda place: place[0]) - 1, 0)]
+        start = text.content.rfind("\n", 0, offset) + 1
+        shown = text.content[start:].partition("\n")[0]
+        caret = re.sub(r"[^\t]", " ", text.content[start:offset]) + "^"
+        number = text.content.count("\n", 0, offset) + 1
+        return f"line {number} of the {text.origin}: {reason}\n  {shown}\n  {caret}"
+
+
+def _used_by_macros(content: str) -> set[str]:
+    used = set()
+    for token in _TOKEN.finditer(content):
+        if token["directive"]:
+            macro = re.match(r"#\s*define\s+\w+(\([^)]*\))?(.*)", token[0], re.DOTALL)
+            used |= words_of(macro[2]) - words_of(macro[1] or "") if macro else set()
+    return used
+
+
+def _maybe_declared(content: str, names: Mapping[str, str]) -> Iterator[str]:
+    """Errs towards naming one, which costs at most a needless read of an output."""
+    code = (
+        [";"] * 3 + [token[0] for token in _TOKEN.finditer(content) if token.lastgroup not in _SKIPPED] + [""]
+    )
+    brackets = ["{"]
+    for at in range(3, len(code) - 1):
+        third, second, before, word, after = code[at - 3 : at + 2]
+        follows_word = before.isidentifier() and before not in _BEFORE_VALUES
+        if word in ("(", "[", "{"):
+            binds = word == "[" and (before == "auto" or not (follows_word or before in (")", "]")))
+            brackets.append("binding" if binds else word)
+        elif word in (")", "]", "}") and len(brackets) > 1:
+            brackets.pop()
+        if word not in names or before in (".", "->", "::"):
+            continue
+        names_type = second.isidentifier() and second not in names and second not in _BEFORE_VALUES
+        follows_type = names_type and (_TYPE.fullmatch(second) or third in (";", "{", "}", "const"))
+        if (
+            follows_word
+            or brackets[-1] == "binding"
+            or (before in ("*", "&", "&&", ">") and (after == "=" or follows_type))
+            or (before == "," and (after == "=" or brackets[-1] == "{"))
+        ):
+            yield word
+
+
+_SKIPPED = ("blank", "directive")

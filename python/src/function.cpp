@@ -1,0 +1,171 @@
+#include <nanobind/stl/string_view.h>
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "bindings.hpp"
+#include "kernel.hpp"
+#include "torch.hpp"
+
+// The part of a Function's call that repeats. Python decides all that follows from the arguments' types and
+// layouts, once, and this remembers the answer.
+
+namespace scalarjit::python {
+namespace {
+
+/// A _planner.Plan.
+struct FunctionPlan {
+  struct Result {
+    nb::object layout;
+    nb::object maker;  ///< None where the framework's current stream may not be the call's.
+  };
+
+  nb::object owner;
+  const Kernel* kernel = nullptr;
+  /// The operand whose framework allocates the results.
+  std::size_t like = 0;
+  std::vector<Result> results{};
+  std::vector<Scalar> more_scalars{};
+
+  explicit FunctionPlan(nb::handle plan)
+      : owner(plan.attr("kernel")),
+        kernel(nb::cast<const Kernel*>(owner)),
+        like(nb::cast<std::size_t>(plan.attr("like"))),
+        more_scalars(scalars_from(plan.attr("more_scalars"))) {
+    for (const nb::handle result : plan.attr("results")) results.push_back({result[0], result[1]});
+  }
+};
+
+nb::tuple described(const TensorView& view) {
+  return nb::make_tuple(name_of(view.dtype), tuple_of(view.shape.extents()), tuple_of(view.shape.strides()));
+}
+
+/// A call's arguments, sorted by what they are to the kernel.
+struct FunctionArguments {
+  std::vector<PyObject*> arrays;
+  std::vector<OperandKind> kinds;
+  std::vector<Scalar> scalars;
+};
+
+class Function {
+ public:
+  Function(std::size_t inputs, std::size_t outputs, nb::object planner)
+      : inputs_(inputs), outputs_(outputs), planner_(std::move(planner)) {}
+
+  /// Returns the outputs as a tuple. Returns None, having done nothing, for a call with a wrong count or no
+  /// array, and unless `is_dispatched` for one that PyTorch has to see as an operator.
+  nb::object call(const nb::tuple& given, nb::handle shape, nb::handle stream, bool is_dispatched) {
+    const Span<PyObject*> arguments = items_of(given);
+    if (arguments.size() != inputs_ && arguments.size() != inputs_ + outputs_) return nb::none();
+    if (!is_dispatched && is_watched(arguments)) return nb::none();
+    FunctionArguments sorted = sort(arguments);
+    if (sorted.arrays.empty()) return nb::none();
+    Operands operands(sorted.arrays, sorted.kinds, stream, Purpose::run);
+    if (!is_dispatched && operands.gradient_input()) return nb::none();
+
+    const std::shared_ptr<const FunctionPlan> plan = plan_for(given, operands.views(), shape);
+    operands.require(plan->kernel->backend);
+    nb::object outputs = checked(PyTuple_New(static_cast<Py_ssize_t>(outputs_)));
+    auto result = plan->results.begin();
+    for (std::size_t output = 0; output < outputs_; ++output) {
+      nb::object array = arguments.size() > inputs_ ? nb::borrow(arguments[inputs_ + output]) : nb::none();
+      if (array.is_none()) {
+        array = allocate(*result++, sorted.arrays[plan->like], operands.stream(), stream.is_none());
+        operands.add_result(array);
+      }
+      PyTuple_SET_ITEM(outputs.ptr(), static_cast<Py_ssize_t>(output), array.release().ptr());
+    }
+    sorted.scalars.insert(sorted.scalars.end(), plan->more_scalars.begin(), plan->more_scalars.end());
+    operands.run([&] { plan->kernel->kernel(operands.views(), sorted.scalars, operands.stream()); });
+    return outputs;
+  }
+
+ private:
+  /// Trades about a kilobyte an entry against asking Python again, which compiles nothing.
+  static constexpr std::size_t capacity = 1024;
+
+  [[nodiscard]] FunctionArguments sort(Span<PyObject*> arguments) const {
+    FunctionArguments sorted;
+    sorted.arrays.reserve(arguments.size());
+    sorted.kinds.reserve(arguments.size());
+    for (std::size_t index = 0; index < arguments.size(); ++index) {
+      const nb::handle argument = arguments[index];
+      const bool is_input = index < inputs_;
+      if (!is_input && argument.is_none()) continue;
+      if (const Framework& framework = framework_of(argument); is_input && framework.is_number) {
+        const nb::object number =
+            framework.unwrap.is_valid() ? framework.unwrap(argument) : nb::borrow(argument);
+        sorted.scalars.push_back(scalar_from(number, sorted.scalars.size()));
+      } else {
+        sorted.arrays.push_back(argument.ptr());
+        sorted.kinds.push_back(is_input ? OperandKind::in : OperandKind::inout);
+      }
+    }
+    return sorted;
+  }
+
+  static nb::object allocate(const FunctionPlan::Result& result, nb::handle like, Stream stream,
+                             bool is_current) {
+    if (is_current && !result.maker.is_none())
+      return checked(PyObject_CallOneArg(result.maker.ptr(), like.ptr()));
+    return framework_of(like).adapter.attr("empty")(like, result.layout, nb::none(),
+                                                    reinterpret_cast<std::uintptr_t>(stream.handle()));
+  }
+
+  /// Sets key_ to all that a plan depends on. It runs no Python code.
+  void make_key(Span<PyObject*> arguments, Span<TensorView> views, nb::handle shape) {
+    key_.clear();
+    const auto add = [&](Span<std::int64_t> values) {
+      key_.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(std::int64_t));
+    };
+    add(std::ssize(arguments));
+    // framework_of keeps these types alive.
+    for (PyObject* argument : arguments) add(reinterpret_cast<std::intptr_t>(Py_TYPE(argument)));
+    for (const TensorView& view : views) {
+      const int device = view.device == Device::host() ? -1 : view.device.index;
+      add({device, static_cast<std::int64_t>(view.dtype), view.shape.rank()});
+      add(view.shape.extents());
+      add(view.shape.strides());
+    }
+    if (shape.is_none()) return;
+    add(std::ssize(items_of(shape)));
+    for (PyObject* extent : items_of(shape)) add(nb::cast<std::int64_t>(nb::handle(extent)));
+  }
+
+  std::shared_ptr<const FunctionPlan> plan_for(const nb::tuple& arguments, Span<TensorView> views,
+                                               nb::handle shape) {
+    make_key(items_of(arguments), views, shape);
+    if (const auto found = plans_.find(key_); found != plans_.end()) return found->second;
+
+    std::string key = key_;  // Another thread may call while Python plans.
+    nb::list layouts;
+    for (const TensorView& view : views) layouts.append(described(view));
+    auto plan = std::make_shared<const FunctionPlan>(planner_(arguments, layouts, shape));
+    const Plans dropped = plans_.size() < capacity ? Plans() : std::exchange(plans_, {});
+    plans_.try_emplace(std::move(key), plan);
+    return plan;
+  }
+
+  using Plans = std::unordered_map<std::string, std::shared_ptr<const FunctionPlan>>;
+
+  std::size_t inputs_;
+  std::size_t outputs_;
+  nb::object planner_;
+  // The GIL guards these.
+  std::string key_;
+  Plans plans_;
+};
+
+}  // namespace
+
+void bind_functions(nb::module_& core) {
+  const auto any = nb::arg().none();
+  core.def("describe", [](nb::handle array) { return described(view_of_array(array)); });
+  nb::class_<Function>(core, "Function")
+      .def(nb::init<std::size_t, std::size_t, nb::object>())
+      .def("call", &Function::call, nb::arg(), any, any, nb::arg());
+}
+
+}  // namespace scalarjit::python

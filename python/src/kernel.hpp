@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "operands.hpp"
+#include "scalarjit/scalar_kernel.hpp"
+
+namespace scalarjit::python {
+
+/// The C++ half of scalarjit.Kernel.
+struct Kernel {
+  ScalarKernel kernel;
+  Device::Kind backend;
+  /// The GIL guards it.
+  mutable bool has_warned = false;
+
+  /// Throws unless the operands suit the backend, and warns once of a gradient that the kernel would lose.
+  void admit(const Operands& operands) const;
+};
+
+/// Each counts from an aligned address, so that a plan makes the most of where its array really lies.
+std::vector<Layout> aligned_layouts(Span<TensorView> views);
+
+}  // namespace scalarjit::python

@@ -1,0 +1,176 @@
+"""Function on NumPy arrays: names, results, errors and pickles."""
+
+import pickle
+import threading
+
+import numpy as np
+import pytest
+import scalarjit as sj
+
+
+def host(*texts, **options):
+    return sj.Function(*texts, backend="host", **options)
+
+
+add = host("T a, T b", "T c", "c = a + b", "add")
+
+
+def numbers(*shape):
+    return np.arange(np.prod(shape, dtype=int), dtype=np.float32).reshape(shape)
+
+
+def test_results_follow_the_order_of_the_first_whole_input():
+    cube = numbers(2, 3, 4)
+    turned = numbers(4, 2, 6).transpose(1, 2, 0)[:, ::-2]
+    row = np.broadcast_to(numbers(4), cube.shape)
+    for a, b, strides in [
+        (cube, turned, (48, 16, 4)),
+        (turned, cube, (12, 4, 24)),
+        (row, turned, (12, 4, 24)),
+        (numbers(2, 1, 4), numbers(3, 1), (48, 16, 4)),
+    ]:
+        result = add(a, b)
+        assert (result.strides, result.tolist()) == (strides, (a + b).tolist())
+    assert add(numbers(0, 3), numbers(3)).shape == (0, 3)
+
+
+def test_many_shapes_on_many_threads():
+    wrong = []
+
+    def work(first):
+        for size in range(first, 1200, 2):
+            if add(numbers(size), numbers(size))[-1] != 2 * size - 2:
+                wrong.append(size)
+
+    threads = [threading.Thread(target=work, args=[first]) for first in (2, 3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert wrong == []
+
+
+def test_any_name_works_and_scopes_are_those_of_cpp():
+    function = host(
+        "T x1, T s0, T i, T max, T k, T m, T new, T real",
+        "T x0, T x2",
+        """
+        struct Pair { T real, s1; } pair{real, s1};  // real /* x1
+        T x3 = x1/s0 + "x1"[1] - '1' + TWICE(i) + M;
+        for (int k = 0; k < 3; ++k) x3 += k;
+        x0 = x3 + max(k, max) + pair.real + pair.s1 + [&](T m) { return m; }(new);
+        x2 = k; x2++;
+        """,
+        preamble="#define TWICE(x0) (2 * (x0))\n#define M m\nconstexpr T s1 = 1000;",
+    )
+    x = numbers(3) * 2
+    first, second = function(x, 2, x + 1, 7, x, x + 100, 20, x)
+    assert first.tolist() == (x / 2 + 2 * (x + 1) + x + 100 + 3 + 7 + x + 1000 + 20).tolist()
+    assert second.tolist() == (x + 1).tolist()
+
+
+def test_the_library_sees_the_text_that_a_person_would_write():
+    text = host("T x, T w, float32 eps", "T y", "y = x * w / eps").source(numbers(3), numbers(3), 1)
+    assert "*x2 = *x0 * *x1 / s0" in text
+    kinds = add.explain(numbers(3), numbers(3))
+    assert "inout" not in kinds and "out f32" in kinds
+
+
+def test_outputs_may_be_given_in_part_and_in_place():
+    split = host("T x", "T low, T high", "high = x * 2; low += x")
+    x = numbers(3)
+    low, high = split(x, x, None)
+    assert low is x and (low.tolist(), high.tolist()) == ([0, 2, 4], [0, 2, 4])
+
+
+def test_a_call_with_no_array_takes_its_framework_and_shape_from_keywords():
+    ramp = host("T step", "T y", "y = step * (i1 + _ind.size())")
+    result = ramp(np.int16(2), shape=(2, 3))
+    assert (result.dtype, result.tolist()) == (np.int16, [[12, 14, 16]] * 2)
+    assert ramp(np.int16(1), shape=(2, 2), like=result).tolist() == [[4, 5]] * 2
+
+
+def test_a_function_pickles():
+    clone = pickle.loads(pickle.dumps(add))
+    assert (clone.name, clone.nin, clone.nout) == ("add", 2, 1)
+    assert clone(numbers(3), numbers(3)).tolist() == [0, 2, 4]
+
+
+BAD = [
+    (lambda x: add(x), TypeError, r"add takes the inputs \(a, b\), .* 1 argument"),
+    (lambda x: add(x, x.astype("f8")), TypeError, "b holds float64, but shares T with a, float32"),
+    (lambda x: add(x, x, x.astype("f8")), TypeError, "a holds float32, but shares T with c, float64"),
+    (lambda x: add(x, x[:2]), ValueError, r"b has shape \(2,\), which does not broadcast .* \(3,\)"),
+    (lambda x: add(x, x, x[:1]), ValueError, r"c has shape \(1,\), but must have \(3,\)"),
+    (lambda x: add(x, x, size=4), ValueError, r"a has shape \(3,\), .* stated shape \(4,\)"),
+    (lambda x: add(1, [1]), TypeError, "^b is a list"),
+    (lambda x: add(x, None), TypeError, "^b is a NoneType"),
+    (lambda x: add(x, x, 3), TypeError, "^c is a int"),
+    (lambda x: add(1, x, np.broadcast_to(x, 3)), ValueError, "^c is written, but is a read-only"),
+    (lambda x: add(x.astype("i4"), 0.5), TypeError, "^b is 0.5, which i32 cannot hold"),
+    (lambda x: add(1, 2), ValueError, "give size= or shape="),
+    (lambda x: add(x, x, size=-1), ValueError, "negative"),
+    (lambda x: add(x, x, size=3, shape=3), ValueError, "not both"),
+    (lambda x: add(x, x, out=x), TypeError, "but not out"),
+    (lambda x: add(x, x, block_size=0), ValueError, "block_size"),
+    (lambda x: sj.Function("T a", "T b", "b = a")(x), ValueError, "^a is on the CPU"),
+    (lambda x: host("T x1", "T x0", "x0 = x1")(x, x[:1]), ValueError, "^x0 has shape"),
+    (lambda x: host("int32 a", "T b", "b = a")(x, x), TypeError, "a holds float32, but is declared int32"),
+    (lambda x: host("T a", "U b", "b = a")(x), TypeError, "what U is; pass the output b in"),
+    (lambda x: host("T a", "raw T b", "b[i] = a")(x), ValueError, "raw output b has no shape"),
+    (lambda x: host("T a", "T b, T c", "b = a + c")(x), ValueError, "never assigns the output c"),
+    (lambda x: host("T a", "T b", "a"), ValueError, "never assigns the output b"),
+    (lambda x: host("T a", "T a", "a = 1"), ValueError, "two parameters are named a"),
+    (lambda x: host("a", "T b", "b = a"), ValueError, "'a' is no parameter"),
+    (lambda x: host("reduced T a", "T b", "b = a"), ValueError, "'reduced T a' is no parameter"),
+    (lambda x: host("T a", "reduced T b", "b = a"), ValueError, "give reduce_axes"),
+    (lambda x: host("float31 a", "T b", "b = a"), TypeError, "unknown type 'float31'"),
+    (lambda x: host(["T a"], "T b", "b = a"), TypeError, "one string"),
+    (lambda x: host("T a", "T b", "b = a", "my kernel"), ValueError, "must be an identifier"),
+    (lambda x: host("T a", "T b", "b = a", options=["-G"]), ValueError, "option '-G'"),
+    (lambda x: host("T a", "T b", "b = a", backward=len), TypeError, "must be a Function"),
+    (
+        lambda x: host("T a", "T b", "b = a", backward=host("T grad_c", "T grad_a", "grad_a = grad_c")),
+        ValueError,
+        "grad_c is the gradient of no output; those are grad_b",
+    ),
+    (
+        lambda x: host("T a", "T b", "b = a", backward=host("T g", "T p, T q", "p = q = g")),
+        ValueError,
+        "the gradients p, q, but there are 1 input",
+    ),
+]
+
+
+@pytest.mark.parametrize(("call", "error", "message"), BAD)
+def test_a_bad_call_says_why_in_the_users_names(call, error, message):
+    x = numbers(3)
+    with pytest.raises(error, match=message) as caught:
+        call(x)
+    assert isinstance(caught.value, sj.Error)
+    assert x.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("texts", "place", "line", "column"),
+    [
+        (
+            {"operation": "T t = first;\nout = first + t + oops;"},
+            "2 of the operation",
+            "out = first + t + oops;",
+            18,
+        ),
+        (
+            {"operation": "out = first/first", "loop_prep": "int n;\nint m = (1];"},
+            "2 of the loop_prep",
+            "int m = (1];",
+            10,
+        ),
+        ({"operation": "out = 1", "preamble": "T one;\n  /* open"}, "2 of the preamble", "  /* open", 2),
+    ],
+)
+def test_a_compile_error_shows_the_users_line(texts, place, line, column):
+    with pytest.raises(sj.CompileError) as caught:
+        host("T first", "T out", **texts)(numbers(3))
+    heading, shown, caret = str(caught.value).split("\n")[:3]
+    assert (heading.split(":")[0], shown, caret) == (f"line {place}", f"  {line}", " " * (2 + column) + "^")
