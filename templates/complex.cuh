@@ -46,13 +46,25 @@ struct alignas(2 * sizeof(Real)) complex {
   friend SJ_INLINE Real abs(complex z) { return ::hypot(z.re, z.im); }
   friend SJ_INLINE Real arg(complex z) { return ::atan2(z.im, z.re); }
   friend SJ_INLINE complex conj(complex z) { return {z.re, -z.im}; }
-  friend SJ_INLINE complex log(complex z) { return {::log(abs(z)), arg(z)}; }
+  friend SJ_INLINE complex log(complex z) {
+    const Real large = ::fmax(::fabs(z.re), ::fabs(z.im)), small = ::fmin(::fabs(z.re), ::fabs(z.im));
+    const Real size = abs(z);
+    // Near the unit circle, the rounded size has lost most of its logarithm.
+    if (size > Real(0.75) && size < 2)
+      return {::log1p((large - 1) * (large + 1) + small * small) / 2, arg(z)};
+    return {::isinf(size) ? ::log(abs(complex(z.re / 2, z.im / 2))) + ::log(Real(2)) : ::log(size), arg(z)};
+  }
   friend SJ_INLINE complex exp(complex z) {
     const Real radius = ::exp(z.re);
     return {radius * ::cos(z.im), z.im == 0 ? z.im : radius * ::sin(z.im)};
   }
   friend SJ_INLINE complex sqrt(complex z) {
-    const Real larger = ::sqrt(abs(z) / 2 + ::fabs(z.re) / 2);
+    if (::isinf(z.im)) return {::fabs(z.im), z.im};
+    // A tiny number is scaled up and any other down, so that the sum neither loses bits nor overflows.
+    const bool is_tiny = ::fabs(z.re) + ::fabs(z.im) < Real(0x1p-100);
+    const Real scale = Real(is_tiny ? 0x1p60 : 0.25);
+    const Real sum = abs(complex(z.re * scale, z.im * scale)) + ::fabs(z.re * scale);
+    const Real larger = ::sqrt(sum / 2) * Real(is_tiny ? 0x1p-30 : 2);
     const Real smaller = larger == 0 ? 0 : ::fabs(z.im) / (2 * larger);
     return {z.re < 0 ? smaller : larger, ::copysign(z.re < 0 ? larger : smaller, z.im)};
   }

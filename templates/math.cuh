@@ -5,21 +5,6 @@
 // CUDA's math functions take only floats or only doubles. These take any mix of real types, as <cmath>'s do.
 
 namespace sj {
-namespace detail {
-
-/// The type that math on a T is done in: float stays float, and all else is double.
-template <class T>
-struct RealOf {
-  using Type = double;
-};
-template <>
-struct RealOf<float> {
-  using Type = float;
-};
-template <class... T>
-using RealFor = typename RealOf<decltype((0 + ... + any<T>()))>::Type;
-
-}  // namespace detail
 
 #define SJ_ANY_REAL(name)                                                      \
   template <class... T>                                                        \

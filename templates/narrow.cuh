@@ -24,6 +24,29 @@ SJ_INLINE float round_to_odd(Integer value) {
   return value < 0 ? -float(magnitude) : float(magnitude);
 }
 
+/// Whether an instruction rounds a double to the format.
+template <class Encoding, class = Only<true>>
+constexpr bool encodes_doubles = false;
+template <class Encoding>
+constexpr bool encodes_doubles<Encoding, Only<sizeof(Encoding::encode_double(0.0)) != 0>> = true;
+
+/// Rounds once, whatever the type of the value.
+template <class Encoding, class T>
+SJ_INLINE auto encode_nearest(T value) {
+  if constexpr (is_same<T, double> && encodes_doubles<Encoding>) {
+    return Encoding::encode_double(value);
+  } else if constexpr (is_same<T, double> ||
+                       (is_integer<T> && sizeof(T) >= 4 && Encoding::has_floats_range)) {
+    return Encoding::encode(round_to_odd(value));
+  } else {
+    return Encoding::encode(float(value));
+  }
+}
+
+}  // namespace detail
+
+namespace formats {
+
 /// A binary floating-point format in integer arithmetic, for where there is no instruction.
 /// `Largest` is the code that everything too large becomes, and any code above it is a NaN.
 template <class Storage, int MantissaBits, uint32_t Largest>
@@ -38,6 +61,8 @@ struct Format {
   static constexpr uint32_t subnormal_anchor = smallest_normal + (dropped << 23);
   static constexpr bool has_infinity = Largest % (1u << MantissaBits) == 0;
   static constexpr bool has_floats_range = rebias == 0;
+  static constexpr bool is_signed = true;
+  static constexpr int digits = MantissaBits + 1;
 
   static SJ_INLINE uint32_t sign_of(float value) {
     return (__float_as_uint(value) & 0x80000000u) >> sign_shift;
@@ -68,6 +93,7 @@ struct Format {
 };
 
 struct Half : Format<uint16_t, 10, 0x7c00> {
+  static constexpr float highest = 65504;
 #ifdef __CUDA_ARCH__
   static SJ_INLINE Bits encode(float value) {
     Bits bits;
@@ -88,6 +114,7 @@ struct Half : Format<uint16_t, 10, 0x7c00> {
 };
 
 struct Brain : Format<uint16_t, 7, 0x7f80> {
+  static constexpr float highest = 0x1.fep127f;
 #if __CUDA_ARCH__ >= 800
   static SJ_INLINE Bits encode(float value) {
     Bits bits;
@@ -106,6 +133,7 @@ struct Brain : Format<uint16_t, 7, 0x7f80> {
 };
 
 struct E4M3 : Format<uint8_t, 3, 0x7e> {
+  static constexpr float highest = 448;
 #if __CUDA_ARCH__ >= 890
   static SJ_INLINE Bits encode(float value) {
     uint16_t pair;
@@ -121,6 +149,7 @@ struct E4M3 : Format<uint8_t, 3, 0x7e> {
 };
 
 struct E5M2 : Format<uint8_t, 2, 0x7c> {
+  static constexpr float highest = 57344;
 #if __CUDA_ARCH__ >= 890
   static SJ_INLINE Bits encode(float value) {
     uint16_t pair;
@@ -132,32 +161,31 @@ struct E5M2 : Format<uint8_t, 2, 0x7c> {
   static SJ_INLINE float decode(Bits bits) { return Half::decode(uint16_t(bits << 8)); }
 };
 
-/// Whether an instruction rounds a double to the format.
-template <class Encoding, class = Only<true>>
-constexpr bool encodes_doubles = false;
-template <class Encoding>
-constexpr bool encodes_doubles<Encoding, Only<sizeof(Encoding::encode_double(0.0)) != 0>> = true;
+/// A power of two from 2^-127 to 2^127, or a NaN. As in PyTorch, the sign is dropped, a tie rounds up, and
+/// what is too large becomes the NaN.
+struct E8M0 {
+  using Bits = uint8_t;
+  static constexpr bool is_signed = false;
+  static constexpr bool has_floats_range = true;
+  static constexpr float highest = 0x1p127f;
 
-/// Rounds once, whatever the type of the value.
-template <class Encoding, class T>
-SJ_INLINE auto encode_nearest(T value) {
-  if constexpr (is_same<T, double> && encodes_doubles<Encoding>) {
-    return Encoding::encode_double(value);
-  } else if constexpr (is_same<T, double> ||
-                       (is_integer<T> && sizeof(T) >= 4 && Encoding::has_floats_range)) {
-    return Encoding::encode(round_to_odd(value));
-  } else {
-    return Encoding::encode(float(value));
+  static SJ_INLINE Bits encode(float value) {
+    const uint32_t magnitude = __float_as_uint(value) & 0x7fffffffu;
+    return Bits(magnitude <= 0x400000u ? 0 : sj::min((magnitude + 0x400000u) >> 23, 0xffu));
   }
-}
+  static SJ_INLINE float decode(Bits bits) {
+    return __uint_as_float(uint32_t(bits) << 23 | (bits == 0 || bits == 0xff ? 0x400000u : 0));
+  }
+};
 
-template <class Encoding>
+template <class Kind>
 struct Narrow {
+  using Encoding = Kind;
   typename Encoding::Bits bits;
 
   Narrow() = default;
   template <class T, class = decltype(float(T()))>
-  SJ_INLINE Narrow(T value) : bits(encode_nearest<Encoding>(value)) {}
+  SJ_INLINE Narrow(T value) : bits(detail::encode_nearest<Encoding>(value)) {}
   SJ_INLINE operator float() const { return Encoding::decode(bits); }
 
   template <class T>
@@ -188,6 +216,10 @@ struct Narrow {
   }
 };
 
+}  // namespace formats
+
+namespace detail {
+
 template <class Encoding>
 constexpr bool is_narrow<Narrow<Encoding>> = true;
 
@@ -204,10 +236,12 @@ struct Widen {
 
 }  // namespace detail
 
-using half = detail::Narrow<detail::Half>;
-using bfloat16 = detail::Narrow<detail::Brain>;
-using float8_e4m3 = detail::Narrow<detail::E4M3>;
-using float8_e5m2 = detail::Narrow<detail::E5M2>;
+using half = formats::Narrow<formats::Half>;
+using bfloat16 = formats::Narrow<formats::Brain>;
+using float8_e4m3 = formats::Narrow<formats::E4M3>;
+using float8_e5m2 = formats::Narrow<formats::E5M2>;
+using float8_e8m0 = formats::Narrow<formats::E8M0>;
+using f8e8m0 = float8_e8m0;
 
 /// `c ? narrow : 0` is ambiguous, since each branch converts to the other. So branches are rendered as
 /// `sj::wide = branch`, which makes a narrow float a float and leaves anything else as it is.

@@ -33,7 +33,15 @@ using uint32_t = unsigned int;
 using uint64_t = unsigned long long;
 using size_t = decltype(sizeof(0));
 
+// C++ also seeks a function beside its arguments' types. These two keep that from finding ours, so that a
+// helper hides a word of its name whatever it is given.
+namespace words {}
+namespace formats {}
+using namespace words;
+
 namespace detail {
+
+using namespace formats;
 
 template <class A, class B>
 constexpr bool is_same = false;
@@ -55,6 +63,22 @@ constexpr bool is_real = is_integer<T> || is_float<T> || is_narrow<T>;
 /// A value of any type, for use in `decltype`.
 template <class T>
 __device__ T any();
+
+/// The type in which mixed values meet.
+template <class... T>
+using Sum = decltype((0 + ... + any<T>()));
+
+/// The type that math on them is done in: float stays float, and all else is double.
+template <class T>
+struct RealOf {
+  using Type = double;
+};
+template <>
+struct RealOf<float> {
+  using Type = float;
+};
+template <class... T>
+using RealFor = typename RealOf<Sum<T...>>::Type;
 
 /// A type that exists only if the condition holds, to keep a template out of other calls.
 template <bool Condition>

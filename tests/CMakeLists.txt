@@ -16,6 +16,11 @@ add_test(NAME Docs.ExamplesCompileAndRun
   COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/docs/examples_test.py" $<TARGET_FILE:scalarjit_cli>
           "${CMAKE_CXX_COMPILER}" "${SCALARJIT_CUDA_INCLUDE_DIR}")
 
+add_test(NAME Vocabulary.MatchesNumPy
+  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/text/vocabulary_test.py" $<TARGET_FILE:scalarjit_cli>)
+set_tests_properties(Vocabulary.MatchesNumPy PROPERTIES SKIP_RETURN_CODE 77
+  ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python")
+
 scalarjit_add_library(scalarjit_shared SHARED)
 add_test(NAME Package.ExportsOnlyPublicSymbols
   COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/package/exports_test.py" $<TARGET_FILE:scalarjit_shared>)

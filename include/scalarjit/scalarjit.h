@@ -53,7 +53,10 @@ enum {
   SJ_F8E4M3,
   SJ_F8E5M2,
   SJ_C64,
-  SJ_C128
+  SJ_C128,
+  SJ_F8E8M0,
+  SJ_F4E2M1X2,
+  SJ_I4X2
 };
 
 typedef int32_t sj_kind;

@@ -3,14 +3,14 @@
 namespace scalarjit::capi {
 namespace {
 
-static_assert(SJ_C128 == static_cast<int>(DType::c128) && SJ_F32 == static_cast<int>(DType::f32));
+static_assert(SJ_I4X2 == static_cast<int>(DType::i4x2) && SJ_F32 == static_cast<int>(DType::f32));
 static_assert(SJ_KIND_RAW_OUT == static_cast<int>(OperandKind::raw_out));
 static_assert(SJ_SCHEDULE_TILED == static_cast<int>(Schedule::tiled));
 static_assert(SJ_ERROR_IO == static_cast<int>(ErrorCode::io));
 
 DType dtype_from(sj_dtype dtype) {
-  if (dtype < SJ_BOOL || dtype > SJ_C128)
-    fail(ErrorCode::type, "{} is not a type from SJ_BOOL to SJ_C128", dtype);
+  if (dtype < SJ_BOOL || dtype > SJ_I4X2)
+    fail(ErrorCode::type, "{} is not a type from SJ_BOOL to SJ_I4X2", dtype);
   return static_cast<DType>(dtype);
 }
 

@@ -90,7 +90,8 @@ class KernelWriter {
     for (std::size_t k = 0; k < expression.scalars.size(); ++k) {
       parameters += fmt::format("  {} s{};\n", cpp_name_of(carrier_of(expression.scalars[k])), k);
       signature.push_back(fmt::format("const {} s{}", cpp_name_of(expression.scalars[k]), k));
-      arguments_.push_back(fmt::format("p.s{}", k));
+      arguments_.push_back(is_pair(expression.scalars[k]) ? fmt::format("{{p.s{0}, p.s{0}}}", k)
+                                                          : fmt::format("p.s{}", k));
     }
     for (const int index : spec.indices) {
       const std::string name = index_name(index);

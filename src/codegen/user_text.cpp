@@ -9,7 +9,7 @@
 
 #include "codegen/library.hpp"
 #include "core/dtype.hpp"
-#include "scalarjit/error.hpp"
+#include "core/fail.hpp"
 
 namespace scalarjit {
 namespace {
@@ -21,18 +21,28 @@ bool any_type(const Expression& expression, Span<DType> dtypes, bool (*test)(DTy
 std::set<Vocabulary> groups_for(const Expression& expression, Span<DType> dtypes) {
   std::set<Vocabulary> groups = expression.vocabulary;
   groups.insert(Vocabulary::prelude);
-  if (any_type(expression, dtypes, is_narrow_float)) groups.insert(Vocabulary::narrow);
+  if (any_type(expression, dtypes, is_narrow_float) || groups.contains(Vocabulary::half_intrinsics))
+    groups.insert(Vocabulary::narrow);
+  if (any_type(expression, dtypes, is_pair) || groups.contains(Vocabulary::pairs))
+    groups.insert({Vocabulary::arithmetic, Vocabulary::narrow, Vocabulary::pairs});
   if (any_type(expression, dtypes, is_complex)) groups.insert(Vocabulary::complex);
+  if (!groups.contains(Vocabulary::complex)) groups.erase(Vocabulary::complex_math);
   return groups;
 }
 
 std::string_view file_of(Vocabulary group) {
   switch (group) {
     case Vocabulary::prelude: return embedded::prelude;
+    case Vocabulary::constants: return embedded::constants;
     case Vocabulary::math: return embedded::math;
+    case Vocabulary::arithmetic: return embedded::arithmetic;
+    case Vocabulary::random: return embedded::random;
     case Vocabulary::overload: return embedded::overload;
     case Vocabulary::narrow: return embedded::narrow;
+    case Vocabulary::half_intrinsics: return embedded::half_intrinsics;
+    case Vocabulary::pairs: return embedded::pairs;
     case Vocabulary::complex: return embedded::complex;
+    case Vocabulary::complex_math: return embedded::complex_math;
   }
   return {};
 }
@@ -64,6 +74,12 @@ UserText user_text(const Expression& expression, Span<DType> dtypes) {
     if (std::cmp_greater(bytes, size_of(dtypes[operand]))) throw CompileError(complaint, "", expression.text);
   }
   if (expression.is_copy && dtypes[0] != dtypes[1]) {
+    if (is_pair(dtypes[0]) || is_pair(dtypes[1])) {
+      fail(ErrorCode::type,
+           "a copy cannot turn {} into {}, because a pair holds two values; unpack one with '*x0 = "
+           "x2->low(); *x1 = x2->high()', and pack one with '*x0 = {{*x1, *x2}}'",
+           name_of(dtypes[1]), name_of(dtypes[0]));
+    }
     return {"", fmt::format("*x0 = convert<{}>(*x1);", cpp_name_of(dtypes[0]))};
   }
   UserText text{expression.preamble, expression.text};

@@ -34,6 +34,9 @@ constexpr std::array<TypeFacts, all_dtypes.size()> type_facts = {{
     {1, "f8e5m2", "float8_e5m2", {"fp8e5m2", "e5m2"}},
     {8, "c64", "complex64", {"cfloat", "complex<float>"}},
     {16, "c128", "complex128", {"cdouble", "complex<double>"}},
+    {1, "f8e8m0", "float8_e8m0", {"float8_e8m0fnu", "fp8e8m0", "e8m0"}},
+    {1, "f4e2m1x2", "float4_e2m1x2", {"float4_e2m1fn_x2", "fp4x2", "e2m1x2"}},
+    {1, "i4x2", "int4x2", {}},
 }};
 
 const TypeFacts& facts_of(DType dtype) {

@@ -72,21 +72,19 @@ bool is_plain_arithmetic(const Program& program) {
   return !program.has_unread_text;
 }
 
-/// Unused helpers are compiled too, so their words count.
+/// Every name counts, in unused helpers too. The compiler decides whether one of the user's hides it.
 void note_vocabulary(const Program& program, Expression& expression) {
   scanner::find_overloads(program, expression.overloads);
+  std::set<Vocabulary>& groups = expression.vocabulary;
   for (int at = 0; at < program.tokens.size(); ++at) {
-    const std::string_view name = program.tokens[at].text;
-    const scanner::Word* word = program.tokens[at].is_name() ? scanner::find_word(name) : nullptr;
-    // A type's name always counts, since the scanner may take it for a variable's.
-    if (word != nullptr &&
-        (word->is_cudas || program.is_built_in(at) || scanner::is_known_type(program.tokens[at]))) {
-      expression.vocabulary.insert(word->group);
-    }
+    const Token& token = program.tokens[at];
+    const scanner::Word* word = token.is_name() ? scanner::find_word(token.text) : nullptr;
+    if (word == nullptr) continue;
+    groups.insert(word->group);
+    if (scanner::has_complex_form(token.text)) groups.insert(Vocabulary::complex_math);
   }
-  if (!expression.overloads.empty()) expression.vocabulary.insert(Vocabulary::overload);
-  if (program.has_unread_text)
-    expression.vocabulary.insert({Vocabulary::math, Vocabulary::narrow, Vocabulary::complex});
+  if (!expression.overloads.empty()) groups.insert(Vocabulary::overload);
+  if (program.has_unread_text) groups.insert({Vocabulary::math, Vocabulary::narrow, Vocabulary::complex});
 }
 
 /// Adds what one reading shows, once the kinds are known.

@@ -31,7 +31,9 @@ struct ScalarCast {
   template <class From>
   To operator()(From value) const {
     if constexpr (std::is_integral_v<To> && !std::is_same_v<To, bool>) {
-      if (!holds_exactly<To>(value)) {
+      if (!holds_exactly<To>(value) ||
+          (dtype == DType::i4x2 &&
+           (std::cmp_less(static_cast<To>(value), -8) || std::cmp_greater(static_cast<To>(value), 7)))) {
         fail(ErrorCode::type, "scalar s{} is {}, which {} cannot hold", index, value, name_of(dtype));
       }
     }
@@ -57,7 +59,10 @@ struct ScalarCast {
 
 }  // namespace
 
-DType carrier_of(DType dtype) { return is_narrow_float(dtype) ? DType::f32 : dtype; }
+DType carrier_of(DType dtype) {
+  if (dtype == DType::i4x2) return DType::i8;
+  return is_narrow_float(dtype) || is_pair(dtype) ? DType::f32 : dtype;
+}
 
 void store_scalar(const Scalar& scalar, int index, DType dtype, std::byte* destination) {
   const auto store = [&]<class To>(To value) {

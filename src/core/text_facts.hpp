@@ -12,7 +12,19 @@
 namespace scalarjit {
 
 /// The files of templates/ that define words for the user, each after those that it needs.
-enum class Vocabulary : std::uint8_t { prelude, math, overload, narrow, complex };
+enum class Vocabulary : std::uint8_t {
+  prelude,
+  constants,
+  math,
+  arithmetic,
+  random,
+  overload,
+  narrow,
+  half_intrinsics,
+  pairs,
+  complex,
+  complex_math
+};
 
 /// What to put into a text, by offset. At one offset, what closes (false) comes before what opens (true).
 using Insertions = std::map<std::pair<std::size_t, bool>, std::string>;

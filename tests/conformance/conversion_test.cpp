@@ -87,14 +87,15 @@ class Conversion : public OnEachDevice {
 
 TEST_P(Conversion, EveryPairOfTypesMatchesTheReference) {
   std::string text;
-  for (std::size_t k = 0; k < all_dtypes.size(); ++k) {
-    text += "*x" + std::to_string(k) + " = convert<" + std::string(cpp_name_of(all_dtypes[k])) + ">(*x17);\n";
+  for (std::size_t k = 0; k < number_dtypes.size(); ++k) {
+    text +=
+        "*x" + std::to_string(k) + " = convert<" + std::string(cpp_name_of(number_dtypes[k])) + ">(*x17);\n";
   }
-  for (const DType from : all_dtypes) {
+  for (const DType from : number_dtypes) {
     const Bytes source = source_values(from);
-    const std::vector<Bytes> results = convert_all(text, all_dtypes, from, source);
-    for (std::size_t k = 0; k < all_dtypes.size(); ++k) {
-      const DType to = all_dtypes[k];
+    const std::vector<Bytes> results = convert_all(text, number_dtypes, from, source);
+    for (std::size_t k = 0; k < number_dtypes.size(); ++k) {
+      const DType to = number_dtypes[k];
       for (std::size_t n = 0; n < source.size() / size_of(from); ++n) {
         const Value value = read_element(from, &source[n * size_of(from)]);
         std::array<std::byte, 16> expected{};

@@ -1,53 +1,17 @@
 #include <cmath>
-#include <deque>
 
-#include "conformance/buffer.hpp"
-#include "conformance/reference.hpp"
 #include "core/dtype.hpp"
-#include "scalarjit/scalar_kernel.hpp"
-#include "support/devices.hpp"
+#include "text/values.hpp"
 
 namespace scalarjit::test {
 namespace {
 
-class Prelude : public OnEachDevice {
- protected:
-  struct Check {
-    std::string text;
-    double expected;
-  };
-
-  /// Evaluates every check in one kernel, where x1, x2, ... hold the given values.
-  static void expect_values(const std::vector<Value>& operands, const std::vector<Check>& checks,
-                            KernelOptions options = {}, Span<Scalar> scalars = {}) {
-    std::string text;
-    for (std::size_t k = 0; k < checks.size(); ++k)
-      text += "x0[" + std::to_string(k) + "] = (" + checks[k].text + ");\n";
-    std::deque<Buffer> buffers;
-    const Buffer& results =
-        buffers.emplace_back(device(), std::vector<std::byte>(checks.size() * sizeof(double)));
-    std::vector<TensorView> views = {{results.data(), DType::f64, {std::ssize(checks)}, device()}};
-    for (const Value& value : operands) {
-      std::vector<std::byte> bytes(size_of(value.from));
-      write_element(value.from, bytes.data(), value);
-      views.push_back({buffers.emplace_back(device(), bytes).data(), value.from, {}, device()});
-    }
-    options.kinds.insert(options.kinds.begin(), OperandKind::raw_out);
-    const ScalarKernel kernel(text, options);
-    kernel(views, scalars);
-
-    const std::vector<std::byte> bytes = results.bytes();
-    for (std::size_t k = 0; k < checks.size(); ++k) {
-      EXPECT_EQ(read_element(DType::f64, &bytes[k * sizeof(double)]).real, checks[k].expected)
-          << checks[k].text;
-    }
-  }
-};
+using Prelude = WithValues;
 
 TEST_P(Prelude, TheUsualFormsWorkForEveryRealTypeAndMix) {
   std::vector<Value> operands;
   std::vector<Check> checks;
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : number_dtypes) {
     if (is_complex(dtype)) continue;
     const double value = dtype == DType::boolean ? 1 : 3;
     operands.push_back({value, 0, dtype});

@@ -69,7 +69,7 @@ std::vector<std::byte> random_bytes(Dice& dice, const Layout& layout) {
 }
 
 DType random_type(Dice& dice) {
-  return dice.one_in(2) ? dice.pick(all_dtypes)
+  return dice.one_in(2) ? dice.pick(number_dtypes)
                         : dice.pick(std::array{DType::u8, DType::i8, DType::f16, DType::f32});
 }
 

@@ -85,7 +85,8 @@ DataPattern data_pattern(const Call& call, std::size_t operand) {
   const DType dtype = call.operands[operand].dtype;
   if (moves_bits(call)) return {};
   if (const auto format = float_format(dtype)) return float_pattern(*format);
-  if (!is_read(call.expression->kinds[operand])) return {};
+  if (dtype == DType::f8e8m0) return {in_each_element(7, 8), in_each_element(123, 8)};  // 1/16 to 8.
+  if (!is_read(call.expression->kinds[operand]) || is_pair(dtype)) return {};
 
   const int bits = 8 * size_of(dtype);
   std::uint64_t mask = low_bits(call.expression->is_copy ? bits : std::min(bits, 15));
