@@ -42,15 +42,14 @@ SJ_INLINE auto fmax(A a, B b) -> decltype(a + b) {
   return sj::max(a, b);
 }
 
-/// CUDA's pow may be off by an ulp, which a cast to an integer turns into a whole unit. So where an argument
-/// is of an integer type, a whole power that a double can hold is found by multiplying.
+/// CUDA's pow may be off by an ulp, which a cast to an integer turns into a whole unit. So a whole power that
+/// a double can hold is found by multiplying.
 template <class A, class B>
 SJ_INLINE auto pow(A base, B exponent)
     -> decltype(::pow(detail::RealFor<A, B>(base), detail::RealFor<A, B>(exponent))) {
   using Real = detail::RealFor<A, B>;
   const Real x = Real(base), y = Real(exponent);
-  if constexpr (detail::is_same<Real, double> &&
-                !(detail::is_float<decltype(+base)> && detail::is_float<decltype(+exponent)>)) {
+  if constexpr (detail::is_same<Real, double>) {
     if (x == ::trunc(x) && y == ::trunc(y) && y >= 0 && y < 64) {
       double power = 1, square = x;
       for (int bits = int(y); bits != 0; bits >>= 1, square *= square) power *= bits & 1 ? square : 1;

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(Python3 REQUIRED)
 include(GoogleTest)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp conformance/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp conformance/*.cpp text/*.cpp)
 add_executable(scalarjit_tests ${sources})
 target_include_directories(scalarjit_tests PRIVATE .)
 target_compile_definitions(scalarjit_tests PRIVATE SCALARJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -22,11 +22,6 @@
 namespace scalarjit::test {
 namespace {
 
-int setting_or(const char* name, int fallback) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return text == nullptr ? fallback : std::stoi(text);
-}
-
 /// A trial's buffers on a device, perhaps with one axis dynamic and run short.
 struct TrialRun {
   TrialRun(const Trial& source, Device device, Dice& dice, bool may_be_dynamic = true)

@@ -46,9 +46,9 @@ class NarrowTable {
     return bits >= sign_ ? -magnitude : magnitude;
   }
 
-  [[nodiscard]] unsigned encode(float value) const {
+  [[nodiscard]] unsigned encode(long double value) const {
     if (std::isnan(value)) return sign_ - 1;
-    const double magnitude = std::min<double>(std::fabs(value), values_.back());
+    const long double magnitude = std::min<long double>(std::fabs(value), values_.back());
     auto code = static_cast<unsigned>(std::ranges::lower_bound(values_, magnitude) - values_.begin());
     if (code > 0) {
       const double middle = (values_[code - 1] + values_[code]) / 2;
@@ -112,6 +112,11 @@ void write_element(DType dtype, std::byte* element, const Value& value) {
   if (dtype == DType::f64 || dtype == DType::c128) return set_bytes(element, static_cast<double>(value.real));
   const std::uint64_t bits = is_narrow_float(dtype) ? table_of(dtype).encode(static_cast<float>(value.real))
                                                     : integer_bits(dtype, value);
+  std::memcpy(element, &bits, size_of(dtype));
+}
+
+void round_once(DType dtype, std::byte* element, long double value) {
+  const unsigned bits = table_of(dtype).encode(value);
   std::memcpy(element, &bits, size_of(dtype));
 }
 

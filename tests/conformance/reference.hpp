@@ -20,6 +20,9 @@ Value read_element(DType dtype, const std::byte* element);
 /// Writes what convert<T> must give.
 void write_element(DType dtype, std::byte* element, const Value& value);
 
+/// Writes what an assignment to a narrow float must give.
+void round_once(DType dtype, std::byte* element, long double value);
+
 /// Whether two elements have the same bits, or are NaN in the same parts.
 bool same_value(DType dtype, const std::byte* a, const std::byte* b);
 

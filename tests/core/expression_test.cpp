@@ -96,6 +96,7 @@ TEST(Expression, DoubtMakesInout) {
            "#define SAME(v) (v)\n++SAME(SAME(*x0))",
            "#define CLEAR(v) memset((void*)&v, 0, 4)\nCLEAR(*x0)",
            "struct R { float& v; }; R r{*x0}; r.v = 1",
+           "struct R { float& v; }; R r = {*x0}; r.v = 1",
            "using R = float&; R r(*x0); r = 1",
            "half& r = *x0; r = 1",
            R"(asm("mov.f32 %0, 0f00000000;" : "=f"(*x0)))",

@@ -129,7 +129,7 @@ class Widener {
         while (at < branch.last && !tokens_[at].is_any({">", ">>", "?"})) at = tokens_.after(at);
         if (tokens_[at].is("?")) return false;
       } else if (takes_value(token)) {
-        has_operator |= !token.is("*") || (ends_value(tokens_, at - 1) && !may_be_cast(at - 1));
+        has_operator |= !token.is_any({"*", "&"}) || (ends_value(tokens_, at - 1) && !may_be_cast(at - 1));
       }
     }
     return has_operator && !defines_operators_;

@@ -73,6 +73,8 @@ struct Program {
   std::unordered_map<std::string_view, Arguments> written_arguments;
   /// Whether used code may declare a mutable reference. Without one, every call only reads.
   bool binds_references = false;
+  /// Whether a used class may keep one, as a member or by way of a constructor.
+  bool has_reference_members = false;
   /// Whether the compiler may see text that is not here, so that nothing is certain.
   bool has_unread_text = false;
 

@@ -20,6 +20,14 @@ bool may_bind_reference(const Program& program, int at) {
   return follows_type && !precedes_value && !tokens[at - 1].is("const") && !tokens[at - 2].is("const");
 }
 
+bool opens_class(const Tokens& tokens, int open) {
+  constexpr int longest_head = 16;
+  for (int at = open - 1; at >= open - longest_head && !tokens[at].is_any({";", "{", "}", ")"}); --at) {
+    if (tokens[at].is_any({"struct", "class"})) return true;
+  }
+  return false;
+}
+
 /// Whether the name at `at` stands for a type such as `float&`.
 bool is_reference_alias(const Program& program, int at) {
   const Declaration* alias = program.declaration_of(at);
@@ -95,7 +103,10 @@ std::vector<const Declaration*> receivers_of(const Program& program, int callee,
 
 void find_references(Program& program) {
   for (int at = 0; at < program.tokens.size(); ++at) {
-    program.binds_references |= program.role(at).is_used && may_bind_reference(program, at);
+    if (!program.role(at).is_used || !may_bind_reference(program, at)) continue;
+    program.binds_references = true;
+    program.has_reference_members |= program.tokens.is_inside(
+        at, [&](int open) { return program.tokens[open].is("{") && opens_class(program.tokens, open); });
   }
   for (const Declaration& declaration : program.declarations) {
     // A parameter or a local is known where it is called. It says nothing about others of its name.

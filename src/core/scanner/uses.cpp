@@ -20,6 +20,13 @@ bool is_mutable_reference(const Program& program, int declarator) {
   return !tokens[declarator - 2].is("const") && !tokens[declarator - 3].is("const");
 }
 
+bool has_users_type(const Program& program, int declarator) {
+  const Tokens& tokens = program.tokens;
+  const int type =
+      tokens[declarator - 1].is_any({">", ">>"}) ? template_start(tokens, declarator - 1) : declarator;
+  return program.declaration_of(type - 1) != nullptr;
+}
+
 /// Whether the call with its bracket at `open` leaves alone the argument that starts at `at`.
 bool call_only_reads(const Program& program, int callee, int open, int at) {
   const Tokens& tokens = program.tokens;
@@ -29,7 +36,7 @@ bool call_only_reads(const Program& program, int callee, int open, int at) {
   if (!program.binds_references) return true;
   if (!name.is_name()) return false;
   if (program.role(callee).declares) {
-    return !is_mutable_reference(program, callee) && program.declaration_of(callee - 1) == nullptr;
+    return !is_mutable_reference(program, callee) && !has_users_type(program, callee);
   }
   const Declaration* declaration = program.declaration_of(callee);
   const auto found = program.written_arguments.find(name.text);
@@ -58,6 +65,16 @@ Use as_initial_value(const Program& program, Use use, int at) {
     use.aliases = {program.declaration_of(target)};
   }
   return use;
+}
+
+/// Whether the list that opens at `open` is the value of a variable whose class may hold a mutable reference.
+bool initialises_class(const Program& program, int open) {
+  const Tokens& tokens = program.tokens;
+  while (tokens[open - 1].is_any({"{", ","}) && tokens[tokens[open].parent].is("{"))
+    open = tokens[open].parent;
+  int name = tokens[open - 1].is("=") ? open - 2 : open - 1;
+  while (tokens[name].is("]")) name = tokens.before(name);
+  return program.has_reference_members && program.role(name).declares && has_users_type(program, name);
 }
 
 bool may_return_reference(const Tokens& tokens, int at) {
@@ -123,6 +140,7 @@ Use use_of(const Program& program, Phrase lvalue) {
     if (!before.is_any({"(", "{", ","}) || open == nowhere) return use;
     if (const int callee = callee_of(tokens, open); callee != nowhere)
       return as_argument(program, use, callee, open);
+    if (tokens[open].is("{") && initialises_class(program, open)) use.kind = reference;
     if (!tokens[open].is("(") || tokens[open - 1].is_any({"if", "while", "switch", "for"})) return use;
     phrase = {open, tokens[open].partner};
   }

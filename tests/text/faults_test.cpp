@@ -1,0 +1,220 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "compile/files.hpp"
+#include "core/expression.hpp"
+#include "support/expect_error.hpp"
+#include "support/tensors.hpp"
+#include "text/values.hpp"
+
+// Ordinary C++ that a kernel could get silently wrong.
+
+namespace scalarjit::test {
+namespace {
+
+using Text = WithValues;
+using Kinds = std::vector<OperandKind>;
+using enum OperandKind;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Kinds kinds_of(std::string_view text, const KernelOptions& options = {}) {
+  return scan_expression(text, options)->kinds;
+}
+
+std::vector<std::string> notes_of(std::string_view text, DType dtype = DType::f32) {
+  const Layout layout{dtype, {100}};
+  return ScalarKernel(text).inspect({layout, layout}, "sm_90").notes;
+}
+
+TEST_P(Text, IntegerPowersAreExact) {
+  expect_values({{123456789, 0, DType::i64}, {3, 0, DType::i64}},
+                {{"ipow(*x1, 2) == 15241578750190521", 1},
+                 {"ipow(*x2, 39) == 4052555153018976267", 1},
+                 {"sizeof(pow(*x2, 2))", 8},
+                 {"pow(*x2, 33)", 5559060566555523},
+                 {"pow(-*x2, *x2 + 2.0)", -243},
+                 {"pow(*x2 * 1.0, *x2 * 11.0)", 5559060566555523},
+                 {"pow(*x2 + 1, -1)", 0.25}});
+}
+
+TEST_P(Text, AHelperOverloadsCudasFunction) {
+  expect_values({{9, 0, DType::f16}},
+                {{"pow(9.f, 0.5f)", 3},
+                 {"pow(*x1, 0.5)", 3},
+                 {"pow(2, 5)", 1},
+                 {"pow(int8_t(2), 5LL)", 1},
+                 {"max(1.5f, 2.5f) + max(1, 2, 3)", 8.5},
+                 {"sqrt(4.f) + sqrt(4.0)", 1}},
+                {.preamble = "int pow(int, int) { return 1; }\n"
+                             "int max(int a, int b, int c) { return a + b + c; }\n"
+                             "float sqrt(float) { return -1; }"});
+}
+
+TEST_P(Text, TemplatesTakeTheDecltypeOfAnElement) {
+  expect_values({{1, 0, DType::i32}, {1.5, 0, DType::f32}},
+                {{"convert<decltype(*x1)>(*x1 * 2)", 2},
+                 {"bit_cast<decltype(*x1)>(*x2)", 0x3fc00000},
+                 {"saturate<decltype(*x1)>(*x2)", 2},
+                 {"(complex<decltype(*x2)>(*x2, 2) * 2).real()", 3},
+                 {"sizeof(uniform<decltype(*x2)>(0, 0))", 4}});
+}
+
+TEST_P(Text, ANarrowConditionalKeepsItsLvalueAndItsVoid) {
+  using Halves = std::vector<std::uint16_t>;
+  const Flat<std::uint16_t> a(device(), Halves(2), DType::f16);
+  const Flat<std::uint16_t> b(device(), Halves(2), DType::f16);
+  const Flat<std::uint16_t> c(device(), {0x4400, 0xc400}, DType::f16);
+  ScalarKernel("auto&& r = i % 2 ? *x0 : *x1; r = 1; *x2 > 0 ? pos(*x2) : neg(*x2)",
+               {.preamble = "void pos(half& v) { v = 2; } void neg(half& v) { v = -2; }"})({a, b, c});
+  EXPECT_EQ(a.read(), (Halves{0, 0x3c00}));
+  EXPECT_EQ(b.read(), (Halves{0x3c00, 0}));
+  EXPECT_EQ(c.read(), (Halves{0x4000, 0xc000}));
+}
+
+TEST_P(Text, AnAssignmentRoundsOnce) {
+  expect_values({{1 + 0x1p-11 + 0x1p-40, 0, DType::f64},
+                 {0x1p-40, 0, DType::f64},
+                 {(1LL << 40) + (1LL << 32) + 1, 0, DType::i64}},
+                {{"[&] { half h; h = *x1 * 1.0; return h; }()", 1.0009765625},
+                 {"convert<half>(*x1)", 1},
+                 {"bfloat16(1 + 0x1p-8 + *x2)", 1 + 0x1p-7},
+                 {"float8_e4m3(-1.0625 - *x2)", -1.125},
+                 {"float8_e5m2(1.375 - *x2)", 1.25},
+                 {"bfloat16(*x3)", 0x1p40 + 0x1p33},
+                 {"bfloat16(int((1 << 30) + (1 << 22) + *x3 % 2))", 0x1p30 + 0x1p23},
+                 {"convert<bfloat16>(*x3)", 0x1p40}});
+}
+
+TEST_P(Text, ASideEffectHappensOnceForEachElement) {
+  const StridedShape rows{1001, 1003};
+  const Flat output(device(), Ints(rows.count()));
+  const Flat input(device(), Ints(rows.count()));
+  ScalarKernel("*x0 = *x1 + atomicAdd(&n, 1)",
+               {.preamble = "__device__ int n;"})({output.as(rows), input.as({{1001, 1003}, {1, 1001}})});
+  Ints numbers = output.read();
+  std::ranges::sort(numbers);
+  EXPECT_TRUE(numbers == counting(rows.count()));
+}
+
+TEST_P(Text, AnElementsAddressMayGoToAFunction) {
+  const Flat<float> sine(device(), {5}, DType::f32);
+  const Flat<float> cosine(device(), {5}, DType::f32);
+  ScalarKernel("sincosf(0, &*x0, &*x1)")({sine, cosine});
+  EXPECT_EQ(sine.read()[0], 0);
+  EXPECT_EQ(cosine.read()[0], 1);
+  EXPECT_ERROR(compile, "only its current element", ScalarKernel("*x0 = ((float*)&*x1)[1]")({sine, cosine}));
+}
+
+TEST_P(Text, TheScannerAndTheCompilerReadTheSameText) {
+  const Flat output(device(), Ints{1});
+  const Flat input(device(), Ints{2});
+  ScalarKernel("#if 0\n*x0 = *x1\n#else\n*x0 = 3; // \\ \n*x0 += 4;\n#endif")({output, input});
+  EXPECT_EQ(output.read(), Ints{7});
+}
+
+TEST_P(Text, AnEditedIncludedFileMakesANewKernel) {
+  const ScratchFolder folder;
+  const Flat output(device(), Ints{0});
+  replace_file(folder.path() + "/outer.h",
+               "#pragma once\n#include \"inner.h\"\nint twice() { return 2 * K; }");
+  const std::string preamble = fmt::format("#include \"{0}/outer.h\"\n#include \"{1}/outer.h\"",
+                                           folder.path(), std::filesystem::relative(folder.path()).native());
+  for (const int value : {3, 4}) {
+    replace_file(folder.path() + "/inner.h", fmt::format("#define K {}", value));
+    ScalarKernel("*x0 = twice()", {.preamble = preamble})({output});
+    EXPECT_EQ(output.read(), Ints{2 * value});
+  }
+}
+
+INSTANTIATE_ON_EACH_DEVICE(Text);
+
+TEST(Scanner, LetsNothingWithAnEffectRunTwice) {
+  const std::string preamble =
+      "__device__ int n; const int table[2] = {1, 2}; int bump() { return ++n; } int pure(int v) { return v; "
+      "}";
+  for (const char* text : {"*x0 = n++", "*x0 = bump()", "static int k; *x0 = ++k", R"(printf("a"); *x0 = 1)",
+                           "*(int*)*x1 = 1; *x0 = 1",
+                           R"(asm volatile("red.add.u32 [%0], 1;" :: "l"(*x1)); *x0 = 1)", "*x0 = clock()"}) {
+    EXPECT_FALSE(scan_expression(text, {.preamble = preamble})->is_repeatable) << text;
+  }
+  EXPECT_TRUE(scan_expression("*x0 = pure(table[*x1 & 1]) + exp(*x1) + uniform(1, i)", {.preamble = preamble})
+                  ->is_repeatable);
+}
+
+TEST(Scanner, RefusesAnAddressThatLeavesItsElement) {
+  for (const char* text :
+       {"atomicAdd(&*x0, 1)", "*x0 = __ldg(&*x1)", "*x0 = (&*x1)[1]", "*x0 = *(&*x1 + *x2)",
+        "auto* p = &*x1; *x0 = p[i]", "auto& r = *x0; atomicMax((int*)&r, 1)", "*x0 = next(&*x1)",
+        "*x0 = (uint64_t)&*x1"}) {
+    EXPECT_ERROR(compile, "kind as raw",
+                 scan_expression(text, {.preamble = "int next(const int* p) { return p[1]; }"}))
+        << text;
+  }
+}
+
+TEST(Scanner, RefusesBlockLevelCode) {
+  const std::string preamble = "int lane() { return threadIdx.x % 32; }";
+  for (const char* text :
+       {"__syncthreads(); *x0 = 1", "*x0 = __shfl_xor_sync(~0u, *x1, 1)", "*x0 = blockIdx.x",
+        "__shared__ int t[4]; *x0 = t[0]", "*x0 = lane()", R"(asm("mov.u32 %0, %laneid;" : "=r"(*x0)))"}) {
+    EXPECT_ERROR(compile, "reductions", scan_expression(text, {.preamble = preamble})) << text;
+  }
+  EXPECT_NO_THROW(scan_expression("int blockDim = 2; *x0 = blockDim", {.preamble = preamble}));
+}
+
+TEST(Scanner, RefusesToReadAStatedOutputBeforeItIsWritten) {
+  const KernelOptions stated{.preamble = "void add(float& to) { to += 1; } void set(float& to) { to = 1; }",
+                             .kinds = {out}};
+  for (const char* text :
+       {"*x0 += *x1", "*x0 = *x0 + 1", "float t = *x0; *x0 = t", "auto& r = *x0; ++r", "add(*x0)"}) {
+    EXPECT_ERROR(compile, "state it as inout", scan_expression(text, stated)) << text;
+  }
+  EXPECT_EQ(kinds_of("set(*x0)", stated), Kinds{out});
+  EXPECT_EQ(kinds_of("if (i) *x0 = 1; *x0 += 1", stated), Kinds{inout});
+}
+
+TEST(Scanner, RefusesANumberThatNoTypeHolds) {
+  for (const char* text : {"*x0 = 100000002004087730000", "*x0 = 0x1'0000'0000'0000'0000"}) {
+    EXPECT_ERROR(compile, "more than 64 bits", scan_expression(text)) << text;
+  }
+  EXPECT_ERROR(compile, "too large", scan_expression("*x0 = 1e39f"));
+  EXPECT_NO_THROW(scan_expression("*x0 = 18446744073709551615u + 1e39 + 1e-60f"));
+}
+
+TEST(Scanner, IgnoresUnusedText) {
+  const KernelOptions options{
+      .preamble =
+          "#define UNUSED (*x2 + i1)\nusing T = int; int mask(T a, T m) { return a & m; }\n"
+          "void unused(int& v) { v = 1; }"};
+  const auto expression = scan_expression("*x0 = abs(*x1)", options);
+  EXPECT_EQ(expression->kinds, (Kinds{out, in}));
+  EXPECT_EQ(expression->coordinates, 0U);
+  EXPECT_EQ(with_operand_count(expression, 3)->kinds, (Kinds{out, in, in}));
+  EXPECT_ERROR(invalid_argument, "empty", scan_expression("#if 0\n*x0 = *x1\n#endif"));
+}
+
+TEST(Scanner, TakesTheLongestChainOfConditionals) {
+  std::string text = "*x0 = ";
+  while (text.size() < 65500) text += "i?*x1:";
+  EXPECT_EQ(kinds_of(text + "0"), (Kinds{out, in}));
+}
+
+TEST(Notes, SayWhyAnOperandIsInout) {
+  EXPECT_THAT(notes_of("*x0 = 1;\nauto& r = *x1;"),
+              ElementsAre("x1 is inout because line 2 of the expression may bind a mutable reference to it"));
+  EXPECT_THAT(notes_of("if (*x1) *x0 = 1"), ElementsAre(HasSubstr("not on every path")));
+}
+
+TEST(Notes, PointOutADoubleThatSlowsFloats) {
+  EXPECT_THAT(notes_of("*x0 = 0.5 * *x1 * (1 + erf(*x1))"), ElementsAre(HasSubstr("write 0.5f")));
+  EXPECT_THAT(notes_of("*x0 = erf(*x1 * M_SQRT1_2)", DType::bf16),
+              ElementsAre(HasSubstr("write float(M_SQRT1_2)")));
+  EXPECT_THAT(notes_of("*x0 = *x1 * 0.5", DType::f64), ElementsAre());
+  EXPECT_THAT(notes_of("const float c = 2 / 3.0; *x0 = *x1 * c + float(0.1)"), ElementsAre());
+}
+
+}  // namespace
+}  // namespace scalarjit::test

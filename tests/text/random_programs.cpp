@@ -1,0 +1,192 @@
+#include "text/random_programs.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "conformance/trial.hpp"
+#include "core/dtype.hpp"
+
+namespace scalarjit::test {
+namespace {
+
+constexpr int operands_each = 4;
+
+constexpr std::string_view helpers = R"(
+#define SAME(v) (v)
+#define SET(to, v) to = v
+#define WHEN(c) if (c)
+#define TWICE(statement) statement statement
+#define FIRST(a, ...) a
+#define JOIN(a, b) a##b
+#define UNUSED (*x31 = i7)
+int whole(double v) { return v > -100 && v < 100 ? int(v) : 7; }
+template <class T> T by_value(T v) { T old = v; v = T(1); return old; }
+template <class T> T by_const(const T& v) { return v; }
+template <class T> T& same(T& v) { return v; }
+template <class T, class V> void set(T& to, V v) { to = v; }
+template <class V, class T> void set_second(V v, T&& to) { to = v; }
+template <class T, class V> void set_through(T* to, V v) { *to = v; }
+template <class... T> void clear(T&... all) { ((all = 0), ...); }
+template <class A, class B> double larger(A a, B b) { return a < b ? /*+*/b : /*+*/a; }
+template <class T> struct Holder { T& held; };
+template <class T> struct Both { T* all[2]; };
+)";
+
+/// An lvalue, as text that binds at least as tightly as a prefix operator.
+struct Lvalue {
+  std::string text;
+  DType dtype;
+};
+
+/// Writes one program. Each choice draws from the dice in its own statement or in a braced list, so that the
+/// text does not depend on the order in which a compiler evaluates arguments.
+class ProgramWriter {
+ public:
+  ProgramWriter(Dice& dice, std::vector<Lvalue> operands, bool may_return)
+      : dice_(dice), places_(std::move(operands)), may_return_(may_return) {}
+
+  /// One to `most` statements in braces.
+  std::string block(int depth, int most) {
+    const std::size_t visible = places_.size();
+    std::string text = "{\n";
+    for (int left = dice_.between(1, most); left > 0; --left) {
+      text += dice_.one_in(4) ? declaration() : statement(depth);
+      text += dice_.one_in(6) ? distraction() : "\n";
+    }
+    places_.resize(visible);
+    return text + "}";
+  }
+
+ private:
+  using Texts = std::vector<std::string>;
+
+  /// One of the patterns, in which {0}, {1}, ... stand for the parts.
+  std::string fill(std::initializer_list<std::string_view> patterns, Texts parts) {
+    parts.resize(5);
+    return fmt::format(fmt::runtime(dice_.pick(std::vector(patterns))), parts[0], parts[1], parts[2],
+                       parts[3], parts[4]);
+  }
+
+  Lvalue plain_place(DType dtype) {
+    Lvalue place = dice_.pick(places_);
+    while (place.dtype != dtype) place = dice_.pick(places_);
+    return place;
+  }
+
+  Lvalue place() {
+    const auto [text, dtype] = dice_.pick(places_);
+    if (!dice_.one_in(3)) return {text, dtype};
+    return {fill({"({0})", "SAME({0})", "same({0})", "FIRST({0}, {1})", "*&{0}", "(&{0})[0]",
+                  "(i % 2 ? {0} : {1})", "({2} > 1 ? {0} : i % 3 ? {1} : {0})", "((void)0, {0})",
+                  "static_cast<{3}&>({0})"},
+                 {text, plain_place(dtype).text, dice_.pick(places_).text, std::string(cpp_name_of(dtype))}),
+            dtype};
+  }
+
+  /// It has no side effect, and at most multiplies a place by a small number.
+  std::string value(int depth = 2) {
+    if (depth == 0 || dice_.one_in(3)) {
+      return dice_.one_in(4)
+                 ? fill({"0", "3", "1.5f", "0.3", "i", "s0", "true", "int(sizeof({0}))"}, {place().text})
+                 : place().text;
+    }
+    return fill(
+        {"{0} + {1}", "({0}) - ({1})", "({0}) * 3", "({0}) / 2", "-({0})", "({2} ? /*+*/{0} : /*+*/{1})",
+         "({2} ? /*+*/{0} : /*+*/{1})", "({2} ? /*+*/{0} : !({2}) ? 2 : /*+*/{1})", "({2})", "by_value({0})",
+         "by_const({0})", "larger({0}, {1})", "(whole({0}) & whole({1}))", "(float)({0})", "half({0})",
+         "bfloat16({0})", "SAME({0})", "[&] {{ return {0}; }}()"},
+        {value(depth - 1), value(depth - 1), condition(depth - 1)});
+  }
+
+  std::string condition(int depth = 1) {
+    return fill({"{0} < {1}", "{0} > {1}", "{0} >= 1 && {1} != 2", "i % 3 == 1 || {0} < 0", "i & 4"},
+                {value(depth), value(depth)});
+  }
+
+  /// A value that the type can be given, and can be added to a few times.
+  std::string value_for(DType dtype) {
+    return dtype <= DType::u64 ? fmt::format("whole({})", value()) : value();
+  }
+
+  std::string declaration() {
+    const auto [text, dtype] = place();
+    const std::string name = fmt::format("{}{}", dice_.one_in(4) ? "x1" : "v", 100 + names_++);
+    const Texts parts = {name, text, std::string(cpp_name_of(dtype)), value_for(dtype)};
+    const int form = dice_.between(0, 5);
+    places_.push_back({form == 0 ? "*" + name : form == 1 ? name + ".held" : name, dtype});
+    if (form == 0) return fill({"auto* {0} = &{1};", "{2}* const {0}(&{1});"}, parts);
+    if (form == 1)
+      return fill({"Holder<{2}> {0}{{{1}}};", "Holder<{2}> {0} = {{{1}}};", "auto {0} = Holder<{2}>{{{1}}};"},
+                  parts);
+    return fill({"auto {0} = {1};", "{2} {0}(({3}));", "auto& {0} = {1};", "auto&& {0} = {1};",
+                 "{2}& {0}{{{1}}};", "{2} &{0}({1});", "decltype(auto) {0} = ({1});",
+                 "{2} {0}_ = {2}(1), &{0} = {1};", "using {0}_ = {2}&; {0}_ {0} = {1};",
+                 "typedef {2} &{0}_; {0}_ {0}({1});", "const auto& {0}_ = {1}; auto {0} = {0}_;"},
+                parts);
+  }
+
+  std::string assignment() {
+    const auto [text, dtype] = place();
+    const Texts parts = {text, value_for(dtype), plain_place(dtype).text, condition(),
+                         std::string(cpp_name_of(dtype))};
+    if (dice_.one_in(2))
+      return fill({"{0} = {1};", "{0} = {1};", "{0} = {2};", "{0} += {1};", "{0} -= {1};"}, parts);
+    if (dtype != DType::boolean && dice_.one_in(8)) return fill({"++{0};", "({0})--;"}, parts);
+    return fill({"SET({0}, {1});", "set({0}, {1});", "set_second({1}, {0});", "JOIN(s, et)({0}, {1});",
+                 "set_through(&{0}, {1});", "clear({0}, {2});", "({3}) && ({0} = {1});",
+                 "{3} ? set({0}, {1}) : clear({2});", "{3} ? {0} = {1} : {2};", "{0} = {2} = {1};",
+                 "[&] {{ if ({3}) return; {0} = {1}; }}();", "[](auto& to, auto v) {{ to = v; }}({0}, {1});",
+                 "[&, &to = {0}] {{ to = {1}; }}();",
+                 "{{ Both<{4}> both = {{&{0}, &{2}}}; for (auto* each : both.all) *each = {1}; }}"},
+                parts);
+  }
+
+  std::string statement(int depth) {
+    if (may_return_ && dice_.one_in(12))
+      return fill({"if ({0}) return;", "WHEN({0}) {{ return; }}"}, {condition()});
+    if (depth == 0 || dice_.one_in(2)) return assignment();
+    return fill(
+        {"if ({0}) {1}", "if ({0}) {1} else {2}", "if ({0}) {3} else {2}", "if ({0}) {1} else if (i % 2) {3}",
+         "WHEN({0}) {1}", "{1}", "for (int k = 0; k < i % 3; ++k) {1}", "for (int64_t i = 0; i < 2; ++i) {3}",
+         "do {{ if ({0}) break; {1} }} while (0);",
+         "for (int k = 0; k < 2; ++k) {{ if ({0}) continue; {1} }}",
+         "switch (i % 3) {{ case 0: {1} break; case 1: {3} default: {2} }}", "{{ TWICE({4}) }}",
+         "{{ auto later = [&] {1}; {3} if ({0}) later(); }}", "if constexpr (sizeof(int) == 3) {1} else {2}"},
+        {condition(), block(depth - 1, 2), block(depth - 1, 2), assignment(),
+         fill({"{0} += 1;"}, {dice_.pick(places_).text})});
+  }
+
+  /// Text that looks like an assignment and may or may not be one.
+  std::string distraction() {
+    return fill({" // {0} \\\n {0}\n", " /* {2} = 1; {{ */\n", "\n#if 0\n{0}\n#endif\n",
+                 "\n#ifdef SAME\n{0}\n#else\n{1}\n#endif\n",
+                 "\n#if defined(MISSING) || 2 < 1\n{0}\n#elif 1\n{1}\n#endif\n", " (void)sizeof(\"{0}\");\n",
+                 "\n#define LATER {0}\n#undef LATER\n", "\n#define NOW {2} = 1;\nNOW\n#undef NOW\n"},
+                {assignment(), assignment(), dice_.pick(places_).text});
+  }
+
+  Dice& dice_;
+  std::vector<Lvalue> places_;
+  bool may_return_;
+  int names_ = 0;
+};
+
+}  // namespace
+
+RandomPrograms::RandomPrograms(std::uint64_t seed) : preamble(helpers) {
+  Dice dice(seed);
+  const auto real_dtypes = number_dtypes.first(static_cast<std::size_t>(DType::c64));
+  for (int program = 0; program < count; ++program) {
+    std::vector<Lvalue> operands;
+    for (int k = 0; k < operands_each; ++k) {
+      const DType dtype = k > 0 && dice.one_in(2) ? dtypes.back() : dice.pick(real_dtypes);
+      operands.push_back({fmt::format("*x{}", dtypes.size()), dtype});
+      dtypes.push_back(dtype);
+    }
+    text += ProgramWriter(dice, std::move(operands), program + 1 == count).block(2, 4) + "\n";
+  }
+}
+
+}  // namespace scalarjit::test

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "scalarjit/dtype.hpp"
+
+namespace scalarjit::test {
+
+/// Several small programs, each in braces and with operands of its own, so that they share a compile. The
+/// text is plain C++ too, given pointers for operands, and no value makes its behaviour undefined.
+/// Plain C++ has no `?:` between a class and a number, so the comment `/*+*/` shows where it needs a `+`.
+struct RandomPrograms {
+  static constexpr int count = 8;
+
+  explicit RandomPrograms(std::uint64_t seed);
+
+  std::string text;
+  std::string preamble;
+  std::vector<DType> dtypes;
+};
+
+}  // namespace scalarjit::test
