@@ -98,7 +98,7 @@ SJ_INLINE complex<Real> cosh(complex<Real> z) {
 template <class Real>
 SJ_INLINE complex<Real> tanh(complex<Real> z) {
   const Real sine = ::sin(z.im), cosine = ::cos(z.im);
-  if (::fabs(z.re) > 20) {
+  if (::isinf(z.re) || (::fabs(z.re) > 20 && ::isfinite(z.im))) {
     return {::copysign(Real(1), z.re), detail::scaled(::exp(-2 * ::fabs(z.re)), 4 * sine * cosine)};
   }
   const Real rising = ::sinh(z.re), divisor = rising * rising + cosine * cosine;
