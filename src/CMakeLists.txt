@@ -17,6 +17,7 @@ endfunction()
 
 # The tools and the tests link these objects, which gives them the internal interfaces too.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(scalarjit_objects OBJECT ${sources})
 target_include_directories(scalarjit_objects PUBLIC "${PROJECT_SOURCE_DIR}/include" . "${PROJECT_BINARY_DIR}/generated")
 target_link_libraries(scalarjit_objects PUBLIC fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS}
@@ -28,6 +29,8 @@ target_include_directories(scalarjit_objects SYSTEM PRIVATE
 target_compile_definitions(scalarjit_objects PRIVATE
   "$<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_COMPILE_DEFINITIONS>"
   SCALARJIT_VERSION="${PROJECT_VERSION}" SCALARJIT_NVRTC_LIBRARY="${SCALARJIT_NVRTC_LIBRARY}")
+
+include("${PROJECT_SOURCE_DIR}/cmake/worker.cmake")
 
 file(GLOB templates CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/templates/*.cuh")
 scalarjit_embed(scalarjit_objects templates ${templates})

@@ -28,13 +28,17 @@ struct Settings {
   bool dependent_launch = true;
   /// SCALARJIT_RECORD: a case file that gathers the calls made, for warming a cache.
   std::string record_file{};
-  /// SCALARJIT_NVRTC: the path of the NVRTC library. It has no effect once NVRTC is loaded.
+  /// SCALARJIT_NVRTC: the path of the NVRTC library, or "none" to run from the cache alone. It has no effect
+  /// once NVRTC is loaded.
   std::string nvrtc{};
   /// SCALARJIT_CXX: the host backend's compiler, as one program's name or path.
   std::string host_compiler = "c++";
   /// SCALARJIT_WEIGHTS: a file from `scalarjit tune`, by which plans are chosen. It is read once. A warmed
   /// cache serves only the weights that it was warmed with.
   std::string weights_file{};
+  /// SCALARJIT_COMPILE_PROCESSES: the most worker processes that run NVRTC at once. With 0 it runs in this
+  /// process.
+  int compile_processes = 32;
 };
 
 /// Throws if an environment variable has a value that it does not accept.
@@ -60,7 +64,7 @@ using LogCallback = std::function<void(LogLevel level, std::string_view message)
 /// Sends messages to `callback` in place of standard error. An empty one restores standard error.
 SCALARJIT_API void set_log_callback(LogCallback callback);
 
-/// The library's version, as in "0.1.0".
+/// The library's version, as in "0.2.0".
 [[nodiscard]] SCALARJIT_API const char* version();
 
 }  // namespace scalarjit

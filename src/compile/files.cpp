@@ -14,6 +14,19 @@
 #include "core/fail.hpp"
 
 namespace scalarjit {
+namespace {
+
+/// A file system that has no permissions refuses these changes, which is no reason to give up the file.
+void share_like_folder(int file, const std::filesystem::path& folder) {
+  struct stat status {};
+  if (stat(folder.c_str(), &status) != 0) return;
+  const bool group_reads =
+      (status.st_mode & S_IRGRP) != 0 &&
+      ((status.st_mode & S_IROTH) != 0 || fchown(file, static_cast<uid_t>(-1), status.st_gid) == 0);
+  fchmod(file, S_IRUSR | S_IWUSR | (group_reads ? S_IRGRP : 0) | (status.st_mode & S_IROTH));
+}
+
+}  // namespace
 
 FileDescriptor::~FileDescriptor() {
   if (value_ >= 0) close(value_);
@@ -47,18 +60,24 @@ std::optional<std::string> read_regular_file(const std::string& path) {
   return bytes;
 }
 
-void replace_file(const std::string& path, std::string_view bytes) {
+bool write_all(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size()));
+    if (count <= 0) return false;
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+  return true;
+}
+
+void replace_file(const std::string& path, std::string_view bytes, Readers readers) {
   std::string unfinished = fmt::format("{}{}XXXXXX", path, unfinished_suffix);
   const int file = mkostemp(unfinished.data(), O_CLOEXEC);
   if (file < 0) fail_on_file("write", path);
+  if (readers == Readers::like_folder) share_like_folder(file, std::filesystem::path(path).parent_path());
 
-  while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size()));
-    if (count <= 0) break;
-    bytes.remove_prefix(static_cast<std::size_t>(count));
-  }
+  const bool is_whole = write_all(file, bytes);
   // A network file system may report a failed write only on closing.
-  if (close(file) == 0 && bytes.empty() && std::rename(unfinished.c_str(), path.c_str()) == 0) return;
+  if (close(file) == 0 && is_whole && std::rename(unfinished.c_str(), path.c_str()) == 0) return;
   const int cause = errno;
   unlink(unfinished.c_str());
   errno = cause;

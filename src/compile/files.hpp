@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,9 +38,14 @@ class ScratchFolder {
 /// A regular file's bytes, or nothing if they cannot be read.
 std::optional<std::string> read_regular_file(const std::string& path);
 
-/// Writes a private file, named `path` plus this and six characters, and renames it. Throws on failure.
+/// False if a write fails, with the cause in errno.
+bool write_all(int file, std::string_view bytes);
+
+enum class Readers : std::uint8_t { owner, like_folder };
+
+/// Writes a file named `path` plus this and six characters, and renames it. Throws on failure.
 inline constexpr std::string_view unfinished_suffix = ".tmp-";
-void replace_file(const std::string& path, std::string_view bytes);
+void replace_file(const std::string& path, std::string_view bytes, Readers readers = Readers::owner);
 
 /// Throws an `io` error that gives errno's meaning.
 [[noreturn]] void fail_on_file(std::string_view action, const std::string& path);

@@ -1,8 +1,6 @@
 #include "compile/host_compiler.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +13,7 @@
 
 #include "compile/diagnostics.hpp"
 #include "compile/files.hpp"
+#include "compile/spawn.hpp"
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
 #include "core/sanitizer.hpp"
@@ -26,15 +25,8 @@ namespace {
 struct CompilerRun {
   bool succeeded = false;
   std::string output;
+  int signal = 0;
 };
-
-std::vector<char*> null_terminated(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 CompilerRun run_host_compiler(std::vector<std::string> arguments, const ScratchFolder& scratch) {
   arguments.insert(arguments.begin(), settings().host_compiler);
@@ -45,24 +37,15 @@ CompilerRun run_host_compiler(std::vector<std::string> arguments, const ScratchF
   }
 
   const std::string log = scratch.path() + "/log";
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments[0].c_str(), &actions, nullptr,
-                                 null_terminated(arguments).data(), null_terminated(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
+  Spawn spawn;
+  spawn.log_to(log);
+  const auto [error, status] = spawn.run(arguments, std::move(environment));
   if (error != 0) {
     fail(ErrorCode::unavailable,
          "cannot run the host backend's compiler '{}': {}; set SCALARJIT_CXX to g++ or clang++", arguments[0],
          std::generic_category().message(error));
   }
-  // In a program that ignores SIGCHLD this waits but leaves the status at 0, so callers also check the
-  // output.
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-  return {status == 0, read_regular_file(log).value_or("")};
+  return {status == 0, read_regular_file(log).value_or(""), WIFSIGNALED(status) ? WTERMSIG(status) : 0};
 }
 
 std::string build_on_host(const Recipe& recipe) {
@@ -75,6 +58,8 @@ std::string build_on_host(const Recipe& recipe) {
 
   const CompilerRun run = run_host_compiler(std::move(arguments), scratch);
   std::optional<std::string> binary = read_regular_file(output);
+  if (run.signal != 0)
+    fail(ErrorCode::driver, "the host backend's compiler was ended by signal {}", run.signal);
   if (!run.succeeded || !binary) throw explain_compile_log(recipe.source, run.output);
   return std::move(*binary);
 }

@@ -1,13 +1,17 @@
 #include "compile/nvrtc.hpp"
 
-#include <memory>
+#include <algorithm>
+#include <array>
+#include <filesystem>
 #include <utility>
 
 #include "compile/diagnostics.hpp"
-#include "compile/isolation.hpp"
 #include "compile/nvrtc_library.hpp"
+#include "compile/signal_guard.hpp"
+#include "compile/worker_pool.hpp"
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
+#include "core/log.hpp"
 
 namespace scalarjit {
 namespace {
@@ -17,74 +21,72 @@ std::size_t nvrtc_stack_bytes(const KernelSource& source) {
   return (std::size_t{16} << 20U) + 4096 * (source.expression.size() + source.preamble.size());
 }
 
-std::string build_with_nvrtc(const Recipe& recipe) {
-  const auto& nvrtc = immortal<NvrtcLibrary>();
-  nvrtcProgram program = nullptr;
-  nvrtc.check(
-      nvrtc.create_program(&program, recipe.text.c_str(), recipe.file_name.c_str(), 0, nullptr, nullptr),
-      "nvrtcCreateProgram");
-  const std::unique_ptr<nvrtcProgram, decltype(nvrtc.destroy_program)> owner(&program, nvrtc.destroy_program);
-
-  std::vector<const char*> options;
-  options.reserve(recipe.options.size());
-  for (const std::string& option : recipe.options) options.push_back(option.c_str());
-  nvrtcResult result = NVRTC_SUCCESS;
-  {
-    const SignalGuard signals(reinterpret_cast<const void*>(nvrtc.compile_program));
-    run_with_stack(nvrtc_stack_bytes(recipe.source), [&] {
-      result = nvrtc.compile_program(program, static_cast<int>(options.size()), options.data());
-    });
-  }
-
-  const auto fetch = [&](auto get_size, auto get_bytes, const char* call) {
-    std::size_t size = 0;
-    nvrtc.check(get_size(program, &size), call);
-    std::string bytes(size, '\0');
-    nvrtc.check(get_bytes(program, bytes.data()), call);
-    return bytes;
-  };
-  // The size of a text counts its final zero.
-  const auto text_of = [](const std::string& bytes) { return bytes.substr(0, bytes.find('\0')); };
-
-  if (result != NVRTC_SUCCESS) {
-    const std::string log = text_of(fetch(nvrtc.log_size, nvrtc.log, "nvrtcGetProgramLog"));
-    if (result == NVRTC_ERROR_COMPILATION) throw explain_compile_log(recipe.source, log);
-    fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::driver,
-         "nvrtcCompileProgram failed: {}\n{}", nvrtc.error_string(result), log);
-  }
-  if (recipe.target.starts_with("sm_")) return fetch(nvrtc.cubin_size, nvrtc.cubin, "nvrtcGetCUBIN");
-  return text_of(fetch(nvrtc.ptx_size, nvrtc.ptx, "nvrtcGetPTX"));
+NvrtcReply run_anywhere(const NvrtcLibrary& nvrtc, const NvrtcJob& job) {
+  if (std::optional<NvrtcReply> reply = run_in_worker(nvrtc.info, job)) return std::move(*reply);
+  log_message(LogLevel::info, "NVRTC runs inside this process, since no worker process can be had");
+  const SignalGuard signals(reinterpret_cast<const void*>(nvrtc.version));
+  return run_nvrtc_job(nvrtc.handle(), job);
 }
 
-/// A cubin runs on later minor versions of its architecture, and PTX on everything later.
-std::string nvrtc_target(const NvrtcInfo& info, Architecture architecture, NvrtcOutput output) {
-  int nearest = 0;
-  for (const Architecture known : info.architectures) {
-    if (known.capability <= architecture.capability) nearest = known.capability;
+std::string build_with_nvrtc(const Recipe& recipe) {
+  const auto& nvrtc = immortal<NvrtcLibrary>();
+  std::error_code no_folder;
+  NvrtcReply reply = run_anywhere(nvrtc, {.folder = std::filesystem::current_path(no_folder),
+                                          .file_name = recipe.file_name,
+                                          .text = recipe.text,
+                                          .options = recipe.options,
+                                          .wants_cubin = recipe.target.starts_with("sm_"),
+                                          .stack_bytes = nvrtc_stack_bytes(recipe.source)});
+  const auto result = static_cast<nvrtcResult>(reply.result);
+  if (result == NVRTC_SUCCESS) return std::move(reply.bytes);
+  if (reply.bytes.find("max 4096 bytes allowed") != std::string::npos) {
+    fail(ErrorCode::unavailable,
+         "the kernel has more than 4096 bytes of parameters, which need NVRTC 12.1 or later; update NVRTC, "
+         "or use fewer operands or axes");
   }
-  const bool has_cubin = nearest / 10 == architecture.capability / 10;
-  if (nearest == 0 || (output == NvrtcOutput::cubin && !has_cubin)) {
-    std::string known;
-    for (const Architecture each : info.architectures) known += ' ' + to_string(each);
-    fail(ErrorCode::unavailable, "NVRTC {}.{} cannot compile for {}; it knows{}", info.major, info.minor,
-         to_string(architecture), known);
-  }
-  return fmt::format("{}_{}", has_cubin && output != NvrtcOutput::ptx ? "sm" : "compute", nearest);
+  if (result == NVRTC_ERROR_COMPILATION) throw explain_compile_log(recipe.source, reply.bytes);
+  fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::driver,
+       "nvrtcCompileProgram failed: {}\n{}", nvrtc.error_string(result), reply.bytes);
+}
+
+/// The GPUs of Jetson and DRIVE boards, whose numbers lie among those of cards that they share no code with.
+bool is_system_on_chip(Architecture architecture) {
+  return std::ranges::count(std::array{87, 88, 101, 110}, architecture.capability) > 0;
 }
 
 }  // namespace
 
-Recipe nvrtc_recipe(KernelSource source, Architecture architecture, NvrtcOutput output) {
-  const NvrtcInfo& info = nvrtc_info();
+bool can_run(Architecture gpu, Architecture built, NvrtcOutput output) {
+  if (built == gpu) return true;
+  if (built.capability > gpu.capability || is_system_on_chip(built)) return false;
+  return output == NvrtcOutput::ptx ||
+         (built.capability / 10 == gpu.capability / 10 && !is_system_on_chip(gpu));
+}
+
+std::string nvrtc_target(const NvrtcInfo& info, Architecture architecture, NvrtcOutput output) {
+  for (const NvrtcOutput form : {NvrtcOutput::cubin, NvrtcOutput::ptx}) {
+    if (output != NvrtcOutput::loadable && output != form) continue;
+    const auto nearest = std::find_if(info.architectures.rbegin(), info.architectures.rend(),
+                                      [&](Architecture known) { return can_run(architecture, known, form); });
+    if (nearest == info.architectures.rend()) continue;
+    return fmt::format("{}_{}", form == NvrtcOutput::cubin ? "sm" : "compute", nearest->capability);
+  }
+  std::string known;
+  for (const Architecture each : info.architectures) known += ' ' + to_string(each);
+  fail(ErrorCode::unavailable, "NVRTC {}.{} cannot compile for {}; it knows{}", info.major, info.minor,
+       to_string(architecture), known);
+}
+
+Recipe nvrtc_recipe_of(int major, int minor, std::string target, KernelSource source) {
   Recipe recipe;
-  recipe.compiler = fmt::format("NVRTC {}.{}", info.major, info.minor);
-  recipe.target = nvrtc_target(info, architecture, output);
+  recipe.compiler = fmt::format("NVRTC {}.{}", major, minor);
+  recipe.target = std::move(target);
   recipe.text = source.text;
   recipe.file_name = dump_source(source);
   recipe.options = {"--gpu-architecture=" + recipe.target, "--std=c++17",
                     "--device-as-default-execution-space",
                     source.fast_math ? "--use_fast_math" : "--fmad=false"};
-  const std::pair version(info.major, info.minor);
+  const std::pair version(major, minor);
   if (version >= std::pair(12, 4)) recipe.options.emplace_back("--minimal");
   // NVRTC's own cache initialises the driver, after which a forked child cannot use CUDA.
   if (version >= std::pair(12, 9)) recipe.options.emplace_back("--no-cache");
@@ -92,6 +94,11 @@ Recipe nvrtc_recipe(KernelSource source, Architecture architecture, NvrtcOutput 
   recipe.source = std::move(source);
   recipe.build = build_with_nvrtc;
   return recipe;
+}
+
+Recipe nvrtc_recipe(KernelSource source, Architecture architecture, NvrtcOutput output) {
+  const NvrtcInfo& info = nvrtc_info();
+  return nvrtc_recipe_of(info.major, info.minor, nvrtc_target(info, architecture, output), std::move(source));
 }
 
 }  // namespace scalarjit

@@ -14,6 +14,8 @@ namespace {
 void* open_nvrtc() {
   // A library that the user has named is never passed over in silence.
   std::vector<std::string> candidates = {settings().nvrtc};
+  if (candidates[0] == no_nvrtc)
+    fail(ErrorCode::unavailable, "there is no NVRTC, since SCALARJIT_NVRTC is {}", no_nvrtc);
   if (candidates[0].empty()) candidates = {SCALARJIT_NVRTC_LIBRARY, "libnvrtc.so.13", "libnvrtc.so.12"};
 
   std::string failures;
@@ -39,8 +41,10 @@ NvrtcLibrary::NvrtcLibrary() : handle_(open_nvrtc()) {
 
   // NVRTC opens its builtins by bare name, which finds a library that is loaded already but does not look
   // beside NVRTC. If they are not there, the loader's own search may still succeed.
-  const std::string builtins = fmt::format("libnvrtc-builtins.so.{}.{}", info.major, info.minor);
-  dlopen(std::filesystem::canonical(info.path).replace_filename(builtins).c_str(), RTLD_LAZY | RTLD_LOCAL);
+  std::filesystem::path file = std::filesystem::canonical(info.path);
+  info.file = file;
+  info.builtins = file.replace_filename(fmt::format("libnvrtc-builtins.so.{}.{}", info.major, info.minor));
+  dlopen(info.builtins.c_str(), RTLD_LAZY | RTLD_LOCAL);
 
   int count = 0;
   check(architecture_count(&count), "nvrtcGetNumSupportedArchs");
@@ -66,5 +70,16 @@ void NvrtcLibrary::check(nvrtcResult result, const char* call) const {
 }
 
 const NvrtcInfo& nvrtc_info() { return immortal<NvrtcLibrary>().info; }
+
+bool is_nvrtc_absent() {
+  try {
+    nvrtc_info();
+    return false;
+  } catch (const Error& error) {
+    const std::string named = settings().nvrtc;
+    if (error.code() != ErrorCode::unavailable || !(named.empty() || named == no_nvrtc)) throw;
+    return true;
+  }
+}
 
 }  // namespace scalarjit

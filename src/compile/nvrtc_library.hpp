@@ -11,7 +11,8 @@ namespace scalarjit {
   decltype(&(name)) member = reinterpret_cast<decltype(&(name))>(symbol(#name))
 // NOLINTEND(bugprone-macro-parentheses)
 
-/// NVRTC, loaded at run time so that a program starts without it.
+/// NVRTC, loaded at run time so that a program starts without it. This process asks it what it can do, and
+/// normally leaves the compiling to a worker.
 class NvrtcLibrary {
  private:
   [[nodiscard]] void* symbol(const char* name) const;
@@ -21,6 +22,7 @@ class NvrtcLibrary {
  public:
   NvrtcLibrary();
 
+  [[nodiscard]] void* handle() const { return handle_; }
   /// Throws an Error that names the call, unless it succeeded.
   void check(nvrtcResult result, const char* call) const;
 
@@ -28,15 +30,6 @@ class NvrtcLibrary {
   SCALARJIT_NVRTC_CALL(version, nvrtcVersion);
   SCALARJIT_NVRTC_CALL(architecture_count, nvrtcGetNumSupportedArchs);
   SCALARJIT_NVRTC_CALL(architectures, nvrtcGetSupportedArchs);
-  SCALARJIT_NVRTC_CALL(create_program, nvrtcCreateProgram);
-  SCALARJIT_NVRTC_CALL(destroy_program, nvrtcDestroyProgram);
-  SCALARJIT_NVRTC_CALL(compile_program, nvrtcCompileProgram);
-  SCALARJIT_NVRTC_CALL(log_size, nvrtcGetProgramLogSize);
-  SCALARJIT_NVRTC_CALL(log, nvrtcGetProgramLog);
-  SCALARJIT_NVRTC_CALL(cubin_size, nvrtcGetCUBINSize);
-  SCALARJIT_NVRTC_CALL(cubin, nvrtcGetCUBIN);
-  SCALARJIT_NVRTC_CALL(ptx_size, nvrtcGetPTXSize);
-  SCALARJIT_NVRTC_CALL(ptx, nvrtcGetPTX);
 
   NvrtcInfo info;
 };

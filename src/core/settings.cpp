@@ -39,6 +39,14 @@ void parse_setting(std::string_view name, std::string_view text, std::int64_t& v
   }
 }
 
+void parse_setting(std::string_view name, std::string_view text, int& value) {
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (stop != end || error != std::errc() || value < 0) {
+    fail(ErrorCode::invalid_argument, "{} is '{}'; write a whole number from 0 on", name, text);
+  }
+}
+
 void parse_setting(std::string_view name, std::string_view text, LogLevel& value) {
   constexpr std::array<std::pair<std::string_view, LogLevel>, 6> levels = {{{"debug", LogLevel::debug},
                                                                             {"info", LogLevel::info},
@@ -86,6 +94,7 @@ Settings settings_from(const std::function<const char*(const char*)>& variable) 
   read("SCALARJIT_NVRTC", settings.nvrtc);
   read("SCALARJIT_CXX", settings.host_compiler);
   read("SCALARJIT_WEIGHTS", settings.weights_file);
+  read("SCALARJIT_COMPILE_PROCESSES", settings.compile_processes);
   return settings;
 }
 
@@ -98,6 +107,10 @@ Settings settings() {
 void set_settings(const Settings& settings) {
   if (!is_cache_size(settings.cache_max_mb)) {
     fail(ErrorCode::invalid_argument, "cache_max_mb is {}; it must be from 1 to 2^40", settings.cache_max_mb);
+  }
+  if (settings.compile_processes < 0) {
+    fail(ErrorCode::invalid_argument, "compile_processes is {}; it must be 0 or more",
+         settings.compile_processes);
   }
   auto& store = immortal<SettingsStore>();
   const std::lock_guard lock(store.mutex);

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "compile/isolation.hpp"
+#include "compile/worker/job.hpp"
 #include "support/devices.hpp"
 #include "support/expect_error.hpp"
 #include "support/plain_kernel.hpp"
@@ -28,6 +28,19 @@ TEST(Nvrtc, MakesACubinOrPtxForAGpuThatItDoesNotKnow) {
   EXPECT_NE(compile(future).find(".entry plain"), std::string::npos);
   EXPECT_ERROR(unavailable, "sm_990; it knows sm_75", nvrtc_recipe(source, {990}, NvrtcOutput::cubin));
   EXPECT_ERROR(unavailable, "sm_70", nvrtc_recipe(source, {70}));
+}
+
+TEST(Nvrtc, MakesNoCubinForABoardThatOnlyHasANearbyNumber) {
+  NvrtcInfo version_12_8;
+  version_12_8.architectures = {{75}, {80}, {86}, {87}, {89}, {90}, {100}, {101}, {120}};
+  const auto target_for = [&](int capability) {
+    return nvrtc_target(version_12_8, {capability}, NvrtcOutput::loadable);
+  };
+  EXPECT_EQ(target_for(103), "sm_100");
+  EXPECT_EQ(target_for(101), "sm_101");
+  EXPECT_EQ(target_for(110), "compute_100");
+  EXPECT_EQ(target_for(88), "compute_86");
+  EXPECT_EQ(target_for(121), "sm_120");
 }
 
 TEST(Nvrtc, FusesMultiplyAndAddOnlyUnderFastMath) {
@@ -57,11 +70,13 @@ TEST(Nvrtc, CompilesDeepNestingForACallerWithASmallStack) {
   const std::string body = fmt::format("*data = {}{}value{};", std::string(127, '('), std::string(4000, '~'),
                                        std::string(127, ')'));
   std::string ptx;
-  run_with_stack(std::size_t{256} << 10U, [&] { ptx = ptx_of_plain(test::plain_kernel(body)); });
+  ASSERT_TRUE(run_with_stack(std::size_t{256} << 10U, [&] { ptx = ptx_of_plain(test::plain_kernel(body)); }));
   EXPECT_NE(ptx.find("st.global"), std::string::npos);
 }
 
-TEST(Nvrtc, LeavesSignalHandlersAsTheyWere) {
+TEST(Nvrtc, LeavesSignalHandlersAsTheyWereWhenItRunsInThisProcess) {
+  const test::ScopedSettings scope;
+  scope.set(&Settings::compile_processes, 0);
   struct sigaction ours {};
   ours.sa_sigaction = [](int, siginfo_t*, void*) {};
   ours.sa_flags = SA_SIGINFO | SA_ONSTACK;

@@ -30,7 +30,9 @@ TEST(Settings, ReadEveryVariable) {
                                        {"SCALARJIT_DEPENDENT_LAUNCH", "0"},
                                        {"SCALARJIT_RECORD", "cases.json"},
                                        {"SCALARJIT_NVRTC", "libnvrtc.so"},
+                                       {"SCALARJIT_COMPILE_PROCESSES", "3"},
                                        {"SCALARJIT_CXX", "clang++"}});
+  EXPECT_EQ(read.compile_processes, 3);
   EXPECT_EQ(read.cache_max_mb, 20);
   EXPECT_EQ(read.log_level, LogLevel::debug);
   EXPECT_TRUE(read.no_compile);
@@ -48,6 +50,8 @@ TEST(Settings, NameABadValue) {
                settings_with({{"SCALARJIT_LOG", "loud"}}));
   EXPECT_ERROR(invalid_argument, "SCALARJIT_NO_COMPILE is '2'",
                settings_with({{"SCALARJIT_NO_COMPILE", "2"}}));
+  EXPECT_ERROR(invalid_argument, "SCALARJIT_COMPILE_PROCESSES is '-1'",
+               settings_with({{"SCALARJIT_COMPILE_PROCESSES", "-1"}}));
   EXPECT_ERROR(invalid_argument, "cache_max_mb is 0", set_settings({.cache_max_mb = 0}));
 }
 

@@ -1,12 +1,6 @@
 #pragma once
 
-#include <cstddef>
-#include <functional>
-
 namespace scalarjit {
-
-/// Runs `work`, which must not throw, on a new thread with this much stack, and waits for it.
-void run_with_stack(std::size_t stack_bytes, std::function<void()> work);
 
 /// NVRTC installs signal handlers of its own while it compiles. It puts the old ones back with other flags,
 /// and compiles that overlap can put back each other's. When the last guard goes, both faults are mended.

@@ -1,14 +1,11 @@
-#include "compile/isolation.hpp"
+#include "compile/signal_guard.hpp"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 #include <array>
 #include <csignal>
 #include <mutex>
-#include <system_error>
 
-#include "core/fail.hpp"
 #include "core/immortal.hpp"
 
 namespace scalarjit {
@@ -28,24 +25,6 @@ const void* library_holding(const void* address) {
 }
 
 }  // namespace
-
-void run_with_stack(std::size_t stack_bytes, std::function<void()> work) {
-  const auto start = [](void* function) -> void* {
-    (*static_cast<std::function<void()>*>(function))();
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stack_bytes);
-  pthread_t thread{};
-  const int error = pthread_create(&thread, &attributes, start, &work);
-  pthread_attr_destroy(&attributes);
-  if (error != 0) {
-    fail(ErrorCode::out_of_memory, "cannot start the compiler's thread with {} MB of stack: {}",
-         stack_bytes >> 20U, std::generic_category().message(error));
-  }
-  pthread_join(thread, nullptr);
-}
 
 SignalGuard::SignalGuard(const void* intruder) : intruder_(intruder) {
   auto& saved = immortal<SavedSignals>();
