@@ -40,6 +40,10 @@ class TrimSchedule {
   std::map<std::string, std::int64_t> stored_since_trim_;
 };
 
+std::string entry_path(const Settings& current, const std::string& identity) {
+  return fmt::format("{}/{}{}", current.cache_dir, hex_digest(identity), entry_extension);
+}
+
 std::optional<std::string> find_entry(const std::string& path, const std::string& identity) {
   std::optional<CacheEntry> entry = decode_entry(read_regular_file(path).value_or(""));
   if (!entry || identity_of(*entry) != identity) return std::nullopt;
@@ -52,7 +56,7 @@ std::optional<std::string> find_entry(const std::string& path, const std::string
 void store_entry(const Settings& current, const std::string& path, const CacheEntry& entry) {
   const std::string bytes = encode_entry(entry);
   open_cache_folder(current.cache_dir);  // It may have been removed during the compile.
-  replace_file(path, bytes);
+  replace_file(path, bytes, Readers::like_folder);
   const std::int64_t max_bytes = current.cache_max_mb << 20U;
   if (immortal<TrimSchedule>().is_due(current.cache_dir, std::ssize(bytes), max_bytes)) {
     trim_cache(current.cache_dir, max_bytes);
@@ -69,7 +73,7 @@ struct CacheOutcome {
 CacheOutcome consult_cache(const Recipe& recipe, const Settings& current) {
   CacheEntry entry = entry_for(recipe);
   const std::string identity = identity_of(entry);
-  const std::string path = fmt::format("{}/{}{}", current.cache_dir, hex_digest(identity), entry_extension);
+  const std::string path = entry_path(current, identity);
 
   std::string trouble;
   const auto attempt = [&](const auto& action) {
@@ -91,10 +95,10 @@ CacheOutcome consult_cache(const Recipe& recipe, const Settings& current) {
     }
   }
   if (current.no_compile) {
-    fail(ErrorCode::cache_miss,
-         "compiling is off (SCALARJIT_NO_COMPILE), and '{}' on {} for {} by {} is not cached: {}",
-         entry.expression, entry.types, entry.target, entry.compiler,
-         trouble.empty() ? fmt::format("'{}' is missing, unreadable or damaged", path) : trouble);
+    fail_cache_miss("compiling is off (SCALARJIT_NO_COMPILE)", recipe.source, recipe.target,
+                    trouble.empty()
+                        ? fmt::format("'{}', by {}, is missing, unreadable or damaged", path, entry.compiler)
+                        : trouble);
   }
   entry.binary = compile(recipe);
   attempt([&] { store_entry(current, path, entry); });
@@ -110,6 +114,21 @@ std::string find_or_compile(const Recipe& recipe) {
     warn_once(current.cache_dir, "new kernels are not being cached: " + outcome.trouble);
   }
   return std::move(outcome.binary);
+}
+
+std::optional<std::string> find_in_cache(const Recipe& recipe) {
+  const std::string identity = identity_of(entry_for(recipe));
+  return find_entry(entry_path(settings(), identity), identity);
+}
+
+void fail_cache_miss(std::string_view obstacle, const KernelSource& source, std::string_view target,
+                     std::string_view cause) {
+  fail(ErrorCode::cache_miss,
+       "{}, and the kernel {} of '{}' on {} for {} is not cached: {}. To warm the cache, run the program "
+       "once with SCALARJIT_RECORD=calls.json where it can compile, and then 'scalarjit cache warm "
+       "--cases calls.json --arch {}'",
+       obstacle, source.name, source.expression, source.types, target, cause,
+       target.starts_with("host") ? "host" : target);
 }
 
 bool warm_cache(const Recipe& recipe) {

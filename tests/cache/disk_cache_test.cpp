@@ -52,6 +52,17 @@ TEST_F(DiskCache, CompilesOnceIntoAPrivateFolder) {
   EXPECT_TRUE(scope.messages().empty());
 }
 
+TEST_F(DiskCache, MakesEntriesAsReadableAsTheirFolder) {
+  open_cache_folder(folder);
+  for (const auto& [of_folder, of_entry] :
+       {std::pair(0700, 0600), {0770, 0640}, {0755, 0644}, {0711, 0600}}) {
+    clear_cache(folder);
+    chmod(folder.c_str(), of_folder);
+    compiles(echo_recipe("a"));
+    EXPECT_EQ(fs::status(list_cache(folder).at(0).file).permissions(), static_cast<fs::perms>(of_entry));
+  }
+}
+
 TEST_F(DiskCache, MissesWhenAnyPartOfTheKeyChanges) {
   const auto recipe_for = [](const KernelSource& source, int capability = 90) {
     Recipe recipe = nvrtc_recipe(source, {capability});
@@ -139,9 +150,10 @@ TEST_F(DiskCache, WorksWhenTheDiskIsFull) {
   EXPECT_EQ(test::files_in_cache(), 0);
 }
 
-TEST_F(DiskCache, ServesFromAReadOnlyFolder) {
+TEST_F(DiskCache, ServesAnotherUserFromAReadOnlyFolder) {
+  fs::create_directory(folder);
+  chmod(folder.c_str(), 0755);
   compiles(echo_recipe("a"));
-  chmod(list_cache(folder).at(0).file.c_str(), 0444);
   chmod(folder.c_str(), 0555);
   const pid_t child = test::start_child([&] {
     // Permissions do not bind root, so the child becomes an ordinary user.
