@@ -29,6 +29,8 @@ class Backend {
 
   /// What to plan for.
   [[nodiscard]] virtual Architecture architecture() const = 0;
+  /// The most bytes of parameters that the driver takes for one launch.
+  [[nodiscard]] virtual std::size_t parameter_limit() const { return max_parameter_bytes; }
   /// Takes the binary from the disk cache, or compiles it, and loads it.
   virtual LoadedKernel load(const KernelSource& source) = 0;
   virtual void launch(const Launch& launch, Stream stream) = 0;

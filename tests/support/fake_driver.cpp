@@ -61,11 +61,12 @@ void FakeTable::add_devices() {
   add("cuGetErrorName", cleans_up, [](CUresult, const char** text) { *text = "FAKE_ERROR"; });
   add("cuGetErrorString", cleans_up, [](CUresult, const char** text) { *text = "as the test asked"; });
   add("cuInit", anywhere, [](unsigned) {});
-  add("cuDriverGetVersion", anywhere, [](int* version) { *version = 12080; });
+  add("cuDriverGetVersion", anywhere, [](int* version) { *version = fake().version; });
   add("cuDeviceGetCount", anywhere, [](int* count) { *count = 2; });
   add("cuDeviceGet", anywhere, [](CUdevice* device, int index) { *device = index; });
   add("cuDeviceGetAttribute", anywhere, [](int* value, CUdevice_attribute attribute, CUdevice device) {
     *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 - device : 0;
+    if (attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) *value = fake().has_memory_pools ? 1 : 0;
   });
   add("cuDevicePrimaryCtxRetain", anywhere, [](CUcontext* context, CUdevice device) {
     *context = &fake().primary_contexts.at(static_cast<std::size_t>(device));
@@ -81,6 +82,11 @@ void FakeTable::add_devices() {
   add("cuThreadExchangeStreamCaptureMode", cleans_up,
       [](CUstreamCaptureMode* mode) { std::swap(*mode, FakeDriver::capture_mode); });
   add("cuStreamSynchronize", needs_context, [](CUstream) {});
+  add("cuStreamGetCtx", needs_context,
+      [](CUstream stream, CUcontext* context) { *context = stream->context; });
+  add("cuStreamIsCapturing", needs_context, [](CUstream stream, CUstreamCaptureStatus* status) {
+    *status = stream->is_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  });
 }
 
 void describe_fake_launch(CUgraphNode_st& node, CUfunction kernel, unsigned blocks, void** parameters) {
@@ -150,17 +156,31 @@ void fake_copy(Destination destination, Source source, std::size_t bytes) {
   std::memcpy(std::bit_cast<void*>(destination), std::bit_cast<void*>(source), bytes);
 }
 
+void fake_allocate(CUdeviceptr* address, std::size_t bytes, bool from_pool) {
+  EXPECT_EQ(from_pool, fake().has_memory_pools);
+  EXPECT_EQ(FakeDriver::capture_mode, CU_STREAM_CAPTURE_MODE_RELAXED)
+      << "it would spoil another thread's capture";
+  void* pointer = operator new(bytes, std::align_val_t(256));
+  fake().allocations.insert(pointer);
+  *address = std::bit_cast<CUdeviceptr>(pointer);
+}
+
+void fake_free(CUdeviceptr address, bool from_pool) {
+  EXPECT_EQ(from_pool, fake().has_memory_pools);
+  EXPECT_EQ(FakeDriver::capture_mode, CU_STREAM_CAPTURE_MODE_RELAXED)
+      << "it would spoil another thread's capture";
+  EXPECT_EQ(fake().allocations.erase(std::bit_cast<void*>(address)), 1U);
+  operator delete(std::bit_cast<void*>(address), std::align_val_t(256));
+}
+
 void FakeTable::add_memory() {
   using enum FakeRule;
-  add("cuMemAllocAsync", needs_context, [](CUdeviceptr* address, std::size_t bytes, CUstream) {
-    void* pointer = operator new(bytes, std::align_val_t(256));
-    fake().allocations.insert(pointer);
-    *address = std::bit_cast<CUdeviceptr>(pointer);
-  });
-  add("cuMemFreeAsync", needs_context, [](CUdeviceptr address, CUstream) {
-    EXPECT_EQ(fake().allocations.erase(std::bit_cast<void*>(address)), 1U);
-    operator delete(std::bit_cast<void*>(address), std::align_val_t(256));
-  });
+  add("cuMemAllocAsync", needs_context,
+      [](CUdeviceptr* address, std::size_t bytes, CUstream) { fake_allocate(address, bytes, true); });
+  add("cuMemAlloc", needs_context,
+      [](CUdeviceptr* address, std::size_t bytes) { fake_allocate(address, bytes, false); });
+  add("cuMemFreeAsync", needs_context, [](CUdeviceptr address, CUstream) { fake_free(address, true); });
+  add("cuMemFree", needs_context, [](CUdeviceptr address) { fake_free(address, false); });
   add("cuMemcpyDtoDAsync", needs_context,
       [](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream) { fake_copy(to, from, bytes); });
   add("cuMemcpyHtoDAsync", needs_context,

@@ -15,6 +15,11 @@ struct CUctx_st {
   CUdevice device = 0;
 };
 
+struct CUstream_st {
+  CUcontext context = nullptr;
+  bool is_capturing = false;
+};
+
 /// A launch or a copy, as the fake driver saw it. On a stream, copies are carried out and kernels are not.
 struct CUgraphNode_st {
   CUcontext context = nullptr;
@@ -34,6 +39,10 @@ namespace scalarjit::test {
 /// A driver with two GPUs, sm_90 and sm_80. Like the real one, it refuses work with no current context.
 struct FakeDriver {
   std::mutex mutex;
+  /// These are read at the first use of a GPU.
+  int version = 12080;
+  bool has_memory_pools = true;
+
   std::deque<CUctx_st> primary_contexts = {{0}, {1}};
   int retained_contexts = 0;
   /// The address of a library's entry is its handle, and its kernel's.

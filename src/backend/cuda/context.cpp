@@ -22,6 +22,12 @@ struct GpuList {
 
 Gpu::Gpu(const Driver& driver, int index) : driver_(driver) { driver_.device_get(&handle_, index); }
 
+int Gpu::attribute(CUdevice_attribute which) const {
+  int value = 0;
+  driver_.device_attribute(&value, which, handle_);
+  return value;
+}
+
 CUcontext Gpu::primary_context() const {
   if (CUcontext context = primary_context_.load(std::memory_order_acquire)) return context;
   const std::lock_guard lock(mutex_);

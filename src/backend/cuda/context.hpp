@@ -15,6 +15,7 @@ class Gpu {
 
   [[nodiscard]] const Driver& driver() const { return driver_; }
   [[nodiscard]] CUdevice handle() const { return handle_; }
+  [[nodiscard]] int attribute(CUdevice_attribute which) const;
   /// The context that the CUDA runtime uses. It is retained on first use, and never released.
   [[nodiscard]] CUcontext primary_context() const;
 
@@ -47,7 +48,7 @@ class ContextGuard {
   bool pushed_ = false;
 };
 
-/// While it lives, this thread may set things up although a stream is being captured.
+/// While it lives, this thread may load, allocate and wait without spoiling the capture of some other stream.
 class CaptureExemption {
  public:
   explicit CaptureExemption(const Driver& driver) : driver_(driver) { driver_.capture_mode_exchange(&mode_); }

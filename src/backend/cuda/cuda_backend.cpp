@@ -1,13 +1,13 @@
 #include "backend/cuda/cuda_backend.hpp"
 
-#include <bit>
 #include <memory>
 #include <vector>
 
 #include "backend/cuda/context.hpp"
-#include "cache/disk_cache.hpp"
-#include "compile/nvrtc.hpp"
+#include "backend/cuda/memory.hpp"
+#include "cache/gpu_binary.hpp"
 #include "core/counters.hpp"
+#include "core/fail.hpp"
 #include "core/immortal.hpp"
 #include "core/settings.hpp"
 
@@ -17,11 +17,8 @@ namespace {
 CUdeviceptr device_address(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
 Architecture architecture_of(const Gpu& gpu) {
-  int major = 0;
-  int minor = 0;
-  gpu.driver().device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu.handle());
-  gpu.driver().device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu.handle());
-  return {10 * major + minor};
+  return {10 * gpu.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+          gpu.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)};
 }
 
 class CudaBackend final : public Backend {
@@ -35,8 +32,13 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] Architecture architecture() const override { return architecture_; }
 
+  /// Larger blocks came with CUDA 12.1.
+  [[nodiscard]] std::size_t parameter_limit() const override {
+    return cuda_driver_number() < 12010 ? 4096 : max_parameter_bytes;
+  }
+
   LoadedKernel load(const KernelSource& source) override {
-    const std::string binary = find_or_compile(nvrtc_recipe(source, architecture_));
+    const std::string binary = find_gpu_binary(source, architecture_, cuda_driver_number() / 1000);
     const ContextGuard context(gpu_);
     return load_in_current_context(binary, source.name, source.shared_limit);
   }
@@ -61,6 +63,7 @@ class CudaBackend final : public Backend {
     void* parameters = const_cast<std::byte*>(launch.parameters);
 
     const ContextGuard context(gpu_);
+    check_stream(context, stream);
     driver_.launch_kernel(&configuration, static_cast<CUfunction>(launch.kernel.handle), &parameters,
                           nullptr);
     increment(Counter::launches);
@@ -69,6 +72,7 @@ class CudaBackend final : public Backend {
   void copy(const DenseCopy& copy, Stream stream) override {
     if (copy.bytes == 0) return;
     const ContextGuard context(gpu_);
+    check_stream(context, stream);
     driver_.copy_on_device(device_address(copy.destination), device_address(copy.source), copy.bytes,
                            stream.handle());
     increment(Counter::memcpys);
@@ -84,6 +88,8 @@ class CudaBackend final : public Backend {
     CUcontext source_context = context_of(source);
 
     const ContextGuard context(gpu_);
+    check_stream(context, stream);
+    const CaptureExemption exemption(driver_);
     if (source.kind == Device::Kind::host) {
       driver_.copy_to_device(device_address(copy.destination), copy.source, copy.bytes, stream.handle());
     } else if (destination.kind == Device::Kind::host) {
@@ -98,26 +104,44 @@ class CudaBackend final : public Backend {
   void* allocate(std::size_t bytes, Stream stream) override {
     if (bytes == 0) return nullptr;
     const ContextGuard context(gpu_);
-    CUdeviceptr address = 0;
-    driver_.allocate(&address, bytes, stream.handle());
-    return std::bit_cast<void*>(address);
+    check_stream(context, stream);
+    return memory_.allocate(bytes, stream);
   }
 
   void deallocate(void* pointer, Stream stream) override {
     // A tensor in a static object may outlive the driver, and its memory then goes with the process.
     if (pointer == nullptr || is_driver_closing()) return;
     const ContextGuard context(gpu_);
-    driver_.deallocate(device_address(pointer), stream.handle());
+    memory_.deallocate(pointer, stream);
   }
 
   void synchronize(Stream stream) override {
     const ContextGuard context(gpu_);
+    const CaptureExemption exemption(driver_);
     driver_.stream_synchronize(stream.handle());
   }
 
  private:
+  /// The driver would run a kernel on the stream's GPU, where the operands' addresses mean nothing.
+  void check_stream(const ContextGuard& current, Stream stream) const {
+    if (!has_neighbours_ || stream.handle() == nullptr) return;
+    CUcontext context = nullptr;
+    driver_.stream_context(stream.handle(), &context);
+    if (context == current.context()) return;
+    const ContextGuard streams_own(driver_, context);
+    CUdevice device = 0;
+    driver_.context_device(&device);
+    if (device != gpu_.handle()) {
+      fail(ErrorCode::invalid_argument,
+           "the stream belongs to cuda:{}, but the work is on cuda:{}; pass a stream of that GPU", device,
+           gpu_.handle());
+    }
+  }
+
   const Gpu& gpu_;
   const Driver& driver_;
+  GpuMemory memory_{gpu_};
+  bool has_neighbours_ = cuda_device_count() > 1;
   Architecture architecture_;
   bool has_dependent_launch_;
 };

@@ -39,7 +39,13 @@ std::string describe_driver_result(DriverLookup lookup, CUresult result) {
     if (get_text != nullptr) get_text(result, &text);
     return text != nullptr ? std::string(text) : fmt::format("error {}", static_cast<int>(result));
   };
-  return fmt::format("{} ({})", text_from("cuGetErrorName"), text_from("cuGetErrorString"));
+  // Every call comes after cuInit, so the driver has no other reason to say this.
+  const std::string_view hint =
+      result == CUDA_ERROR_NOT_INITIALIZED
+          ? "; a child of fork cannot use CUDA if its parent has, so fork before "
+            "the first use, or start a new program (in Python, use the 'spawn' start method)"
+          : "";
+  return fmt::format("{} ({}){}", text_from("cuGetErrorName"), text_from("cuGetErrorString"), hint);
 }
 
 struct StartedDriver {

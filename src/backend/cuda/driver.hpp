@@ -60,6 +60,8 @@ struct Driver {
 
   SCALARJIT_DRIVER_CALL(allocate, cuMemAllocAsync, 11020);
   SCALARJIT_DRIVER_CALL(deallocate, cuMemFreeAsync, 11020);
+  SCALARJIT_DRIVER_CALL(allocate_at_once, cuMemAlloc, 3020);
+  SCALARJIT_DRIVER_CALL(deallocate_at_once, cuMemFree, 3020);
   SCALARJIT_DRIVER_CALL(copy_on_device, cuMemcpyDtoDAsync, 3020);
   SCALARJIT_DRIVER_CALL(copy_to_device, cuMemcpyHtoDAsync, 3020);
   SCALARJIT_DRIVER_CALL(copy_to_host, cuMemcpyDtoHAsync, 3020);
@@ -68,6 +70,7 @@ struct Driver {
   SCALARJIT_DRIVER_CALL(stream_create, cuStreamCreate, 2000);
   SCALARJIT_DRIVER_CALL(stream_destroy, cuStreamDestroy, 4000);
   SCALARJIT_DRIVER_CALL(stream_synchronize, cuStreamSynchronize, 2000);
+  SCALARJIT_DRIVER_CALL(stream_context, cuStreamGetCtx, 9020);
   SCALARJIT_DRIVER_CALL(event_create, cuEventCreate, 2000);
   SCALARJIT_DRIVER_CALL(event_destroy, cuEventDestroy, 4000);
   SCALARJIT_DRIVER_CALL(event_record, cuEventRecord, 2000);
@@ -75,6 +78,7 @@ struct Driver {
   SCALARJIT_DRIVER_CALL(event_elapsed, cuEventElapsedTime, 2000);
 
   SCALARJIT_DRIVER_CALL(capture_mode_exchange, cuThreadExchangeStreamCaptureMode, 10010);
+  SCALARJIT_DRIVER_CALL(capture_status, cuStreamIsCapturing, 10000);
   SCALARJIT_DRIVER_CALL(capture_begin, cuStreamBeginCapture, 10010);
   SCALARJIT_DRIVER_CALL(capture_end, cuStreamEndCapture, 10000);
   SCALARJIT_DRIVER_CALL(graph_create, cuGraphCreate, 10000);
