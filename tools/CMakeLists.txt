@@ -15,7 +15,8 @@ set_target_properties(scalarjit_cli PROPERTIES OUTPUT_NAME scalarjit)
 # Reading a few arguments needs no speed, and optimising CLI11 takes longer than any other file.
 target_compile_options(scalarjit_cli PRIVATE -O0)
 
-add_executable(scalarjit_latency latency/main.cpp latency/launch_overhead.cpp latency/disk_hits.cpp)
+file(GLOB sources CONFIGURE_DEPENDS latency/*.cpp)
+add_executable(scalarjit_latency ${sources})
 target_link_libraries(scalarjit_latency PRIVATE scalarjit_tools)
 
 if(SCALARJIT_INSTALL)

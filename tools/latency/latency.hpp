@@ -16,6 +16,9 @@ void report_launch_overhead(Stream stream);
 /// The host time of a first call whose kernel is on disk, in a small folder and in one of 10,000 entries.
 void report_disk_hits(Stream stream);
 
+/// The time to prepare a large graph's ops, with an empty cache and with a warm one.
+void report_start_up();
+
 /// The plan that the library makes for these operands, which must be aligned and of one shape.
 BoundPlan plan_like_the_library(std::string_view expression, Span<TensorView> operands, Form form);
 

@@ -1,13 +1,15 @@
-// Measures the host's time for launches and for disk hits on the first GPU. It takes no arguments.
+// Measures the host's time on the first GPU. Its arguments pick among the reports, and the default is all.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <iostream>
+#include <map>
 
 #include "backend/cuda/driver.hpp"
 #include "bench/timer.hpp"
 #include "compile/files.hpp"
+#include "core/fail.hpp"
 #include "latency/latency.hpp"
 #include "runtime/backend.hpp"
 #include "scalarjit/settings.hpp"
@@ -41,7 +43,7 @@ double median_of(std::vector<double> values) {
 
 namespace {
 
-void report_latencies() {
+void report_latencies(const std::vector<std::string_view>& wanted) {
   const ScratchFolder cache;
   Settings changed = settings();
   changed.cache_dir = cache.path();
@@ -49,15 +51,29 @@ void report_latencies() {
 
   const Timer queue(Device::cuda());
   fmt::print("{}, driver for CUDA {}\n", cuda_device_name(0), cuda_driver_version());
-  report_launch_overhead(queue.stream());
-  report_disk_hits(queue.stream());
+  const std::map<std::string_view, std::function<void()>> reports = {
+      {"launches", [&] { report_launch_overhead(queue.stream()); }},
+      {"start-up", report_start_up},
+      {"disk-hits", [&] { report_disk_hits(queue.stream()); }}};
+  for (const std::string_view name : wanted) {
+    const auto report = reports.find(name);
+    if (report == reports.end()) {
+      std::string known;
+      for (const auto& each : reports) known.append(" ").append(each.first);
+      fail(ErrorCode::invalid_argument, "there is no report '{}'; pick from{}", name, known);
+    }
+    report->second();
+  }
 }
 
 }  // namespace
 }  // namespace scalarjit::latency
 
-int main() try {
-  scalarjit::latency::report_latencies();
+int main(int argc, char** argv) try {
+  std::vector<std::string_view> wanted(argv + 1, argv + argc);
+  // The disk hits come last, because they crowd the cache.
+  if (wanted.empty()) wanted = {"launches", "start-up", "disk-hits"};
+  scalarjit::latency::report_latencies(wanted);
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';
