@@ -28,7 +28,7 @@ if(SCALARJIT_INSTALL)
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/cache/" DESTINATION "${CMAKE_INSTALL_DATADIR}/scalarjit")
   install(EXPORT scalarjit FILE scalarjitConfig.cmake NAMESPACE scalarjit:: DESTINATION "${package_dir}")
   write_basic_package_version_file("${PROJECT_BINARY_DIR}/scalarjitConfigVersion.cmake"
-    COMPATIBILITY SameMinorVersion)
+    COMPATIBILITY AnyNewerVersion)
   install(FILES "${PROJECT_BINARY_DIR}/scalarjitConfigVersion.cmake" DESTINATION "${package_dir}")
 
   set(pc_libraries "")
