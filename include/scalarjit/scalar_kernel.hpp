@@ -33,6 +33,10 @@ class SCALARJIT_API ScalarKernel {
   /// A direct call, ordered on `stream`. Shapes are kernel parameters, so many shapes share a kernel.
   void operator()(Span<TensorView> operands, Span<Scalar> scalars = {}, Stream stream = {}) const;
 
+  /// Whether a direct call on such operands has its best kernel ready. If not, that is planned, compiled and
+  /// loaded on another thread. It touches no operand, and never waits.
+  bool compile_ahead(Span<TensorView> operands) const;  // NOLINT(modernize-use-nodiscard)
+
   /// Compiles and loads the kernel for these layouts, before any buffer exists.
   [[nodiscard]] PreparedOp prepare(Device device, Span<Layout> layouts,
                                    const PrepareOptions& options = {}) const;
@@ -58,7 +62,8 @@ struct Preparation {
   PrepareOptions options{};
 };
 
-/// Prepares each, compiling on all cores. If any fail, it throws the error of the first in the list.
+/// Prepares each, compiling on all cores. If any fail, it throws the error of the first in the list, which
+/// starts with its position, as in "op 17: ".
 [[nodiscard]] SCALARJIT_API std::vector<PreparedOp> prepare_all(Device device,
                                                                 Span<Preparation> preparations);
 

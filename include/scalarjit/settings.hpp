@@ -39,6 +39,9 @@ struct Settings {
   /// SCALARJIT_COMPILE_PROCESSES: the most worker processes that run NVRTC at once. With 0 it runs in this
   /// process.
   int compile_processes = 32;
+  /// SCALARJIT_BACKGROUND_COMPILE: lets a direct call with new layouts run a general kernel at once, while
+  /// its best one is planned and compiled on another thread. It applies only where both give the same bits.
+  bool background_compile = false;
 };
 
 /// Throws if an environment variable has a value that it does not accept.
@@ -46,6 +49,9 @@ struct Settings {
 
 /// Kernels that are already loaded stay as they are.
 SCALARJIT_API void set_settings(const Settings& settings);
+
+/// Returns once nothing is being planned or compiled in the background.
+SCALARJIT_API void wait_for_compiles();
 
 /// Totals since the process started.
 struct Counters {

@@ -11,6 +11,8 @@ template <class Action>
 auto within(std::string_view place, const Action& action) {
   try {
     return action();
+  } catch (const CompileError& error) {
+    throw CompileError(fmt::format("{}: {}", place, error.what()), error.log(), error.source());
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", place, error.what());
   }

@@ -26,7 +26,17 @@ namespace sj::user {{
 SJ_INLINE void sj_statement({signature});
 }}
 
-namespace sj::detail {{
+{kernels}namespace sj::user {{
+{preamble}
+SJ_INLINE void sj_statement({signature}) {{{{
+#line 1 "expression"
+{text}
+
+;}}}}
+}}  // namespace sj::user
+)";
+
+constexpr std::string_view kernel_layout = R"(namespace {scope} {{
 
 struct Parameters {{
 {parameters}}};
@@ -37,20 +47,12 @@ struct Plan {{
 SJ_INLINE void run(const Parameters& p) {{
 {body}}}
 
-}}  // namespace sj::detail
+}}  // namespace {scope}
 
-extern "C" __global__ void __launch_bounds__({threads}) {name}(const sj::detail::Parameters p) {{
-  sj::detail::run(p);
+extern "C" __global__ void __launch_bounds__({threads}) {name}(const {scope}::Parameters p) {{
+  {scope}::run(p);
 }}
 
-namespace sj::user {{
-{preamble}
-SJ_INLINE void sj_statement({signature}) {{{{
-#line 1 "expression"
-{text}
-
-;}}}}
-}}  // namespace sj::user
 )";
 
 std::string index_name(int index) { return index == flat_index ? "i" : fmt::format("i{}", index); }
@@ -165,9 +167,16 @@ class KernelWriter {
   Texts arguments_;                // What the user's function gets.
 };
 
+std::string kernel_text(const KernelSpec& spec, const KernelWriter& writer, std::string_view name,
+                        std::string_view scope) {
+  return fmt::format(fmt::runtime(kernel_layout), fmt::arg("name", name), fmt::arg("scope", scope),
+                     fmt::arg("parameters", writer.parameters), fmt::arg("plan", plan_members(spec)),
+                     fmt::arg("body", writer.body), fmt::arg("threads", spec.blueprint.threads));
+}
+
 }  // namespace
 
-KernelSource render(const KernelSpec& spec) {
+KernelSource render(const KernelSpec& spec, const KernelSpec* fallback) {
   const Expression& expression = *spec.expression;
   KernelSource source;
   source.name = kernel_name(spec);
@@ -182,13 +191,22 @@ KernelSource render(const KernelSpec& spec) {
 
   const auto [preamble, text] = user_text(expression, spec.dtypes);
   const KernelWriter writer(spec);
-  source.text = fmt::format(
-      fmt::runtime(file_layout), fmt::arg("name", source.name),
-      fmt::arg("library", vocabulary_for(expression, spec.dtypes) + join_templates(spec.blueprint.templates)),
-      fmt::arg("signature", fmt::format("{}", fmt::join(writer.signature, ", "))),
-      fmt::arg("parameters", writer.parameters), fmt::arg("plan", plan_members(spec)),
-      fmt::arg("body", writer.body), fmt::arg("threads", spec.blueprint.threads),
-      fmt::arg("preamble", preamble), fmt::arg("text", text));
+  std::string kernels = kernel_text(spec, writer, source.name, "sj::detail");
+  std::vector<std::string_view> templates = spec.blueprint.templates;
+  if (fallback != nullptr) {
+    source.fallback_name = kernel_name(*fallback) + "_unaligned";
+    source.has_barriers |= fallback->blueprint.has_barriers;
+    source.shared_limit = std::max(source.shared_limit, fallback->blueprint.shared_limit);
+    kernels += kernel_text(*fallback, KernelWriter(*fallback), source.fallback_name, "sj::detail::unaligned");
+    for (const std::string_view file : fallback->blueprint.templates) {
+      if (std::ranges::find(templates, file) == templates.end()) templates.push_back(file);
+    }
+  }
+  source.text =
+      fmt::format(fmt::runtime(file_layout), fmt::arg("name", source.name),
+                  fmt::arg("library", vocabulary_for(expression, spec.dtypes) + join_templates(templates)),
+                  fmt::arg("signature", fmt::format("{}", fmt::join(writer.signature, ", "))),
+                  fmt::arg("kernels", kernels), fmt::arg("preamble", preamble), fmt::arg("text", text));
   return source;
 }
 

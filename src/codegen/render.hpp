@@ -5,6 +5,7 @@
 
 namespace scalarjit {
 
-KernelSource render(const KernelSpec& spec);
+/// A fallback is a second kernel for the same text and types, which then shares the file and its compile.
+KernelSource render(const KernelSpec& spec, const KernelSpec* fallback = nullptr);
 
 }  // namespace scalarjit

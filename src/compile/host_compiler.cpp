@@ -94,8 +94,10 @@ Recipe host_recipe(KernelSource source) {
   recipe.compiler = host_compiler_version();
   recipe.target = fmt::format("host-{}", static_cast<const char*>(system.machine));
   recipe.file_name = dump_source(source);
-  recipe.text = fmt::format("{}{}#line 1 {:?}\n{}\nSCALARJIT_HOST_ENTRY({})\n", embedded::shim,
+  recipe.text = fmt::format("{}{}#line 1 {:?}\n{}\nSCALARJIT_HOST_ENTRY(sj_host_run, {})\n", embedded::shim,
                             embedded::shim_math, recipe.file_name, source.text, source.name);
+  if (!source.fallback_name.empty())
+    recipe.text += fmt::format("SCALARJIT_HOST_ENTRY(sj_host_run_fallback, {})\n", source.fallback_name);
   // Hidden visibility keeps two kernels' templates of the same name apart.
   recipe.options = {
       "-std=c++17", "-O1",   "-ffp-contract=off", "-fno-strict-aliasing", "-fwrapv", "-fno-exceptions",

@@ -39,11 +39,6 @@ std::string build_with_nvrtc(const Recipe& recipe) {
                                           .stack_bytes = nvrtc_stack_bytes(recipe.source)});
   const auto result = static_cast<nvrtcResult>(reply.result);
   if (result == NVRTC_SUCCESS) return std::move(reply.bytes);
-  if (reply.bytes.find("max 4096 bytes allowed") != std::string::npos) {
-    fail(ErrorCode::unavailable,
-         "the kernel has more than 4096 bytes of parameters, which need NVRTC 12.1 or later; update NVRTC, "
-         "or use fewer operands or axes");
-  }
   if (result == NVRTC_ERROR_COMPILATION) throw explain_compile_log(recipe.source, reply.bytes);
   fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::driver,
        "nvrtcCompileProgram failed: {}\n{}", nvrtc.error_string(result), reply.bytes);

@@ -9,6 +9,8 @@ namespace scalarjit {
 struct KernelSource {
   /// The `extern "C"` entry point. It takes one struct by value.
   std::string name;
+  /// A second entry point, or none: the kernel that a prepared op runs on odd pointers.
+  std::string fallback_name;
   /// One self-contained C++17 file. The user's text follows `#line 1 "preamble"` and `#line 1 "expression"`.
   std::string text;
   bool fast_math = false;

@@ -61,11 +61,16 @@ void parse_setting(std::string_view name, std::string_view text, LogLevel& value
   fail(ErrorCode::invalid_argument, "{} is '{}'; write debug, info, warning, error or off", name, text);
 }
 
+bool compiles_in_background(const Settings& settings) {
+  return settings.background_compile && settings.record_file.empty() && settings.compile_processes > 0;
+}
+
 struct SettingsStore {
   std::mutex mutex;
   Settings settings = settings_from(std::getenv);
   std::atomic<bool> dependent_launch = settings.dependent_launch;
   std::atomic<bool> recording = !settings.record_file.empty();
+  std::atomic<bool> background_compile = compiles_in_background(settings);
 };
 
 }  // namespace
@@ -95,6 +100,7 @@ Settings settings_from(const std::function<const char*(const char*)>& variable) 
   read("SCALARJIT_CXX", settings.host_compiler);
   read("SCALARJIT_WEIGHTS", settings.weights_file);
   read("SCALARJIT_COMPILE_PROCESSES", settings.compile_processes);
+  read("SCALARJIT_BACKGROUND_COMPILE", settings.background_compile);
   return settings;
 }
 
@@ -117,6 +123,7 @@ void set_settings(const Settings& settings) {
   store.settings = settings;
   store.dependent_launch = settings.dependent_launch;
   store.recording = !settings.record_file.empty();
+  store.background_compile = compiles_in_background(settings);
 }
 
 bool dependent_launch_enabled() {
@@ -124,6 +131,10 @@ bool dependent_launch_enabled() {
 }
 
 bool recording_enabled() { return immortal<SettingsStore>().recording.load(std::memory_order_relaxed); }
+
+bool background_compile_enabled() {
+  return immortal<SettingsStore>().background_compile.load(std::memory_order_relaxed);
+}
 
 Counters counters() {
   return {.compiles = total_of(Counter::compiles),

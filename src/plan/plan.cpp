@@ -96,4 +96,18 @@ BoundPlan make_plan(const Call& call, const PlanOptions& options) {
   return bound;
 }
 
+std::optional<BoundPlan> reuse_plan(const BoundPlan& model, const Call& call) {
+  const Problem& earlier = model.binding->sizing.problem;
+  Problem problem = normalize(call, earlier.machine);
+  if (problem.is_empty || problem.rank() != earlier.rank() || is_dense_copy(problem)) return std::nullopt;
+  try {
+    Plan plan = parse_plan(problem, to_string(earlier, model.binding->plan));
+    BoundPlan bound = bind_plan(call, std::move(problem), std::move(plan), Form::run_time);
+    if (signature_of(*bound.spec) != signature_of(*model.spec)) return std::nullopt;
+    return bound;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace scalarjit

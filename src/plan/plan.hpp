@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -61,6 +62,9 @@ struct BoundPlan {
 
 /// Throws if the tuning is illegal for this call.
 BoundPlan make_plan(const Call& call, const PlanOptions& options);
+
+/// A direct call's plan by the choices of another's, with no search. Nothing, unless it runs the same kernel.
+std::optional<BoundPlan> reuse_plan(const BoundPlan& model, const Call& call);
 
 /// Fills `parameters`, which has max_parameter_bytes aligned to 16, for a launch of the plan's kernel.
 /// The counts and the dynamic extents must have been checked. Throws if a scalar does not fit its type.

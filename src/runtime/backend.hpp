@@ -13,6 +13,8 @@ namespace scalarjit {
 /// A loaded kernel. It is never unloaded, because a graph may still hold it.
 struct LoadedKernel {
   void* handle = nullptr;
+  /// The fallback, if one was compiled in the same file.
+  void* fallback = nullptr;
 };
 
 struct Launch {
@@ -44,6 +46,8 @@ class Backend {
   virtual void* allocate(std::size_t bytes, Stream stream) = 0;
   virtual void deallocate(void* pointer, Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
+  /// Whether work for the stream goes into a graph.
+  [[nodiscard]] virtual bool is_capturing(Stream /*stream*/) const { return false; }
 
   /// What find_or_load has loaded, by signature.
   OnceMap<LoadedKernel>& kernels() { return kernels_; }

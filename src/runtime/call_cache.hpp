@@ -25,6 +25,9 @@ AlignedStart aligned_start(const TensorView& view);
 /// The view's layout as seen from its aligned start.
 Layout aligned_layout(const TensorView& view);
 
+/// Which plan a direct call has so far.
+enum class Readiness : std::uint8_t { none, stand_in, best };
+
 /// All that a direct call works out from its operands' layouts.
 struct PlannedCall {
   Device device;
@@ -33,6 +36,7 @@ struct PlannedCall {
   Call call;
   Backend* backend = nullptr;
   LoadedPlan loaded{};
+  Readiness readiness = Readiness::none;
 };
 
 /// The latest direct calls of one text, over any domains. It is thread-safe, and finding allocates nothing.

@@ -5,19 +5,35 @@
 #include "runtime/kernel_store.hpp"
 
 namespace scalarjit {
+namespace {
+
+void check_parameters(const Backend& backend, const BoundPlan& plan) {
+  // To ask for the limit may search for NVRTC, and every driver takes this many.
+  constexpr std::size_t always_allowed = 4096;
+  const std::size_t bytes = plan.binding->parameters.size();
+  if (bytes > always_allowed && bytes > backend.parameter_limit()) {
+    fail(ErrorCode::unavailable,
+         "the kernel has {} bytes of parameters, and more than {} need NVRTC and a driver for CUDA 12.1 or "
+         "later; update them, or use fewer operands or axes",
+         bytes, backend.parameter_limit());
+  }
+}
+
+}  // namespace
 
 LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning& tuning) {
   LoadedPlan loaded{make_plan(call, {backend.architecture(), form, tuning}), {}};
-  if (launches_kernel(loaded.plan.schedule)) {
-    if (const std::size_t bytes = loaded.plan.binding->parameters.size(); bytes > backend.parameter_limit()) {
-      fail(ErrorCode::unavailable,
-           "the kernel has {} bytes of parameters, and more than {} need a driver for CUDA 12.1 or later; "
-           "update the driver, or use fewer operands or axes",
-           bytes, backend.parameter_limit());
-    }
-    loaded.kernel = find_or_load(backend, *loaded.plan.spec);
-  }
+  load_kernels(backend, loaded);
   return loaded;
+}
+
+void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback) {
+  if (!launches_kernel(preferred.plan.schedule)) return;
+  check_parameters(backend, preferred.plan);
+  if (fallback != nullptr) check_parameters(backend, fallback->plan);
+  preferred.kernel =
+      find_or_load(backend, *preferred.plan.spec, fallback != nullptr ? fallback->plan.spec.get() : nullptr);
+  if (fallback != nullptr) fallback->kernel = {preferred.kernel.fallback};
 }
 
 }  // namespace scalarjit

@@ -26,6 +26,9 @@ struct alignas(16) ParameterBuffer {
 
 LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning& tuning);
 
+/// Loads the kernels of a plan and of its fallback, if it has one, with one compile.
+void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback = nullptr);
+
 /// For a plan that has something to do. A Launch points into `parameters`.
 inline Command bind_command(const LoadedPlan& loaded, Span<void*> pointers, Span<Scalar> scalars,
                             Span<std::int64_t> extents, ParameterBuffer& parameters, Step step = {}) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cases/recorder.hpp"
+#include "cases/within.hpp"
 #include "core/settings.hpp"
 #include "plan/broadcast.hpp"
 #include "runtime/compact.hpp"
@@ -15,16 +16,16 @@ namespace scalarjit {
 namespace {
 
 PreparedStep prepare_step(const PreparedOp::State& op, Call call, const Tuning& tuning) {
-  PreparedStep step{load_plan(*op.backend, call, Form::constant, tuning), {}};
-  if (op.promised_alignment != 0 || step.preferred.plan.schedule == Schedule::none) return step;
-
+  const Architecture architecture = op.backend->architecture();
+  PreparedStep step{{make_plan(call, {architecture, Form::constant, tuning}), {}}, {}};
   bool needs_fallback = false;
   for (std::size_t operand = 0; operand < call.operands.size(); ++operand) {
     call.operands[operand].alignment = size_of(call.operands[operand].dtype);
     needs_fallback |= step.preferred.plan.alignment[operand] > call.operands[operand].alignment;
   }
-  if (needs_fallback)
-    step.fallback = load_plan(*op.backend, call, Form::plain, {.schedule = Schedule::direct});
+  if (needs_fallback && op.promised_alignment == 0 && launches_kernel(step.preferred.plan.schedule))
+    step.fallback = {make_plan(call, {architecture, Form::plain, {.schedule = Schedule::direct}}), {}};
+  load_kernels(*op.backend, step.preferred, step.fallback ? &*step.fallback : nullptr);
   return step;
 }
 
@@ -100,7 +101,8 @@ std::vector<PreparedOp> prepare_all(Device device, Span<Preparation> preparation
 
   std::vector<PreparedOp> ops;
   ops.reserve(tasks.size());
-  for (auto& task : tasks) ops.push_back(task.get_future().get());
+  for (auto& task : tasks)
+    ops.push_back(within(fmt::format("op {}", ops.size()), [&] { return task.get_future().get(); }));
   return ops;
 }
 

@@ -3,16 +3,14 @@
 #include <array>
 #include <utility>
 
-#include "cases/recorder.hpp"
 #include "codegen/inspect.hpp"
 #include "core/counters.hpp"
 #include "core/fail.hpp"
-#include "core/settings.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/groups.hpp"
 #include "runtime/allocator.hpp"
 #include "runtime/arguments.hpp"
-#include "runtime/call_cache.hpp"
+#include "runtime/call_planning.hpp"
 #include "runtime/compact.hpp"
 #include "runtime/copy_kernel.hpp"
 #include "runtime/prepared_op.hpp"
@@ -56,14 +54,6 @@ struct ScalarKernel::State {
     return std::make_shared<PlannedCall>(
         PlannedCall{operands[0].device, domain, std::move(layouts), std::move(call)});
   }
-
-  /// The second half. Every direct call that needs a new plan passes through here.
-  void plan(Span<TensorView> operands, const std::shared_ptr<PlannedCall>& planned) const {
-    planned->backend = &backend_for(planned->device);
-    planned->loaded = load_plan(*planned->backend, planned->call, Form::run_time, tuning);
-    if (recording_enabled()) record_direct(planned->call, tuning, planned->loaded.plan);
-    calls->insert(operands, planned);
-  }
 };
 
 ScalarKernel::ScalarKernel(std::string_view expression, const KernelOptions& options)
@@ -90,7 +80,8 @@ ScalarKernel ScalarKernel::with_shape(Span<std::int64_t> extents) const {
 }
 
 void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, Stream stream) const {
-  const std::shared_ptr<const PlannedCall> known = state_->calls->find(operands, state_->domain);
+  std::shared_ptr<const PlannedCall> known = state_->calls->find(operands, state_->domain);
+  if (known && !is_fit_to_run(*known, stream)) known = nullptr;
   const std::shared_ptr<PlannedCall> fresh = known ? nullptr : state_->validate(operands);
   const PlannedCall& planned = known ? *known : *fresh;
 
@@ -110,7 +101,7 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
   if (findings.is_idle) return;
   if (findings.endangered.any()) return call_staged(*this, findings.endangered, operands, scalars, stream);
 
-  if (fresh) state_->plan(operands, fresh);
+  if (fresh) plan_call(state_->calls, operands, fresh, state_->tuning, stream);
   if (known && planned.loaded.kernel.handle != nullptr) increment(Counter::memory_hits);
   ParameterBuffer parameters;
   const BoundPlan& plan = planned.loaded.plan;
@@ -120,6 +111,13 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
     submit(*planned.backend,
            bind_command(planned.loaded, pointers, scalars, {}, parameters, {step, scratch.get()}), stream);
   }
+}
+
+bool ScalarKernel::compile_ahead(Span<TensorView> operands) const {
+  if (const auto known = state_->calls->find(operands, state_->domain))
+    return known->readiness == Readiness::best;
+  plan_call_ahead(state_->calls, operands, state_->validate(operands), state_->tuning);
+  return false;
 }
 
 PreparedOp ScalarKernel::prepare(Device device, Span<Layout> layouts, const PrepareOptions& options) const {

@@ -51,10 +51,10 @@ const Parameters& sj_host_parameters(void (*)(Parameters), const void* bytes) {
 }
 
 // Runs one thread of the kernel.
-#define SCALARJIT_HOST_ENTRY(kernel)                                                         \
-  extern "C" __attribute__((visibility("default"))) void sj_host_run(const void* sj_bytes) { \
-    sj_host_take_turn();                                                                     \
-    kernel(sj_host_parameters(kernel, sj_bytes));                                            \
+#define SCALARJIT_HOST_ENTRY(entry, kernel)                                            \
+  extern "C" __attribute__((visibility("default"))) void entry(const void* sj_bytes) { \
+    sj_host_take_turn();                                                               \
+    kernel(sj_host_parameters(kernel, sj_bytes));                                      \
   }
 
 extern "C" int printf(const char*, ...);

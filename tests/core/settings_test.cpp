@@ -31,7 +31,9 @@ TEST(Settings, ReadEveryVariable) {
                                        {"SCALARJIT_RECORD", "cases.json"},
                                        {"SCALARJIT_NVRTC", "libnvrtc.so"},
                                        {"SCALARJIT_COMPILE_PROCESSES", "3"},
+                                       {"SCALARJIT_BACKGROUND_COMPILE", "on"},
                                        {"SCALARJIT_CXX", "clang++"}});
+  EXPECT_TRUE(read.background_compile);
   EXPECT_EQ(read.compile_processes, 3);
   EXPECT_EQ(read.cache_max_mb, 20);
   EXPECT_EQ(read.log_level, LogLevel::debug);

@@ -43,7 +43,9 @@ class Prepared : public test::OnEachDevice {
 INSTANTIATE_ON_EACH_DEVICE(Prepared);
 
 TEST_P(Prepared, RunsAnyExtentAndPointerWithoutCompilingOrAllocating) {
+  const std::uint64_t compiles = counters().compiles;
   const PreparedOp op = prepare_rows();
+  EXPECT_LE(counters().compiles, compiles + 1);
   EXPECT_TRUE(
       std::ranges::equal(op.kinds(), std::vector{OperandKind::out, OperandKind::in, OperandKind::in}));
   EXPECT_EQ(op.workspace_size(), 0U);
@@ -157,6 +159,9 @@ TEST_P(Prepared, PrepareAllKeepsTheOrderAndThrowsTheFirstError) {
   for (int k = 0; k < 3; ++k) ops[k].run({{target.data() + 3 * k, source.data()}});
   EXPECT_EQ(target.read(), (Ints{1, 0, 0, 1, 2, 0, 1, 2, 3}));
   EXPECT_ERROR(shape, "shape (5)", prepare_all(device(), {copy_of(1, 1), copy_of(2, 5), copy_of(3, 7)}));
+  EXPECT_ERROR(shape, "op 1: ", prepare_all(device(), {copy_of(1, 1), copy_of(2, 5)}));
+  EXPECT_THROW((void)prepare_all(device(), {{ScalarKernel("*x0 = missing"), {{DType::i32, {1}}}}}),
+               CompileError);
 }
 
 }  // namespace

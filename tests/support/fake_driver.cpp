@@ -126,8 +126,9 @@ void FakeTable::add_kernels() {
             reinterpret_cast<CUlibrary>(&fake().libraries.emplace_back(static_cast<const char*>(code), 4));
       });
   add("cuLibraryUnload", cleans_up, [](CUlibrary) { ++fake().unloaded_libraries; });
-  add("cuLibraryGetKernel", anywhere, [](CUkernel* kernel, CUlibrary library, const char*) {
-    *kernel = reinterpret_cast<CUkernel>(library);
+  add("cuLibraryGetKernel", anywhere, [](CUkernel* kernel, CUlibrary library, const char* name) {
+    const int fallback_offset = std::string_view(name).ends_with("_unaligned") ? 1 : 0;
+    *kernel = reinterpret_cast<CUkernel>(reinterpret_cast<char*>(library) + fallback_offset);
   });
   add("cuKernelSetAttribute", anywhere,
       [](CUfunction_attribute attribute, int value, CUkernel, CUdevice device) {

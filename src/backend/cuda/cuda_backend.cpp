@@ -6,6 +6,7 @@
 #include "backend/cuda/context.hpp"
 #include "backend/cuda/memory.hpp"
 #include "cache/gpu_binary.hpp"
+#include "compile/nvrtc.hpp"
 #include "core/counters.hpp"
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
@@ -32,15 +33,16 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] Architecture architecture() const override { return architecture_; }
 
-  /// Larger blocks came with CUDA 12.1.
+  /// Larger blocks came with CUDA 12.1, in the driver and in the compiler.
   [[nodiscard]] std::size_t parameter_limit() const override {
-    return cuda_driver_number() < 12010 ? 4096 : max_parameter_bytes;
+    const bool has_old_nvrtc = !is_nvrtc_absent() && nvrtc_info().major == 12 && nvrtc_info().minor == 0;
+    return cuda_driver_number() < 12010 || has_old_nvrtc ? 4096 : max_parameter_bytes;
   }
 
   LoadedKernel load(const KernelSource& source) override {
     const std::string binary = find_gpu_binary(source, architecture_, cuda_driver_number() / 1000);
     const ContextGuard context(gpu_);
-    return load_in_current_context(binary, source.name, source.shared_limit);
+    return load_in_current_context(binary, source.name, source.shared_limit, source.fallback_name);
   }
 
   void launch(const Launch& launch, Stream stream) override {
@@ -121,6 +123,11 @@ class CudaBackend final : public Backend {
     driver_.stream_synchronize(stream.handle());
   }
 
+  [[nodiscard]] bool is_capturing(Stream stream) const override {
+    const ContextGuard context(gpu_);
+    return is_being_captured(driver_, stream);
+  }
+
  private:
   /// The driver would run a kernel on the stream's GPU, where the operands' addresses mean nothing.
   void check_stream(const ContextGuard& current, Stream stream) const {
@@ -158,15 +165,16 @@ struct CudaBackends {
 
 }  // namespace
 
-LoadedKernel load_in_current_context(const std::string& binary, const std::string& name, int shared_limit) {
+LoadedKernel load_in_current_context(const std::string& binary, const std::string& name, int shared_limit,
+                                     const std::string& fallback_name) {
   const Driver& driver = cuda_driver();
   const CaptureExemption exemption(driver);
 
   CUlibrary library = nullptr;
   driver.library_load(&library, binary.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
-  try {
+  const auto find_kernel = [&](const std::string& entry) {
     CUkernel kernel = nullptr;
-    driver.library_kernel(&kernel, library, name.c_str());
+    driver.library_kernel(&kernel, library, entry.c_str());
     if (shared_limit > usual_shared_bytes) {
       CUdevice device = 0;
       driver.context_device(&device);
@@ -177,7 +185,10 @@ LoadedKernel load_in_current_context(const std::string& binary, const std::strin
     // launch.
     CUfunction function = nullptr;
     driver.kernel_function(&function, kernel);
-    return {kernel};
+    return kernel;
+  };
+  try {
+    return {find_kernel(name), fallback_name.empty() ? nullptr : find_kernel(fallback_name)};
   } catch (...) {
     driver.library_unload.unchecked(library);
     throw;

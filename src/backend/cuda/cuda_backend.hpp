@@ -10,7 +10,7 @@ namespace scalarjit {
 Backend& cuda_backend(Device device);
 
 /// `binary` is a cubin or PTX.
-LoadedKernel load_in_current_context(const std::string& binary, const std::string& name,
-                                     int shared_limit = 0);
+LoadedKernel load_in_current_context(const std::string& binary, const std::string& name, int shared_limit = 0,
+                                     const std::string& fallback_name = {});
 
 }  // namespace scalarjit

@@ -37,14 +37,14 @@ void GpuMemory::deallocate(void* pointer, Stream stream) const {
 }
 
 void GpuMemory::check_no_capture(Stream stream) const {
-  if (is_capturing(gpu_.driver(), stream)) {
+  if (is_being_captured(gpu_.driver(), stream)) {
     fail(ErrorCode::unavailable,
          "the GPU has no memory pools, which a capture needs; use a prepared op with a workspace, or set an "
          "allocator");
   }
 }
 
-bool is_capturing(const Driver& driver, Stream stream) {
+bool is_being_captured(const Driver& driver, Stream stream) {
   // The default stream is never captured, and to ask about it is an error while another is.
   if (stream.handle() == nullptr || stream.handle() == CU_STREAM_LEGACY) return false;
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;

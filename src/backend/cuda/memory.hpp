@@ -23,6 +23,6 @@ class GpuMemory {
 };
 
 /// Whether work for the stream goes into a graph. A context must be current.
-bool is_capturing(const Driver& driver, Stream stream);
+bool is_being_captured(const Driver& driver, Stream stream);
 
 }  // namespace scalarjit

@@ -89,9 +89,12 @@ class HostBackend final : public Backend {
     using Bind = void (*)(const unsigned* (*)(), unsigned char* (*)(), void (*)());
     reinterpret_cast<Bind>(dlsym(library, "sj_host_bind"))(host_coordinates, host_shared_memory,
                                                            host_barrier);
-    const auto run = reinterpret_cast<decltype(HostKernel::run)>(dlsym(library, "sj_host_run"));
-    const std::lock_guard lock(mutex_);
-    return {&loaded_.emplace_front(HostKernel{run, source.has_barriers})};
+    const auto keep = [&](const char* entry) {
+      const auto run = reinterpret_cast<decltype(HostKernel::run)>(dlsym(library, entry));
+      const std::lock_guard lock(mutex_);
+      return &loaded_.emplace_front(HostKernel{run, source.has_barriers});
+    };
+    return {keep("sj_host_run"), source.fallback_name.empty() ? nullptr : keep("sj_host_run_fallback")};
   }
 
   void launch(const Launch& launch, Stream /*stream*/) override {

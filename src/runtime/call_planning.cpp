@@ -1,0 +1,60 @@
+#include "runtime/call_planning.hpp"
+
+#include <utility>
+#include <vector>
+
+#include "cases/recorder.hpp"
+#include "core/settings.hpp"
+#include "runtime/background.hpp"
+#include "runtime/stand_in.hpp"
+
+namespace scalarjit {
+namespace {
+
+void plan_best(CallCache& calls, Span<TensorView> operands, const std::shared_ptr<PlannedCall>& planned,
+               const Tuning& tuning) {
+  planned->loaded = load_plan(*planned->backend, planned->call, Form::run_time, tuning);
+  planned->readiness = Readiness::best;
+  if (recording_enabled()) record_direct(planned->call, tuning, planned->loaded.plan);
+  if (background_compile_enabled()) offer_as_stand_in(*planned->backend, planned->call, planned->loaded);
+  calls.insert(operands, planned);
+}
+
+/// Without room for the job nothing is kept, so that the next such call asks again.
+void plan_best_later(const std::shared_ptr<CallCache>& calls, Span<TensorView> operands,
+                     const std::shared_ptr<const PlannedCall>& meanwhile, const Tuning& tuning) {
+  if (!has_background_room()) return;
+  calls->insert(operands, meanwhile);
+  run_in_background([calls, views = std::vector(operands.begin(), operands.end()), meanwhile, tuning] {
+    plan_best(*calls, views, std::make_shared<PlannedCall>(*meanwhile), tuning);
+  });
+}
+
+}  // namespace
+
+void plan_call(const std::shared_ptr<CallCache>& calls, Span<TensorView> operands,
+               const std::shared_ptr<PlannedCall>& planned, const Tuning& tuning, Stream stream) {
+  planned->backend = &backend_for(planned->device);
+  std::optional<LoadedPlan> stand_in;
+  if (background_compile_enabled() && may_stand_in(planned->call, tuning) &&
+      !planned->backend->is_capturing(stream)) {
+    stand_in = find_stand_in(*planned->backend, planned->call);
+  }
+  if (!stand_in) return plan_best(*calls, operands, planned, tuning);
+
+  planned->loaded = *std::move(stand_in);
+  if (!launches_kernel(planned->loaded.plan.schedule)) {
+    planned->readiness = Readiness::best;
+    return calls->insert(operands, planned);
+  }
+  planned->readiness = Readiness::stand_in;
+  plan_best_later(calls, operands, planned, tuning);
+}
+
+void plan_call_ahead(const std::shared_ptr<CallCache>& calls, Span<TensorView> operands,
+                     const std::shared_ptr<PlannedCall>& planned, const Tuning& tuning) {
+  planned->backend = &backend_for(planned->device);
+  plan_best_later(calls, operands, planned, tuning);
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/call_cache.hpp"
+
+// How a direct call with new layouts gets its plan. Each function takes a call that has been validated, and
+// leaves it in `calls`.
+
+namespace scalarjit {
+
+/// Whether a call that was found in the cache can run on this stream as it is.
+inline bool is_fit_to_run(const PlannedCall& planned, Stream stream) {
+  // A graph would keep the stand-in for good.
+  return planned.readiness == Readiness::best ||
+         (planned.readiness == Readiness::stand_in && !planned.backend->is_capturing(stream));
+}
+
+/// Gives the call its best plan or, where the settings allow it, a stand-in until the best is ready.
+void plan_call(const std::shared_ptr<CallCache>& calls, Span<TensorView> operands,
+               const std::shared_ptr<PlannedCall>& planned, const Tuning& tuning, Stream stream);
+
+/// Only starts on the best plan, in the background.
+void plan_call_ahead(const std::shared_ptr<CallCache>& calls, Span<TensorView> operands,
+                     const std::shared_ptr<PlannedCall>& planned, const Tuning& tuning);
+
+}  // namespace scalarjit
