@@ -14,6 +14,7 @@
 #include "runtime/compact.hpp"
 #include "runtime/copy_kernel.hpp"
 #include "runtime/prepared_op.hpp"
+#include "runtime/staging_notes.hpp"
 #include "scalarjit/device_tensor.hpp"
 
 namespace scalarjit {
@@ -99,7 +100,10 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
   const Span<void*> pointers(bases.data(), operands.size());
   const Findings findings = examine(planned.call, pointers, scalars, planned.call.extents);
   if (findings.is_idle) return;
-  if (findings.endangered.any()) return call_staged(*this, findings.endangered, operands, scalars, stream);
+  if (findings.endangered.any()) {
+    warn_of_staging(*state_->expression, findings.endangered, operands);
+    return call_staged(*this, findings.endangered, operands, scalars, stream);
+  }
 
   if (fresh) plan_call(state_->calls, operands, fresh, state_->tuning, stream);
   if (known && planned.loaded.kernel.handle != nullptr) increment(Counter::memory_hits);
@@ -127,15 +131,19 @@ PreparedOp ScalarKernel::prepare(Device device, Span<Layout> layouts, const Prep
 
 Inspection ScalarKernel::inspect(Span<Layout> layouts, std::string_view architecture,
                                  const PrepareOptions& options) const {
-  return inspect_plan(make_call(state_->expression, layouts, options, state_->domain),
-                      {parse_architecture(architecture), Form::constant, state_->tuning});
+  const Call call = make_call(state_->expression, layouts, options, state_->domain);
+  Inspection seen = inspect_plan(call, {parse_architecture(architecture), Form::constant, state_->tuning});
+  note_declared_staging(call, options.overlap, seen.notes);
+  return seen;
 }
 
 Inspection ScalarKernel::inspect_call(Span<Layout> layouts, std::string_view architecture) const {
   std::vector<TensorView> views;
   for (const Layout& layout : layouts) views.push_back({nullptr, layout.dtype, layout.shape});
-  return inspect_plan(state_->validate(views)->call,
-                      {parse_architecture(architecture), Form::run_time, state_->tuning});
+  const Call call = state_->validate(views)->call;
+  Inspection seen = inspect_plan(call, {parse_architecture(architecture), Form::run_time, state_->tuning});
+  note_raw_staging(call, seen.notes);
+  return seen;
 }
 
 Span<OperandKind> ScalarKernel::kinds() const { return state_->expression->kinds; }

@@ -13,6 +13,7 @@
 #include "support/expect_error.hpp"
 #include "support/fake_driver.hpp"
 #include "support/processes.hpp"
+#include "support/scoped_settings.hpp"
 #include "support/tensors.hpp"
 
 namespace scalarjit {
@@ -37,6 +38,17 @@ TEST(FakeSurroundings, StagingWorksWithoutMemoryPools) {
     CUstream_st captured{&driver.primary_contexts.front(), true};
     EXPECT_ERROR(unavailable, "no memory pools", shift_up(memory, &captured));
     EXPECT_EQ(driver.allocations.size(), 1U);
+  });
+}
+
+TEST(FakeSurroundings, StagingIsLoggedOnceWithItsSize) {
+  test::with_fake_driver([](FakeDriver&) {
+    const test::ScopedSettings scope;
+    const Flat memory(Device::cuda(), test::counting(1000));
+    const ScalarKernel kernel("x0[i] = x1[i + 1]", {.kinds = {OperandKind::raw_out, OperandKind::raw}});
+    for (int call = 0; call < 2; ++call) kernel.with_shape({4})({memory, memory});
+    ASSERT_EQ(scope.messages().size(), 1U);
+    EXPECT_NE(scope.messages()[0].find("all 4000 bytes"), std::string::npos);
   });
 }
 
