@@ -85,6 +85,44 @@ TEST(Commands, DoctorFailsOnlyForWhatIsNeeded) {
   EXPECT_TRUE(shell("doctor", "SCALARJIT_NVRTC=./none.so").is(1, "not usable"));
 }
 
+TEST(Commands, DoctorSaysWhetherACacheIsEnoughWithoutNvrtc) {
+  const test::CommandLine shell;
+  shell.write("calls.json",
+              R"({"name": "zero", "expr": "*x0 = 0", "shape": [9], "operands": [{"dtype": "u8"}]})");
+  const std::string check = "doctor --cases calls.json --arch ";
+  const std::string bare = "SCALARJIT_CACHE_DIR=kernels SCALARJIT_NVRTC=none";
+  const test::CommandResult cold = shell(check + "sm_90", bare);
+  EXPECT_TRUE(cold.is(1, "the cache is not enough"));
+  for (const char* part : {"case 'zero'", "sj_direct_u8", "scalarjit cache warm"})
+    EXPECT_NE(cold.out.find(part), std::string::npos) << cold.out;
+
+  EXPECT_TRUE(shell("cache warm --cases calls.json --arch sm_90", "SCALARJIT_CACHE_DIR=kernels").is(0));
+  EXPECT_TRUE(shell(check + "sm_90", bare).is(0, "the cache is enough for all 1"));
+  EXPECT_TRUE(shell(check + "sm_80", bare).is(1, "the cache is not enough"));
+  EXPECT_TRUE(shell("doctor", bare).is(1, "not usable"));
+}
+
+using BenchWithoutNvrtc = test::OnGpu;
+
+TEST_F(BenchWithoutNvrtc, ChecksAndTimesFromAWarmedCache) {
+  const test::CommandLine shell;
+  const std::string cases = " --only transpose_f32 --scale 1MB";
+  shell("cases" + cases + " > calls.json");
+  EXPECT_TRUE(shell("cache warm --checks --cases calls.json", "SCALARJIT_CACHE_DIR=kernels").is(0));
+  EXPECT_TRUE(
+      shell("bench" + cases, "SCALARJIT_CACHE_DIR=kernels SCALARJIT_NVRTC=none").is(0, "1 of 1 correct"));
+}
+
+TEST(Commands, ExplainShowsWhatStagingWouldCopy) {
+  const test::CommandLine shell;
+  EXPECT_TRUE(
+      shell("explain --direct 'x0[*x2] = x1[*x2]' --kinds raw_out,raw --shape 8 'f32[1000]' 'f32[1000]' i32")
+          .is(0, "x1 is staged in a call in which it overlaps an output: all 4000 bytes"));
+  shell.write("shift.json", R"({"name": "shift", "expr": "*x0 = *x1", "shape": [9],
+      "operands": [{"dtype": "u8"}, {"dtype": "u8"}], "overlap": [{"output": 0, "input": 1}]})");
+  EXPECT_TRUE(shell("explain --cases shift.json").is(0, "overlaps x0: its 9 bytes"));
+}
+
 using BenchCommand = test::OnEachDevice;
 
 TEST_P(BenchCommand, ReportsEachCaseAndGoesOnAfterAFailure) {

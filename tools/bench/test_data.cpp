@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "bench/case_kernel.hpp"
 #include "bench/reference.hpp"
 #include "core/dtype.hpp"
 #include "scalarjit/scalar_kernel.hpp"
@@ -26,15 +27,21 @@ for (uint64_t shift = 0; found != expected && shift < 64; shift += s0) {
 })";
 
 /// For buffers of any length up to 256 GiB. A raw operand is one word.
-PreparedOp prepare_on_words(Device device, std::string_view expression, int scalars,
-                            const std::vector<OperandKind>& kinds) {
+Case case_on_words(std::string_view name, std::string_view expression, int scalars,
+                   const std::vector<OperandKind>& kinds) {
   constexpr std::int64_t most_words = std::int64_t{1} << 35;
-  std::vector<Layout> layouts;
-  layouts.reserve(kinds.size());
-  for (const OperandKind kind : kinds) layouts.push_back({DType::u64, {is_raw(kind) ? 1 : most_words}});
-  const ScalarKernel kernel(
-      expression, {.scalars = std::vector(scalars, DType::u64), .kinds = kinds, .tuning = naive_tuning()});
-  return kernel.prepare(device, layouts, {.dynamic = {{0, most_words}}, .alignment = useful_alignment});
+  Case item;
+  item.name = name;
+  item.expression = expression;
+  item.options = {.scalars = std::vector(scalars, DType::u64), .kinds = kinds, .tuning = naive_tuning()};
+  item.shape = {most_words};
+  for (const OperandKind kind : kinds) item.operands.push_back({DType::u64, {is_raw(kind) ? 1 : most_words}});
+  item.prepare = {.dynamic = {{0, most_words}}, .alignment = useful_alignment};
+  return item;
+}
+
+PreparedOp prepare_on_words(Device device, const Case& item) {
+  return kernel_of(item).prepare(device, item.operands, item.prepare);
 }
 
 struct FloatFormat {
@@ -95,10 +102,14 @@ DataPattern data_pattern(const Call& call, std::size_t operand) {
   return {in_each_element(mask, bits), 0};
 }
 
+std::vector<Case> word_cases() {
+  return {case_on_words("fill", fill_expression, 3, {OperandKind::out}),
+          case_on_words("compare", compare_expression, 2,
+                        {OperandKind::in, OperandKind::in, OperandKind::raw_out})};
+}
+
 WordKernels::WordKernels(Device device)
-    : fill_(prepare_on_words(device, fill_expression, 3, {OperandKind::out})),
-      compare_(prepare_on_words(device, compare_expression, 2,
-                                {OperandKind::in, OperandKind::in, OperandKind::raw_out})) {}
+    : fill_(prepare_on_words(device, word_cases()[0])), compare_(prepare_on_words(device, word_cases()[1])) {}
 
 void WordKernels::fill(void* words, std::size_t bytes, DataPattern pattern, std::uint64_t seed,
                        Stream stream) const {

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
+#include "cases/case.hpp"
 #include "plan/call.hpp"
 #include "scalarjit/prepared_op.hpp"
 
@@ -18,6 +20,9 @@ struct DataPattern {
 /// Any bits for a copy. Otherwise floats are of either sign and from 1/16 to 16, products of integers do not
 /// overflow, and beside a raw operand an integer is a valid index along its first axis.
 DataPattern data_pattern(const Call& call, std::size_t operand);
+
+/// The kernels of WordKernels, for warming a cache with them.
+std::vector<Case> word_cases();
 
 /// Fills and compares aligned buffers of 64-bit words, on the device.
 class WordKernels {

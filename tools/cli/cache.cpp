@@ -2,19 +2,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
 #include <iostream>
 
-#include "bench/case_kernel.hpp"
+#include "bench/reference.hpp"
+#include "bench/test_data.hpp"
 #include "cache/folder.hpp"
-#include "cases/within.hpp"
 #include "cli/arguments.hpp"
 #include "cli/json_line.hpp"
 #include "cli/warming_backend.hpp"
-#include "core/text.hpp"
-#include "runtime/prepared_op.hpp"
 #include "scalarjit/settings.hpp"
-#include "support/parallel.hpp"
 
 namespace scalarjit::cli {
 namespace {
@@ -75,32 +71,11 @@ void cache_warm(const WarmArguments& arguments) {
   if (!names_cases(arguments.cases)) throw UsageError("give the cases to compile, with --cases FILE");
   const std::vector<Case> cases = select_cases(arguments.cases);
   const std::string folder = required_cache_folder();
-  if (arguments.architectures.empty() && cuda_device_count() == 0) {
-    throw UsageError("there is no GPU to ask for its architecture; give --arch, as in --arch sm_90");
-  }
-  std::deque<WarmingBackend> backends;
-  for (const std::string& name : arguments.architectures) {
-    backends.emplace_back(lower_case(name) == "host" ? std::nullopt
-                                                     : std::optional(choose_architecture(name)));
-  }
-  if (backends.empty()) backends.emplace_back(choose_architecture(""));
-
-  run_in_parallel("compiling", cases.size() * backends.size(), [&](std::size_t k) {
-    const Case& item = cases[k % cases.size()];
-    Backend& backend = backends[k / cases.size()];
-    within(fmt::format("case '{}'", item.name), [&] {
-      if (item.direct) {
-        load_plan(backend, planner_input(item), Form::run_time, item.options.tuning);
-      } else {
-        (void)prepare_call(backend, {}, planner_input(item), item.options.tuning, item.prepare);
-      }
-    });
-  });
-  int compiled = 0;
-  int found = 0;
-  for (const WarmingBackend& backend : backends) {
-    compiled += backend.compiled();
-    found += backend.found();
+  const auto [compiled, found] = load_cases(cases, arguments.architectures, WarmingBackend::Purpose::warm);
+  if (arguments.checks) {
+    std::vector<Case> checks = word_cases();
+    std::ranges::transform(cases, std::back_inserter(checks), reference_case);
+    load_cases(checks, arguments.architectures, WarmingBackend::Purpose::warm);
   }
   std::cout << fmt::format("{} case(s) need {} kernel(s): {} compiled, {} already in {}\n", cases.size(),
                            compiled + found, compiled, found, folder);

@@ -77,6 +77,12 @@ struct ListArguments {
 struct WarmArguments {
   CaseArguments cases;
   std::vector<std::string> architectures;
+  bool checks = false;
+};
+
+struct DoctorArguments {
+  CaseArguments cases;
+  std::vector<std::string> architectures;
 };
 
 void source(const SourceArguments& arguments);
@@ -87,6 +93,6 @@ void bench(const BenchArguments& arguments);
 void cache_list(const ListArguments& arguments);
 void cache_clear();
 void cache_warm(const WarmArguments& arguments);
-void doctor();
+void doctor(const DoctorArguments& arguments);
 
 }  // namespace scalarjit::cli

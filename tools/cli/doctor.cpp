@@ -9,6 +9,7 @@
 #include "bench/workbench.hpp"
 #include "cache/folder.hpp"
 #include "cli/arguments.hpp"
+#include "cli/warming_backend.hpp"
 #include "codegen/render.hpp"
 #include "compile/host_compiler.hpp"
 #include "compile/nvrtc.hpp"
@@ -47,6 +48,9 @@ std::string examine_nvrtc() {
 }
 
 std::string examine_gpu(Device device) {
+  const std::string name =
+      fmt::format("{}, {}", cuda_device_name(device.index), to_string(backend_for(device).architecture()));
+  if (is_nvrtc_absent()) return name;
   const OwnKernels scope;
   const Case item = doctor_case();
   Workbench workbench(device);
@@ -54,8 +58,7 @@ std::string examine_gpu(Device device) {
   if (const auto fault = workbench.check(workbench.bind(CaseKernel(device, item)))) {
     throw Error(ErrorCode::driver, "a test kernel went wrong: " + *fault);
   }
-  return fmt::format("{}, {}; a test kernel gives the right result", cuda_device_name(device.index),
-                     to_string(backend_for(device).architecture()));
+  return name + "; a test kernel gives the right result";
 }
 
 std::string examine_cache() {
@@ -74,11 +77,20 @@ std::string examine_weights() {
                      file.empty() ? "built in" : "from " + file);
 }
 
+std::string examine_cases(const std::vector<Case>& cases, const std::vector<std::string>& architectures) {
+  const KernelCounts counts = load_cases(cases, architectures, WarmingBackend::Purpose::check);
+  return fmt::format("the cache is enough for all {}, which need {} kernel(s)", cases.size(), counts.found);
+}
+
 }  // namespace
 
-void doctor() {
+void doctor(const DoctorArguments& arguments) {
+  const std::vector<Case> cases =
+      names_cases(arguments.cases) ? select_cases(arguments.cases) : std::vector<Case>();
   report_part("scalarjit", version);
-  bool healthy = report_part("NVRTC", examine_nvrtc);
+  bool healthy = report_part("NVRTC", [&]() -> std::string {
+    return !cases.empty() && is_nvrtc_absent() ? "none, so only cached kernels can run" : examine_nvrtc();
+  });
   // Much works without these, so their absence is no failure.
   report_part("driver", [] { return "supports CUDA " + cuda_driver_version(); });
   report_part("host compiler", host_compiler_version);
@@ -88,6 +100,8 @@ void doctor() {
   healthy &= report_part("weights", examine_weights);
   healthy &= report_part("cache", examine_cache);
   if (!healthy) throw std::runtime_error("NVRTC, a GPU, the weights or the cache is not usable");
+  if (!cases.empty() && !report_part("cases", [&] { return examine_cases(cases, arguments.architectures); }))
+    throw std::runtime_error("the cache is not enough for the cases");
 }
 
 }  // namespace scalarjit::cli

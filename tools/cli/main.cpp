@@ -165,8 +165,23 @@ void add_upkeep_commands(CLI::App& app) {
   add_case_options(warm, warmed.cases);
   add_repeated(warm, "--arch", warmed.architectures, "The architectures, or host (default: the GPU's)")
       ->delimiter(',');
+  warm.add_flag("--checks", warmed.checks,
+                "Also the kernels that bench checks with, so that it needs no NVRTC");
 
-  add_command(app, "doctor", "Check NVRTC, the driver, the GPUs and the cache", "doctor").callback(doctor);
+  CLI::App& doctor_command = add_command(
+      app, "doctor", "Check NVRTC, the driver, the GPUs, and that the cache is enough for some cases",
+      "doctor --cases calls.json");
+  DoctorArguments& examined = on_arguments(doctor_command, doctor);
+  add_repeated(doctor_command, "--cases", examined.cases.files, "A case file whose kernels must be cached")
+      ->type_name("FILE");
+  add_repeated(doctor_command, "--arch", examined.architectures,
+               "For these architectures, or host (default: the GPU's)")
+      ->delimiter(',')
+      ->needs("--cases");
+  doctor_command
+      .add_flag("--direct", examined.cases.direct,
+                "Take the direct call's kernel in place of the prepared one")
+      ->needs("--cases");
 }
 
 int run_command_line(int argc, char** argv) {

@@ -2,8 +2,13 @@
 
 #include <atomic>
 #include <optional>
+#include <string>
+#include <vector>
 
+#include "backend/cuda/driver.hpp"
 #include "cache/disk_cache.hpp"
+#include "cache/gpu_binary.hpp"
+#include "cases/case.hpp"
 #include "compile/host_compiler.hpp"
 #include "compile/nvrtc.hpp"
 #include "core/fail.hpp"
@@ -14,8 +19,12 @@ namespace scalarjit::cli {
 /// Stands in for a GPU while ops are prepared, so that the cache gets whatever preparing would load.
 class WarmingBackend : public Backend {
  public:
+  /// A check changes nothing, and throws `cache_miss` for a kernel that a program would have to compile.
+  enum class Purpose : std::uint8_t { warm, check };
+
   /// With no architecture, it stands in for the host backend.
-  explicit WarmingBackend(std::optional<Architecture> gpu) : gpu_(gpu) {}
+  explicit WarmingBackend(std::optional<Architecture> gpu, Purpose purpose = Purpose::warm)
+      : gpu_(gpu), purpose_(purpose) {}
 
   [[nodiscard]] int compiled() const { return compiled_; }
   [[nodiscard]] int found() const { return found_; }
@@ -24,7 +33,12 @@ class WarmingBackend : public Backend {
     return gpu_ ? *gpu_ : backend_for(Device::host()).architecture();
   }
   LoadedKernel load(const KernelSource& source) override {
-    ++(warm_cache(gpu_ ? nvrtc_recipe(source, *gpu_) : host_recipe(source)) ? compiled_ : found_);
+    if (purpose_ == Purpose::check) {
+      check(source);
+      ++found_;
+    } else {
+      ++(warm_cache(gpu_ ? nvrtc_recipe(source, *gpu_) : host_recipe(source)) ? compiled_ : found_);
+    }
     return {};
   }
 
@@ -39,11 +53,31 @@ class WarmingBackend : public Backend {
   void synchronize(Stream /*stream*/) override { refuse(); }
 
  private:
+  void check(const KernelSource& source) const {
+    if (gpu_) {
+      // Without a GPU, the driver that will load it is not known.
+      find_cached_gpu_binary(source, *gpu_,
+                             cuda_device_count() > 0 ? cuda_driver_number() / 1000 : any_nvrtc);
+    } else if (!find_in_cache(host_recipe(source))) {
+      fail_cache_miss("a check compiles nothing", source, "host", "the folder has no entry for it");
+    }
+  }
+
   [[noreturn]] static void refuse() { fail(ErrorCode::unavailable, "warming a cache runs nothing"); }
 
   std::optional<Architecture> gpu_;
+  Purpose purpose_;
   std::atomic<int> compiled_ = 0;
   std::atomic<int> found_ = 0;
 };
+
+struct KernelCounts {
+  int compiled = 0;
+  int found = 0;
+};
+
+/// Loads what the cases need, on all cores, for each named architecture or else the first GPU's.
+KernelCounts load_cases(const std::vector<Case>& cases, const std::vector<std::string>& architectures,
+                        WarmingBackend::Purpose purpose);
 
 }  // namespace scalarjit::cli

@@ -19,6 +19,12 @@ void report_disk_hits(Stream stream);
 /// The time to prepare a large graph's ops, with an empty cache and with a warm one.
 void report_start_up();
 
+/// The host time of direct calls whose shapes keep changing, with background compiles.
+void report_changing_shapes();
+
+/// Whether loading a kernel waits for work on the GPU, or holds up other launches.
+void report_loading(Stream stream);
+
 /// The plan that the library makes for these operands, which must be aligned and of one shape.
 BoundPlan plan_like_the_library(std::string_view expression, Span<TensorView> operands, Form form);
 

@@ -53,6 +53,8 @@ void report_latencies(const std::vector<std::string_view>& wanted) {
   fmt::print("{}, driver for CUDA {}\n", cuda_device_name(0), cuda_driver_version());
   const std::map<std::string_view, std::function<void()>> reports = {
       {"launches", [&] { report_launch_overhead(queue.stream()); }},
+      {"changing-shapes", report_changing_shapes},
+      {"loading", [&] { report_loading(queue.stream()); }},
       {"start-up", report_start_up},
       {"disk-hits", [&] { report_disk_hits(queue.stream()); }}};
   for (const std::string_view name : wanted) {
@@ -72,7 +74,7 @@ void report_latencies(const std::vector<std::string_view>& wanted) {
 int main(int argc, char** argv) try {
   std::vector<std::string_view> wanted(argv + 1, argv + argc);
   // The disk hits come last, because they crowd the cache.
-  if (wanted.empty()) wanted = {"launches", "start-up", "disk-hits"};
+  if (wanted.empty()) wanted = {"launches", "start-up", "changing-shapes", "loading", "disk-hits"};
   scalarjit::latency::report_latencies(wanted);
   return 0;
 } catch (const std::exception& error) {

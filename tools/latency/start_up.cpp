@@ -24,6 +24,7 @@ std::vector<Case> new_graph(int& serial) {
   std::vector<Case> graph;
   while (graph.size() < ops_in_graph) {
     graph.push_back(suite[graph.size() % suite.size()]);
+    graph.back().prepare.alignment = 0;  // Without a promise, each op has a fallback too.
     graph.back().expression += fmt::format("  // {}", ++serial);
   }
   return graph;
