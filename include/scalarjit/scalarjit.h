@@ -146,6 +146,22 @@ enum {
   SJ_OPTION_BATCH_INVARIANT = 5 /* integer: 0 or 1 */
 };
 
+/* Of the process, for sj_set_settings. Null text is empty. */
+enum {
+  SJ_SETTING_CACHE_DIR = 1001,         /* text */
+  SJ_SETTING_CACHE_MAX_MB = 1002,      /* integer */
+  SJ_SETTING_LOG_LEVEL = 1003,         /* integer: an sj_log_level */
+  SJ_SETTING_DUMP_DIR = 1004,          /* text */
+  SJ_SETTING_NO_COMPILE = 1005,        /* integer: 0 or 1 */
+  SJ_SETTING_DEPENDENT_LAUNCH = 1006,  /* integer: 0 or 1 */
+  SJ_SETTING_RECORD_FILE = 1007,       /* text */
+  SJ_SETTING_NVRTC = 1008,             /* text */
+  SJ_SETTING_HOST_COMPILER = 1009,     /* text */
+  SJ_SETTING_WEIGHTS_FILE = 1010,      /* text */
+  SJ_SETTING_COMPILE_PROCESSES = 1011, /* integer */
+  SJ_SETTING_BACKGROUND_COMPILE = 1012 /* integer: 0 or 1 */
+};
+
 /* Stands alone in a list of reduced axes, for every axis of the call. */
 enum { SJ_ALL_AXES = INT32_MIN };
 
@@ -162,16 +178,59 @@ typedef struct sj_option {
  * stay alive. */
 typedef struct sj_kernel sj_kernel;
 typedef struct sj_op sj_op;
+typedef struct sj_graph_op sj_graph_op;
 typedef struct sj_inspection sj_inspection;
 typedef struct sj_buffer sj_buffer;
 
-/* The library's version, as in "0.1.0". */
+/* What one op of sj_op_create_all is made from. */
+typedef struct sj_preparation {
+  const sj_kernel* kernel;
+  const sj_layout* layouts;
+  size_t layout_count;
+  const sj_prepare_options* options;
+  const sj_option* more;
+  size_t more_count;
+} sj_preparation;
+
+typedef int32_t sj_counter_name;
+enum {
+  SJ_COUNTER_COMPILES,
+  SJ_COUNTER_MEMORY_HITS,
+  SJ_COUNTER_DISK_HITS,
+  SJ_COUNTER_MEMCPYS,
+  SJ_COUNTER_LAUNCHES
+};
+
+typedef int32_t sj_log_level;
+enum { SJ_LOG_DEBUG, SJ_LOG_INFO, SJ_LOG_WARNING, SJ_LOG_ERROR, SJ_LOG_OFF };
+
+/* Any thread may call these, with the context that was given beside them. */
+typedef void (*sj_log_function)(void* context, sj_log_level level, const char* message);
+/* Returns memory aligned to 256 bytes, or null. Both act in the order of the stream. */
+typedef void* (*sj_allocate_function)(void* context, size_t bytes, void* stream);
+typedef void (*sj_deallocate_function)(void* context, void* pointer, size_t bytes, void* stream);
+
+/* The library's version, as in "0.2.0". */
 SCALARJIT_API const char* sj_version(void);
 /* The message of this thread's latest failure, valid until its next one. It is empty before the first. */
 SCALARJIT_API const char* sj_last_error(void);
 /* 0 where there is no driver. */
 SCALARJIT_API int sj_cuda_device_count(void);
 SCALARJIT_API sj_status sj_synchronize(sj_device device, void* stream);
+
+/* Changes the settings that the list names and no others. After a failure none has changed. */
+SCALARJIT_API sj_status sj_set_settings(const sj_option* changes, size_t count);
+/* A text is valid until this thread's next call of this function. */
+SCALARJIT_API sj_status sj_get_setting(sj_option_name name, sj_option* value);
+SCALARJIT_API sj_status sj_wait_for_compiles(void);
+/* A total since the process started, and 0 for a name that the library does not know. */
+SCALARJIT_API uint64_t sj_counter(sj_counter_name name);
+/* Null restores standard error. */
+SCALARJIT_API sj_status sj_set_log_callback(sj_log_function log, void* context);
+/* Two nulls restore the driver's. Memory goes back to the allocator that it came from, so the context must
+ * outlive it. */
+SCALARJIT_API sj_status sj_set_allocator(sj_device device, sj_allocate_function allocate,
+                                         sj_deallocate_function deallocate, void* context);
 
 /* Memory that is allocated and freed in the order of `stream`. */
 SCALARJIT_API sj_status sj_buffer_create(sj_device device, size_t bytes, void* stream, sj_buffer** buffer);
@@ -196,6 +255,9 @@ SCALARJIT_API sj_kind sj_kernel_operand_kind(const sj_kernel* kernel, size_t ope
 SCALARJIT_API sj_status sj_kernel_call(const sj_kernel* kernel, const sj_tensor* operands,
                                        size_t operand_count, const sj_scalar* scalars, size_t scalar_count,
                                        void* stream);
+/* Starts on a direct call's best kernel in the background, unless that is ready. `is_ready` may be null. */
+SCALARJIT_API sj_status sj_kernel_compile_ahead(const sj_kernel* kernel, const sj_tensor* operands,
+                                                size_t operand_count, int* is_ready);
 SCALARJIT_API void sj_kernel_destroy(sj_kernel* kernel);
 
 /* Compiles and loads the kernel for these layouts. */
@@ -205,10 +267,26 @@ SCALARJIT_API sj_status sj_op_create(const sj_kernel* kernel, sj_device device, 
 SCALARJIT_API sj_status sj_op_create_copy(sj_device device, const sj_layout* destination,
                                           const sj_layout* source, const sj_prepare_options* options,
                                           sj_op** op);
+/* Makes `count` ops on all cores. If any fails, all are null and the message names the first. */
+SCALARJIT_API sj_status sj_op_create_all(sj_device device, const sj_preparation* preparations, size_t count,
+                                         sj_op** ops);
 SCALARJIT_API size_t sj_op_workspace_size(const sj_op* op);
 /* It does not compile, allocate or lock. */
 SCALARJIT_API sj_status sj_op_run(const sj_op* op, const sj_run_arguments* arguments, void* stream);
 SCALARJIT_API void sj_op_destroy(sj_op* op);
+
+/* Adds nodes that do what sj_op_run would. The graph, its nodes and its instances are handles of either CUDA
+ * API. */
+SCALARJIT_API sj_status sj_graph_op_create(const sj_op* op, const sj_run_arguments* arguments, void* graph,
+                                           void* const* dependencies, size_t dependency_count,
+                                           sj_graph_op** graph_op);
+/* The last of its nodes: what later work should depend on. */
+SCALARJIT_API void* sj_graph_op_node(const sj_graph_op* graph_op);
+/* Gives later launches of an instance of the graph other arguments. */
+SCALARJIT_API sj_status sj_graph_op_update(const sj_graph_op* graph_op, void* executable,
+                                           const sj_run_arguments* arguments);
+/* The nodes stay in their graph. */
+SCALARJIT_API void sj_graph_op_destroy(sj_graph_op* graph_op);
 
 /* Broadcasts and converts. Between devices it waits for the stream, unless `non_blocking`. */
 SCALARJIT_API sj_status sj_copy(const sj_tensor* destination, const sj_tensor* source, void* stream,
@@ -228,6 +306,8 @@ SCALARJIT_API sj_schedule sj_inspection_schedule(const sj_inspection* inspection
 SCALARJIT_API const char* sj_inspection_reason(const sj_inspection* inspection);
 SCALARJIT_API const char* sj_inspection_signature(const sj_inspection* inspection);
 SCALARJIT_API const char* sj_inspection_source(const sj_inspection* inspection);
+/* Null past the last. */
+SCALARJIT_API const char* sj_inspection_note(const sj_inspection* inspection, size_t index);
 SCALARJIT_API void sj_inspection_destroy(sj_inspection* inspection);
 
 #ifdef __cplusplus

@@ -1,63 +1,25 @@
 #include "scalarjit/scalarjit.h"
 
-#include <cstdio>
-#include <new>
-
+#include "capi/handles.hpp"
 #include "capi/options.hpp"
 #include "capi/translate.hpp"
+#include "cases/within.hpp"
 #include "plan/groups.hpp"
 #include "runtime/allocator.hpp"
 #include "scalarjit/copy.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "scalarjit/settings.hpp"
 
-// NOLINTBEGIN(readability-identifier-naming): these are C's names.
-struct sj_kernel {
-  scalarjit::ScalarKernel value;
-};
-struct sj_op {
-  scalarjit::PreparedOp value;
-};
-struct sj_inspection {
-  scalarjit::Inspection value;
-};
-struct sj_buffer {
-  std::shared_ptr<void> value;
-};
-// NOLINTEND(readability-identifier-naming)
-
 namespace scalarjit::capi {
 namespace {
 
-// A plain array, so that keeping a message cannot fail and needs no destructor at a thread's exit.
-thread_local std::array<char, 4096> last_error{};
-
-sj_status report(sj_status status, const char* message) {
-  std::snprintf(last_error.data(), last_error.size(), "%s", message);
-  return status;
-}
-
-sj_status guarded(const auto& action) noexcept {
-  try {
-    action();
-    return SJ_OK;
-  } catch (const Error& error) {
-    return report(static_cast<sj_status>(error.code()), error.what());
-  } catch (const std::bad_alloc&) {
-    return report(SJ_ERROR_OUT_OF_MEMORY, "the host is out of memory");
-  } catch (const std::exception& error) {
-    return report(SJ_ERROR_INTERNAL, error.what());
-  } catch (...) {
-    return report(SJ_ERROR_INTERNAL, "a callback threw an unknown exception");
-  }
-}
-
-template <class Handle>
-sj_status create(Handle** result, const auto& make) {
-  return guarded([&] {
-    required(result, "the new handle's place") = nullptr;
-    *result = new Handle{make()};
-  });
+Preparation preparation_from(const sj_preparation& item) {
+  Preparation result{required(item.kernel, "kernel").value, {}, translate(item.options)};
+  for (const sj_layout& layout : array_of(item.layouts, item.layout_count, "layouts"))
+    result.layouts.push_back(translate(layout));
+  for (const sj_option& option : array_of(item.more, item.more_count, "more"))
+    apply_option(option, result.options);
+  return result;
 }
 
 }  // namespace
@@ -68,7 +30,7 @@ extern "C" {
 
 const char* sj_version() { return version(); }
 
-const char* sj_last_error() { return last_error.data(); }
+const char* sj_last_error() { return last_error(); }
 
 int sj_cuda_device_count() {
   int count = 0;
@@ -132,6 +94,15 @@ sj_status sj_kernel_call(const sj_kernel* kernel, const sj_tensor* operands, siz
   });
 }
 
+sj_status sj_kernel_compile_ahead(const sj_kernel* kernel, const sj_tensor* operands, size_t operand_count,
+                                  int* is_ready) {
+  return guarded([&] {
+    const bool ready =
+        required(kernel, "kernel").value.compile_ahead(Translated(operands, operand_count, "operands"));
+    if (is_ready != nullptr) *is_ready = ready ? 1 : 0;
+  });
+}
+
 void sj_kernel_destroy(sj_kernel* kernel) { delete kernel; }
 
 sj_status sj_op_create(const sj_kernel* kernel, sj_device device, const sj_layout* layouts,
@@ -150,16 +121,25 @@ sj_status sj_op_create_copy(sj_device device, const sj_layout* destination, cons
   });
 }
 
+sj_status sj_op_create_all(sj_device device, const sj_preparation* preparations, size_t count, sj_op** ops) {
+  return guarded([&] {
+    if (count > 0) std::fill_n(&required(ops, "ops"), count, nullptr);
+    std::vector<Preparation> translated;
+    for (const sj_preparation& item : array_of(preparations, count, "preparations")) {
+      translated.push_back(
+          within(fmt::format("op {}", translated.size()), [&] { return preparation_from(item); }));
+    }
+    std::vector<std::unique_ptr<sj_op>> made;
+    for (PreparedOp& op : prepare_all(device_from(device), translated))
+      made.push_back(std::make_unique<sj_op>(sj_op{std::move(op)}));
+    for (std::size_t k = 0; k < count; ++k) ops[k] = made[k].release();
+  });
+}
+
 size_t sj_op_workspace_size(const sj_op* op) { return op != nullptr ? op->value.workspace_size() : 0; }
 
 sj_status sj_op_run(const sj_op* op, const sj_run_arguments* arguments, void* stream) {
-  return guarded([&] {
-    const sj_run_arguments& given = required(arguments, "arguments");
-    const Translated scalars(given.scalars, given.scalar_count, "scalars");
-    const RunArguments translated{array_of(given.pointers, given.pointer_count, "pointers"), scalars,
-                                  array_of(given.extents, given.extent_count, "extents"), given.workspace};
-    required(op, "op").value.run(translated, stream_from(stream));
-  });
+  return guarded([&] { required(op, "op").value.run(TranslatedRun(arguments), stream_from(stream)); });
 }
 
 void sj_op_destroy(sj_op* op) { delete op; }
@@ -210,6 +190,11 @@ const char* sj_inspection_signature(const sj_inspection* inspection) {
 
 const char* sj_inspection_source(const sj_inspection* inspection) {
   return inspection != nullptr ? inspection->value.source.c_str() : nullptr;
+}
+
+const char* sj_inspection_note(const sj_inspection* inspection, size_t index) {
+  if (inspection == nullptr || index >= inspection->value.notes.size()) return nullptr;
+  return inspection->value.notes[index].c_str();
 }
 
 void sj_inspection_destroy(sj_inspection* inspection) { delete inspection; }

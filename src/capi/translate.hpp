@@ -10,6 +10,7 @@
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "scalarjit/options.hpp"
+#include "scalarjit/prepared_op.hpp"
 #include "scalarjit/scalar.hpp"
 #include "scalarjit/scalarjit.h"
 #include "scalarjit/tensor_view.hpp"
@@ -59,6 +60,22 @@ class Translated {
   alignas(To) std::array<std::byte, capacity * sizeof(To)> storage_;
   std::pmr::monotonic_buffer_resource arena_{storage_.data(), storage_.size()};
   std::pmr::vector<To> values_{&arena_};
+};
+
+/// A run's arguments, with room for their scalars.
+class TranslatedRun {
+ public:
+  explicit TranslatedRun(const sj_run_arguments* arguments)
+      : given_(required(arguments, "arguments")), scalars_(given_.scalars, given_.scalar_count, "scalars") {}
+
+  operator RunArguments() const {
+    return {array_of(given_.pointers, given_.pointer_count, "pointers"), scalars_,
+            array_of(given_.extents, given_.extent_count, "extents"), given_.workspace};
+  }
+
+ private:
+  const sj_run_arguments& given_;
+  Translated<sj_scalar> scalars_;
 };
 
 }  // namespace scalarjit::capi
