@@ -23,7 +23,7 @@ PIECE = re.compile(
     r"<!-- given:(?P<given>.*?)-->|(?P<exempt><!-- not checked -->\s*)?```(?P<kind>\w*)\n(?P<text>.*?)```",
     re.S,
 )
-STANDARD_HEADERS = ["array", "cstdio", "iostream", "vector"]
+STANDARD_HEADERS = ["array", "cstdio", "iostream", "thread", "vector"]
 PRELUDES = {
     "cpp": "".join(
         f"#include <{name}>\n" for name in [*STANDARD_HEADERS, "cuda.h", "scalarjit/scalarjit.hpp"]
