@@ -13,9 +13,9 @@ constexpr std::int64_t dram_burst_bytes = 64;
 constexpr int sampled_elements = 2000;
 
 /// The distinct places that a view's elements have in its buffer.
-class Footprint {
+class ElementMap {
  public:
-  explicit Footprint(const StridedShape& shape) : lowest_(shape.lowest()) {
+  explicit ElementMap(const StridedShape& shape) : lowest_(shape.lowest()) {
     std::vector<Step> steps;
     for (int axis = 0; axis < shape.rank(); ++axis) {
       if (shape.extent(axis) > 1 && shape.stride(axis) != 0)
@@ -61,7 +61,7 @@ class Footprint {
 
 /// Each element bears an equal share of its burst.
 double burst_traffic(const Layout& layout, OperandKind kind) {
-  const Footprint footprint(layout.shape);
+  const ElementMap footprint(layout.shape);
   const std::int64_t places = dram_burst_bytes / size_of(layout.dtype);
   std::mt19937_64 engine;  // NOLINT(*-msc32-c, *-msc51-cpp): a case has one floor.
   double bursts = 0;
