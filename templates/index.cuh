@@ -67,6 +67,14 @@ struct Box : List<Extents...> {
     return number;
   }
 
+  /// The element that projects to `number`, and that is the `other`-th of those that do.
+  template <class Part>
+  static __device__ constexpr int join(int number, int other) {
+    int element = 0;
+    while (project<Part>(element) != number || other-- > 0) ++element;
+    return element;
+  }
+
   template <int Element, class Offset>
   static SJ_INLINE Offset offset_of(const Array<Offset, rank>& strides) {
     return offset_of<Element>(strides, Below<rank>());

@@ -57,6 +57,17 @@ std::string with_insertions(std::string_view text, const Insertions& insertions)
   return result.append(text.substr(done));
 }
 
+/// The markers of branches go only where the pass has kept the text.
+std::string pass_text(const Expression& expression, const Pass& pass, bool has_branches) {
+  Insertions insertions = pass.insertions;
+  for (const auto& [place, marker] : expression.text_branches) {
+    const std::size_t byte = place.first - (place.second ? 0 : 1);
+    if (has_branches && pass.text[byte] == expression.text[byte]) insertions[place].insert(0, marker);
+  }
+  std::string text = with_insertions(pass.text, insertions);
+  return text.erase(text.find_last_not_of(" \n") + 1);
+}
+
 }  // namespace
 
 std::string vocabulary_for(const Expression& expression, Span<DType> dtypes) {
@@ -83,10 +94,12 @@ UserText user_text(const Expression& expression, Span<DType> dtypes) {
     return {"", fmt::format("*x0 = convert<{}>(*x1);", cpp_name_of(dtypes[0]))};
   }
   UserText text{expression.preamble, expression.text};
-  if (groups_for(expression, dtypes).contains(Vocabulary::narrow)) {
+  const bool has_branches = groups_for(expression, dtypes).contains(Vocabulary::narrow);
+  if (has_branches) {
     text = {with_insertions(text.preamble, expression.preamble_branches),
             with_insertions(text.statement, expression.text_branches)};
   }
+  for (const Pass& pass : expression.passes) text.passes.push_back(pass_text(expression, pass, has_branches));
   if (!text.preamble.empty())
     text.preamble = fmt::format("#line 1 \"preamble\"\n{}\n\n#line 1 \"statement\"", text.preamble);
   return text;

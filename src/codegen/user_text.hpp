@@ -17,6 +17,7 @@ std::string vocabulary_for(const Expression& expression, Span<DType> dtypes);
 struct UserText {
   std::string preamble;
   std::string statement;
+  std::vector<std::string> passes{};  ///< If it reduces, these stand in for the statement.
 };
 
 /// Throws if the text reaches past the end of an element of these types.

@@ -79,8 +79,10 @@ Recipe nvrtc_recipe_of(int major, int minor, std::string target, KernelSource so
   recipe.text = source.text;
   recipe.file_name = dump_source(source);
   recipe.options = {"--gpu-architecture=" + recipe.target, "--std=c++17",
-                    "--device-as-default-execution-space",
-                    source.fast_math ? "--use_fast_math" : "--fmad=false"};
+                    "--device-as-default-execution-space"};
+  if (source.fast_math) recipe.options.emplace_back("--use_fast_math");
+  if (!source.fast_math || source.rounds_alike) recipe.options.emplace_back("--fmad=false");
+  if (source.fast_math && source.rounds_alike) recipe.options.emplace_back("--prec-div=true");
   const std::pair version(major, minor);
   if (version >= std::pair(12, 4)) recipe.options.emplace_back("--minimal");
   // NVRTC's own cache initialises the driver, after which a forked child cannot use CUDA.

@@ -11,6 +11,7 @@
 #include "core/scanner/helpers.hpp"
 #include "core/scanner/literals.hpp"
 #include "core/scanner/operands.hpp"
+#include "core/scanner/passes.hpp"
 #include "core/scanner/readings.hpp"
 #include "core/scanner/words.hpp"
 #include "core/scanner/work.hpp"
@@ -131,6 +132,7 @@ std::shared_ptr<const Expression> scan_expression(std::string_view text, const K
   expression->is_harmless = !has_raw && expression->preamble.empty();
   expression->is_repeatable = !has_raw;
   for (Program& program : readings.programs) note_reading(program, *expression);
+  scanner::find_passes(readings, *expression);
   if (expression->is_copy) kinds[0] = OperandKind::out;
   if (std::ranges::none_of(kinds, is_written)) {
     fail(ErrorCode::invalid_argument, "the expression writes no operand; assign one, as in '*x0 = *x1'");

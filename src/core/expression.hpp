@@ -39,6 +39,16 @@ struct Expression {
   /// compiled.
   std::size_t most_operands = 0;
 
+  /// Empty if the text does not reduce, and then the next four are not set.
+  std::vector<Pass> passes;
+  /// Whether it may do more than set its ordinary outputs.
+  bool has_effects = false;
+  bool finds_positions = false;
+  /// The name of a reduction that has no value for an empty group, if there is one.
+  std::string_view needs_members;
+  /// The error for a kernel that has no axes to reduce over.
+  std::string lack_of_axes;
+
   std::set<Vocabulary> vocabulary;
   Overloads overloads;
   /// The markers for the branches of `?:`, which codegen puts in where there are narrow floats.

@@ -14,8 +14,13 @@ struct KernelSource {
   /// One self-contained C++17 file. The user's text follows `#line 1 "preamble"` and `#line 1 "expression"`.
   std::string text;
   bool fast_math = false;
+  /// Whether `fast_math` must neither fuse operations nor approximate a division, which the compiler does in
+  /// one kernel and not in another.
+  bool rounds_alike = false;
   /// Whether the threads of a block meet at barriers.
   bool has_barriers = false;
+  /// The blocks that meet too.
+  int cluster = 1;
   /// The most shared memory that a launch may ask for.
   int shared_limit = 0;
 

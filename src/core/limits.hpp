@@ -7,6 +7,7 @@ namespace scalarjit {
 
 inline constexpr int max_operands = 32;
 inline constexpr int max_scalars = 32;
+inline constexpr std::size_t max_reductions = 30;
 inline constexpr std::size_t max_text_bytes = std::size_t{64} * 1024;
 inline constexpr int max_bracket_depth = 128;
 inline constexpr std::size_t max_macro_tokens = std::size_t{1} << 21;

@@ -41,4 +41,20 @@ struct SizeNeeded {
   bool operator==(const SizeNeeded&) const = default;
 };
 
+/// One run through a text that reduces. Each but the last returns the terms of some reductions.
+struct Pass {
+  /// The expression with what the pass leaves out blanked, so that offsets and lines are as they were.
+  std::string text;
+  Insertions insertions{};
+  std::uint32_t operands = 0;  ///< Bit k is set if it mentions xk.
+  /// Roughly the instructions for one element, and for merging two states.
+  double work = 0;
+  int merge_work = 0;
+  /// The size of one group's states if they hold floats, and whatever they hold.
+  int state_bytes = 0;
+  int most_state_bytes = 0;
+
+  bool operator==(const Pass&) const = default;
+};
+
 }  // namespace scalarjit

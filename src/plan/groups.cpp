@@ -27,8 +27,9 @@ std::vector<int> axes_from(Span<std::int64_t> values) {
   return axes;
 }
 
-void check_reduce_axes(const Expression& /*expression*/, Span<int> axes) {
-  if (axes.empty()) return;
+void check_reduce_axes(const Expression& expression, Span<int> axes) {
+  if (axes.empty() == expression.passes.empty()) return;
+  if (axes.empty()) fail(ErrorCode::invalid_argument, "{}", expression.lack_of_axes);
   fail(ErrorCode::invalid_argument,
        "the kernel has reduce_axes, but its expression has no reduction; write one, as in "
        "'*x0 = reduce_sum(*x1)', or give no axes");
@@ -84,6 +85,12 @@ bool has_work(const Call& call, Span<std::int64_t> extents) {
          (has_groups(call, extents) && std::ranges::any_of(call.operands, &Call::Operand::per_group));
 }
 
-void check_groups(const Call& /*call*/, Span<std::int64_t> /*extents*/) {}
+void check_groups(const Call& call, Span<std::int64_t> extents) {
+  const std::string_view name = call.expression->needs_members;
+  if (name.empty() || group_size(call.reduced_axes, extents) > 0 || !has_groups(call, extents)) return;
+  fail(ErrorCode::shape,
+       "{} has no value for an empty group, and the shape {} has extent 0 on a reduced axis", name,
+       tuple_text(extents));
+}
 
 }  // namespace scalarjit

@@ -12,6 +12,8 @@ namespace {
 /// Up to here the plain kernel is one block a multiprocessor, so a better one would save little and cost a
 /// compile.
 constexpr std::int64_t small_problem = 32768;
+/// A reduction has fewer threads for its elements.
+constexpr std::int64_t small_reduction = 2048;
 constexpr std::int64_t max_tile_elements = 1 << 20;
 
 /// Calls visit.operator()<T>() for each schedule T.
@@ -54,7 +56,13 @@ Request request_for(const Problem& problem, const PlanOptions& options, Search s
   const Tuning& tuning = options.tuning;
   check_threads(tuning.threads);
   Request request{problem, search == Search::quick ? form_for(problem, options) : options.form, search};
+  if (problem.reduces) request.schedule = Schedule::reduction;
   if (request.form == Form::plain) return request;
+  if (tuning.schedule && (*tuning.schedule == Schedule::reduction) != problem.reduces)
+    fail(ErrorCode::invalid_argument,
+         "schedule 'reduction' runs the expressions that reduce, and no other does");
+  if (problem.reduces && !tuning.tile.empty())
+    fail(ErrorCode::invalid_argument, "a reduction takes no tile but (1), which asks for its plain kernel");
   request.box = forced_box(problem, tuning);
   request.threads = tuning.threads;
   if (!request.box.empty()) request.schedule = Schedule::tiled;
@@ -97,7 +105,9 @@ Form form_for(const Problem& problem, const PlanOptions& options) {
   const Tuning& tuning = options.tuning;
   const bool is_tuned =
       (tuning.schedule && launches_kernel(*tuning.schedule)) || !tuning.tile.empty() || tuning.threads != 0;
-  return problem.is_empty || (problem.count() <= small_problem && !is_tuned) ? Form::plain : options.form;
+  if (problem.reduces && tuning.tile == Sizes{1}) return Form::plain;
+  const std::int64_t small = problem.reduces ? small_reduction : small_problem;
+  return problem.is_empty || (problem.count() <= small && !is_tuned) ? Form::plain : options.form;
 }
 
 Shortlist<Plan> search_plans(const Problem& problem, const PlanOptions& options, Search search) {

@@ -6,6 +6,7 @@
 
 #include "plan/direct/plan.hpp"
 #include "plan/plan.hpp"
+#include "plan/reduction/plan.hpp"
 #include "plan/tiled/plan.hpp"
 
 namespace scalarjit {
@@ -15,7 +16,7 @@ using OneOf = std::variant<Schedules...>;
 
 /// One way to run a problem: a plain value. This is the only list of the schedules, in the order in which
 /// they propose.
-using Plan = OneOf<DirectPlan, TiledPlan>;
+using Plan = OneOf<DirectPlan, TiledPlan, ReductionPlan>;
 
 Schedule schedule_of(const Plan& plan);
 const Cells& cells_of(const Plan& plan);

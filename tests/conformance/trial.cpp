@@ -180,6 +180,10 @@ void write_copy(Dice& dice, Dice& views, Trial& trial, Style style) {
 
 }  // namespace
 
+StridedShape random_view(Dice& dice, const Extents& extents, bool tidy, bool same_order, bool is_output) {
+  return random_view(dice, extents, Style{tidy, same_order}, is_output);
+}
+
 Trial random_trial(Dice& dice, Dice& program) {
   const Style style{dice.one_in(3), dice.one_in(3)};
   Trial trial;

@@ -55,6 +55,11 @@ struct Trial {
   bool moves_bits = false;
 };
 
+/// A view made by permuting, padding, stepping, flipping and, for an input, broadcasting. A tidy one keeps
+/// its alignment.
+StridedShape random_view(Dice& dice, const std::vector<std::int64_t>& extents, bool tidy, bool same_order,
+                         bool is_output);
+
 /// `program` decides the expression and the types, and `dice` all else. They may be the same.
 Trial random_trial(Dice& dice, Dice& program);
 

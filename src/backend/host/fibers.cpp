@@ -47,6 +47,7 @@ Fibers::~Fibers() {
 
 void Fibers::restart(unsigned count, void (*task)()) {
   task_ = task;
+  if (fibers_.size() < count) fibers_.resize(count);
   for (unsigned index = 0; index < count; ++index) {
     Fiber& fiber = fibers_.at(index);
     fiber.has_task = true;

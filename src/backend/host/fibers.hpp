@@ -2,13 +2,13 @@
 
 #include <ucontext.h>
 
-#include <array>
 #include <cstddef>
+#include <deque>
 #include <memory>
 
 namespace scalarjit {
 
-/// A fiber for each thread of a block. Fibers outlive their tasks, because making stacks is slow.
+/// A fiber for each thread of a cluster. Fibers outlive their tasks, because making stacks is slow.
 class Fibers {
  public:
   struct GiveBack {
@@ -41,7 +41,7 @@ class Fibers {
   static void start(Fiber& fiber);
   static void serve();
 
-  std::array<Fiber, 1024> fibers_{};
+  std::deque<Fiber> fibers_;
   Fiber* current_ = nullptr;
   void (*task_)() = nullptr;
   ucontext_t caller_{};

@@ -9,6 +9,7 @@
 #include <forward_list>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "backend/host/fibers.hpp"
 #include "cache/disk_cache.hpp"
@@ -24,34 +25,42 @@ namespace {
 struct HostKernel {
   void (*run)(const void* parameters) = nullptr;
   bool has_barriers = false;
+  unsigned cluster = 1;
 };
+
+using SharedMemory = std::unique_ptr<void, void (*)(void*)>;
 
 /// The launch that this thread is running. Kernels reach it through the functions given to sj_host_bind.
 struct HostLaunch {
   const HostKernel* kernel = nullptr;
   const void* parameters = nullptr;
-  unsigned char* shared_memory = nullptr;
+  const SharedMemory* shared_memory = nullptr;  ///< One for each block of a cluster.
   Fibers* fibers = nullptr;
   std::array<unsigned, 4> coordinates{};  ///< threadIdx, blockIdx, blockDim, gridDim.
 };
 thread_local HostLaunch host_launch;
 
 const unsigned* host_coordinates() { return host_launch.coordinates.data(); }
-unsigned char* host_shared_memory() { return host_launch.shared_memory; }
+unsigned char* host_shared_memory() {
+  const unsigned rank = host_launch.coordinates[1] % host_launch.kernel->cluster;
+  return static_cast<unsigned char*>(host_launch.shared_memory[rank].get());
+}
 void run_host_thread() { host_launch.kernel->run(host_launch.parameters); }
 
 void host_barrier() {
   if (host_launch.fibers != nullptr) host_launch.fibers->yield();
 }
 
-/// Each pass takes every thread to its next barrier or its end.
-void run_block_on_fibers(Fibers& fibers, unsigned threads) {
-  fibers.restart(threads, run_host_thread);
+/// Each turn takes every thread of a cluster to its next barrier or its end.
+void run_cluster_on_fibers(Fibers& fibers, unsigned first_block, unsigned threads) {
+  const unsigned count = host_launch.kernel->cluster * threads;
+  fibers.restart(count, run_host_thread);
   for (bool is_running = true; is_running;) {
     is_running = false;
-    for (unsigned thread = 0; thread < threads; ++thread) {
-      host_launch.coordinates[0] = thread;
-      is_running |= fibers.resume(thread);
+    for (unsigned fiber = 0; fiber < count; ++fiber) {
+      host_launch.coordinates[0] = fiber % threads;
+      host_launch.coordinates[1] = first_block + fiber / threads;
+      is_running |= fibers.resume(fiber);
     }
   }
 }
@@ -89,33 +98,34 @@ class HostBackend final : public Backend {
     using Bind = void (*)(const unsigned* (*)(), unsigned char* (*)(), void (*)());
     reinterpret_cast<Bind>(dlsym(library, "sj_host_bind"))(host_coordinates, host_shared_memory,
                                                            host_barrier);
-    const auto keep = [&](const char* entry) {
+    const auto keep = [&](const char* entry, unsigned cluster) {
       const auto run = reinterpret_cast<decltype(HostKernel::run)>(dlsym(library, entry));
       const std::lock_guard lock(mutex_);
-      return &loaded_.emplace_front(HostKernel{run, source.has_barriers});
+      return &loaded_.emplace_front(HostKernel{run, source.has_barriers, cluster});
     };
-    return {keep("sj_host_run"), source.fallback_name.empty() ? nullptr : keep("sj_host_run_fallback")};
+    return {keep("sj_host_run", source.cluster),
+            source.fallback_name.empty() ? nullptr : keep("sj_host_run_fallback", 1)};
   }
 
   void launch(const Launch& launch, Stream /*stream*/) override {
     const Geometry& geometry = launch.geometry;
     if (geometry.blocks == 0) return;
     const auto* kernel = static_cast<const HostKernel*>(launch.kernel.handle);
-    const std::unique_ptr<void, void (*)(void*)> shared(allocate_exactly(geometry.shared_bytes, 16),
-                                                        std::free);
+    std::vector<SharedMemory> shared;
+    while (shared.size() < kernel->cluster)
+      shared.emplace_back(allocate_exactly(geometry.shared_bytes, 16), std::free);
     const Fibers::Loan fibers = kernel->has_barriers ? Fibers::borrow() : nullptr;
-    host_launch = {kernel,
-                   launch.parameters,
-                   static_cast<unsigned char*>(shared.get()),
-                   fibers.get(),
-                   {0, 0, geometry.threads, geometry.blocks}};
+    host_launch = {
+        kernel, launch.parameters, shared.data(), fibers.get(), {0, 0, geometry.threads, geometry.blocks}};
 
-    for (unsigned block = 0; block < geometry.blocks; ++block) {
+    for (unsigned block = 0; block < geometry.blocks; block += kernel->cluster) {
       host_launch.coordinates[1] = block;
       // A block that reads what it has not written must not find the last block's values, or zeros.
-      if (shared) std::memset(shared.get(), 0xA5, geometry.shared_bytes);
+      for (const SharedMemory& own : shared) {
+        if (own) std::memset(own.get(), 0xA5, geometry.shared_bytes);
+      }
       if (fibers) {
-        run_block_on_fibers(*fibers, geometry.threads);
+        run_cluster_on_fibers(*fibers, block, geometry.threads);
       } else {
         run_block_in_turn(geometry.threads);
       }

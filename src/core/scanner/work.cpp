@@ -63,7 +63,7 @@ class WorkCounter {
  public:
   explicit WorkCounter(const Program& program) : program_(program), tokens_(program.tokens) {}
 
-  double run() {
+  double run(const std::vector<bool>& counted) {
     for (int at = 0; at < tokens_.size(); ++at) {
       while (parts_.back().last < at) close();
       if (at == program_.start) parts_.back().work = 0;
@@ -73,7 +73,7 @@ class WorkCounter {
         parts_.push_back({tokens_[declared->body].partner, 1, 0, tokens_[at].text});
       } else if (tokens_[at].is_any({"for", "while", "do"})) {
         parts_.push_back({program_.role(at).statement_end, rounds_of(program_, at)});
-      } else if (!program_.role(at).declares) {
+      } else if (!program_.role(at).declares && (counted.empty() || at < program_.start || counted[at])) {
         parts_.back().work += work_of(at);
       }
     }
@@ -159,7 +159,9 @@ bool meets_variable(const Program& program, const std::vector<int>& variables, P
 
 }  // namespace
 
-double estimate_work(const Program& program) { return WorkCounter(program).run(); }
+double estimate_work(const Program& program, const std::vector<bool>& counted) {
+  return WorkCounter(program).run(counted);
+}
 
 std::string find_double_constant(const Program& program) {
   const Tokens& tokens = program.tokens;

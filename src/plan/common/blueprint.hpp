@@ -26,6 +26,9 @@ struct Blueprint {
 
   int threads = 0;
   bool has_barriers = false;
+  /// Whether the same text must round alike in every kernel, which takes some of `fast_math` away.
+  bool rounds_alike = false;
+  int cluster = 1;       ///< The blocks that run together and see each other's shared memory.
   int shared_limit = 0;  ///< The most shared memory that a launch of the kernel may ask for.
 
   void add_type(std::string_view name, std::string_view type);

@@ -20,7 +20,7 @@ double cost_of(const Demand& demand, const Machine& machine) {
   const double part_sectors = w.split_by_words * d.split_by_words + w.split_by_threads * d.split_by_threads +
                               w.split_by_warps * d.split_by_warps + w.split_by_blocks * d.split_by_blocks +
                               w.gaps * d.gaps + w.prefetched_gaps * d.prefetched_gaps;
-  const double dram = w.base + reads + writes + w.in_flight * d.resident * d.block_bytes;
+  const double dram = w.base + reads + writes + w.in_flight * d.resident * d.block_bytes / d.loops;
   const double traffic = d.blocks * d.block_bytes;
   const double memory = (traffic < machine.cached_traffic ? dram / 2 : dram) + part_sectors;
 
@@ -33,16 +33,22 @@ double cost_of(const Demand& demand, const Machine& machine) {
 
   const double instructions =
       (d.index_instructions + d.data_instructions + d.edge_instructions) * d.block_bytes / d.threads;
-  const double life = w.start + w.waits * d.waits + w.rounds * d.rounds + w.instructions * instructions;
+  const double meetings =
+      w.shuffles * d.shuffles + w.exchanges * d.exchanges + w.cluster_waits * d.cluster_waits;
+  const double life = w.start + meetings + w.near_waits * d.near_waits + w.waits * d.waits +
+                      w.rounds * d.rounds + w.instructions * instructions;
   const double latency = life / (d.resident * d.block_bytes);
 
   // The slowest part sets the pace, and one that comes close to it slows it further.
   double sum = 0;
   for (const double time : {memory, crossbar, l1, l1_room, issue, latency}) sum += time * time * time;
-  const double pace = std::cbrt(sum) * (1 + w.large * d.large / d.resident);
+  const double pace = std::cbrt(sum) * (1 + w.large * d.large / d.resident + w.clustered * d.clustered +
+                                        w.imbalance * d.imbalance);
   // Too few blocks leave multiprocessors idle, and the last ones run out their lives alone.
   return pace * std::max(1.0, machine.multiprocessors / d.blocks) +
-         w.tail * life * machine.multiprocessors / traffic;
+         ((w.tail / d.loops + w.last_wave * d.last_wave) * life * machine.multiprocessors +
+          w.launches * d.launches + w.last_waits * d.last_waits) /
+             traffic;
 }
 
 double streaming_cost(const Problem& problem) {

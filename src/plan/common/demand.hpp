@@ -47,6 +47,18 @@ struct Demand {
   double around_l1 = 0;     ///< 1 if staged inputs bypass L1.
   double large = 0;         ///< 1 if a block has more than the usual shared memory.
   double rounds = 0;        ///< Cells for each thread.
+
+  // What a block that reduces does besides.
+  double loops = 1;          ///< How often it fills its registers anew.
+  double near_waits = 0;     ///< Waits for loads that a cache serves.
+  double shuffles = 0;       ///< One after another.
+  double exchanges = 0;      ///< Through shared memory.
+  double cluster_waits = 0;  ///< For the other blocks of its cluster.
+  double clustered = 0;      ///< The doublings from a block to its cluster.
+  double last_wave = 0;   ///< The share of its life that is spent looping, if there are blocks to follow it.
+  double imbalance = 0;   ///< If none follow, how much more than the mean the busiest multiprocessor has.
+  double launches = 0;    ///< After the first.
+  double last_waits = 0;  ///< For the partial results, in the last launch.
 };
 
 /// The part of the demand that follows from the tile and the order of blocks alone.

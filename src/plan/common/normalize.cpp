@@ -66,7 +66,7 @@ bool continues(const Call& call, const Problem& problem, int axis) {
     return follows(index_stride(problem, index, axis, call.extents),
                    index_stride(problem, index, inner.caller_axis, call.extents));
   };
-  return (!inner.is_reduced || !true || index_follows(group_index)) &&
+  return (!inner.is_reduced || !call.expression->finds_positions || index_follows(group_index)) &&
          std::ranges::all_of(problem.operands, operand_follows) &&
          std::ranges::all_of(problem.indices, index_follows);
 }

@@ -47,6 +47,18 @@ struct Weights {
 
   double large = 0.12;  ///< While a large block computes, few others are there to keep DRAM busy.
   double tail = 1.3;    ///< The lives that the last blocks run out alone.
+
+  // Blocks that reduce.
+  double near_waits = 4000;
+  double shuffles = 400;
+  double exchanges = 1200;
+  double cluster_waits = 12000;
+  double clustered = 0.005;
+  double last_wave = 0.5;
+  double imbalance = 0.3;
+  double launches =
+      6e+06;  ///< Counted in the bytes that the whole GPU should move meanwhile, as is the next.
+  double last_waits = 1.5e+06;
 };
 
 struct NamedWeight {
@@ -87,6 +99,15 @@ inline constexpr auto named_weights = std::to_array<NamedWeight>({
     {"instructions", &Weights::instructions},
     {"large", &Weights::large},
     {"tail", &Weights::tail},
+    {"near_waits", &Weights::near_waits},
+    {"shuffles", &Weights::shuffles},
+    {"exchanges", &Weights::exchanges},
+    {"cluster_waits", &Weights::cluster_waits},
+    {"clustered", &Weights::clustered},
+    {"last_wave", &Weights::last_wave},
+    {"imbalance", &Weights::imbalance},
+    {"launches", &Weights::launches},
+    {"last_waits", &Weights::last_waits},
 });
 static_assert(named_weights.size() * sizeof(double) == sizeof(Weights));
 

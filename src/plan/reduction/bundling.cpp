@@ -1,0 +1,286 @@
+#include "plan/reduction/bundling.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+
+#include "plan/common/access.hpp"
+#include "plan/common/traffic.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// Each group in a cell has states and results of its own, in registers.
+constexpr std::int64_t max_groups = 16;
+/// An axis up to this long can lie whole in a cell.
+constexpr std::int64_t short_extent = 24;
+/// What one operand's cell may take of a thread's registers.
+constexpr std::int64_t max_cell_bytes = 128;
+
+Role role_of(const Problem& problem, const Problem::Operand& operand) {
+  if (operand.per_group) return operand.writes ? Role::group_output : Role::group_input;
+  return readers_of(problem, operand) != 0 && is_large(problem, operand) ? Role::early : Role::late;
+}
+
+/// Two bundles may share a group only if nobody could tell.
+bool may_overlap(const Problem& problem) {
+  return !finishes_all(problem) &&
+         std::ranges::none_of(problem.operands, [](const Problem::Operand& operand) {
+           return operand.reads && operand.writes;
+         });
+}
+
+/// The operand that gains most from aligned cells: an output, since a store cannot be shifted, and then the
+/// narrowest.
+int lead_along(const Problem& problem, int axis) {
+  int lead = -1;
+  const auto rank = [](const Problem::Operand& operand) { return std::pair{!operand.writes, operand.size}; };
+  for (int k = 0; k < std::ssize(problem.operands); ++k) {
+    const Problem::Operand& operand = problem.operands[k];
+    if (operand.per_group || operand.strides[axis] != operand.size || !is_large(problem, operand)) continue;
+    if (lead < 0 || rank(operand) < rank(problem.operands[lead])) lead = k;
+  }
+  return lead;
+}
+
+/// The route of an operand whose cells start wherever peeling makes the lead's start.
+Route peeled_route(const Problem& problem, const Bundling& bundling, Problem::Operand operand) {
+  const Problem::Operand& lead = problem.operands[bundling.lead];
+  const int period = bundling.peeled_bytes / lead.size;
+  const int word = std::min(chunk_bytes, period * operand.size);
+  const auto agree = [&](std::int64_t own, std::int64_t leads) {
+    return (own / operand.size - leads / lead.size) % period == 0;
+  };
+  bool follows = operand.strides[bundling.ragged_axis] == operand.size &&
+                 agree(operand.origin, lead.origin) && operand.alignment >= word &&
+                 lead.alignment >= bundling.peeled_bytes;
+  for (int axis = 0; axis < problem.rank(); ++axis)
+    follows &= agree(operand.strides[axis], lead.strides[axis]);
+  operand.alignment = operand.size;
+  Route route = choose_route(problem, operand, bundling.cells);
+  if (!follows && operand.slot != lead.slot) return route;
+
+  Access& access = route.access;
+  access.run = bundling.cells.cell;
+  access.steps[bundling.ragged_axis] = operand.size;
+  access.length = bundling.members() * operand.size;
+  access.word = word;
+  access.shifted = false;
+  return route;
+}
+
+/// Sets which axes the cell does not divide, unless there are too many.
+bool find_edges(const Problem& problem, Bundling& bundling, bool is_staged) {
+  const Sizes& cell = bundling.cells.cell;
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    const Problem::Axis& own = problem.axes[axis];
+    if (own.multiple % cell[axis] == 0) continue;
+    if (!own.is_reduced &&
+        (own.dynamic >= 0 || own.multiple < cell[axis] || is_staged || !may_overlap(problem)))
+      return false;
+    int& edge = own.is_reduced ? bundling.ragged_axis : bundling.overlap_axis;
+    if (edge >= 0) return false;
+    edge = axis;
+  }
+  return true;
+}
+
+/// Adds `cell` with an operand's run made `elements` long, along its axes from the `place`-th on.
+void add_runs(const Problem& problem, const Problem::Operand& operand, Sizes cell, std::size_t place,
+              std::int64_t elements, std::set<Sizes>& cells) {
+  if (place == operand.order.size() || elements == 1) return void(cells.insert(cell));
+  const int axis = operand.order[place];
+  const std::int64_t extent = problem.extents[axis];
+  const std::int64_t least = cell[axis];
+  if (extent > elements) {
+    for (const std::int64_t count : {elements, std::gcd(elements, problem.axes[axis].multiple)}) {
+      cell[axis] = std::max(least, count);
+      cells.insert(cell);
+    }
+  }
+  if (extent > elements &&
+      (extent > short_extent || problem.axes[axis].dynamic >= 0 || extent % elements == 0))
+    return;
+  cell[axis] = problem.axes[axis].dynamic >= 0 ? least : extent;
+  cells.insert(cell);
+  const std::size_t next = place + 1;
+  if (next < operand.order.size() && std::abs(operand.strides[operand.order[next]]) <
+                                         extent * std::abs(operand.strides[axis]) + sector_bytes) {
+    add_runs(problem, operand, cell, next, elements / std::gcd(elements, extent), cells);
+  }
+}
+
+/// More members share the work of merging a state, and more groups that of finding addresses.
+void add_repeats(const Problem& problem, const Sizes& cell, std::set<Sizes>& cells) {
+  for (const bool reduced : {true, false}) {
+    int first = -1;
+    std::int64_t count = 1;
+    for (int axis = problem.rank() - 1; axis >= 0; --axis) {
+      if (problem.axes[axis].is_reduced != reduced) continue;
+      count *= cell[axis];
+      if (cell[axis] < problem.extents[axis]) first = axis;
+    }
+    if (first < 0 || count > 2) continue;
+    const std::int64_t extent = problem.extents[first];
+    for (const std::int64_t more : {std::int64_t{2}, std::int64_t{4}, extent <= short_extent ? extent : 8}) {
+      Sizes repeated = cell;
+      repeated[first] = more;
+      if (more > cell[first] && more <= extent && (reduced || more <= 4)) cells.insert(repeated);
+    }
+  }
+}
+
+}  // namespace
+
+int reducing_passes(const Problem& problem) {
+  return static_cast<int>(problem.expression->passes.size()) - 1;
+}
+
+bool finishes_all(const Problem& problem) {
+  return problem.expression->has_effects ||
+         std::ranges::any_of(problem.operands, [](const Problem::Operand& operand) {
+           return operand.writes && !operand.per_group;
+         });
+}
+
+std::uint32_t readers_of(const Problem& problem, const Problem::Operand& operand) {
+  std::uint32_t readers = 0;
+  for (int pass = 0; operand.reads && pass <= reducing_passes(problem); ++pass) {
+    readers |= (problem.expression->passes[pass].operands >> operand.slot & 1U) << pass;
+  }
+  // What the text leaves as it was is stored again.
+  return readers | (operand.reads && operand.writes ? 1U << reducing_passes(problem) : 0);
+}
+
+bool is_large(const Problem& problem, const Problem::Operand& operand) {
+  const bool is_shared = std::ranges::any_of(problem.operands, [&](const Problem::Operand& other) {
+    return other.order.size() > operand.order.size();
+  });
+  return !is_shared || operand.bytes > problem.traffic / 16;
+}
+
+std::optional<Bundling> Bundling::of(const Problem& problem, const Sizes& cell, const Axes& order, bool peels,
+                                     const std::vector<std::optional<Rows>>& rows) {
+  Bundling bundling;
+  bundling.cells.cell = bundling.groups = cell;
+  bundling.cells.lane_order = order;
+  Axes member_axes;
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    if (!problem.axes[axis].is_reduced) continue;
+    bundling.groups[axis] = 1;
+    if (cell[axis] > 1) member_axes.push_back(axis);
+  }
+  // A cell's members must have evenly spaced positions.
+  if (product_of(cell) > max_cell_elements || bundling.group_count() > max_groups ||
+      (member_axes.size() > 1 && problem.expression->finds_positions) ||
+      !find_edges(problem, bundling, !rows.empty())) {
+    return {};
+  }
+  if (peels) {
+    const auto members = static_cast<unsigned>(bundling.members());
+    if (member_axes.size() != 1 || bundling.group_count() > 1 || !std::has_single_bit(members) ||
+        !rows.empty())
+      return {};
+    bundling.ragged_axis = member_axes[0];
+    bundling.lead = lead_along(problem, member_axes[0]);
+    if (bundling.lead < 0) return {};
+    bundling.peeled_bytes = std::min(chunk_bytes, bundling.members() * problem.operands[bundling.lead].size);
+  }
+
+  Cells first_members;
+  first_members.cell = bundling.groups;
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    Problem::Operand operand = problem.operands[k];
+    if (bundling.overlap_axis >= 0) {
+      operand.alignment = (Alignment() &= operand.strides[bundling.overlap_axis]).bytes(operand.alignment);
+    }
+    const std::optional<Rows> own_rows = rows.empty() ? std::nullopt : rows[k];
+    // Pads follow whole cells, so the rows of a tile cannot have leftovers between them.
+    if (own_rows && has(own_rows->across, bundling.ragged_axis)) return {};
+    bundling.roles.push_back(role_of(problem, operand));
+    bundling.cells.routes.push_back(operand.per_group ? choose_route(problem, operand, first_members)
+                                    : peels           ? peeled_route(problem, bundling, operand)
+                                            : choose_route(problem, operand, bundling.cells, own_rows));
+    bundling.cells.routes.back().prefetches &= own_rows.has_value();
+  }
+  return bundling;
+}
+
+Axes Bundling::order(const Problem& problem, bool reduced) const {
+  Axes axes = cells.lane_order;
+  std::erase_if(axes, [&](int axis) { return problem.axes[axis].is_reduced != reduced; });
+  return axes;
+}
+
+Counts Bundling::count(const Problem& problem, Span<std::int64_t> extents, bool at_most) const {
+  Counts counts;
+  std::int64_t rows = 1;
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    const std::int64_t along = cells_along(axis, extents[axis]);
+    (problem.axes[axis].is_reduced ? counts.items : counts.bundles) *= along;
+    if (problem.axes[axis].is_reduced && axis != ragged_axis) rows *= along;
+  }
+  if (ragged_axis < 0) return counts;
+
+  // Peeling may take so many from a row that it loses a whole cell.
+  const std::int64_t size = cells.cell[ragged_axis];
+  const std::int64_t most = size - 1 + (lead < 0 ? 0 : peeled_bytes / problem.operands[lead].size - 1);
+  const std::int64_t rest = extents[ragged_axis] % size;
+  const bool varies = at_most && problem.axes[ragged_axis].dynamic >= 0;
+  counts.row_leftovers = std::min(extents[ragged_axis], varies                ? most
+                                                        : rest + size <= most ? rest + size
+                                                                              : rest);
+  counts.leftovers = rows * counts.row_leftovers;
+  return counts;
+}
+
+std::set<Sizes> promising_cells(const Problem& problem) {
+  const Sizes unit(problem.rank(), 1);
+  std::set<Sizes> cells = {unit};
+  std::vector<const Problem::Operand*> leaders;
+  int widest = 1;
+  for (const Problem::Operand& operand : problem.operands) {
+    if (operand.per_group || operand.order.empty() || !is_large(problem, operand)) continue;
+    widest = std::max(widest, operand.size);
+    const auto is_alike = [&](const auto* other) {
+      return other->order == operand.order && other->size == operand.size;
+    };
+    if (leaders.size() < 3 && std::ranges::none_of(leaders, is_alike)) leaders.push_back(&operand);
+  }
+  // A cell that gives each of two operands a run transposes in registers.
+  for (const Problem::Operand* operand : leaders) {
+    for (const Sizes& cell : std::set<Sizes>(cells)) {
+      for (const int bytes : {8, chunk_bytes}) {
+        if (bytes >= operand->size) add_runs(problem, *operand, cell, 0, bytes / operand->size, cells);
+      }
+    }
+  }
+  for (const Sizes& cell : std::set<Sizes>(cells)) add_repeats(problem, cell, cells);
+  std::erase_if(
+      cells, [&](const Sizes& cell) { return cell != unit && product_of(cell) * widest > max_cell_bytes; });
+  return cells;
+}
+
+std::set<Axes> promising_orders(const Problem& problem) {
+  std::set<Axes> orders;
+  const auto add = [&](Axes order) {
+    for (int axis = 0; axis < problem.rank(); ++axis) {
+      if (!has(order, axis)) order.push_back(axis);
+    }
+    const auto reduced = std::stable_partition(order.begin(), order.end(),
+                                               [&](int axis) { return !problem.axes[axis].is_reduced; });
+    if (problem.batch_invariant) {
+      std::ranges::sort(reduced, order.end(), std::greater(),
+                        [&](int axis) { return problem.axes[axis].caller_axis; });
+    }
+    orders.insert(std::move(order));
+  };
+  add({});
+  for (const Problem::Operand& operand : problem.operands) {
+    if (orders.size() < 3 && !operand.per_group && is_large(problem, operand)) add(operand.order);
+  }
+  return orders;
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "plan/common/staging.hpp"
+
+// How groups fall into cells. A cell holds a few members of each of a few groups, which make a bundle.
+
+namespace scalarjit {
+
+/// When a thread loads an operand. templates/walk.cuh has the device's side of it.
+enum class Role : std::uint8_t { late, early, group_input, group_output };
+
+/// How many there are of each thing in a launch.
+struct Counts {
+  std::int64_t bundles = 1;
+  std::int64_t items = 1;  ///< A bundle's whole cells.
+  std::int64_t row_leftovers =
+      0;                       ///< The most elements that they leave over in one row along the ragged axis.
+  std::int64_t leftovers = 0;  ///< The same for all of a bundle's rows.
+};
+
+struct Bundling {
+  Cells cells;   ///< Its lane order has every axis.
+  Sizes groups;  ///< The cell, cut to one member.
+  std::vector<Role> roles;
+  /// The reduced axis, if any, along which whole cells leave elements over.
+  int ragged_axis = -1;
+  /// If set, each row's cells start where this operand's address is a multiple of `peeled_bytes`.
+  int lead = -1;
+  int peeled_bytes = 0;
+  /// The kept axis, if any, that the cell does not divide. Its last bundle moves back to fit, and so repeats
+  /// some groups.
+  int overlap_axis = -1;
+
+  /// Null if the problem does not allow such cells. `rows` has an entry for each operand, or is empty.
+  static std::optional<Bundling> of(const Problem& problem, const Sizes& cell, const Axes& order, bool peels,
+                                    const std::vector<std::optional<Rows>>& rows = {});
+
+  [[nodiscard]] int group_count() const { return static_cast<int>(product_of(groups)); }
+  [[nodiscard]] int members() const { return static_cast<int>(product_of(cells.cell)) / group_count(); }
+  /// The lane order's reduced axes, or its kept ones.
+  [[nodiscard]] Axes order(const Problem& problem, bool reduced) const;
+
+  /// The whole cells along an axis of that extent.
+  [[nodiscard]] std::int64_t cells_along(int axis, std::int64_t extent) const {
+    return axis == overlap_axis ? divide_up(extent, cells.cell[axis]) : extent / cells.cell[axis];
+  }
+  /// With `at_most`, the leftovers are the most for any extents up to these.
+  [[nodiscard]] Counts count(const Problem& problem, Span<std::int64_t> extents, bool at_most = false) const;
+};
+
+/// The passes that reduce. The one after them finishes the text.
+int reducing_passes(const Problem& problem);
+
+/// Whether the last pass runs for every element, and not only for each group's first.
+bool finishes_all(const Problem& problem);
+
+/// Bit p is set if pass p needs the operand's values.
+std::uint32_t readers_of(const Problem& problem, const Problem::Operand& operand);
+
+/// Whether the operand makes much of the traffic, so that it is not found in a cache.
+bool is_large(const Problem& problem, const Problem::Operand& operand);
+
+/// The cells and the orders of axes that are worth weighing.
+std::set<Sizes> promising_cells(const Problem& problem);
+std::set<Axes> promising_orders(const Problem& problem);
+
+}  // namespace scalarjit

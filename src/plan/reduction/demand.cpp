@@ -1,0 +1,268 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "plan/common/traffic.hpp"
+#include "plan/reduction/plan.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// What a thread needs besides its cells and its states.
+constexpr double spare_registers = 20;
+
+double bits(std::int64_t count) { return std::log2(real(count)); }
+
+/// Counts what one thread does for one bundle, and scales that to the whole problem. The instruction counts
+/// are rough readings of the generated machine code.
+class ReductionCounter {
+ public:
+  ReductionCounter(const ReductionPlan& plan, const Problem& problem)
+      : plan_(plan),
+        problem_(problem),
+        team_(plan.team),
+        passes_(reducing_passes(problem) + (finishes_all(problem) ? 1 : 0)),
+        counts_(plan.count(problem, plan.tiling ? plan.tiling->tile : problem.extents)),
+        elements_(real(product_of(plan.cells.cell))),
+        rounds_(real(plan.rounds(counts_.items))),
+        loops_(real(divide_up(plan.rounds(counts_.items), plan.whole.unroll))),
+        leftovers_(real(plan.rounds(counts_.leftovers))),
+        warp_(plan.first_warp(problem)),
+        box_(block_box()) {
+    const std::int64_t batches = divide_up(counts_.bundles, plan.cells.threads / team_.lanes);
+    sweeps_ = plan.tiling ? real(batches) : 1;
+    demand_ =
+        memory_demand(problem, box_, plan.tiling ? plan.tiling->block_order : plan.order(problem, false));
+    demand_.blocks = plan.tiling ? box_count(problem, box_) : real(batches) * team_.parts;
+    demand_.threads = plan.cells.threads;
+    demand_.block_bytes = problem.traffic / demand_.blocks;
+    per_byte_ = sweeps_ * demand_.threads / demand_.block_bytes;
+    // A warp that has no cell in the last round skips it.
+    const double lanes = team_.lanes * team_.parts;
+    const double step = std::min(team_.lanes, team_.lanes_in_warp());
+    busy_ = std::ceil(real(counts_.items) / step) * step / lanes;
+    busy_leftovers_ = std::ceil(real(counts_.leftovers) / step) * step / lanes;
+  }
+
+  Demand count() {
+    for (int pass = 0; pass < passes_; ++pass) count_pass(pass);
+    for (std::size_t k = 0; k < problem_.operands.size(); ++k) count_operand(k);
+    count_parallelism();
+    return demand_;
+  }
+
+ private:
+  /// About the box that a block works on.
+  [[nodiscard]] Sizes block_box() const {
+    if (plan_.tiling) return plan_.tiling->tile;
+    Sizes box = problem_.extents;
+    std::int64_t teams = plan_.cells.threads / team_.lanes;
+    for (const int axis : plan_.cells.lane_order) {
+      if (problem_.axes[axis].is_reduced) continue;
+      box[axis] = std::min(box[axis], teams * plan_.groups[axis]);
+      teams = std::max<std::int64_t>(1, teams / plan_.cells_along(axis, problem_.extents[axis]));
+    }
+    return box;
+  }
+
+  void count_pass(int number) {
+    const Pass& pass = problem_.expression->passes[number];
+    const double groups = plan_.group_count();
+    double axes = 0;
+    for (int axis = 0; axis < problem_.rank(); ++axis)
+      axes += problem_.axes[axis].is_reduced && plan_.cells.cell[axis] < problem_.extents[axis] ? 1 : 0;
+    const double finding = 2 + 6 * std::max(axes - 1, 0.0) + (plan_.lead >= 0 ? (axes > 1 ? 8 : 2) : 0);
+    const bool finds_again =
+        plan_.whole.keep != Keep::in_registers || number == 0 || number == reducing_passes(problem_);
+    const double merging = groups * pass.merge_work;
+    demand_.index_instructions +=
+        per_byte_ * (finds_again ? loops_ * (plan_.whole.unroll * finding + 3) : rounds_);
+    demand_.data_instructions += per_byte_ * busy_ * (elements_ * pass.work + merging);
+    demand_.edge_instructions +=
+        per_byte_ * (leftovers_ * 10 + busy_leftovers_ * (groups * pass.work + merging));
+    if (number == reducing_passes(problem_)) return;
+
+    // Merging within a warp, across the block and across the blocks.
+    const double words = groups * pass.state_bytes / 4;
+    const std::int64_t in_warp = team_.lanes_in_warp();
+    double shuffles = bits(std::min<std::int64_t>(team_.lanes, in_warp));
+    double reads = 0;
+    for (const std::int64_t rows : {team_.lanes / in_warp, std::int64_t{team_.cluster()}}) {
+      if (rows <= 1) continue;
+      shuffles += bits(std::min(rows, in_warp));
+      reads += 1 + real(std::max<std::int64_t>(1, rows / in_warp));
+      demand_.exchanges += sweeps_;
+    }
+    const double repeats = team_.splits && finishes_all(problem_) ? passes_ - number : 1;
+    const double folds = team_.splits ? real(divide_up(team_.parts, team_.lanes)) : 0;
+    demand_.data_instructions +=
+        per_byte_ * (repeats * (shuffles + reads) + (repeats - 1) * folds) * (words + merging);
+    demand_.data_instructions += per_byte_ * groups * 10;
+    demand_.shared_wavefronts += per_byte_ / warp_lanes * repeats * (shuffles + reads) * words;
+    demand_.sectors += per_byte_ * (repeats - 1) * folds * words * 4 / sector_bytes;
+    demand_.near_waits += (repeats - 1) * folds / 4;
+    demand_.shuffles += sweeps_ * shuffles;
+    demand_.cluster_waits += team_.cluster() > 1 ? 1 : 0;
+    registers_ += std::max(words - state_registers_, 0.0) + groups;
+    state_registers_ = std::max(state_registers_, words);
+  }
+
+  void count_operand(std::size_t k) {
+    const Problem::Operand& operand = problem_.operands[k];
+    const Route& route = plan_.cells.routes[k];
+    const Access& access = route.access;
+    const double accesses =
+        (operand.per_group ? plan_.group_count() : elements_) / real(product_of(access.run)) * access.words();
+    Lanes addresses{};
+    for (int axis = 0; axis < problem_.rank(); ++axis) {
+      const std::int64_t step = plan_.cells.cell[axis] * operand.strides[axis];
+      for (int lane = 0; lane < warp_lanes && step != 0; ++lane) addresses[lane] += warp_[axis][lane] * step;
+    }
+    std::ranges::sort(addresses);
+    const double lines = std::max(distinct_blocks(addresses, 128), access.word / 4);
+    const double sectors = distinct_blocks(addresses, sector_bytes);
+    if (operand.per_group) {
+      const double share =
+          operand.writes ? std::min(1.0, real(team_.lanes_in_warp()) / team_.lanes) / team_.parts : 1;
+      demand_.index_instructions += per_byte_ * share * (6 + 2 * accesses);
+      demand_.global_wavefronts += per_byte_ / warp_lanes * share * accesses * lines;
+      demand_.sectors += per_byte_ / warp_lanes * share * accesses * sectors;
+      return;
+    }
+
+    const double uses = std::popcount(readers_of(problem_, operand) & ((1U << passes_) - 1));
+    const bool is_kept = plan_.roles[k] == Role::early && plan_.whole.keep != Keep::in_memory;
+    const double loads = is_kept ? std::min(uses, 1.0) : uses;
+    const double stores = operand.writes ? 1 : 0;
+    const double moves = busy_ * accesses + busy_leftovers_ * plan_.group_count();
+    const double checks = access.strays() && !route.rows ? 6 : 0;
+    demand_.index_instructions +=
+        per_byte_ * (loads + stores) * (moves * (access.shifted ? 2 : 1) + busy_ * (2 + checks));
+    demand_.data_instructions += per_byte_ * busy_ * elements_ * (uses + stores) * (operand.size < 4 ? 1 : 0);
+    const double held = std::max(accesses * std::max(1, access.word / 4), 1.0);
+    if (plan_.roles[k] == Role::early) registers_ += held * plan_.whole.unroll;
+    if (plan_.whole.keep == Keep::in_shared && uses > 1 && is_kept)
+      demand_.shared_wavefronts += per_byte_ * busy_ * uses * elements_ * operand.size / 128;
+    if (route.rows) {
+      const SharedLayout& layout = plan_.tiling->layouts[k];  // NOLINT(bugprone-unchecked-optional-access)
+      demand_.shared_wavefronts += per_byte_ / warp_lanes * (loads + stores) * moves * layout.wavefronts;
+      return count_staging(operand, *route.rows, layout);
+    }
+
+    demand_.global_wavefronts += per_byte_ / warp_lanes * (loads + stores) * moves * lines;
+    // A cell's words share sectors, which L1 fetches once but writes through each time.
+    const double runs = accesses / access.words();
+    const double fetched =
+        runs * std::max(sectors, distinct_blocks(addresses, 1) * real(access.length) / sector_bytes);
+    const double useful = operand.bytes / problem_.traffic / sector_bytes;
+    const bool is_near = plan_.roles[k] == Role::late && operand.bytes <= 64e3;
+    if (!is_near) demand_.sectors += loads * std::max(useful, per_byte_ / warp_lanes * busy_ * fetched);
+    const double written = stores * per_byte_ / warp_lanes * moves * sectors;
+    demand_.sectors += written;
+    (access.word == chunk_bytes ? demand_.split_by_words : demand_.split_by_threads) +=
+        std::max(0.0, written - stores * useful) / 2;
+    if (operand.writes && has_gaps(problem_, operand))
+      demand_.gaps +=
+          stores * useful * std::min(1.0, 2 * sector_bytes / real(solid_bytes(operand, problem_.extents)));
+    if (loads == 0) return;
+    if (plan_.roles[k] == Role::late) {
+      near_loads_ = std::max(near_loads_, loads);
+    } else {
+      demand_.unstaged_reads += operand.bytes / problem_.traffic;
+      far_loads_ = std::max(far_loads_, loads);
+      reread_ += (loads - 1) * operand.bytes / problem_.traffic;
+      // Each cell checks its bounds in a branch of its own, and so waits alone.
+      is_serial_ |= access.strays();
+    }
+  }
+
+  void count_staging(const Problem::Operand& operand, const Rows& rows, const SharedLayout& layout) {
+    const double directions = (operand.reads ? 1 : 0) + (operand.writes ? 1 : 0);
+    const double times = directions / demand_.block_bytes;
+    const bool is_exact = rows.alignment >= (operand.writes ? sector_bytes : chunk_bytes);
+    const double decode = 6 + 5 * real(std::ssize(rows.across)) + (is_exact ? 0 : operand.writes ? 14 : 8);
+    const double chunks = real(layout.rows * layout.chunks);
+    demand_.index_instructions +=
+        times * real(round_up(layout.rows * layout.chunks, plan_.cells.threads)) * decode;
+    demand_.shared_wavefronts += times * chunks / 8;
+    demand_.global_wavefronts += times * real(layout.rows * divide_up(layout.chunks, 8));
+    demand_.sectors += times * chunks / 2;
+    stages_inputs_ |= operand.reads;
+    if (!operand.writes || is_exact) return;
+    demand_.edge_instructions +=
+        times * real(round_up(layout.rows, warp_lanes)) * (decode + 16 * bits(sector_bytes / rows.alignment));
+    demand_.split_by_blocks += times * real(layout.rows);
+  }
+
+  void count_parallelism() {
+    const Machine& machine = problem_.machine;
+    const double shared_bytes = real(plan_.shared_bytes(problem_) + plan_.merging_bytes(problem_, false));
+    const double fit =
+        resident_blocks(machine, plan_.cells.threads, spare_registers + registers_, shared_bytes);
+    const double places = fit * machine.multiprocessors;
+    demand_.resident = std::min(fit, std::ceil(demand_.blocks / machine.multiprocessors));
+    demand_.shared_bytes = demand_.resident * shared_bytes;
+    const double kept = real(std::ssize(plan_.order(problem_, false)));
+    const double launches = team_.splits ? passes_ : 1;
+    demand_.index_instructions +=
+        per_byte_ * launches * (12 + kept * (4 + real(std::ssize(problem_.operands))));
+    if (plan_.tiling) demand_.index_instructions += per_byte_ / sweeps_ * 30;
+    demand_.around_l1 = stages_inputs_ && !plan_.tiling->through_l1 ? 1 : 0;  // NOLINT(*-optional-access)
+
+    // What a pass reads again is in L2, unless the blocks have since read too much.
+    const double between =
+        team_.splits ? problem_.traffic : std::min(places, demand_.blocks) * demand_.block_bytes;
+    const double lost = std::clamp(
+        (between / 2 - machine.l2_keeps_bytes) / (machine.l2_loses_bytes - machine.l2_keeps_bytes), 0.0, 1.0);
+    demand_.repeated += reread_ * lost;
+    const double loads =
+        sweeps_ * (is_serial_ ? rounds_ : loops_) +
+        (plan_.leftover.keep == Keep::in_memory ? std::ceil(leftovers_ / plan_.leftover.unroll) : 0);
+    const double again = std::max(far_loads_ - 1, 0.0);
+    demand_.waits += (stages_inputs_ ? 1 : 0) + loads * (std::min(far_loads_, 1.0) + again * lost);
+    demand_.near_waits += loads * again * (1 - lost) + sweeps_ * rounds_ * near_loads_ / 4;
+    demand_.rounds = sweeps_ * loops_;
+    demand_.loops = plan_.tiling ? 1 : loops_;
+    demand_.last_wave = demand_.blocks > places ? 1 - 1 / demand_.loops : 0;
+    demand_.imbalance = demand_.blocks > places
+                            ? 0
+                            : demand_.resident / std::max(1.0, demand_.blocks / machine.multiprocessors) - 1;
+    demand_.clustered = bits(team_.cluster());
+    demand_.launches = team_.splits ? reducing_passes(problem_) : 0;
+    if (team_.splits) demand_.last_waits = real(divide_up(team_.parts, std::int64_t{4} * team_.lanes));
+  }
+
+  const ReductionPlan& plan_;
+  const Problem& problem_;
+  const Team& team_;
+  int passes_;  // That walk all of the cells.
+  Counts counts_;
+  double elements_;  // In a cell.
+  // For one thread and one bundle:
+  double rounds_;
+  double loops_;
+  double leftovers_;
+  double busy_ = 0;  // The rounds in which a warp has a cell, on average.
+  double busy_leftovers_ = 0;
+
+  std::vector<Lanes> warp_;
+  Sizes box_;
+  double sweeps_ = 1;    // The bundles that one thread takes.
+  double per_byte_ = 0;  // Those of all threads, for each byte of traffic.
+  Demand demand_;
+  double registers_ = 0;
+  double state_registers_ = 0;
+  double far_loads_ = 0;  // The passes that load from global memory.
+  double near_loads_ = 0;
+  double reread_ = 0;
+  bool is_serial_ = false;
+  bool stages_inputs_ = false;
+};
+
+}  // namespace
+
+Demand ReductionPlan::demand(const Problem& problem) const {
+  return ReductionCounter(*this, problem).count();
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,139 @@
+#include <algorithm>
+#include <bit>
+
+#include "plan/groups.hpp"
+#include "plan/reduction/plan.hpp"
+
+namespace scalarjit {
+namespace {
+
+constexpr std::int64_t scratch_alignment = 256;
+
+/// The team for a launch, whose groups may be far smaller than the plan allows for.
+Team team_for(const ReductionPlan& plan, const Problem& problem, const Counts& counts) {
+  Team team = plan.team;
+  if (plan.is_general) {
+    const Team general = ReductionPlan::general_team(problem, counts, plan.members());
+    team.lanes = general.lanes;
+    team.parts = general.parts;
+  } else if (team.parts == 1 && problem.may_have_empty_groups) {
+    const std::int64_t rounds = plan.rounds(plan.count(problem, problem.extents).items);
+    const std::int64_t needed =
+        std::max(divide_up(counts.items, std::clamp<std::int64_t>(rounds, 1, plan.whole.unroll)),
+                 divide_up(counts.leftovers, plan.leftover.unroll));
+    team.lanes =
+        static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min<std::int64_t>(needed, team.lanes))));
+  }
+  return team;
+}
+
+/// One pass over the fields of templates/reduction.cuh.
+class ReductionLister {
+ public:
+  ReductionLister(const ReductionPlan& plan, NumberLister& lister)
+      : plan_(plan), lister_(lister), problem_(lister.problem()) {
+    for (int axis = 0; axis < problem_.rank(); ++axis) {
+      const bool is_reduced = problem_.axes[axis].is_reduced;
+      const Number extent =
+          plan.tiling && !is_reduced ? lister.fixed(plan.tiling->tile[axis]) : lister.extent(axis);
+      extents_[axis] = extent.value;
+      (is_reduced ? members_vary_ : groups_vary_) |= extent.varies;
+    }
+    counts_ = plan.count(problem_, {extents_.data(), problem_.axes.size()});
+    team_ = team_for(plan, problem_, counts_);
+  }
+
+  void put_cells() {
+    const NumberType count = lister_.count_type();
+    // The last axis of each kind takes what the others leave of a number, so nothing is divided by its
+    // extent.
+    std::array<int, 2> last{};
+    for (const int axis : plan_.cells.lane_order) last[problem_.axes[axis].is_reduced ? 1 : 0] = axis;
+    lister_.put_each({}, "cells", lister_.divisor_type(), [&](int axis) {
+      const bool is_reduced = problem_.axes[axis].is_reduced;
+      if (axis == last[is_reduced ? 1 : 0]) return NumberLister::literal(1);
+      const bool varies = plan_.tiling && !is_reduced ? groups_vary_ : lister_.extent(axis).varies;
+      return Number{std::max<std::int64_t>(1, plan_.cells_along(axis, extents_[axis])), varies};
+    });
+    lister_.put({}, "bundles", count, {counts_.bundles, groups_vary_});
+    lister_.put({}, "items", count, of_members(counts_.items));
+    lister_.put({}, "group_size", NumberType::i64,
+                of_members(group_size(problem_.reduced_axes, lister_.caller_extents())));
+    lister_.put({}, "lane_bits", NumberType::u32,
+                of_members(std::countr_zero(static_cast<unsigned>(team_.lanes))));
+    if (plan_.ragged_axis >= 0) {
+      lister_.put({}, "row", count, of_members(extents_[plan_.ragged_axis]));
+      lister_.put({}, "row_leftovers", lister_.divisor_type(),
+                  of_members(std::max<std::int64_t>(1, counts_.row_leftovers)));
+      lister_.put({}, "leftovers", count, of_members(counts_.leftovers));
+    }
+    if (const int axis = plan_.overlap_axis; axis >= 0)
+      lister_.put({}, "last_start", count, lister_.fixed(extents_[axis] - plan_.groups[axis]));
+  }
+
+  void put_positions() {
+    Number step = NumberLister::literal(1);
+    lister_.put_each({}, "positions", lister_.count_type(), [&](int axis) {
+      if (!problem_.axes[axis].is_reduced) return NumberLister::literal(0);
+      const Number stride = of_members(
+          index_stride(problem_, group_index, problem_.axes[axis].caller_axis, lister_.caller_extents()));
+      if (plan_.cells.cell[axis] > 1) step = stride;
+      return stride;
+    });
+    lister_.put({}, "position_step", lister_.count_type(), step);
+  }
+
+  Grid put_blocks() {
+    const std::int64_t batches = divide_up(counts_.bundles, plan_.cells.threads / team_.lanes);
+    if (plan_.tiling) {
+      const Grid grid{lister_.put_tiles(*plan_.tiling, plan_.cells.lane_order), plan_.tiling->shared_bytes};
+      lister_.put_extents(plan_.tiling->partial);
+      return grid;
+    }
+    Grid grid{batches * team_.parts};
+    if (plan_.whole.keep == Keep::in_shared) grid.shared_bytes = plan_.shared_bytes(problem_);
+    if (!team_.splits) return grid;
+
+    int state_bytes = 0;
+    for (const Pass& pass : problem_.expression->passes)
+      state_bytes = std::max(state_bytes, pass.most_state_bytes);
+    const std::int64_t pass_bytes =
+        round_up(counts_.bundles * team_.parts * plan_.group_count() * state_bytes, scratch_alignment);
+    const Step step = lister_.step();
+    const bool varies = groups_vary_ || members_vary_;
+    lister_.put({}, "parts", NumberType::u32, of_members(team_.parts));
+    lister_.put({}, "batches", NumberType::divisor32, {batches, varies});
+    lister_.put({}, "step", NumberType::u32, {step.number, true});
+    lister_.put({}, "scratch", NumberType::u64, {std::bit_cast<std::int64_t>(step.scratch), true});
+    lister_.put({}, "pass_bytes", NumberType::u64, {pass_bytes, varies});
+    if (step.number == reducing_passes(problem_) && !finishes_all(problem_)) grid.blocks = batches;
+    grid.steps = reducing_passes(problem_) + 1;
+    grid.scratch_bytes = pass_bytes * reducing_passes(problem_);
+    return grid;
+  }
+
+ private:
+  [[nodiscard]] Number of_members(std::int64_t value) const { return {value, members_vary_}; }
+
+  const ReductionPlan& plan_;
+  NumberLister& lister_;
+  const Problem& problem_;
+  std::array<std::int64_t, max_rank> extents_{};
+  bool groups_vary_ = lister_.fixed(0).varies;
+  bool members_vary_ = lister_.fixed(0).varies;
+  Counts counts_;
+  Team team_;
+};
+
+}  // namespace
+
+Grid ReductionPlan::list_numbers(NumberLister& lister) const {
+  ReductionLister own(*this, lister);
+  own.put_cells();
+  if (lister.problem().expression->finds_positions) own.put_positions();
+  const Grid grid = own.put_blocks();
+  lister.put_operands(cells, tiling ? &*tiling : nullptr);
+  return grid;
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,200 @@
+#include "plan/reduction/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "plan/common/traffic.hpp"
+#include "plan/reduction/tiles.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// More cells at a time would only crowd the registers.
+constexpr int max_unroll = 16;
+/// What the compiler may take for merging states, which is static shared memory.
+constexpr std::int64_t max_merging_bytes = usual_shared_bytes;
+constexpr std::int64_t max_parts = 1 << 16;
+
+bool is_power_of_two(int value) { return value > 0 && std::has_single_bit(static_cast<unsigned>(value)); }
+
+/// In the last step, one block would store such an output while the others have yet to read it.
+bool may_split(const Problem& problem) {
+  return !finishes_all(problem) ||
+         std::ranges::none_of(problem.operands, [](const Problem::Operand& operand) {
+           return operand.per_group && operand.reads && operand.writes;
+         });
+}
+
+bool is_legal(const Problem& problem, const ReductionPlan& plan, const Counts& counts) {
+  const Team& team = plan.team;
+  const Way& way = plan.whole;
+  const int threads = plan.cells.threads;
+  if (!is_power_of_two(threads) || !is_power_of_two(team.width) || !is_power_of_two(team.lanes) ||
+      team.width > threads / team.lanes || team.parts < 1 || team.parts > max_parts || way.unroll < 1 ||
+      way.unroll > max_unroll) {
+    return false;
+  }
+  if (way.keep == Keep::in_registers ? plan.rounds(counts.items) > way.unroll : !is_power_of_two(way.unroll))
+    return false;
+  if (team.splits) return way.keep == Keep::in_memory && !plan.tiling && may_split(problem);
+  if (plan.tiling) return team.parts == 1 && way.keep != Keep::in_shared && !problem.may_have_empty_groups;
+  return team.parts == 1 || (is_power_of_two(team.parts) && team.parts <= problem.machine.cluster_blocks &&
+                             team.width * team.lanes == threads);
+}
+
+}  // namespace
+
+std::optional<ReductionPlan> ReductionPlan::with(const Problem& problem, Bundling bundling, int threads,
+                                                 Team team, Way way, std::optional<Tiling> tiling) {
+  ReductionPlan plan{std::move(bundling), team, way, {}, std::move(tiling)};
+  plan.cells.threads = threads;
+  const Counts counts = plan.count(problem, problem.extents, true);
+  if (!is_legal(problem, plan, counts)) return {};
+
+  // A few leftovers are loaded at the start, so that no pass waits for them.
+  const std::int64_t rounds = plan.rounds(counts.leftovers);
+  const int most = plan.group_count() > 1 ? 2 : 4;
+  plan.leftover =
+      rounds <= most && !team.splits
+          ? Way{static_cast<int>(std::bit_ceil(static_cast<unsigned>(rounds))), Keep::in_registers}
+          : Way{rounds == 1 ? 1 : 2};
+  if (plan.tiling) {
+    lay_out_shared_memory(problem, plan.cells, plan.first_warp(problem), *plan.tiling);
+    plan.tiling->through_l1 = leaves_room_for_l1(problem.machine, threads, plan.tiling->shared_bytes);
+  }
+  const std::int64_t merging = plan.merging_bytes(problem, true);
+  if (merging > max_merging_bytes ||
+      merging + plan.shared_bytes(problem) > problem.machine.block_shared_bytes)
+    return {};
+  return plan;
+}
+
+Team ReductionPlan::general_team(const Problem& problem, const Counts& counts, int members) {
+  // Four cells are loaded at a time. Past 32 times that, one block would be too slow for a lone group.
+  constexpr std::int64_t lanes = 128;
+  constexpr std::int64_t part_items = lanes * 4 * 32;
+  const std::int64_t items = counts.items + divide_up(counts.leftovers, members);
+  Team team;
+  team.lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min(lanes, divide_up(items, 4)))));
+  team.splits = items > part_items && may_split(problem);
+  if (team.splits)
+    team.parts = static_cast<int>(std::min<std::int64_t>(divide_up(2 * items, part_items), 2048));
+  return team;
+}
+
+std::vector<Lanes> ReductionPlan::first_warp(const Problem& problem) const {
+  std::vector<Lanes> numbers(problem.rank(), Lanes{});
+  const Sizes& extents = tiling ? tiling->tile : problem.extents;
+  for (int thread = 0; thread < warp_lanes; ++thread) {
+    int item = thread / team.width % team.lanes;
+    int bundle = thread / team.width / team.lanes * team.width + thread % team.width;
+    for (const int axis : cells.lane_order) {
+      int& number = problem.axes[axis].is_reduced ? item : bundle;
+      if (number == 0) continue;
+      const auto along =
+          static_cast<int>(std::clamp<std::int64_t>(cells_along(axis, extents[axis]), 1, warp_lanes));
+      numbers[axis][thread] = number % along;
+      number /= along;
+    }
+  }
+  return numbers;
+}
+
+std::vector<int> ReductionPlan::stash(const Problem& problem) const {
+  std::vector<int> offsets = {0};
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    const Problem::Operand& operand = problem.operands[k];
+    const bool is_stashed = whole.keep == Keep::in_shared && roles[k] == Role::early &&
+                            std::popcount(readers_of(problem, operand)) > 1;
+    const auto bytes = static_cast<int>(round_up(product_of(cells.cell) * operand.size, 4));
+    offsets.push_back(offsets.back() + (is_stashed ? bytes : 0));
+  }
+  return offsets;
+}
+
+std::int64_t ReductionPlan::shared_bytes(const Problem& problem) const {
+  if (tiling) return tiling->shared_bytes;
+  if (whole.keep != Keep::in_shared) return 0;
+  return rounds(count(problem, problem.extents).items) * stash(problem).back() * cells.threads;
+}
+
+std::int64_t ReductionPlan::merging_bytes(const Problem& problem, bool at_most) const {
+  constexpr std::int64_t most_exchanged_bytes = 8192;  // As in templates/team.cuh.
+  const std::int64_t slots =
+      team.lanes > team.lanes_in_warp() || is_general ? cells.threads / team.lanes_in_warp() : 0;
+  std::int64_t bytes = 0;
+  for (const Pass& pass : problem.expression->passes) {
+    const std::int64_t state = at_most ? pass.most_state_bytes : pass.state_bytes;
+    bytes += std::clamp(most_exchanged_bytes, slots * state, slots * state * group_count());
+    if (team.cluster() > 1) bytes += state * group_count() * team.parts * team.width;
+  }
+  return bytes;
+}
+
+Choices ReductionPlan::choices(const Problem& problem) const {
+  return Choices(problem.rank())
+      .add_box("tile", tiling ? tiling->tile : Sizes())
+      .add_box("cell", cells.cell)
+      .add_staged(problem, cells)
+      .add("peel", lead >= 0 ? 1 : 0)
+      .add_axes("order", cells.lane_order)
+      .add("general", is_general ? 1 : 0)
+      .add("width", team.width)
+      .add("lanes", team.lanes)
+      .add(team.splits ? "split" : "cluster", team.parts > 1 ? team.parts : 0)
+      .add(whole.keep == Keep::in_registers ? "hold"
+           : whole.keep == Keep::in_shared  ? "stash"
+                                            : "stream",
+           whole.unroll)
+      .add("threads", cells.threads);
+}
+
+ReductionPlan ReductionPlan::from(const Problem& problem, const Choices& choices) {
+  const auto small = [&](std::string_view key) {
+    choices.require(choices.number(key) <= max_parts, key);
+    return static_cast<int>(choices.number(key));
+  };
+  const Sizes cell = choices.box("cell");
+  const Sizes tile = choices.box("tile");
+  const Axes order = choices.axes("order");
+  choices.require(problem.reduces, "schedule");
+  choices.require(!cell.empty() && std::ranges::max(cell) <= max_cell_elements, "cell");
+  choices.require(std::ssize(order) == problem.rank(), "order");
+
+  std::optional<Tiling> tiling;
+  std::vector<std::optional<Rows>> rows;
+  if (!tile.empty()) {
+    for (int axis = 0; axis < problem.rank(); ++axis) {
+      const bool is_whole = tile[axis] == problem.extents[axis];
+      choices.require(is_whole || (!problem.axes[axis].is_reduced && tile[axis] < problem.extents[axis] &&
+                                   tile[axis] % cell[axis] == 0),
+                      "tile");
+    }
+    tiling = tiling_of_groups(problem, tile);
+    rows = rows_of_staged(problem, *tiling, choices.staged(problem));
+  }
+  const std::optional<Bundling> bundling =
+      Bundling::of(problem, cell, order, choices.number("peel") != 0, rows);
+  choices.require(bundling.has_value(), "cell");
+
+  const Team team{small("width"), small("lanes"), std::max({small("split"), small("cluster"), 1}),
+                  small("split") > 0};
+  const Way way{small("hold") + small("stash") + small("stream"), small("hold") > 0    ? Keep::in_registers
+                                                                  : small("stash") > 0 ? Keep::in_shared
+                                                                                       : Keep::in_memory};
+  // NOLINTBEGIN(bugprone-unchecked-optional-access)
+  std::optional<ReductionPlan> plan =
+      with(problem, *bundling, small("threads"), team, way, std::move(tiling));
+  choices.require(plan.has_value(), "team");
+  if (choices.number("general") != 0) plan->make_general();
+  return *std::move(plan);
+  // NOLINTEND(bugprone-unchecked-optional-access)
+}
+
+void ReductionPlan::make_general() {
+  is_general = true;
+  leftover = {2};
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+
+#include "plan/common/schedule.hpp"
+#include "plan/reduction/bundling.hpp"
+
+namespace scalarjit {
+
+/// Where a thread keeps its cells from one pass to the next. templates/walk.cuh has the device's side of it.
+enum class Keep : std::uint8_t { in_memory, in_shared, in_registers };
+
+/// How a thread goes through its cells: this many at a time.
+struct Way {
+  int unroll = 1;
+  Keep keep = Keep::in_memory;
+};
+
+/// The threads that share a bundle. templates/team.cuh has the device's side of it.
+struct Team {
+  int width = 1;  ///< This many neighbouring threads belong to as many teams.
+  int lanes = 1;  ///< A team's threads in one block.
+  int parts = 1;  ///< Its blocks. They make a cluster, unless it splits.
+  /// Whether the parts meet in scratch memory, with a launch for each pass.
+  bool splits = false;
+
+  [[nodiscard]] int cluster() const { return splits ? 1 : parts; }
+  [[nodiscard]] int lanes_in_warp() const { return std::max(1, warp_lanes / width); }
+};
+
+/// Teams of threads replay the text over their groups. templates/reduction.cuh runs it.
+struct ReductionPlan : Bundling {
+  static constexpr Schedule schedule = Schedule::reduction;
+
+  Team team;
+  Way whole;     ///< Through a bundle's whole cells.
+  Way leftover;  ///< Through what those leave over along the ragged axis.
+  /// Set if a block owns a tile of whole groups, so that operands can be staged.
+  std::optional<Tiling> tiling{};
+  /// Whether the team follows from each launch's extents alone, and the kernel suits any.
+  bool is_general = false;
+
+  /// Null if the GPU cannot run it. A tiling need not be laid out yet.
+  static std::optional<ReductionPlan> with(const Problem& problem, Bundling bundling, int threads, Team team,
+                                           Way way, std::optional<Tiling> tiling = {});
+  void make_general();
+  /// The team that sums each group in an order that its shape and the types alone decide.
+  static Team general_team(const Problem& problem, const Counts& counts, int members);
+
+  static Shortlist<ReductionPlan> propose(const Request& request);
+  [[nodiscard]] Demand demand(const Problem& problem) const;
+  Grid list_numbers(NumberLister& lister) const;
+  [[nodiscard]] Blueprint render(const Problem& problem) const;
+
+  [[nodiscard]] Choices choices(const Problem& problem) const;
+  static ReductionPlan from(const Problem& problem, const Choices& choices);
+  [[nodiscard]] const Sizes& owned_box() const { return tiling ? tiling->tile : cells.cell; }
+  [[nodiscard]] std::string reason(const Problem& problem) const;
+
+  /// The cells that one thread takes of a bundle's `items`.
+  [[nodiscard]] std::int64_t rounds(std::int64_t items) const {
+    return divide_up(items, std::int64_t{team.lanes} * team.parts);
+  }
+  /// For each lane of the first warp, its cell's number along each axis.
+  [[nodiscard]] std::vector<Lanes> first_warp(const Problem& problem) const;
+  /// Where each operand's cell lies among the bytes that a thread keeps in shared memory for one round. The
+  /// last number is their total.
+  [[nodiscard]] std::vector<int> stash(const Problem& problem) const;
+  /// What a launch asks for, and the most that the compiler adds to it for merging states.
+  [[nodiscard]] std::int64_t shared_bytes(const Problem& problem) const;
+  [[nodiscard]] std::int64_t merging_bytes(const Problem& problem, bool at_most) const;
+};
+
+}  // namespace scalarjit

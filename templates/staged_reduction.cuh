@@ -1,0 +1,38 @@
+#pragma once
+
+#include "reduction.cuh"
+#include "staging.cuh"
+
+// A reduction whose block owns a tile of whole groups, so that operands can pass through shared memory.
+
+namespace sj::detail {
+
+template <class Plan>
+struct StagedReduction : Reduction<Plan>, Tiling<Plan> {
+  template <class Text, class Each, class... Operands>
+  SJ_INLINE void run(const Text& text, Each passes, Operands... operands) const {
+    follow_previous_grid();
+    const Tile<Plan> own = this->tile_at(this->own_place(), Below<Plan::Cell::rank>());
+    (operands.move_origin(own.start), ...);
+    (stage<in>(own, operands), ...);
+    if constexpr (((Operands::staged & in) || ...)) {
+      finish_copies();
+      __syncthreads();
+    }
+
+#pragma unroll 1
+    for (uint32_t first = 0; first < this->bundles; first += this->teams()) {
+      const uint32_t bundle = first + this->team();
+      auto home = this->home_of(bundle);
+      home.exists = (bundle < this->bundles) & is_below(home.first, own.size, typename Plan::Partial());
+      this->reduce(text, passes, home, bundle, 0, nearest(operands)...);
+    }
+
+    if constexpr (((Operands::staged & out) || ...)) {
+      __syncthreads();
+      (stage<out>(own, operands), ...);
+    }
+  }
+};
+
+}  // namespace sj::detail

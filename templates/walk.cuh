@@ -1,0 +1,275 @@
+#pragma once
+
+#include "operand.cuh"
+#include "passes.cuh"
+#include "team.cuh"
+
+// A thread's way through its cells of a group, once for each pass, and where it keeps them in between.
+
+namespace sj::detail {
+
+enum Keep {
+  in_memory,     // Each pass loads them again.
+  in_shared,     // The first pass that loads them puts them in the thread's own part of shared memory.
+  in_registers,  // There are no more than Unroll.
+};
+
+template <class CellBox, int Unroll, Keep Where>
+struct Way {
+  using Cell = CellBox;
+  static constexpr int unroll = Unroll;
+  static constexpr Keep keep = Where;
+};
+
+enum Role {
+  late,         // Loaded as each cell needs it, since it is near.
+  early,        // Loaded for several cells before any is used.
+  group_input,  // One value a group.
+  group_output,
+};
+
+/// A cell's values in as few registers as hold them.
+template <class Values>
+struct Packed;
+template <class T, int Count>
+struct Packed<Array<T, Count>> {
+  static constexpr int bytes = (Count * sizeof(T) + 3) / 4 * 4;
+  static constexpr int word_bytes = bytes % 16 == 0 ? 16 : bytes % 8 == 0 ? 8 : 4;
+  static constexpr int in_word = word_bytes / sizeof(T);
+  Word<word_bytes> words[bytes / word_bytes];
+
+  template <int... E>
+  static SJ_INLINE Packed of(const Array<T, Count>& values, List<E...>) {
+    Packed packed{};
+    (packed.words[E / in_word].template put<E % in_word * sizeof(T)>(values.at[E]), ...);
+    return packed;
+  }
+  template <int... E>
+  SJ_INLINE Array<T, Count> values(List<E...>) const {
+    return {words[E / in_word].template get<T, E % in_word * sizeof(T)>()...};
+  }
+
+  /// Otherwise the compiler keeps each pass's widened values for the next, in several times the registers.
+  SJ_INLINE void forget_uses() {
+#ifdef __CUDA_ARCH__
+#pragma unroll
+    for (int k = 0; k < bytes / 4 && sizeof(T) < 4; ++k) {
+      asm volatile("" : "+r"(words[4 * k / word_bytes].parts[k % (word_bytes / 4)]));
+    }
+#endif
+  }
+
+  template <int Threads, bool Stores>
+  SJ_INLINE void move(Shared::Address slot) {
+    slot += threadIdx.x % Threads * word_bytes;
+#pragma unroll
+    for (int k = 0; k < bytes / word_bytes; ++k, slot += Threads * word_bytes) {
+      if constexpr (Stores) Shared::store(slot, words[k]);
+      if constexpr (!Stores) words[k] = Shared::load<word_bytes>(slot);
+    }
+  }
+};
+
+/// What the plan says of the operand at place K. Those past its lists, such as coordinates, are always read.
+template <class Plan, int K>
+struct Facts {
+  static constexpr bool is_listed = K < Plan::Roles::size;
+  static constexpr Role role = is_listed ? Role(Plan::Roles::at(K)) : late;
+  /// Bit p is set if pass p reads it.
+  static constexpr uint32_t readers = is_listed ? Plan::Readers::at(K) : ~0u;
+  template <int Pass>
+  static constexpr bool is_read_in = (readers >> Pass & 1) != 0;
+};
+
+/// Gives a walk one operand's values.
+template <class Plan, class Way, int K, class Operand,
+          bool IsPerGroup = (Facts<Plan, K>::role >= group_input)>
+struct Source {
+  using Own = Facts<Plan, K>;
+  using Where = Site<typename Plan::Count, typename Way::Cell>;
+  using Values = decltype(static_cast<const Operand*>(nullptr)->load(Where()));
+  using Elements = Below<Way::Cell::count>;
+  struct Nothing {};
+
+  Operand operand;
+  Either<Own::role == early, Array<Packed<Values>, Way::unroll>, Nothing> held;
+
+  template <class Home>
+  SJ_INLINE Source(const Operand& own, const Home&) : operand(own) {}
+
+  template <int Pass>
+  static constexpr bool is_stashed = Way::keep == in_shared && (Own::readers & ((1u << Pass) - 1)) != 0;
+
+  template <int Pass, int... U>
+  SJ_INLINE void fetch(const Array<Where, Way::unroll>& sites, List<U...>) {
+    if constexpr (Own::role == early &&
+                  (Way::keep == in_registers || (Own::template is_read_in<Pass> && !is_stashed<Pass>))) {
+      const Values values[] = {operand.load(sites.at[U])...};
+      held = {Packed<Values>::of(values[U], Elements())...};
+    }
+  }
+
+  /// The values of the u-th cell that was fetched, which is the thread's cell in that round.
+  template <int Pass>
+  SJ_INLINE Values take(const Where& site, int u, uint32_t round) {
+    if constexpr (!Own::template is_read_in<Pass>) {
+      return {};
+    } else if constexpr (Own::role == late) {
+      return operand.load(site);
+    } else {
+      Packed<Values>& packed = held.at[u];
+      if constexpr (Way::keep == in_shared && (is_stashed<Pass> || (Own::readers >> Pass) > 1)) {
+        const uint32_t slot = round * Plan::stash_bytes + known<Plan::Stash::at(K)>;
+        packed.template move<Plan::threads, !is_stashed<Pass>>(Shared::base() + slot * Plan::threads);
+      }
+      if constexpr (Way::keep == in_registers && Pass > 0) packed.forget_uses();
+      return packed.values(Elements());
+    }
+  }
+
+  SJ_INLINE void store(const Where& site, const Values& values) const { operand.store(site, values); }
+};
+
+/// An operand with one value a group is loaded once, before any thread can have stored it.
+template <class Plan, class Way, int K, class Operand>
+struct Source<Plan, Way, K, Operand, true> {
+  using Cell = typename Way::Cell;
+  using Groups = typename Plan::Groups;
+  using Home = Site<typename Plan::Count, Groups>;
+  using Where = Site<typename Plan::Count, Cell>;
+
+  Operand operand;
+  decltype(operand.load(Home())) values;
+
+  SJ_INLINE Source(const Operand& own, const Home& home) : operand(own), values(own.load(home)) {}
+
+  template <int Pass, class Sites, class Rounds>
+  SJ_INLINE void fetch(const Sites&, Rounds) {}
+
+  template <int Pass>
+  SJ_INLINE auto take(const Where&, int, uint32_t) const {
+    return spread(values, Below<Cell::count>());
+  }
+
+  template <class Values>
+  SJ_INLINE void store(const Where& site, const Values& all) const {
+    if constexpr (Facts<Plan, K>::role == group_output) {
+      if (starts_groups(site, typename Plan::Reduced())) {
+        operand.store(Home{site.first}, firsts(all, Below<Groups::count>()));
+      }
+    }
+  }
+
+  template <class T, int... E>
+  static SJ_INLINE Array<T, Cell::count> spread(const Array<T, Groups::count>& each, List<E...>) {
+    return {each.at[known<Cell::template project<Groups>(E)>]...};
+  }
+  template <class T, int... G>
+  static SJ_INLINE Array<T, Groups::count> firsts(const Array<T, Cell::count>& all, List<G...>) {
+    return {all.at[known<Cell::template join<Groups>(G, 0)>]...};
+  }
+  template <int... Axis>
+  static SJ_INLINE bool starts_groups(const Where& site, Axes<Axis...>) {
+    return (true & ... & (site.first.at[Axis] == 0));
+  }
+};
+
+/// The cells first, first + stride, ... up to `end`, where locate(item) is a cell's site.
+template <class Plan, class OwnWay, class Locate, class... Sources>
+struct Walk : Sources... {
+  using Count = typename Plan::Count;
+  using Cell = typename OwnWay::Cell;
+  using Sites = Array<Site<Count, Cell>, OwnWay::unroll>;
+  using Rounds = Below<OwnWay::unroll>;
+  static constexpr bool is_held = OwnWay::keep == in_registers;
+
+  Locate locate;
+  Count first;
+  Count stride;
+  Count end;
+
+  SJ_INLINE void start() {
+    if constexpr (is_held) fetch<0>(sites_from(first, Rounds()));
+  }
+
+  /// Calls visit(site, values...) for each cell, and pause(rounds so far) after each few.
+  template <int Pass, class Visit, class Pause>
+  SJ_INLINE void for_each_cell(const Visit& visit, const Pause& pause) {
+    if constexpr (is_held) {
+      visit_each<Pass>(sites_from(first, Rounds()), 0, visit, Rounds());
+    } else {
+      Count round = 0;
+#pragma unroll 1
+      for (Count item = first; item < end; item += OwnWay::unroll * stride) {
+        const Sites sites = sites_from(item, Rounds());
+        fetch<Pass>(sites);
+        visit_each<Pass>(sites, uint32_t(round), visit, Rounds());
+        pause(round += OwnWay::unroll);
+      }
+    }
+  }
+
+  template <class... Values>
+  SJ_INLINE void store(const Site<Count, Cell>& site, const Values&... values) const {
+    (Sources::store(site, values), ...);
+  }
+
+  template <int... U>
+  SJ_INLINE Sites sites_from(Count item, List<U...>) const {
+    return {locate(item + U * stride, item + U * stride < end)...};
+  }
+
+  template <int Pass>
+  SJ_INLINE void fetch(const Sites& sites) {
+    (Sources::template fetch<Pass>(sites, Rounds()), ...);
+  }
+
+  template <int Pass, class Visit, int... U>
+  SJ_INLINE void visit_each(const Sites& sites, uint32_t round, const Visit& visit, List<U...>) {
+    const auto visit_one = [&](int u) SJ_INLINE_LAMBDA {
+      if (sites.at[u].exists) visit(sites.at[u], Sources::template take<Pass>(sites.at[u], u, round + u)...);
+    };
+    (visit_one(U), ...);
+  }
+};
+
+/// An operand whose memory is not there.
+template <class Operand>
+struct Absent {
+  Operand operand;
+
+  template <class Where>
+  SJ_INLINE auto load(Where site) const {
+    site.exists = false;
+    return operand.load(site);
+  }
+  template <class Where, class Values>
+  SJ_INLINE void store(const Where&, const Values&) const {}
+};
+
+/// Starts one thread's walks through one bundle.
+template <class Plan>
+struct Walker {
+  using Count = typename Plan::Count;
+
+  Site<Count, typename Plan::Groups> home;
+  Count lane;
+  Count lanes;
+
+  template <class Way, class Locate, int... K, class... Operands>
+  SJ_INLINE auto walk(const Locate& locate, Count items, List<K...>, const Operands&... operands) const {
+    Walk<Plan, Way, Locate, Source<Plan, Way, K, Operands>...> own{
+        {operands, home}..., locate, lane, lanes, items};
+    own.start();
+    return own;
+  }
+
+  /// Where the groups are empty, only the outputs with one value a group have memory.
+  template <class Way, class Locate, int... K, class... Operands>
+  SJ_INLINE auto without_members(const Locate& locate, List<K...> places, const Operands&... operands) const {
+    return walk<Way>(locate, 1, places,
+                     Either<Facts<Plan, K>::role == group_output, Operands, Absent<Operands>>{operands}...);
+  }
+};
+
+}  // namespace sj::detail

@@ -1,0 +1,168 @@
+// Random reductions against a naive loop, through the planner's own choice and through every kind of plan.
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "conformance/buffer.hpp"
+#include "conformance/group_trial.hpp"
+#include "conformance/seeds.hpp"
+#include "plan/bind.hpp"
+#include "plan/broadcast.hpp"
+#include "runtime/kernel_store.hpp"
+#include "scalarjit/scalar_kernel.hpp"
+#include "support/devices.hpp"
+
+namespace scalarjit::test {
+namespace {
+
+/// A trial's buffers on a device, perhaps with one axis dynamic and run short.
+struct GroupRun {
+  GroupRun(const GroupTrial& source, Device device, Dice& dice, bool may_be_dynamic)
+      : trial(source), extents(source.extents) {
+    for (const std::vector<std::byte>& bytes : trial.buffers)
+      pointers.push_back(buffers.emplace_back(device, bytes).data());
+    const int axis = dice.between(0, static_cast<int>(extents.size()) - 1);
+    if (!may_be_dynamic || !dice.one_in(4) || extents[axis] == 1) return;
+    options.dynamic = {{axis, extents[axis]}};
+    extents[axis] =
+        dice.between(1, static_cast<int>(dice.one_in(2) ? extents[axis] : (extents[axis] + 9) / 10));
+    dynamic_extents = {extents[axis]};
+  }
+
+  [[nodiscard]] testing::AssertionResult matches() const {
+    const auto expected = expected_buffers(trial, extents);
+    for (std::size_t k = 0; k < buffers.size(); ++k) {
+      const std::vector<std::byte> actual = buffers[k].bytes();
+      if (actual == expected[k]) continue;
+      const auto byte = std::ranges::mismatch(actual, expected[k]).in1 - actual.begin();
+      return testing::AssertionFailure()
+             << "x" << k << " differs at element " << byte / size_of(trial.layouts[k].dtype)
+             << " with extents " << testing::PrintToString(extents);
+    }
+    return testing::AssertionSuccess();
+  }
+
+  const GroupTrial& trial;
+  std::vector<std::int64_t> extents;
+  std::vector<std::int64_t> dynamic_extents;
+  PrepareOptions options;
+  std::deque<Buffer> buffers;
+  std::vector<void*> pointers;
+};
+
+std::set<std::string> features_of(const ReductionPlan& plan) {
+  const Team& team = plan.team;
+  std::set<std::string> features;
+  const auto note = [&](bool holds, const char* feature) {
+    if (holds) features.insert(feature);
+  };
+  note(team.lanes == 1, "thread");
+  note(team.lanes > 1 && team.lanes <= team.lanes_in_warp(), "lanes");
+  note(team.lanes > team.lanes_in_warp(), "block");
+  note(team.cluster() > 1, "cluster");
+  note(team.splits, "split");
+  note(team.width > 1, "side by side");
+  note(plan.whole.keep == Keep::in_registers, "registers");
+  note(plan.whole.keep == Keep::in_shared, "shared memory");
+  note(plan.whole.keep == Keep::in_memory, "stream");
+  note(plan.tiling.has_value(), "tile");
+  note(plan.group_count() > 1, "bundle");
+  note(plan.ragged_axis >= 0, "leftovers");
+  note(plan.lead >= 0, "peeling");
+  note(plan.overlap_axis >= 0, "overlap");
+  return features;
+}
+
+class ReductionConformance : public OnEachDevice {
+ protected:
+  /// If `programs` is not 0, the trials share that many expressions.
+  static void for_each_trial(int first_seed, int host_count,
+                             const std::function<void(const GroupTrial&, Dice&)>& check, int programs = 0) {
+    const bool on_host = device() == Device::host();
+    for_each_seed(first_seed, on_host ? host_count : 4 * host_count, [&](int k, int seed) {
+      Dice dice(seed);
+      Dice program(k % std::max(programs, 1));
+      const GroupTrial trial = random_group_trial(dice, programs == 0 ? dice : program, 40'000);
+      SCOPED_TRACE("seed " + std::to_string(seed) + ": " + describe(trial));
+      EXPECT_NO_THROW(check(trial, dice));
+    });
+  }
+};
+
+TEST_P(ReductionConformance, EveryWayOfHoldingAGroup) {
+  static constexpr std::array wanted = {"thread",       "lanes",     "block",   "cluster",      "split",
+                                        "side by side", "registers", "stream",  "tile",         "bundle",
+                                        "leftovers",    "peeling",   "overlap", "shared memory"};
+  std::mutex mutex;
+  std::set<std::string> used;
+  for_each_trial(5'000'000, 36, [&](const GroupTrial& trial, Dice& dice) {
+    Backend& backend = backend_for(device());
+    const GroupRun run(trial, device(), dice, true);
+    const Call call = make_call(scan_expression(trial.text, trial.options), trial.layouts, run.options,
+                                {{}, trial.options.reduce_axes});
+    const Problem problem = normalize(call, machine_for(backend.architecture()));
+    const Shortlist<Plan> shortlist = search_plans(problem, {}, Search::wide);
+    // Each feature that some plan has is as likely as any other, and the rare ones twice.
+    std::map<std::string, std::vector<const Plan*>> by_feature;
+    for (const auto& [plan, cost] : shortlist) {
+      for (const std::string& feature : features_of(std::get<ReductionPlan>(plan)))
+        by_feature[feature].push_back(&plan);
+    }
+    std::vector<std::string> features;
+    for (const auto& [feature, plans] : by_feature) {
+      const bool is_rare =
+          feature == "overlap" || feature == "shared memory" || feature == "peeling" || feature == "cluster";
+      features.insert(features.end(), is_rare ? 4 : 1, feature);
+    }
+    const Plan plan = parse_plan(problem, to_string(problem, *dice.pick(by_feature[dice.pick(features)])));
+    const BoundPlan bound = bind_plan(call, problem, plan, dice.one_in(2) ? Form::constant : Form::run_time);
+
+    const Buffer scratch(device(), std::vector<std::byte>(bound.scratch_bytes + 1, std::byte{0xA5}));
+    std::vector<std::byte> parameters(max_parameter_bytes);
+    for (int step = 0; step < bound.steps; ++step) {
+      const Geometry geometry = bind_kernel(bound, run.pointers, {}, run.dynamic_extents, parameters.data(),
+                                            {step, scratch.data()});
+      backend.launch({find_or_load(backend, *bound.spec), geometry, parameters.data()}, {});
+    }
+    EXPECT_TRUE(run.matches()) << to_string(problem, plan);
+    const std::scoped_lock lock(mutex);
+    used.merge(features_of(std::get<ReductionPlan>(plan)));
+  });
+  for (const std::string feature : wanted) {
+    if (feature == "cluster" && machine_for(backend_for(device()).architecture()).cluster_blocks == 1)
+      continue;
+    EXPECT_TRUE(used.contains(feature)) << "no trial used: " << feature;
+  }
+}
+
+TEST_P(ReductionConformance, PreparedOps) {
+  for_each_trial(6'000'000, 6, [](const GroupTrial& trial, Dice& dice) {
+    const GroupRun run(trial, device(), dice, true);
+    KernelOptions options = trial.options;
+    options.batch_invariant = dice.one_in(3);
+    const PreparedOp op = ScalarKernel(trial.text, options).prepare(device(), trial.layouts, run.options);
+    const Buffer workspace(device(), std::vector<std::byte>(op.workspace_size() + 1, std::byte{0xA5}));
+    op.run({run.pointers, {}, run.dynamic_extents, workspace.data()});
+    EXPECT_TRUE(run.matches());
+  });
+}
+
+TEST_P(ReductionConformance, DirectCallsThatShareKernels) {
+  const auto check = [](const GroupTrial& trial, Dice& dice) {
+    const GroupRun run(trial, device(), dice, false);
+    std::vector<TensorView> views;
+    for (std::size_t k = 0; k < run.pointers.size(); ++k)
+      views.push_back({run.pointers[k], trial.layouts[k].dtype, trial.layouts[k].shape, device()});
+    ScalarKernel(trial.text, trial.options)(views);
+    EXPECT_TRUE(run.matches());
+  };
+  for_each_trial(7'000'000, 10, check, 6);
+}
+
+INSTANTIATE_ON_EACH_DEVICE(ReductionConformance);
+
+}  // namespace
+}  // namespace scalarjit::test
