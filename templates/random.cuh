@@ -20,9 +20,8 @@ SJ_INLINE RandomBlock philox(uint64_t key, uint64_t counter, uint32_t counter_hi
   uint32_t low = uint32_t(key), high = uint32_t(key >> 32);
 #pragma unroll
   for (int round = 0; round < 10; ++round, low += 0x9e3779b9u, high += 0xbb67ae85u) {
-    const uint64_t first = uint64_t(x.a) * 0xd2511f53u, second = uint64_t(x.c) * 0xcd9e8d57u;
-    x = {uint32_t(second >> 32) ^ x.b ^ low, uint32_t(second), uint32_t(first >> 32) ^ x.d ^ high,
-         uint32_t(first)};
+    constexpr uint32_t first = 0xd2511f53u, second = 0xcd9e8d57u;
+    x = {__umulhi(x.c, second) ^ x.b ^ low, x.c * second, __umulhi(x.a, first) ^ x.d ^ high, x.a * first};
   }
   return x;
 }

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <numeric>
 #include <optional>
 
 #include "core/fail.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/common/problem.hpp"
 
 namespace scalarjit {
 namespace {
@@ -111,13 +113,40 @@ Call call_of(const Case& item) {
   return make_call(scan_expression(item.expression, item.options), item.operands, {}, domain_of(item));
 }
 
+std::vector<std::size_t> buffer_owners(const Case& item) {
+  std::vector<std::size_t> owners(item.operands.size());
+  std::iota(owners.begin(), owners.end(), 0);
+  const Problem problem = normalize(call_of(item));
+  for (const Problem::Operand& operand : problem.operands) {
+    for (const int slot : operand.strands) owners[slot] = operand.slot;
+  }
+  return owners;
+}
+
+std::vector<Layout> buffer_contents(const Case& item) {
+  const std::vector<std::size_t> owners = buffer_owners(item);
+  std::vector<Layout> contents = item.operands;
+  for (std::size_t k = 0; k < contents.size(); ++k) {
+    StridedShape& shape = contents[k].shape;
+    const std::int64_t strands = std::ranges::count(owners, k);
+    if (strands == 1 || shape.rank() == max_rank) continue;
+    std::vector<std::int64_t> extents(shape.extents().begin(), shape.extents().end());
+    std::vector<std::int64_t> strides(shape.strides().begin(), shape.strides().end());
+    extents.push_back(strands);
+    strides.push_back(1);
+    shape = StridedShape(extents, strides, shape.offset());
+  }
+  return contents;
+}
+
 std::int64_t least_traffic(const Case& item) {
   const Call call = call_of(item);
   const std::vector<OperandKind>& kinds = call.expression->kinds;
   const std::int64_t count = StridedShape::row_major(item.shape).count();
+  const std::vector<Layout> contents = buffer_contents(item);
   std::int64_t total = 0;
   for (std::size_t k = 0; k < kinds.size(); ++k) {
-    std::int64_t bytes = touched_bytes(item.operands[k]);
+    std::int64_t bytes = touched_bytes(contents[k]);
     if (is_raw(kinds[k]) || (count == 0 && !call.operands[k].per_group))
       bytes = std::min(bytes, count * size_of(item.operands[k].dtype));
     if (__builtin_add_overflow(total, kinds[k] == OperandKind::inout ? 2 * bytes : bytes, &total)) {

@@ -40,6 +40,12 @@ Domain domain_of(const Case& item);
 /// The case at its own shape, with kinds inferred and inputs broadcast. Throws if it is not a valid call.
 Call call_of(const Case& item);
 
+/// For each operand, the one whose buffer holds it: itself, or the first of those that it interleaves with.
+std::vector<std::size_t> buffer_owners(const Case& item);
+
+/// For each operand, all the elements in its buffer. There are none if another's holds it.
+std::vector<Layout> buffer_contents(const Case& item);
+
 /// The least traffic in bytes: each distinct input element read once and each output element written once,
 /// along with any gaps under 32 bytes between them.
 std::int64_t least_traffic(const Case& item);

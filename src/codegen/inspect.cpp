@@ -58,8 +58,11 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
     const Problem::Operand& operand = problem.operands[k];
     Inspection::Operand& shown = seen.operands[operand.slot];
     shown.strides = slowest_first(operand.strides);
-    for (std::int64_t& stride : shown.strides) stride /= operand.size;
+    for (std::int64_t& stride : shown.strides) stride /= size_of(operand.dtype);
     shown.access = plan.spec->blueprint.routes[k];
+    if (!operand.strands.empty())
+      shown.access += fmt::format(", x{} together", fmt::join(operand.strands, " and x"));
+    for (const int slot : operand.strands) seen.operands[slot] = shown;
   }
   seen.cell = slowest_first(cells.cell);
   seen.tile = slowest_first(std::visit([](const auto& own) { return own.owned_box(); }, binding.plan));

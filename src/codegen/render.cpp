@@ -84,7 +84,11 @@ class KernelWriter {
     add_object({}, fmt::format("{}<Plan> schedule{{}}", spec.blueprint.runner));
     auto type = spec.blueprint.operand_types.begin();
     for (int slot = 0; slot < std::ssize(spec.dtypes); ++slot) {
-      add_operand(slot, is_raw(expression.kinds[slot]) ? nullptr : &*type++);
+      if (const std::vector<int>* strands = weave_of(slot)) {
+        add_strand(slot, *strands, slot == strands->front() ? &*type++ : nullptr);
+      } else {
+        add_operand(slot, is_raw(expression.kinds[slot]) ? nullptr : &*type++);
+      }
     }
     for (std::size_t k = 0; k < expression.scalars.size(); ++k) {
       parameters += fmt::format("  {} s{};\n", cpp_name_of(carrier_of(expression.scalars[k])), k);
@@ -99,6 +103,11 @@ class KernelWriter {
       arguments_.push_back(name);
       values_.push_back("int64_t " + name);
       objects_.push_back(name);
+    }
+    if (!expression.draws.empty()) {
+      body += fmt::format("  Draws draws[{}];\n", expression.draws.size());
+      signature_.emplace_back("sj::detail::Draws* sj_draws");
+      arguments_.emplace_back("draws");
     }
     parameters += numbers_;
     statement = statement_of(text, listed(signature_), listed(values_), listed(arguments_));
@@ -129,6 +138,28 @@ class KernelWriter {
     arguments_.push_back(fmt::format("{{{}}}", name));
     values_.push_back(fmt::format("{}& {}", type, name));
     objects_.push_back(name);
+  }
+
+  [[nodiscard]] const std::vector<int>* weave_of(int slot) const {
+    const auto& weaves = spec_.blueprint.weaves;
+    const auto found =
+        std::ranges::find_if(weaves, [&](const auto& each) { return std::ranges::count(each, slot) > 0; });
+    return found == weaves.end() ? nullptr : &*found;
+  }
+
+  /// An operand that moves with others. The first of them has the object, whose values hold those of all.
+  void add_strand(int slot, const std::vector<int>& strands, const std::string* object_type) {
+    const std::string_view type = cpp_name_of(spec_.dtypes[slot]);
+    const std::string_view constant = is_written(spec_.expression->kinds[slot]) ? "" : "const ";
+    parameters += fmt::format("  {}{}* x{};\n", constant, type, slot);
+    signature_.push_back(fmt::format("Element<{}{}> x{}", constant, type, slot));
+    arguments_.push_back(
+        fmt::format("{{x{}.at[{}]}}", strands[0], std::ranges::find(strands, slot) - strands.begin()));
+    if (object_type == nullptr) return;
+    add_object({Owner::Kind::operand, slot},
+               fmt::format("{} x{}(p.x{})", *object_type, slot, fmt::join(strands, ", p.x")));
+    values_.push_back(fmt::format("Array<{}, {}>& x{}", type, strands.size(), slot));
+    objects_.push_back(fmt::format("x{}", slot));
   }
 
   /// Declares an object and sets its fields, each to a literal or to a new parameter.

@@ -57,12 +57,12 @@ std::string with_insertions(std::string_view text, const Insertions& insertions)
   return result.append(text.substr(done));
 }
 
-/// The markers of branches go only where the pass has kept the text.
-std::string pass_text(const Expression& expression, const Pass& pass, bool has_branches) {
+/// The markers go only where the pass has kept the text.
+std::string pass_text(const Expression& expression, const Pass& pass, const Insertions& markers) {
   Insertions insertions = pass.insertions;
-  for (const auto& [place, marker] : expression.text_branches) {
+  for (const auto& [place, marker] : markers) {
     const std::size_t byte = place.first - (place.second ? 0 : 1);
-    if (has_branches && pass.text[byte] == expression.text[byte]) insertions[place].insert(0, marker);
+    if (pass.text[byte] == expression.text[byte]) insertions[place].insert(0, marker);
   }
   std::string text = with_insertions(pass.text, insertions);
   return text.erase(text.find_last_not_of(" \n") + 1);
@@ -93,13 +93,13 @@ UserText user_text(const Expression& expression, Span<DType> dtypes) {
     }
     return {"", fmt::format("*x0 = convert<{}>(*x1);", cpp_name_of(dtypes[0]))};
   }
-  UserText text{expression.preamble, expression.text};
-  const bool has_branches = groups_for(expression, dtypes).contains(Vocabulary::narrow);
-  if (has_branches) {
-    text = {with_insertions(text.preamble, expression.preamble_branches),
-            with_insertions(text.statement, expression.text_branches)};
-  }
-  for (const Pass& pass : expression.passes) text.passes.push_back(pass_text(expression, pass, has_branches));
+  const bool widens = groups_for(expression, dtypes).contains(Vocabulary::narrow);
+  Insertions markers = widens ? expression.text_branches : Insertions();
+  for (const auto& [place, marker] : expression.draws) markers[place] += marker;
+  UserText text{
+      widens ? with_insertions(expression.preamble, expression.preamble_branches) : expression.preamble,
+      with_insertions(expression.text, markers)};
+  for (const Pass& pass : expression.passes) text.passes.push_back(pass_text(expression, pass, markers));
   if (!text.preamble.empty())
     text.preamble = fmt::format("#line 1 \"preamble\"\n{}\n\n#line 1 \"statement\"", text.preamble);
   return text;

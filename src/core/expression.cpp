@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/scanner/branches.hpp"
+#include "core/scanner/draws.hpp"
 #include "core/scanner/effects.hpp"
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/helpers.hpp"
@@ -138,6 +139,7 @@ std::shared_ptr<const Expression> scan_expression(std::string_view text, const K
     fail(ErrorCode::invalid_argument, "the expression writes no operand; assign one, as in '*x0 = *x1'");
   }
 
+  expression->draws = scanner::find_draws(readings);
   scanner::Widening widening = scanner::find_widening(readings);
   expression->text_branches = std::move(widening.expression);
   expression->preamble_branches = std::move(widening.preamble);

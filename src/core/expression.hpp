@@ -54,6 +54,8 @@ struct Expression {
   /// The markers for the branches of `?:`, which codegen puts in where there are narrow floats.
   Insertions text_branches;
   Insertions preamble_branches;
+  /// A marker for each call for a random number that may share its work with its neighbours'.
+  Insertions draws;
   /// One for each operand that the text mentions.
   std::vector<SizeNeeded> sizes_needed;
 

@@ -59,6 +59,9 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form) {
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
     origins[operand.slot] = operand.origin;
+    for (int strand = 1; strand < std::ssize(operand.strands); ++strand) {
+      origins[operand.strands[strand]] = operand.origin + std::int64_t{strand} * size_of(operand.dtype);
+    }
     bound.alignment[operand.slot] = alignment_for(operand, cells_of(plan).routes[k]);
   }
 

@@ -105,7 +105,10 @@ TEST_P(Text, AnElementsAddressMayGoToAFunction) {
   ScalarKernel("sincosf(0, &*x0, &*x1)")({sine, cosine});
   EXPECT_EQ(sine.read()[0], 0);
   EXPECT_EQ(cosine.read()[0], 1);
-  EXPECT_ERROR(compile, "only its current element", ScalarKernel("*x0 = ((float*)&*x1)[1]")({sine, cosine}));
+  for (const char* text :
+       {"*x0 = ((float*)&*x1)[1]", "*x0 = (double&)*x1", "*x0 = reinterpret_cast<const float4&>(*x1).w"}) {
+    EXPECT_ERROR(compile, "only its current element", ScalarKernel(text)({sine, cosine})) << text;
+  }
 }
 
 TEST_P(Text, TheScannerAndTheCompilerReadTheSameText) {

@@ -88,9 +88,9 @@ class ProgramWriter {
   /// It has no side effect, and at most multiplies a place by a small number.
   std::string value(int depth = 2) {
     if (depth == 0 || dice_.one_in(3)) {
-      return dice_.one_in(4)
-                 ? fill({"0", "3", "1.5f", "0.3", "i", "s0", "true", "int(sizeof({0}))"}, {place().text})
-                 : place().text;
+      return dice_.one_in(4) ? fill({"0", "3", "1.5f", "0.3", "i", "s0", "true", "int(sizeof({0}))"},
+                                    {dice_.pick(places_).text})
+                             : place().text;
     }
     return fill(
         {"{0} + {1}", "({0}) - ({1})", "({0}) * 3", "({0}) / 2", "-({0})", "({2} ? /*+*/{0} : /*+*/{1})",

@@ -59,6 +59,21 @@ TEST_P(RandomNumbers, DependOnlyOnTheSeedAndThePosition) {
   }
 }
 
+TEST_P(RandomNumbers, AreTheSameInEveryPassOfAReduction) {
+  constexpr std::int64_t rows = 3;
+  constexpr std::int64_t columns = 50001;
+  const Flat<std::uint32_t> out(device(), Draws(rows * columns), DType::u32);
+  ScalarKernel("auto r = random_bits(9, i); *x0 = reduce_max(random_bits(9, i)) - r",
+               {.reduce_axes = {1}})({out.as({rows, columns})});
+  Draws expected(rows * columns);
+  for (std::size_t n = 0; n < expected.size(); ++n) expected[n] = expected_bits(9, n);
+  for (auto row = expected.begin(); row != expected.end(); row += columns) {
+    const std::uint32_t top = *std::max_element(row, row + columns);
+    std::for_each(row, row + columns, [&](std::uint32_t& each) { each = top - each; });
+  }
+  EXPECT_TRUE(out.read() == expected);
+}
+
 TEST_P(RandomNumbers, UniformNeverReachesOne) {
   constexpr std::int64_t rows = 4096;
   const Flat<float> tops(device(), std::vector<float>(rows), DType::f32);

@@ -1,6 +1,8 @@
+#include <bit>
 #include <cmath>
 #include <utility>
 
+#include "conformance/trial.hpp"
 #include "scalarjit/copy.hpp"
 #include "support/expect_error.hpp"
 #include "support/tensors.hpp"
@@ -79,6 +81,48 @@ TEST_P(SmallTypes, APairIsCopiedOnlyAsItself) {
   EXPECT_ERROR(type, "x2->low()", copy_(Flat(device(), Ints(6)), from));
   EXPECT_ERROR(type, "8, which i4x2 cannot hold",
                ScalarKernel("*x0 = s0", {.scalars = {DType::i4x2}})({to}, {8}));
+}
+
+TEST_P(SmallTypes, OneExpressionQuantisesToMxfp4AsTheSpecificationDoes) {
+  constexpr std::int64_t blocks = 5003;
+  // Each block has magnitudes around its own exponent, from subnormal to the largest. The first is all zeros.
+  std::vector<std::uint16_t> bits(32 * blocks);
+  Dice dice(1);
+  for (std::int64_t k = 32; k < std::ssize(bits); ++k) {
+    const int exponent = std::max(static_cast<int>(k / 32 % 255) - dice.between(0, 5), 0);
+    bits[k] = static_cast<std::uint16_t>(0x8000 * dice.between(0, 1) + 0x80 * exponent);
+    bits[k] += dice.between(0, 127);
+  }
+  const Flat<std::uint16_t> values(device(), bits, DType::bf16);
+  const Flat<std::uint8_t> codes(device(), Codes(16 * blocks), DType::f4e2m1x2);
+  const Flat<std::uint8_t> scales(device(), Codes(blocks), DType::f8e8m0);
+  const ScalarKernel quantize(R"(
+      float top = reduce_max(maximum(fabs(*x2), fabs(*x3)));
+      f8e8m0 scale = bit_cast<float>(bit_cast<int>(top) & 0x7f800000) / 4;
+      float inverse = 1 / scale;
+      *x0 = {*x2 * inverse, *x3 * inverse};
+      *x1 = scale;)",
+                              {.reduce_axes = {1}});
+  quantize({codes.as({blocks, 16}), scales.as({blocks, 1}), values.as({{blocks, 16}, {32, 2}, 0}),
+            values.as({{blocks, 16}, {32, 2}, 1})});
+
+  Codes expected_codes(16 * blocks);
+  Codes expected_scales(blocks);
+  const auto value_at = [&](std::int64_t k) {
+    return double{std::bit_cast<float>(std::uint32_t{bits[k]} << 16U)};
+  };
+  for (std::int64_t block = 0; block < blocks; ++block) {
+    double top = 0;
+    for (int k = 0; k < 32; ++k) top = std::max(top, std::fabs(value_at(32 * block + k)));
+    // The largest power of two up to `top`, over the largest one that an element can hold.
+    while (e8m0_value(expected_scales[block] + 1U) * 4 <= top) ++expected_scales[block];
+    for (std::int64_t k = 32 * block; k < 32 * (block + 1); ++k) {
+      expected_codes[k / 2] +=
+          e2m1_code(value_at(k) / e8m0_value(expected_scales[block])) * (k % 2 == 0 ? 1 : 16);
+    }
+  }
+  EXPECT_TRUE(scales.read() == expected_scales);
+  EXPECT_TRUE(codes.read() == expected_codes);
 }
 
 INSTANTIATE_ON_EACH_DEVICE(SmallTypes);

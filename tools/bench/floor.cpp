@@ -81,9 +81,11 @@ double burst_traffic(const Layout& layout, OperandKind kind) {
 std::int64_t floor_bytes(const Case& item) {
   const std::vector<OperandKind> kinds = call_of(item).expression->kinds;
   const std::int64_t count = StridedShape::row_major(item.shape).count();
+  const std::vector<Layout> contents = buffer_contents(item);
   double total = 0;
   for (std::size_t k = 0; k < kinds.size() && count > 0; ++k) {
-    const Layout& layout = item.operands[k];
+    const Layout& layout = contents[k];
+    if (layout.shape.count() == 0) continue;
     // Where the expression picks the places, it is taken to pick dense ones.
     total += is_raw(kinds[k])
                  ? static_cast<double>(std::min(count, layout.shape.count()) * size_of(layout.dtype))

@@ -49,6 +49,7 @@ Case reference_case(const Case& item) {
   reference.prepare.alignment = useful_alignment;
 
   // The statement becomes a function whose parameters have the names that it expects.
+  const std::vector<std::size_t> owners = buffer_owners(item);
   std::vector<std::string> types;
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
@@ -62,7 +63,7 @@ Case reference_case(const Case& item) {
     const DType dtype = moves_bits(call) ? bits_type(call.operands[k].dtype) : call.operands[k].dtype;
     reference.options.kinds.push_back(is_written(kind) ? OperandKind::raw_out : OperandKind::raw);
     reference.operands.push_back({dtype, {buffer_elements(item.operands[k])}});
-    pass(fmt::format("x{}", k), address_text(k, call.operands[k].shape, is_raw(kind)));
+    pass(fmt::format("x{}", k), address_text(owners[k], call.operands[k].shape, is_raw(kind)));
   }
   for (std::size_t k = 0; k < item.scalars.size(); ++k) pass(fmt::format("s{}", k), fmt::format("s{}", k));
   pass("i", "i");

@@ -44,6 +44,7 @@ void Workbench::set_up(const Case& item, const CaseKernel& reference, std::size_
   std::size_t end = arena_page;
   const auto take = [&](std::size_t bytes) { return std::exchange(end, end + bytes); };
   regions_.clear();
+  owners_ = buffer_owners(item);
   for (std::size_t k = 0; k < item.operands.size(); ++k) {
     const Layout& layout = item.operands[k];
     Region& region = regions_.emplace_back();
@@ -72,7 +73,7 @@ void Workbench::set_up(const Case& item, const CaseKernel& reference, std::size_
 std::vector<void*> Workbench::buffers() const {
   std::vector<void*> pointers;
   pointers.reserve(regions_.size());
-  for (const Region& region : regions_) pointers.push_back(arena_ + region.start + arena_page);
+  for (const std::size_t owner : owners_) pointers.push_back(arena_ + regions_[owner].start + arena_page);
   return pointers;
 }
 

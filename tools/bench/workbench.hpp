@@ -62,6 +62,7 @@ class Workbench {
   std::byte* arena_ = nullptr;
   std::size_t capacity_ = 0;
   std::vector<Region> regions_;
+  std::vector<std::size_t> owners_;
   std::size_t scratch_ = 0;
   std::size_t memcpy_bytes_ = 0;
 };

@@ -32,12 +32,12 @@ int size_of_word(std::string_view word) {
   return size == 0 ? unknown_size : size * std::max(lanes, 1);
 }
 
-/// For a pointer type such as `const unsigned char*`.
+/// For a pointer or reference type such as `const unsigned char*`.
 int pointee_size(const Tokens& tokens, Phrase type) {
   int size = unknown_size;
   for (int at = type.first; at <= type.last; ++at) {
     const Token& word = tokens[at];
-    if (word.is("*")) return size;
+    if (word.is_any({"*", "&"})) return size;
     if (!word.is_name()) break;
     if (!word.is_any({"const", "volatile"}) && (!word.is("int") || size == unknown_size))
       size = size_of_word(word.text);
@@ -106,6 +106,17 @@ class AddressTracker {
     if (use.kind == Use::Kind::address)
       steps_.push_back({{use.phrase.first - 1, use.phrase.last}, size, true});
     for (const Declaration* alias : use.aliases) follow_name(*alias, size, false);
+    check_reference_cast(use.phrase);
+  }
+
+  /// `(float4&)*x1` and its like reach as many bytes as their type has.
+  void check_reference_cast(Phrase element) {
+    const int left = element.first - 1;
+    const int callee = tokens_[left].is("(") ? callee_of(tokens_, left) : nowhere;
+    const Phrase type = tokens_[callee].is("reinterpret_cast") ? Phrase{callee + 2, left - 2}
+                        : tokens_[left].is(")")                ? Phrase{tokens_[left].partner + 1, left - 1}
+                                                               : Phrase{};
+    if (tokens_[type.last].is("&")) need_bytes(type.first, std::max(pointee_size(tokens_, type), 0));
   }
 
   void follow_name(const Declaration& declaration, int size, bool is_pointer) {

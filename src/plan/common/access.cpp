@@ -63,7 +63,7 @@ Access choose_access(const Problem& problem, const Problem::Operand& operand, co
   const CellStarts starts = cell_starts(problem, operand, cells);
   // A tile checks no bounds outside shared memory, and leaves out the missing runs of a ragged cell.
   const bool is_masked = cells.edge == Edge::masked && rows == nullptr;
-  const bool may_stray = !operand.writes && !is_masked;
+  const bool may_stray = !operand.writes && !is_masked && operand.strands.empty();
   const auto may_join = [&](int axis) {
     if (is_masked) return !has(cells.ragged, axis);
     return rows == nullptr || !has(rows->across, axis);
@@ -72,7 +72,7 @@ Access choose_access(const Problem& problem, const Problem::Operand& operand, co
     return product_of(cell) / product_of(access.run) * (access.words() + (access.shifted ? 1 : 0));
   };
 
-  Access access{Sizes(cell.size(), 1), Sizes(cell.size(), 0), operand.size, false,
+  Access access{Sizes(cell.size(), 1), Sizes(cell.size(), 0), size_of(operand.dtype), false,
                 starts.crossing,       operand.size};
   for (std::size_t axis = 0; axis < cell.size(); ++axis) {
     if (operand.strides[axis] == 0) access.run[axis] = cell[axis];

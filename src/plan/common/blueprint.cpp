@@ -28,9 +28,11 @@ Blueprint blueprint_of(const Problem& problem, const Cells& cells) {
   blueprint.add_type("LaneOrder", instance("Axes", cells.lane_order));
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     blueprint.operand_types.push_back(operand_type(problem.operands[k], cells.routes[k]));
-    blueprint.routes.push_back(describe(cells.routes[k], problem.operands[k].size));
+    blueprint.routes.push_back(describe(cells.routes[k], size_of(problem.operands[k].dtype)));
+    if (!problem.operands[k].strands.empty()) blueprint.weaves.push_back(problem.operands[k].strands);
     blueprint.has_barriers |= cells.routes[k].rows.has_value();
   }
+  if (!blueprint.weaves.empty()) blueprint.templates.push_back(embedded::woven);
   return blueprint;
 }
 
@@ -44,7 +46,11 @@ void add_tiling(const Problem& problem, const Tiling& tiling, Blueprint& bluepri
 }
 
 std::string operand_type(const Problem::Operand& operand, const Route& route, std::string_view plan) {
-  const Access& access = route.access;
+  Access access = route.access;
+  if (!operand.strands.empty()) {
+    access.run.insert(access.run.begin(), std::ssize(operand.strands));
+    access.steps.insert(access.steps.begin(), size_of(operand.dtype));
+  }
   const std::string run = instance("Box", access.run) + ", " + instance("List", access.steps);
   std::string how =
       access.shifted ? fmt::format("Shifted<{}>", run) : fmt::format("Aligned<{}, {}>", access.word, run);
@@ -55,6 +61,10 @@ std::string operand_type(const Problem::Operand& operand, const Route& route, st
                        instance("Axes", route.rows->across), route.rows->alignment, route.rows->fetch_bytes);
   }
   const std::string_view use = !operand.writes ? "in" : operand.reads ? "inout" : "out";
+  if (!operand.strands.empty()) {
+    return fmt::format("Woven<{}, {}, {}, {}, {}>", plan, cpp_name_of(operand.dtype), operand.strands.size(),
+                       use, how);
+  }
   return fmt::format("{}<{}, {}, {}, {}>", route.rows ? "Staged" : "Tensor", plan, cpp_name_of(operand.dtype),
                      use, how);
 }

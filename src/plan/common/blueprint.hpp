@@ -23,6 +23,8 @@ struct Blueprint {
   /// For each of the problem's operands, its type in the kernel and its route in words.
   std::vector<std::string> operand_types;
   std::vector<std::string> routes;
+  /// The slots of each set of operands that move as one. Only the first of a set has a type and a route.
+  std::vector<std::vector<int>> weaves;
 
   int threads = 0;
   bool has_barriers = false;

@@ -6,6 +6,7 @@
 
 #include "plan/common/problem.hpp"
 #include "plan/common/traffic.hpp"
+#include "plan/common/weaves.hpp"
 #include "plan/groups.hpp"
 
 namespace scalarjit {
@@ -186,6 +187,7 @@ Problem normalize(const Call& call, const Machine& machine) {
   }
   if (problem.axes.empty()) add_axis(problem, -1, false);
   for (Problem::Operand& operand : problem.operands) lay_out(call, problem, operand);
+  weave_operands(problem);
   problem.traffic = box_traffic(problem, problem.extents);
   return problem;
 }

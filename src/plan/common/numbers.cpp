@@ -87,10 +87,13 @@ void NumberLister::put_index(int index) {
     if (is_flipped(axis)) origin += (extents[axis] - 1) * index_stride(problem(), index, axis, extents);
   }
   const Owner owner{Owner::Kind::index, index};
-  put(owner, "origin", NumberType::i64, {origin, varies});
+  put(owner, "origin", NumberType::i64, {origin, varies && (index != flat_index || problem().flipped != 0)});
   put_each(owner, "strides", NumberType::i64, [&](int axis) {
     const int caller_axis = problem().axes[axis].caller_axis;
     if (caller_axis < 0) return Number{0, varies};
+    // Seeing that neighbours count up by one lets the compiler share their work, as for random numbers.
+    if (index == flat_index && caller_axis + 1 == std::ssize(extents) && !is_flipped(caller_axis))
+      return literal(1);
     return Number{index_stride(problem(), index, caller_axis, extents) * (is_flipped(caller_axis) ? -1 : 1),
                   varies};
   });

@@ -1,0 +1,39 @@
+#include "core/scanner/draws.hpp"
+
+#include <fmt/format.h>
+
+#include "core/kernel_source.hpp"
+#include "core/scanner/grammar.hpp"
+#include "core/scanner/words.hpp"
+
+namespace scalarjit::scanner {
+namespace {
+
+/// Whether the bracket may start the body of a lambda or a class, or a lambda's parameters.
+bool may_leave_statement(const Tokens& tokens, int open) {
+  if (tokens[open].is("(")) return tokens[open - 1].is("]");
+  return tokens[open].is("{") && !tokens[open - 1].is_any({";", "{", "}", "=", "else", "do"}) &&
+         !ends_condition(tokens, open - 1);
+}
+
+}  // namespace
+
+Insertions find_draws(const Readings& readings) {
+  Insertions draws;
+  const Program& program = readings.programs[0];
+  const Tokens& tokens = program.tokens;
+  if (readings.programs.size() > 1 || program.has_unread_text) return draws;
+  for (int at = program.start; at < tokens.size(); ++at) {
+    const Token& token = tokens[at];
+    const Word* word = token.is_name() && !token.is_from_macro() ? find_word(token.text) : nullptr;
+    const bool is_call = word != nullptr && word->group == Vocabulary::random &&
+                         tokens[at + 1].is_any({"(", "<"}) && !tokens[at - 1].is_any({".", "->", "::"}) &&
+                         program.declarations_named(token.text).empty();
+    if (is_call && !tokens.is_inside(at, [&](int open) { return may_leave_statement(tokens, open); })) {
+      draws.insert({{token.offset, true}, fmt::format("{}{}].", draws_marker, draws.size())});
+    }
+  }
+  return draws;
+}
+
+}  // namespace scalarjit::scanner

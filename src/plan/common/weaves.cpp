@@ -1,0 +1,52 @@
+#include "plan/common/weaves.hpp"
+
+#include <cstdlib>
+
+#include "plan/common/traffic.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// Enough for the nibbles of a 32-bit word. A cell of longer or more strands would crowd the registers.
+constexpr std::int64_t max_strands = 8;
+constexpr std::int64_t max_woven_bytes = 32;
+
+/// The slots of the operands that fill the gaps after `first`'s elements, with its own before them, or none.
+std::vector<int> strands_from(const Problem& problem, const Problem::Operand& first) {
+  const std::int64_t period = std::abs(first.strides[0]);
+  const bool has_room = period > first.size && period <= std::min(max_strands * first.size, max_woven_bytes);
+  if (!has_room || first.order[0] != 0 || !first.strands.empty()) return {};
+
+  std::vector<int> strands;
+  for (std::int64_t origin = first.origin; origin < first.origin + period; origin += first.size) {
+    const auto next = std::ranges::find_if(problem.operands, [&](const Problem::Operand& other) {
+      return other.origin == origin && other.strides == first.strides && other.dtype == first.dtype &&
+             other.reads == first.reads && other.writes == first.writes && other.strands.empty();
+    });
+    if (next == problem.operands.end()) return {};
+    strands.push_back(next->slot);
+  }
+  return strands[0] == first.slot ? strands : std::vector<int>();
+}
+
+}  // namespace
+
+void weave_operands(Problem& problem) {
+  if (problem.reduces) return;
+  for (auto first = problem.operands.begin(); first != problem.operands.end();) {
+    const std::vector<int> strands = strands_from(problem, *first);
+    if (strands.empty()) {
+      ++first;
+      continue;
+    }
+    first->strands = strands;
+    first->size *= static_cast<int>(strands.size());
+    first->bytes = box_bytes(*first, problem.extents);
+    std::erase_if(problem.operands, [&](const Problem::Operand& other) {
+      return std::find(strands.begin() + 1, strands.end(), other.slot) != strands.end();
+    });
+    first = problem.operands.begin();
+  }
+}
+
+}  // namespace scalarjit
