@@ -79,7 +79,7 @@ class WorkerPool {
 
   /// A child of fork must not talk to its parent's workers, and has none of the threads that were waiting.
   void start_anew() {
-    if (mutex_.try_lock()) idle_.clear();
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) idle_.clear();
     std::construct_at(this);
   }
 

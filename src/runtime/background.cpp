@@ -1,6 +1,7 @@
 #include "runtime/background.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <condition_variable>
@@ -49,6 +50,13 @@ class BackgroundJobs {
     changed_.wait(lock, [&] { return threads_ == 0 && pauses_ == 0; });
   }
 
+  void close() {
+    std::unique_lock lock(mutex_);
+    is_closed_ = true;
+    waiting_.clear();
+    changed_.wait(lock, [&] { return threads_ == 0; });
+  }
+
  private:
   /// The mutex must be held.
   void start_thread() {
@@ -84,13 +92,6 @@ class BackgroundJobs {
     changed_.notify_all();
   }
 
-  void close() {
-    std::unique_lock lock(mutex_);
-    is_closed_ = true;
-    waiting_.clear();
-    changed_.wait(lock, [&] { return threads_ == 0; });
-  }
-
   /// A running job holds locks that nobody would release in a child. This returns with the mutex held.
   void pause() {
     std::unique_lock lock(mutex_);
@@ -122,11 +123,28 @@ class BackgroundJobs {
   bool is_closed_ = false;
 };
 
+/// A job may load NVRTC, whose static objects would then be destroyed before our exit handler runs. The
+/// objects of the thread that calls exit go before all of those, and that is nearly always the main thread.
+struct MainThreadExit {
+  ~MainThreadExit() { immortal<BackgroundJobs>().close(); }
+};
+
+bool watch_main_thread() {
+  if (gettid() != getpid()) return false;
+  static thread_local const MainThreadExit watcher;
+  return true;
+}
+
+[[maybe_unused]] const bool is_main_thread_watched = watch_main_thread();
+
 }  // namespace
 
 bool has_background_room() { return immortal<BackgroundJobs>().has_room(); }
 
-void run_in_background(std::function<void()> job) { immortal<BackgroundJobs>().add(std::move(job)); }
+void run_in_background(std::function<void()> job) {
+  watch_main_thread();
+  immortal<BackgroundJobs>().add(std::move(job));
+}
 
 void wait_for_compiles() { immortal<BackgroundJobs>().wait(); }
 

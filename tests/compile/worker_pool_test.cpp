@@ -1,5 +1,6 @@
 #include "compile/worker_pool.hpp"
 
+#include <fmt/core.h>
 #include <poll.h>
 
 #include <atomic>

@@ -1,5 +1,6 @@
 #include "runtime/background.hpp"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <atomic>
@@ -253,6 +254,31 @@ TEST(BackgroundCompiles, LeaveCtrlCToTheProgramsOwnThread) {
 }
 
 using BackgroundOnGpu = test::OnGpu;
+
+TEST_F(BackgroundOnGpu, BorrowedPlansAreRightForOddShapes) {
+  const BackgroundSettings scope;
+  const ScalarKernel kernel("*x0 = *x1");
+  constexpr std::int64_t most = 1 << 19;
+  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): a failure must repeat.
+  std::vector<std::uint16_t> values(most);
+  for (std::uint16_t& value : values) value = static_cast<std::uint16_t>(random());
+  const std::vector<std::uint16_t> blank(most, 7);
+  const Flat source(Device::cuda(), values, DType::u16);
+  const Flat target(Device::cuda(), blank, DType::u16);
+  for (int call = 0; call < 120; ++call) {
+    // Odd extents are all alike, whether they are shorter than a tile or much longer.
+    const auto rows = static_cast<std::int64_t>(17 + random() % (call % 2 == 0 ? 2000 : 100)) | 1;
+    const auto columns = static_cast<std::int64_t>((most / 4 + random() % (most / 2)) / rows) | 1;
+    const StridedShape to{rows, columns};
+    const StridedShape from = call % 3 == 0 ? StridedShape({rows, columns}, {columns + 2, 1}, 1)
+                                            : StridedShape({rows, columns}, {1, rows});
+    target.write(blank);
+    kernel({target.as(to), source.as(from)});
+    ASSERT_TRUE(target.read() == test::after_copy(blank, to, values, from)) << to_string(from);
+    if (call < 6) wait_for_compiles();
+  }
+  wait_for_compiles();
+}
 
 TEST_F(BackgroundOnGpu, LoadsDuringAnotherThreadsCapture) {
   const BackgroundSettings scope;
