@@ -122,24 +122,103 @@ void draw_operation(CaseDice& dice, int inputs, Case& item) {
   return dice.percent(50) ? choose("add", "*x0 = *x1 + *x2;") : choose("mul", "*x0 = *x1 * *x2;");
 }
 
-/// Gives nothing if a buffer turns out too large.
-std::optional<Case> draw_case(CaseDice& dice) {
-  Case item;
+/// A text that reduces, as its operands' kinds with a letter each: f for an output of the full shape, g for
+/// one with a value a group, p for one with a position a group, and i for an input.
+struct RandomReduction {
+  std::string_view op;
+  std::string_view operands;
+  bool needs_floats;
+  std::string_view expression;
+};
+
+constexpr auto random_reductions = std::to_array<RandomReduction>({
+    {"sum", "gi", false, "*x0 = reduce_sum(*x1);"},
+    {"sum", "gi", false, "*x0 = reduce_sum(*x1);"},
+    {"max", "gi", false, "*x0 = reduce_max(*x1);"},
+    {"argmax", "pi", false, "*x0 = reduce_argmax(*x1);"},
+    {"dot", "gii", true, "*x0 = reduce_sum(*x1 * *x2);"},
+    {"mean_var", "ggi", true, "*x0 = reduce_mean(*x2); *x1 = reduce_var(*x2);"},
+    {"logsumexp", "gi", true, "*x0 = reduce_logsumexp(*x1);"},
+    {"softmax", "fi", true, "float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e);"},
+    {"rms_norm", "fii", true, "*x0 = *x1 * rsqrt(reduce_mean(*x1 * *x1) + 1e-6f) * *x2;"},
+    {"standardize", "fi", true,
+     "float d = *x1 - reduce_mean(*x1); *x0 = d * rsqrt(reduce_mean(d * d) + 1e-5f);"},
+});
+
+constexpr LayoutOdds reduced_input_odds = {40, 20, 5, 10, 0};
+constexpr LayoutOdds group_output_odds = {0, 0, 0, 0, 0};
+
+/// How to lay out an operand for any shape of the case.
+struct RandomOperand {
+  DType dtype;
+  CaseDice view;
+  const LayoutOdds* odds;
+};
+
+std::vector<RandomOperand> draw_elementwise(CaseDice& dice, Case& item) {
   const int inputs = dice.percent(50) ? 1 : dice.percent(60) ? 2 : 3;
   draw_operation(dice, inputs, item);
   item.options.kinds.assign(inputs + 1, OperandKind::in);
   item.options.kinds[0] = OperandKind::out;
   item.shape = draw_extents(dice, dice.between(2, 8));
-  const std::vector<DType> dtypes = draw_dtypes(dice, inputs);
-  std::vector<CaseDice> views;
-  for (int k = 0; k <= inputs; ++k) views.push_back(dice.fork());
+  std::vector<RandomOperand> operands;
+  for (const DType dtype : draw_dtypes(dice, inputs)) {
+    const std::size_t k = operands.size();
+    operands.push_back({dtype, dice.fork(),
+                        k == 0   ? &output_odds
+                        : k == 1 ? &first_input_odds
+                                 : &other_input_odds});
+  }
+  return operands;
+}
+
+std::vector<RandomOperand> draw_reduction(CaseDice& dice, Case& item) {
+  constexpr std::array floats = {DType::f16, DType::bf16, DType::f32};
+  const RandomReduction& reduction = random_reductions[dice.between(0, random_reductions.size() - 1)];
+  item.op = reduction.op;
+  item.expression = reduction.expression;
+  item.options.fast_math = item.op == "softmax" || item.op == "logsumexp";
+  const int rank = dice.between(2, 5);
+  item.shape = draw_extents(dice, rank);
+  const int sure = dice.percent(40) ? rank - 1 : dice.between(0, rank - 1);
+  for (int axis = 0; axis < rank; ++axis) {
+    if (axis == sure || dice.percent(20)) item.options.reduce_axes.push_back(axis);
+  }
+  const DType dtype = reduction.needs_floats ? floats[dice.between(0, floats.size() - 1)] : draw_dtype(dice);
+  // The output of a long sum needs the range.
+  const DType total = item.op == "max" || dtype == DType::f64 ? dtype
+                      : is_whole_number(dtype)                ? DType::i64
+                                                              : DType::f32;
+  std::vector<RandomOperand> operands;
+  for (const char letter : reduction.operands) {
+    const bool is_first = item.options.kinds.empty() || item.options.kinds.back() == OperandKind::out;
+    item.options.kinds.push_back(letter == 'i' ? OperandKind::in : OperandKind::out);
+    operands.push_back({letter == 'p'   ? DType::i64
+                        : letter == 'g' ? total
+                                        : dtype,
+                        dice.fork(),
+                        letter == 'f'   ? &output_odds
+                        : letter != 'i' ? &group_output_odds
+                        : is_first      ? &reduced_input_odds
+                                        : &other_input_odds});
+  }
+  return operands;
+}
+
+/// Gives nothing if a buffer turns out too large.
+std::optional<Case> draw_case(CaseDice& dice, bool reduces) {
+  Case item;
+  const std::vector<RandomOperand> operands =
+      reduces ? draw_reduction(dice, item) : draw_elementwise(dice, item);
 
   // Grow the axes, the long ones mostly, until there is enough traffic. An even extent keeps its low zeros.
   while (true) {
     item.operands.clear();
-    for (int k = 0; k <= inputs; ++k) {
-      const LayoutOdds& odds = k == 0 ? output_odds : k == 1 ? first_input_odds : other_input_odds;
-      item.operands.push_back({dtypes[k], draw_view(views[k], item.shape, odds)});
+    for (const auto& [dtype, view, odds] : operands) {
+      std::vector<std::int64_t> extents = item.shape;
+      for (const int axis : item.options.reduce_axes)
+        extents[axis] = odds == &group_output_odds ? 1 : extents[axis];
+      item.operands.push_back({dtype, draw_view(view, extents, *odds)});
     }
     item.bytes = least_traffic(item);
     if (item.bytes >= least_random_traffic) break;
@@ -157,13 +236,13 @@ std::optional<Case> draw_case(CaseDice& dice) {
 
 }  // namespace
 
-std::vector<Case> random_cases(int count, std::uint32_t seed) {
+std::vector<Case> random_cases(int count, std::uint32_t seed, bool reduces) {
   std::vector<Case> cases;
   for (int index = 0; index < count; ++index) {
     CaseDice dice(std::uint64_t{seed} << 32U | static_cast<std::uint32_t>(index));
     std::optional<Case> item;
-    while (!item) item = draw_case(dice);
-    item->name = fmt::format("random_{}_{:03}", seed, index);
+    while (!item) item = draw_case(dice, reduces);
+    item->name = fmt::format("random_{}{}_{:03}", reduces ? "reduction_" : "", seed, index);
     item->family = "random";
     cases.push_back(*item);
   }

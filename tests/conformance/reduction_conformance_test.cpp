@@ -98,7 +98,7 @@ TEST_P(ReductionConformance, EveryWayOfHoldingAGroup) {
                                         "leftovers",    "peeling",   "overlap", "shared memory"};
   std::mutex mutex;
   std::set<std::string> used;
-  for_each_trial(5'000'000, 36, [&](const GroupTrial& trial, Dice& dice) {
+  for_each_trial(5'000'000, 30, [&](const GroupTrial& trial, Dice& dice) {
     Backend& backend = backend_for(device());
     const GroupRun run(trial, device(), dice, true);
     const Call call = make_call(scan_expression(trial.text, trial.options), trial.layouts, run.options,

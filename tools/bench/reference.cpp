@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "bench/wide_reference.hpp"
 #include "core/dtype.hpp"
 
 namespace scalarjit {
@@ -39,6 +40,7 @@ bool moves_bits(const Call& call) {
 }
 
 Case reference_case(const Case& item) {
+  if (!item.options.reduce_axes.empty()) return wide_reference_case(item);
   const Call call = call_of(item);
   const StridedShape flat = StridedShape::row_major(item.shape);
   Case reference;

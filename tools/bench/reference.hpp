@@ -9,7 +9,7 @@ Tuning naive_tuning();
 
 /// A case that computes the same results from the same buffers without the planner's help. Every operand is
 /// raw, and each thread works out its own addresses from the flat index. One more operand at the end gives
-/// the count, and may point at any byte.
+/// the count, and may point at any byte. For a case that reduces, it is wide_reference_case().
 Case reference_case(const Case& item);
 
 /// The elements of a buffer that holds the layout.

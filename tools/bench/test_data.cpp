@@ -26,6 +26,24 @@ for (uint64_t shift = 0; found != expected && shift < 64; shift += s0) {
   if (a != b && ((a & magnitude) <= s1 || (b & magnitude) <= s1)) x2[0] = i + 1;
 })";
 
+// The ranges hold keys, which are in the order of the values, with all NaNs last. s0 is the bits of an
+// element, s1 its sign bit, and s2 a float's largest magnitude. s3 is -2 to set the ranges, -1 to widen them,
+// or the slack.
+constexpr std::string_view ranges_expression = R"(
+const uint64_t element = ~0ULL >> (64 - s0);
+const int task = int(s3);
+uint64_t lows = 0, highs = 0;
+for (uint64_t shift = 0; shift < 64; shift += s0) {
+  const uint64_t bits = (*x2 >> shift) & element, magnitude = bits & ~s1;
+  const uint64_t key = s2 == 0 ? bits ^ s1 : magnitude > s2 ? element : bits == magnitude ? s1 + magnitude : s1 - magnitude;
+  const uint64_t low = task == -2 ? key : (*x0 >> shift) & element, high = task == -2 ? key : (*x1 >> shift) & element;
+  if (task >= 0 && (key < low ? low - key : key > high ? key - high : 0) > uint64_t(task)) x3[0] = i + 1;
+  lows |= (task < 0 ? min(low, key) : low) << shift;
+  highs |= (task < 0 ? max(high, key) : high) << shift;
+}
+*x0 = lows;
+*x1 = highs;)";
+
 /// For buffers of any length up to 256 GiB. A raw operand is one word.
 Case case_on_words(std::string_view name, std::string_view expression, int scalars,
                    const std::vector<OperandKind>& kinds) {
@@ -105,11 +123,15 @@ DataPattern data_pattern(const Call& call, std::size_t operand) {
 std::vector<Case> word_cases() {
   return {case_on_words("fill", fill_expression, 3, {OperandKind::out}),
           case_on_words("compare", compare_expression, 2,
-                        {OperandKind::in, OperandKind::in, OperandKind::raw_out})};
+                        {OperandKind::in, OperandKind::in, OperandKind::raw_out}),
+          case_on_words("ranges", ranges_expression, 4,
+                        {OperandKind::inout, OperandKind::inout, OperandKind::in, OperandKind::raw_out})};
 }
 
 WordKernels::WordKernels(Device device)
-    : fill_(prepare_on_words(device, word_cases()[0])), compare_(prepare_on_words(device, word_cases()[1])) {}
+    : fill_(prepare_on_words(device, word_cases()[0])),
+      compare_(prepare_on_words(device, word_cases()[1])),
+      ranges_(prepare_on_words(device, word_cases()[2])) {}
 
 void WordKernels::fill(void* words, std::size_t bytes, DataPattern pattern, std::uint64_t seed,
                        Stream stream) const {
@@ -125,6 +147,28 @@ void WordKernels::compare(void* found, void* expected, std::size_t bytes, std::o
   compare_.run(
       {{found, expected, result}, {bits, low_bits(bits - 1) - nans}, static_cast<std::int64_t>(bytes / 8)},
       stream);
+}
+
+void WordKernels::widen(const Ranges& ranges, void* values, bool is_first, Stream stream) const {
+  // The result goes unused, so any word that is no other operand's will do.
+  run_on_ranges(ranges, values, is_first ? -2 : -1, static_cast<std::byte*>(values) - 32, stream);
+}
+
+void WordKernels::compare(void* found, const Ranges& ranges, int slack, void* result, Stream stream) const {
+  run_on_ranges(ranges, found, float_format(ranges.dtype) ? slack : 0, result, stream);
+}
+
+void WordKernels::run_on_ranges(const Ranges& ranges, void* values, int task, void* result,
+                                Stream stream) const {
+  const std::optional<FloatFormat> format = float_format(ranges.dtype);
+  const int bits = format ? format->bits : 8 * size_of(ranges.dtype);
+  const std::uint64_t sign = format || is_signed_integer(ranges.dtype) ? std::uint64_t{1} << (bits - 1) : 0;
+  const std::uint64_t largest =
+      !format ? 0 : sign - 1 - (ranges.dtype == DType::f8e4m3 ? 1 : low_bits(format->mantissa));
+  ranges_.run({{ranges.low, ranges.high, values, result},
+               {bits, sign, largest, static_cast<std::uint32_t>(task)},
+               static_cast<std::int64_t>(ranges.bytes / 8)},
+              stream);
 }
 
 }  // namespace scalarjit

@@ -35,9 +35,24 @@ class WordKernels {
   void compare(void* found, void* expected, std::size_t bytes, std::optional<DType> computed, void* result,
                Stream stream) const;
 
+  /// A range of values for each element of a buffer, as two buffers of its size.
+  struct Ranges {
+    void* low;
+    void* high;
+    std::size_t bytes;
+    DType dtype;
+  };
+  /// Widens the ranges to hold `values`, or with `is_first` sets them to those.
+  void widen(const Ranges& ranges, void* values, bool is_first, Stream stream) const;
+  /// As compare(), for values that may be `slack` steps of their type outside the ranges.
+  void compare(void* found, const Ranges& ranges, int slack, void* result, Stream stream) const;
+
  private:
+  void run_on_ranges(const Ranges& ranges, void* values, int task, void* result, Stream stream) const;
+
   PreparedOp fill_;
   PreparedOp compare_;
+  PreparedOp ranges_;
 };
 
 }  // namespace scalarjit

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "bench/reference.hpp"
+#include "bench/wide_reference.hpp"
 #include "scalarjit/error.hpp"
 
 namespace scalarjit {
@@ -51,23 +52,50 @@ void Workbench::set_up(const Case& item, const CaseKernel& reference, std::size_
     region.bytes = whole_pages(buffer_elements(layout) * size_of(layout.dtype)) + 2 * arena_page;
     region.start = take(region.bytes);
     if (is_written(call.expression->kinds[k])) region.expected = take(region.bytes);
+    if (region.expected && call.reduces) region.highest = take(region.bytes);
     region.pattern = data_pattern(call, k);
     if (!moves_bits(call)) region.computed = layout.dtype;
   }
   memcpy_bytes_ = item.bytes / 2;
-  scratch_ = take(std::max(2 * whole_pages(memcpy_bytes_), workspace_size));
+  scratch_ = take(std::max({2 * whole_pages(memcpy_bytes_), workspace_size, reference.workspace_size()}));
+  has_fast_math_ = item.options.fast_math;
   reserve(end);
 
   std::vector<void*> pointers;
   for (std::size_t k = 0; k < regions_.size(); ++k) {
-    const std::size_t start = regions_[k].expected.value_or(regions_[k].start);
+    const std::size_t start =
+        call.reduces ? regions_[k].start : regions_[k].expected.value_or(regions_[k].start);
     fill(k, start);
     pointers.push_back(arena_ + start + arena_page);
   }
   pointers.push_back(arena_);
-  reference.bind(pointers)(timer_.stream());
+  const Work run_reference = reference.bind(pointers, workspace());
+  if (call.reduces) {
+    find_ranges(run_reference, count_of_moves(item));
+  } else {
+    run_reference(timer_.stream());
+  }
   // The memcpy gets random data too, since zeros cost less power to move.
   kernels_.fill(arena_ + scratch_, whole_pages(memcpy_bytes_), {}, 0, timer_.stream());
+}
+
+void Workbench::find_ranges(const Work& reference, std::uint64_t moves) const {
+  for (std::uint64_t move = 0; move < moves; ++move) {
+    kernels_.fill(arena_, word_bytes, {.mask = 0, .base = move}, 0, timer_.stream());
+    for (std::size_t k = 0; k < regions_.size(); ++k) {
+      if (regions_[k].expected) fill(k, regions_[k].start);
+    }
+    reference(timer_.stream());
+    for (const Region& region : regions_) {
+      if (region.expected)
+        kernels_.widen(ranges_of(region), arena_ + region.start, move == 0, timer_.stream());
+    }
+  }
+}
+
+WordKernels::Ranges Workbench::ranges_of(const Region& region) const {
+  return {arena_ + region.expected.value_or(0), arena_ + region.highest.value_or(0), region.bytes,
+          region.computed.value_or(DType::u8)};
 }
 
 std::vector<void*> Workbench::buffers() const {
@@ -92,10 +120,22 @@ std::optional<std::string> Workbench::check(const Work& work) const {
     const Region& region = regions_[k];
     if (!region.expected) continue;
     kernels_.fill(arena_, word_bytes, {.mask = 0}, 0, timer_.stream());
-    kernels_.compare(arena_ + region.start, arena_ + *region.expected, region.bytes, region.computed, arena_,
-                     timer_.stream());
+    if (region.highest) {
+      // Two kernels may fuse and approximate differently.
+      const WordKernels::Ranges ranges = ranges_of(region);
+      const int slack = !has_fast_math_ ? 0 : size_of(ranges.dtype) < 4 ? 1 : 8;
+      kernels_.compare(arena_ + region.start, ranges, slack, arena_, timer_.stream());
+    } else {
+      kernels_.compare(arena_ + region.start, arena_ + *region.expected, region.bytes, region.computed,
+                       arena_, timer_.stream());
+    }
     if (const std::uint64_t word = read_word(0); word != 0) {
       const std::size_t position = (word - 1) * word_bytes;
+      if (region.highest) {
+        return fmt::format(
+            "the 8 bytes at byte {} of x{}'s buffer are {:#018x}, which rounding cannot explain",
+            static_cast<std::int64_t>(position - arena_page), k, read_word(region.start + position));
+      }
       return fmt::format("the 8 bytes at byte {} of x{}'s buffer are {:#018x}, but should be {:#018x}",
                          static_cast<std::int64_t>(position - arena_page), k,
                          read_word(region.start + position), read_word(*region.expected + position));

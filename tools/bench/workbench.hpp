@@ -47,11 +47,15 @@ class Workbench {
     std::size_t start = 0;
     std::size_t bytes = 0;
     std::optional<std::size_t> expected{};  ///< The twin that the reference writes, for an output.
+    /// Where results may round either way, that twin has the least values, and this one the greatest.
+    std::optional<std::size_t> highest{};
     DataPattern pattern{};
     std::optional<DType> computed{};
   };
 
   void reserve(std::size_t bytes);
+  void find_ranges(const Work& reference, std::uint64_t moves) const;
+  [[nodiscard]] WordKernels::Ranges ranges_of(const Region& region) const;
   void fill(std::size_t operand, std::size_t start) const;
   [[nodiscard]] std::uint64_t read_word(std::size_t position) const;
 
@@ -65,6 +69,7 @@ class Workbench {
   std::vector<std::size_t> owners_;
   std::size_t scratch_ = 0;
   std::size_t memcpy_bytes_ = 0;
+  bool has_fast_math_ = false;
 };
 
 }  // namespace scalarjit

@@ -84,7 +84,7 @@ std::vector<Case> gather_cases(const CaseArguments& arguments) {
     cases.insert(cases.end(), more.begin(), more.end());
   };
   for (const std::string& file : arguments.files) add(read_cases(file));
-  add(random_cases(arguments.random, arguments.seed));
+  add(random_cases(arguments.random, arguments.seed, arguments.reductions));
   if (cases.empty())
     throw std::runtime_error(fmt::format("{} has no cases", fmt::join(arguments.files, " and ")));
   return cases;

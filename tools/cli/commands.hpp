@@ -36,6 +36,7 @@ struct CaseArguments {
   KernelArguments kernel;
   std::vector<std::string> files;
   int random = 0;
+  bool reductions = false;
   std::uint32_t seed = 1;
   std::vector<std::string> only;
   std::string scale;

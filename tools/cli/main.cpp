@@ -60,7 +60,8 @@ void add_kernel_options(CLI::App& command, KernelArguments& arguments, const cha
       ->type_name("AXES");
   command.add_flag("--batch-invariant", arguments.batch_invariant,
                    "Give a group the same bits however many others there are");
-  command.add_option("--schedule", arguments.schedule, "Force memcpy, direct or tiled")->type_name("NAME");
+  command.add_option("--schedule", arguments.schedule, "Force memcpy, direct, tiled or reduction")
+      ->type_name("NAME");
   command.add_option("--tile", arguments.tile, "Force the tile: an extent for each merged axis")
       ->type_name("SHAPE");
   command.add_option("--threads", arguments.threads, "Force the threads in a block");
@@ -73,6 +74,8 @@ void add_case_options(CLI::App& command, CaseArguments& arguments) {
   auto* random = command.add_option("--random", arguments.random, "This many random cases")
                      ->check(CLI::Range(1, 1'000'000).description(""));
   command.add_option("--seed", arguments.seed, "Their seed (default: 1)")->needs(random);
+  command.add_flag("--reductions", arguments.reductions, "Draw reductions in place of elementwise cases")
+      ->needs(random);
   add_repeated(command, "--only", arguments.only, "Pick cases by name, family or part of a name")
       ->delimiter(',');
   command.add_option("--scale", arguments.scale, "Shrink each case to this traffic, as in 64KB")

@@ -1,0 +1,79 @@
+#include <gtest/gtest.h>
+
+#include "core/expression.hpp"
+#include "scalarjit/scalar_kernel.hpp"
+#include "support/expect_error.hpp"
+
+namespace scalarjit::test {
+namespace {
+
+std::size_t passes_of(std::string_view text, const KernelOptions& options = {}) {
+  return scan_expression(text, options)->passes.size();
+}
+
+TEST(Passes, ReductionsShareOneOnlyIfNothingBetweenThemMatters) {
+  EXPECT_EQ(passes_of("*x0 = reduce_min(*x2); *x1 = reduce_max(*x2)"), 2);
+  EXPECT_EQ(passes_of("float d = *x1 * 2; *x0 = reduce_sum(d) / reduce_sum(d * d)"), 2);
+  EXPECT_EQ(passes_of("*x0 = reduce_sum(*x1 - reduce_max(*x1))"), 3);
+  EXPECT_EQ(passes_of("float m = reduce_max(*x1), s = reduce_sum(*x1 - m); *x0 = s"), 3);
+  EXPECT_EQ(passes_of("float t = *x1; t -= reduce_max(t); *x0 = reduce_sum(t)"), 3);
+  EXPECT_EQ(passes_of("float t = *x1; float& r = t; r -= reduce_max(*x1); *x0 = reduce_sum(t)"), 3);
+  EXPECT_EQ(passes_of("*x0 -= reduce_max(*x0); *x0 /= reduce_sum(*x0)"), 3);
+}
+
+TEST(Passes, EachReadsOnlyTheOperandsThatItNeeds) {
+  const auto expression = scan_expression("*x0 = *x3 * reduce_sum(*x1 * *x2)");
+  EXPECT_EQ(expression->passes[0].operands, 0b0110);
+  EXPECT_EQ(expression->passes[1].operands, 0b1001);
+}
+
+TEST(Passes, AUsersNameHidesAReduction) {
+  EXPECT_EQ(passes_of("*x0 = reduce_sum(*x1)", {.preamble = "float reduce_sum(float v) { return v; }"}), 0);
+  EXPECT_EQ(passes_of("auto reduce = [](int v) { return v; }; *x0 = reduce(*x1)"), 0);
+}
+
+TEST(Passes, AReductionMayStandWhereEveryElementReachesIt) {
+  EXPECT_EQ(passes_of("if (reduce_any(*x1 > 0)) *x0 = 1"), 2);
+  EXPECT_EQ(passes_of("*x0 = reduce_any(*x1 > 0) && *x1 > 1 ? 1 : 2"), 2);
+  EXPECT_EQ(passes_of("auto&& m = reduce_max(*x1 > 0 ? *x1 : 0); *x0 = m"), 2);
+  EXPECT_EQ(passes_of("float ends[] = {reduce_min(*x1), reduce_max(*x1)}; *x0 = ends[1] - ends[0]"), 2);
+  EXPECT_EQ(passes_of("auto f = [](float v) { return v * v; }; *x0 = reduce_sum<double>(f(*x1))"), 2);
+  EXPECT_EQ(passes_of("#define SQUARE(v) ((v) * (v))\n*x0 = reduce_sum(SQUARE(*x1))"), 2);
+}
+
+TEST(Passes, AnyOtherPlaceIsRefusedWithTheFix) {
+  EXPECT_ERROR(compile, "move any condition into its argument",
+               passes_of("if (*x1 > 0) *x0 = reduce_sum(*x1)"));
+  EXPECT_ERROR(compile, "under a branch", passes_of("if (i) {} else if (reduce_any(*x1)) *x0 = 1"));
+  EXPECT_ERROR(compile, "in a loop", passes_of("while (reduce_any(*x0 > 0)) *x0 -= 1"));
+  EXPECT_ERROR(compile, "under '?'", passes_of("*x0 = i ? 0 : abs(reduce_sum(*x1))"));
+  EXPECT_ERROR(compile, "under '&&'", passes_of("*x0 = *x1 && reduce_any(*x1)"));
+  EXPECT_ERROR(compile, "in a function or a lambda", passes_of("*x0 = [&] { return reduce_sum(*x1); }()"));
+  EXPECT_ERROR(compile, "in a function",
+               passes_of("*x0 = f(*x1)", {.preamble = "float f(float v) { return reduce_sum(v); }"}));
+  EXPECT_ERROR(compile, "in a macro", passes_of("#define TOTAL(v) reduce_sum(v)\n*x0 = TOTAL(*x1)"));
+  EXPECT_ERROR(compile, "after a 'return'", passes_of("if (i > 3) return;\n*x0 = reduce_sum(*x1)"));
+  EXPECT_ERROR(compile, "in a block", passes_of("{ float t = *x1; *x0 = reduce_sum(t); }"));
+  EXPECT_ERROR(compile, "another step", passes_of("float t; *x0 = (t = *x1, reduce_sum(t))"));
+  EXPECT_ERROR(compile, "depend on the compiler",
+               passes_of("*x0 = 1;\n#ifdef __CUDA_ARCH__\n*x0 = reduce_sum(*x1);\n#endif"));
+}
+
+TEST(Passes, AnArgumentCannotDependOnAnEffect) {
+  const KernelOptions options{.kinds = {OperandKind::out, OperandKind::raw_out}};
+  EXPECT_ERROR(compile, "more than once", passes_of("*x0 = reduce_sum(atomicAdd(x1, 1))", options));
+  EXPECT_ERROR(compile, "as 'u' may",
+               passes_of("int t = atomicAdd(x1, 1); int u = t + 1; *x0 = reduce_sum(u)", options));
+  EXPECT_ERROR(compile, "as 'r' may",
+               passes_of("int t = 0; int& r = t; t = atomicAdd(x1, 1); *x0 = reduce_sum(r)", options));
+  EXPECT_ERROR(compile, "write [=]",
+               passes_of("int m = 7; *x0 = reduce(*x1, 0, [&](int a, int b) { return (a + b) % m; })"));
+}
+
+TEST(Passes, ReductionsAndAxesComeTogether) {
+  EXPECT_ERROR(invalid_argument, "reduce_sum needs axes", ScalarKernel("*x0 = reduce_sum(*x1)"));
+  EXPECT_ERROR(invalid_argument, "has no reduction", ScalarKernel("*x0 = *x1", {.reduce_axes = {0}}));
+}
+
+}  // namespace
+}  // namespace scalarjit::test

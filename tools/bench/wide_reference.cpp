@@ -1,0 +1,139 @@
+#include "bench/wide_reference.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/scanner/readings.hpp"
+#include "core/scanner/reductions.hpp"
+#include "plan/groups.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// Each more doubles the runs. Later results share their bits.
+constexpr std::size_t most_independent_results = 4;
+
+// Sums and products of integers are exact, and pass through all of this as they are.
+constexpr std::string_view widening_text = R"(
+template <class T>
+constexpr bool reference_is_exact = sj::detail::reducers::Arithmetic<T>::is_integer;
+
+template <class T>
+__device__ auto reference_wide(T value) {
+  if constexpr (reference_is_exact<T>) return value;
+  else return value * 1.0;
+}
+
+template <class T>
+__device__ auto reference_size(T value) {
+  if constexpr (reference_is_exact<T>) return fabs(double(value));
+  else return abs(+value);
+}
+
+template <class Wide, class Real>
+__device__ auto reference_result(Wide result, Real mean_size, double of_size, double of_result, double of_one, int way) {
+  if constexpr (reference_is_exact<Wide>) {
+    return result;
+  } else {
+    const double unit = sizeof(Real) == 4 ? 0x1p-24 : 0x1p-53;
+    const double error = unit * (of_size * mean_size + of_result * abs(result) + of_one);
+    const double move = isfinite(error) ? way * error : 0;
+    if constexpr (sizeof(Wide) == sizeof(double)) return Real(result + move);
+    else return Real(real(result) + move) + reference_imaginary(result, Real(imag(result) + move));
+  }
+}
+)";
+
+constexpr std::string_view complex_text = R"(
+template <class Wide, class Real>
+__device__ complex<Real> reference_imaginary(Wide, Real part) { return {0, part}; }
+)";
+
+/// What a result may be off by, in units of its last place: for the values' mean size, for itself, and for 1.
+std::optional<std::array<double, 3>> error_of(std::string_view name, double count) {
+  const double depth = std::log2(std::max(count, 1.0)) + 4;
+  if (name == "reduce_sum") return {{depth * count, 0, 0}};
+  if (name == "reduce_mean") return {{depth, 0, 0}};
+  if (name == "reduce_prod") return {{0, 2 * count, 0}};
+  if (name == "reduce_var") return {{0, 4 * depth, 0}};
+  if (name == "reduce_logsumexp") return {{0, 2, 2 * depth}};
+  return {};
+}
+
+/// Rewrites the reductions that round.
+class Widener {
+ public:
+  explicit Widener(const Case& item)
+      : call_(call_of(item)),
+        readings_(call_.expression->preamble, call_.expression->text),
+        tokens_(readings_.programs.front().tokens),
+        count_(static_cast<double>(group_size(call_.reduced_axes, call_.extents))),
+        reductions_(scanner::find_reductions(readings_.programs.front())) {
+    std::erase_if(reductions_, [&](const auto& each) { return !error_of(each.reducer->name, count_); });
+    std::ranges::sort(reductions_, {}, &scanner::Reduction::name);
+  }
+
+  [[nodiscard]] std::size_t count() const { return reductions_.size(); }
+  [[nodiscard]] const Expression& expression() const { return *call_.expression; }
+
+  /// The text's bytes from `begin` to `end`.
+  [[nodiscard]] std::string widened(std::size_t begin, std::size_t end) const {  // NOLINT(misc-no-recursion)
+    std::string text;
+    for (std::size_t k = 0; k < reductions_.size(); ++k) {
+      const scanner::Reduction& reduction = reductions_[k];
+      const std::size_t start = tokens_[reduction.name].offset;
+      if (start < begin || start >= end) continue;
+      const scanner::Token& open = tokens_[reduction.arguments.first - 1];
+      const scanner::Token& close = tokens_[reduction.arguments.last + 1];
+      const std::string argument = widened(open.end, close.offset);
+      const std::string type =
+          expression().text.substr(tokens_[reduction.name].end, open.offset - tokens_[reduction.name].end);
+      const auto [of_size, of_result, of_one] =
+          *error_of(reduction.reducer->name, count_);  // NOLINT(*-optional-access)
+      text += expression().text.substr(begin, start - begin) +
+              fmt::format(
+                  "reference_result({0}(reference_wide({1})), reduce_mean{2}(reference_size({1})), {3}, {4}, "
+                  "{5}, "
+                  "*x{6} == 0 ? 0 : int((*x{6} - 1) >> {7} & 1) * 2 - 1)",
+                  reduction.reducer->name, argument, type, of_size, of_result, of_one, call_.operands.size(),
+                  k % most_independent_results);
+      begin = close.end;
+    }
+    return text + expression().text.substr(begin, end - begin);
+  }
+
+ private:
+  Call call_;
+  scanner::Readings readings_;
+  const scanner::Tokens& tokens_;
+  double count_;
+  std::vector<scanner::Reduction> reductions_;
+};
+
+}  // namespace
+
+Case wide_reference_case(const Case& item) {
+  const Widener widener(item);
+  const Expression& expression = widener.expression();
+  Case reference = item;
+  reference.name += " (reference)";
+  reference.direct = false;
+  reference.prepare = {.alignment = useful_alignment};
+  reference.expression = widener.widened(0, expression.text.size());
+  reference.options.preamble = fmt::format("{}{}\n{}", complex_text, widening_text, expression.preamble);
+  reference.options.tuning = {.tile = {1}};
+  reference.options.batch_invariant = false;
+  reference.options.kinds = expression.kinds;
+  reference.options.kinds.push_back(OperandKind::in);
+  reference.operands.push_back({DType::u64, StridedShape()});
+  return reference;
+}
+
+std::uint64_t count_of_moves(const Case& item) {
+  const std::size_t count = std::min(Widener(item).count(), most_independent_results);
+  return count == 0 ? 1 : 1 + (std::uint64_t{1} << count);
+}
+
+}  // namespace scalarjit
