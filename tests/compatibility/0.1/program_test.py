@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 import scalarjit as sj
 
 
@@ -23,7 +22,7 @@ def test_kernels() -> None:
     assert out.tolist() == [[-8, 0], [-80, 1]]
     with gather.prepare(out, table, picks) as op:
         assert isinstance(op, sj.PreparedOp)
-        op.run([0.5])
+        op.run(scalars=[0.5])
         op.run(scalars=[2], stream=None)
     assert out.tolist() == [[-7, 1], [-79, 2]]
     assert "direct" in gather.explain(out, table, picks)
