@@ -84,7 +84,11 @@ Recipe nvrtc_recipe_of(int major, int minor, std::string target, KernelSource so
   if (!source.fast_math || source.rounds_alike) recipe.options.emplace_back("--fmad=false");
   if (source.fast_math && source.rounds_alike) recipe.options.emplace_back("--prec-div=true");
   const std::pair version(major, minor);
-  if (version >= std::pair(12, 4)) recipe.options.emplace_back("--minimal");
+  // It saves time by leaving out the functions for textures.
+  const bool uses_textures =
+      std::ranges::any_of(std::array{"tex1D", "tex2D", "tex3D", "texCubemap"},
+                          [&](const char* name) { return source.text.find(name) != std::string::npos; });
+  if (version >= std::pair(12, 4) && !uses_textures) recipe.options.emplace_back("--minimal");
   // NVRTC's own cache initialises the driver, after which a forked child cannot use CUDA.
   if (version >= std::pair(12, 9)) recipe.options.emplace_back("--no-cache");
   if (is_dumped(recipe)) recipe.options.emplace_back("--generate-line-info");
