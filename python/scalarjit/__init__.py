@@ -12,7 +12,7 @@ from ._copies import copy, copy_, fill, prepare_copy, t_copy, to_copy
 from ._errors import CompileError, Error, ErrorCode
 from ._function import Function
 from ._kernel import Kernel, PreparedOp, Tuning
-from ._settings import Settings, set_settings, settings, stats
+from ._settings import Settings, set_settings, settings, stats, wait_for_compiles
 
 __all__ = [
     "CompileError",
@@ -32,6 +32,7 @@ __all__ = [
     "stats",
     "t_copy",
     "to_copy",
+    "wait_for_compiles",
 ]
 __version__: str = _core.version
 

@@ -30,6 +30,16 @@ class Memory(NamedTuple):
     """A stream that may still be working on it."""
 
 
+class Maker(NamedTuple):
+    """Makes arrays of one layout without running any Python code."""
+
+    make: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    address_of: Callable[[Any], int]
+    current_device: Callable[[], int] | None
+    """The GPU on which `make` allocates. None if there is only one place."""
+
+
 class Adapter:
     """Any producer of DLPack or of the CUDA array interface. New arrays need the array API standard."""
 
@@ -38,6 +48,8 @@ class Adapter:
     is_immutable = False
     lends_memory = False
     """Whether staging and scratch memory come from empty()."""
+    is_unordered = False
+    """Whether __dlpack__ may be asked to wait for no stream, because calls follow current_stream()."""
     is_number = False
     is_torch = False
 
@@ -86,9 +98,9 @@ class Adapter:
         """`count` bytes on the device of `like`."""
         return self.empty(like, dense_layout("u8", (count,), [0]), None, stream)
 
-    def maker(self, like: Any, layout: Layout) -> Callable[[Any], Any]:
-        """The quickest way to a dense empty() on the current stream, from any array laid out as `like`."""
-        return lambda array: self.empty(array, layout, None, None)
+    def maker(self, like: Any, layout: Layout) -> Maker | None:
+        """A quicker empty() for a dense layout on the current stream, if there is one."""
+        return None
 
 
 def _from_cuda_interface(array: Any, operand: int) -> Memory:

@@ -31,7 +31,7 @@ def copy_(
     One of them may be on the CPU. The call then waits for the stream unless `non_blocking`, in which case
     both must stay alive and unchanged until the stream gets there.
     """
-    if not _core.copy_(dst, src, backend, stream, non_blocking, False):
+    if not _core.copy_(dst, src, backend, stream, non_blocking):
         Kernel(_COPY, backend=backend)(dst, src, stream=stream)
     return dst
 

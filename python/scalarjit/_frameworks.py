@@ -3,11 +3,12 @@
 import contextlib
 import importlib
 import importlib.util
+import operator
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-from ._adapter import DLPACK_VERSION, Adapter, Memory, dtype_in, not_exported, require_version
+from ._adapter import DLPACK_VERSION, Adapter, Maker, Memory, dtype_in, not_exported, require_version
 from ._errors import value_error
 from ._torch_adapter import Torch
 from ._types import LONG_NAMES, Layout, dtype_name
@@ -66,6 +67,7 @@ class NumPy(Adapter):
 
 
 class CuPy(Adapter):
+    is_unordered = True
     lends_memory = True
 
     def __init__(self) -> None:
@@ -98,14 +100,14 @@ class CuPy(Adapter):
         strides = tuple(stride * memory.itemsize for stride in layout.strides)
         return self.cupy.ndarray(layout.shape, dtype, memory.data + layout.offset * memory.itemsize, strides)
 
-    def maker(self, like: Any, layout: Layout) -> Callable[[Any], Any]:
-        general = super().maker(like, layout)
+    def maker(self, like: Any, layout: Layout) -> Maker | None:
         if not layout.is_row_major():
-            return general
-        ndarray, get_device = self.cupy.ndarray, self.cupy.cuda.runtime.getDevice
-        shape, device = layout.shape, like.data.device_id
-        dtype = self.cupy.dtype(_numpy_dtype(self.cupy, layout.dtype))
-        return lambda array: ndarray(shape, dtype) if get_device() == device else general(array)
+            return None
+        runtime, dtype = self.cupy.cuda.runtime, self.cupy.dtype(_numpy_dtype(self.cupy, layout.dtype))
+        current_device = runtime.getDevice if runtime.getDeviceCount() > 1 else None
+        return Maker(
+            self.cupy.ndarray, (layout.shape, dtype), operator.attrgetter("data.ptr"), current_device
+        )
 
     def _stream(self, handle: int) -> Any:
         cuda = self.cupy.cuda

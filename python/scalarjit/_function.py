@@ -96,6 +96,7 @@ class Function:
         self.reduce_dims = definition.reduce_dims
         self.backward = None if definition.backward is None else function_of(definition.backward)
         self._wiring = None if self.backward is None else wire(self.params, self.backward.params)
+        self._returns_one = self.nout == 1 and not (self.no_return or self.return_tuple)
         self._key = json.dumps(definition)
         self._core = _core.Function(self.nin, self.nout, self._planner.plan)
         return self
@@ -120,7 +121,7 @@ class Function:
             block_size: Has no effect, since the planner chooses.
         """
         outputs = self._run(*self._read(arguments, **options)) if options else self._run(arguments)
-        return None if self.no_return else outputs if self.return_tuple or self.nout != 1 else outputs[0]
+        return outputs[0] if self._returns_one else None if self.no_return else outputs
 
     def over(self, axes: AxesLike) -> Function:
         """The same function for other reduced axes. A backward that had the same axes follows."""
@@ -170,8 +171,7 @@ class Function:
                 if (outputs := self._core.call(arguments, shape, stream, False)) is not None:
                     return outputs
             except Error as raised:
-                if not any(map(_has_no_memory, arguments)):
-                    raise self._planner.reworded(raised, arguments) from None
+                self._raise_unless_pytorch_may_serve(raised, arguments)
         arguments = self._planner.completed(arguments)
         if is_compiling or any(adapter_of(type(given)).is_torch for given in arguments):
             from . import _function_operator
@@ -179,6 +179,12 @@ class Function:
             if _function_operator.has_tensor(arguments):
                 return _function_operator.call(self, arguments, shape, stream)
         return self._run_unseen(arguments, shape, stream)
+
+    def _raise_unless_pytorch_may_serve(self, raised: BaseException, arguments: Arguments) -> None:
+        if not isinstance(raised, Error):
+            raise raised
+        if not any(map(_has_no_memory, arguments)):
+            raise self._planner.reworded(raised, arguments) from None
 
     def _run_unseen(self, arguments: Arguments, shape: Shape, stream: Stream = None) -> Arguments:
         """The outputs, without telling PyTorch."""
@@ -209,6 +215,9 @@ class Function:
             return show(plan.kernel, *given, *results, arch=arch)
         except Error as raised:
             raise self._planner.reworded(raised, arguments) from None
+
+
+_core.shorten_calls(Function)
 
 
 def function_of(definition: Definition) -> Function:

@@ -164,6 +164,10 @@ class Kernel(_core.Kernel):
         """Compiles a kernel with these arrays' shapes and strides as constants."""
         return PreparedOp(self if shape is None else self.with_shape(shape), arrays)
 
+    def compile_ahead(self, *arrays: Array) -> bool:
+        """Whether a call's best kernel is ready. If not, its compile starts in the background."""
+        return self._compile_ahead(arrays)
+
     def source(self, *arrays: Array, arch: str | None = None, prepared: bool = False) -> str:
         """The CUDA source of a call on these arrays, or of a prepared op. It needs no GPU.
 
@@ -176,9 +180,10 @@ class Kernel(_core.Kernel):
         """The plan behind source(), and why it was chosen. The wording may change between releases."""
         facts = _core.inspect(self, arrays, arch, prepared)
         del facts["source"]
-        operands, weighed = facts.pop("operands"), facts.pop("weighed")
+        operands, notes, weighed = map(facts.pop, ["operands", "notes", "weighed"])
         rows = [*facts.items()]
         rows += [(f"x{k}", "{} {}, strides {}: {}".format(*operand)) for k, operand in enumerate(operands)]
+        rows += [("note", note) for note in notes]
         rows += [("weighed", f"{cost:.3f}  {plan}") for plan, cost in weighed]
         return "\n".join(f"{label:13}{value}" for label, value in rows)
 

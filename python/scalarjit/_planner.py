@@ -1,11 +1,11 @@
 """All that a Function decides from the types and layouts of its arguments."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import _core
-from ._adapter import stream_handle
+from ._adapter import Maker, stream_handle
 from ._errors import Error, ErrorCode, value_error
 from ._frameworks import Number, adapter_of
 from ._function_text import Definition, FunctionText
@@ -23,7 +23,7 @@ class Plan(NamedTuple):
     kernel: Kernel
     like: int
     """The array whose framework allocates the results."""
-    results: list[tuple[Layout, Callable[[Any], Any] | None]]
+    results: list[tuple[Layout, Maker | None]]
     more_scalars: list[int]
 
 

@@ -19,6 +19,9 @@ class Settings(NamedTuple):
     record_file: str
     nvrtc: str
     host_compiler: str
+    weights_file: str
+    compile_processes: int
+    background_compile: bool
 
 
 def settings() -> Settings:
@@ -33,6 +36,11 @@ def set_settings(**changes: str | int | os.PathLike[str]) -> Settings:
     before = settings()
     _core.set_settings(changes)
     return before
+
+
+def wait_for_compiles() -> None:
+    """Waits for the kernels that are being compiled in the background."""
+    _core.wait_for_compiles()
 
 
 def stats() -> dict[str, int]:

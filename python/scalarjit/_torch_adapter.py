@@ -2,14 +2,12 @@
 
 import contextlib
 import importlib
-import operator
 import sys
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ._adapter import LEGACY_STREAM, Adapter, dtype_in, not_exported, require_version
+from ._adapter import LEGACY_STREAM, Adapter, Maker, dtype_in, not_exported, require_version
 from ._errors import type_error, value_error
 from ._types import Layout
 
@@ -45,12 +43,15 @@ class Torch(Adapter):
         with self._on(device, stream):  # The allocator keeps memory apart by stream.
             return self.torch.empty_strided(layout.shape, layout.strides, dtype=dtype, device=device)
 
-    def maker(self, like: Any, layout: Layout) -> Callable[[Any], Any]:
-        dtype = dtype_in(self.torch, layout.dtype)
-        if (like.dtype, like.shape, like.stride()) == (dtype, layout.shape, layout.strides):
-            empty_like: Callable[[Any], Any] = self.torch.empty_like
-            return empty_like
-        return operator.methodcaller("new_empty_strided", layout.shape, layout.strides, dtype=dtype)
+    def maker(self, like: Any, layout: Layout) -> Maker | None:
+        """The allocator of torch.compile's own code, which saves the dispatcher's microsecond."""
+        torch = self.torch
+        make = getattr(torch._C._dynamo.guards, f"_empty_strided_{like.device.type}", None)
+        if make is None or type(like) not in (torch.Tensor, torch.nn.Parameter):
+            return None
+        current_device = torch._C._cuda_getDevice if like.is_cuda and torch.cuda.device_count() > 1 else None
+        arguments = (layout.shape, layout.strides, dtype_in(torch, layout.dtype))
+        return Maker(make, arguments, torch.Tensor.data_ptr, current_device)
 
     def resolve(self, lazy: Any, stream: int | None) -> Any:
         """A plain tensor with the values and the strides of a conjugated, negated or zero tensor."""

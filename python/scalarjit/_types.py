@@ -64,6 +64,9 @@ LONG_NAMES = {
     "bf16": "bfloat16",
     "f8e4m3": "float8_e4m3fn",
     "f8e5m2": "float8_e5m2",
+    "f8e8m0": "float8_e8m0fnu",
+    "f4e2m1x2": "float4_e2m1fn_x2",
+    "i4x2": "int4x2",
     "c64": "complex64",
     "c128": "complex128",
 }

@@ -4,6 +4,7 @@
 #include "bindings.hpp"
 #include "core/fail.hpp"
 #include "operands.hpp"
+#include "runtime/copy_kernel.hpp"
 #include "scalarjit/copy.hpp"
 #include "torch.hpp"
 
@@ -40,11 +41,10 @@ void run_copy(const Operands& operands, const Copy& copy) {
 // These three do nothing and return false under a tracer, which has to be shown an operator instead.
 
 bool copy_arrays(nb::handle destination, nb::handle source, std::string_view backend, nb::handle stream,
-                 bool non_blocking, bool is_dispatched) {
-  if (!is_dispatched && is_traced({destination.ptr(), source.ptr()})) return false;
-  const Purpose purpose = is_dispatched ? Purpose::dispatched : Purpose::run;
+                 bool non_blocking) {
+  if (is_traced({destination.ptr(), source.ptr()})) return false;
   run_copy(
-      copy_operands(destination, source, backend, stream, purpose),
+      copy_operands(destination, source, backend, stream, Purpose::run),
       [&](const TensorView& to, const TensorView& from, Stream on) { copy_(to, from, on, non_blocking); });
   return true;
 }
@@ -63,6 +63,19 @@ bool fill_array(nb::handle destination, nb::handle number, std::string_view back
   operands.require(parse_backend(backend));
   operands.run([&] { fill(operands.views()[0], value, operands.stream()); });
   return true;
+}
+
+/// A copy from PyTorch's dispatcher. Unless it `waits`, it does nothing and returns false while its kernel is
+/// being compiled.
+bool take_over_copy(nb::handle destination, nb::handle source, std::string_view backend, bool waits) {
+  const Operands operands = copy_operands(destination, source, backend, nb::none(), Purpose::dispatched);
+  const Span<TensorView> views = operands.views();
+  bool is_taken = false;
+  operands.run([&] {
+    is_taken = waits || copy_kernel().compile_ahead(views);
+    if (is_taken) copy_(views[0], views[1], operands.stream());
+  });
+  return is_taken;
 }
 
 MemoryFormat parse_memory_format(std::string_view name) {
@@ -88,7 +101,8 @@ nb::tuple fields_of(const Layout& layout) {
 
 void bind_copies(nb::module_& core) {
   const auto any = nb::arg().none();
-  core.def("copy_", copy_arrays, any, any, nb::arg(), any, nb::arg(), nb::arg());
+  core.def("copy_", copy_arrays, any, any, nb::arg(), any, nb::arg());
+  core.def("take_over_copy", take_over_copy);
   core.def("t_copy_out", transpose_arrays, any, any, nb::arg(), any);
   core.def("fill", fill_array, any, any, nb::arg(), any);
   core.def(

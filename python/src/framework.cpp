@@ -31,6 +31,7 @@ Framework learn_framework(nb::handle type) {
           .exchange = exchange_in(nb::getattr(adapter, "exchange")),
           .is_immutable = flag("is_immutable"),
           .lends_memory = flag("lends_memory"),
+          .is_unordered = flag("is_unordered"),
           .is_torch = flag("is_torch"),
           .is_number = flag("is_number"),
           .unwrap = unwrap.is_none() ? nb::object() : unwrap};

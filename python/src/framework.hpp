@@ -12,6 +12,7 @@ struct Framework {
   const dlpack::Exchange* exchange = nullptr;
   bool is_immutable = false;
   bool lends_memory = false;
+  bool is_unordered = false;
   bool is_torch = false;
   bool is_number = false;
   /// For a number that is a handle inside an object, the function that takes it out.

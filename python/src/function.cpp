@@ -1,4 +1,5 @@
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <memory>
 #include <string>
@@ -15,13 +16,48 @@
 namespace scalarjit::python {
 namespace {
 
+/// An output that a call allocates, from a _types.Layout and an _adapter.Maker or None.
+class Result {
+ public:
+  Result(nb::handle layout, nb::handle maker, Device device) : layout_(nb::borrow(layout)) {
+    if (maker.is_none()) return;
+    make_ = maker.attr("make");
+    arguments_ = maker.attr("arguments");
+    address_of_ = maker.attr("address_of");
+    current_device_ = maker.attr("current_device");
+    using Numbers = std::vector<std::int64_t>;
+    view_ = {nullptr, parse_dtype(nb::cast<std::string_view>(layout.attr("dtype"))),
+             StridedShape(nb::cast<Numbers>(layout.attr("shape")), nb::cast<Numbers>(layout.attr("strides"))),
+             device};
+  }
+
+  /// Makes an array of the same kind as `like`, and appends it to the operands.
+  nb::object add_to(Operands& operands, nb::handle like, bool is_on_current_stream) const {
+    if (!is_on_current_stream || !make_.is_valid() ||
+        (!current_device_.is_none() && nb::cast<int>(current_device_()) != view_.device.index)) {
+      const auto stream = reinterpret_cast<std::uintptr_t>(operands.stream().handle());
+      nb::object array = framework_of(like).adapter.attr("empty")(like, layout_, nb::none(), stream);
+      operands.add_result(array);
+      return array;
+    }
+    nb::object array = checked(PyObject_Call(make_.ptr(), arguments_.ptr(), nullptr));
+    TensorView view = view_;
+    view.data = PyLong_AsVoidPtr(checked(PyObject_CallOneArg(address_of_.ptr(), array.ptr())).ptr());
+    operands.add_result(array, view);
+    return array;
+  }
+
+ private:
+  nb::object layout_;
+  nb::object make_;
+  nb::object arguments_;
+  nb::object address_of_;
+  nb::object current_device_;
+  TensorView view_;
+};
+
 /// A _planner.Plan.
 struct FunctionPlan {
-  struct Result {
-    nb::object layout;
-    nb::object maker;  ///< None where the framework's current stream may not be the call's.
-  };
-
   nb::object owner;
   const Kernel* kernel = nullptr;
   /// The operand whose framework allocates the results.
@@ -29,12 +65,14 @@ struct FunctionPlan {
   std::vector<Result> results{};
   std::vector<Scalar> more_scalars{};
 
-  explicit FunctionPlan(nb::handle plan)
+  FunctionPlan(nb::handle plan, Span<TensorView> views)
       : owner(plan.attr("kernel")),
         kernel(nb::cast<const Kernel*>(owner)),
         like(nb::cast<std::size_t>(plan.attr("like"))),
         more_scalars(scalars_from(plan.attr("more_scalars"))) {
-    for (const nb::handle result : plan.attr("results")) results.push_back({result[0], result[1]});
+    for (const nb::handle result : plan.attr("results")) {
+      results.emplace_back(result[0], result[1], views[like].device);
+    }
   }
 };
 
@@ -72,8 +110,7 @@ class Function {
     for (std::size_t output = 0; output < outputs_; ++output) {
       nb::object array = arguments.size() > inputs_ ? nb::borrow(arguments[inputs_ + output]) : nb::none();
       if (array.is_none()) {
-        array = allocate(*result++, sorted.arrays[plan->like], operands.stream(), stream.is_none());
-        operands.add_result(array);
+        array = (result++)->add_to(operands, sorted.arrays[plan->like], stream.is_none());
       }
       PyTuple_SET_ITEM(outputs.ptr(), static_cast<Py_ssize_t>(output), array.release().ptr());
     }
@@ -106,14 +143,6 @@ class Function {
     return sorted;
   }
 
-  static nb::object allocate(const FunctionPlan::Result& result, nb::handle like, Stream stream,
-                             bool is_current) {
-    if (is_current && !result.maker.is_none())
-      return checked(PyObject_CallOneArg(result.maker.ptr(), like.ptr()));
-    return framework_of(like).adapter.attr("empty")(like, result.layout, nb::none(),
-                                                    reinterpret_cast<std::uintptr_t>(stream.handle()));
-  }
-
   /// Sets key_ to all that a plan depends on. It runs no Python code.
   void make_key(Span<PyObject*> arguments, Span<TensorView> views, nb::handle shape) {
     key_.clear();
@@ -142,7 +171,7 @@ class Function {
     std::string key = key_;  // Another thread may call while Python plans.
     nb::list layouts;
     for (const TensorView& view : views) layouts.append(described(view));
-    auto plan = std::make_shared<const FunctionPlan>(planner_(arguments, layouts, shape));
+    auto plan = std::make_shared<const FunctionPlan>(planner_(arguments, layouts, shape), views);
     const Plans dropped = plans_.size() < capacity ? Plans() : std::exchange(plans_, {});
     plans_.try_emplace(std::move(key), plan);
     return plan;
@@ -158,11 +187,42 @@ class Function {
   Plans plans_;
 };
 
+/// The slot that Python gave scalarjit.Function for its __call__ method.
+ternaryfunc call_in_python = nullptr;
+
+/// Makes the usual call with no Python frame, which would take a tenth of its time. It leaves the rest to
+/// the method. torch.compile does not use the slot, and so traces the method.
+PyObject* call_function(PyObject* self, PyObject* arguments, PyObject* keywords) try {
+  static PyObject* const core = interned("_core");
+  static PyObject* const returns_one = interned("_returns_one");
+  if (keywords != nullptr || !checked(PyObject_GetAttr(self, returns_one)).is(Py_True)) {
+    return call_in_python(self, arguments, keywords);
+  }
+  const nb::object function = checked(PyObject_GetAttr(self, core));
+  nb::object outputs = nb::none();
+  try {
+    outputs = nb::cast<Function&>(function).call(nb::borrow<nb::tuple>(arguments), Py_None, Py_None, false);
+  } catch (const std::exception&) {
+    raise_current_exception();
+    const nb::python_error raised;
+    nb::handle(self).attr("_raise_unless_pytorch_may_serve")(raised.value(), nb::handle(arguments));
+  }
+  return outputs.is_none() ? call_in_python(self, arguments, nullptr) : Py_NewRef(items_of(outputs)[0]);
+} catch (...) {
+  raise_current_exception();
+  return nullptr;
+}
+
 }  // namespace
 
 void bind_functions(nb::module_& core) {
   const auto any = nb::arg().none();
   core.def("describe", [](nb::handle array) { return described(view_of_array(array)); });
+  core.def("shorten_calls", [](const nb::type_object& type) {
+    const ternaryfunc slot =
+        std::exchange(reinterpret_cast<PyTypeObject*>(type.ptr())->tp_call, call_function);
+    if (slot != call_function) call_in_python = slot;
+  });
   nb::class_<Function>(core, "Function")
       .def(nb::init<std::size_t, std::size_t, nb::object>())
       .def("call", &Function::call, nb::arg(), any, any, nb::arg());

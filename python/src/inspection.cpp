@@ -1,6 +1,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "bindings.hpp"
 #include "core/limits.hpp"
@@ -43,6 +44,7 @@ nb::dict inspect_kernel(const Kernel& self, const nb::tuple& arrays, std::option
   facts["signature"] = seen.signature;
   facts["operands"] = accesses;
   facts["weighed"] = weighed;
+  facts["notes"] = seen.notes;
   facts["source"] = seen.source;
   return facts;
 }

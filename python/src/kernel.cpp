@@ -107,6 +107,13 @@ PyObject* call_kernel(PyObject* self, PyObject* arrays, PyObject* keywords) try 
   return nullptr;
 }
 
+bool compile_ahead(const Kernel& self, const nb::tuple& arrays) {
+  const Operands operands(items_of(arrays), {}, nb::none(), Purpose::inspect);
+  operands.require(self.backend);
+  const nb::gil_scoped_release release;
+  return self.kernel.compile_ahead(operands.views());
+}
+
 nb::tuple kinds_of(const Kernel& self) {
   nb::list names;
   for (const OperandKind kind : self.kernel.kinds()) names.append(name_of(kind));
@@ -132,6 +139,7 @@ void bind_kernels(nb::module_& core) {
       .def("__init__", construct_kernel)
       .def("__init__", construct_variant)
       .def_prop_ro("kinds", kinds_of, "Each operand's kind, such as 'in' or 'out'.")
+      .def("_compile_ahead", compile_ahead)
       .def("_run", [](const Kernel& self, const nb::tuple& arrays, nb::handle scalars) {
         run_kernel(self, arrays, scalars, nb::none(), nb::none());
       });

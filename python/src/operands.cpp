@@ -35,6 +35,18 @@ bool has_gradients(DType dtype) {
   return dtype != DType::boolean && !is_signed_integer(dtype) && !is_unsigned_integer(dtype);
 }
 
+/// What the adapter's export() gives, without the time of a Python function. Null if the array refuses.
+nb::object unordered_capsule(nb::handle array) {
+  static PyObject* const method = interned("__dlpack__");
+  static PyObject* const keywords = PyTuple_Pack(2, interned("stream"), interned("max_version"));
+  static PyObject* const no_stream = PyLong_FromLong(-1);
+  static PyObject* const version = Py_BuildValue("(Ii)", dlpack::major_version, 0);
+  PyObject* const arguments[] = {array.ptr(), no_stream, version};
+  PyObject* capsule = PyObject_VectorcallMethod(method, arguments, 1, keywords);
+  if (capsule == nullptr) PyErr_Clear();
+  return nb::steal(capsule);
+}
+
 [[noreturn]] void refuse_read_only(std::size_t operand, nb::handle array) {
   fail(ErrorCode::invalid_argument, "x{} is written, but is a read-only {}", operand,
        Py_TYPE(array.ptr())->tp_name);
@@ -73,6 +85,11 @@ void Operands::add_result(nb::handle array) {
   arrays_.push_back({array, &framework_of(array)});
   views_.emplace_back();
   if (!borrow(operand, array)) take_capsule(operand, array);
+}
+
+void Operands::add_result(nb::handle array, const TensorView& view) {
+  arrays_.push_back({array, &framework_of(array)});
+  views_.push_back(view);
 }
 
 bool Operands::warn_of_lost_gradient() const {
@@ -155,7 +172,10 @@ void Operands::take_capsule(std::size_t operand, nb::handle object) {
   Array& array = arrays_[operand];
   const auto stream = reinterpret_cast<std::uintptr_t>(stream_.handle());
   // The capsule is left unconsumed, so it releases the array when it is dropped.
-  array.capsule = array.framework->adapter.attr(nb::handle(method))(object, stream, operand);
+  array.capsule = array.framework->is_unordered ? unordered_capsule(object) : nb::object();
+  if (!array.capsule.is_valid()) {
+    array.capsule = array.framework->adapter.attr(nb::handle(method))(object, stream, operand);
+  }
   PyObject* capsule = array.capsule.ptr();
   if (PyTuple_Check(capsule) && nb::hasattr(capsule, "producer")) return take_memory(operand, capsule);
   const auto contents = [&](const char* name) {

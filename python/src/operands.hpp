@@ -28,6 +28,8 @@ class Operands {
 
   /// Appends an output that was just allocated, of which its framework has nothing to learn.
   void add_result(nb::handle array);
+  /// The same where its view is known.
+  void add_result(nb::handle array, const TensorView& view);
 
   [[nodiscard]] Span<TensorView> views() const { return views_; }
   [[nodiscard]] Stream stream() const { return stream_; }

@@ -26,6 +26,9 @@ void for_each_setting(Settings& all, const auto& visit) {
   visit("record_file", all.record_file);
   visit("nvrtc", all.nvrtc);
   visit("host_compiler", all.host_compiler);
+  visit("weights_file", all.weights_file);
+  visit("compile_processes", all.compile_processes);
+  visit("background_compile", all.background_compile);
 }
 
 // Every text among the settings is a path, which need not be UTF-8.
@@ -60,7 +63,7 @@ template <std::integral T>
 void assign(const char* name, nb::handle value, T& number) {
   if (nb::try_cast(value, number)) return;
   fail(ErrorCode::type, "{} is {}, but must be {}", name, nb::repr(value).c_str(),
-       std::is_same_v<T, bool> ? "True or False" : "an integer of 64 bits");
+       std::is_same_v<T, bool> ? "True or False" : "an integer in its range");
 }
 
 nb::dict read_settings() {
@@ -96,6 +99,7 @@ void bind_settings(nb::module_& core) {
   core.def("settings", read_settings);
   core.def("set_settings", change_settings);
   core.def("stats", counter_totals);
+  core.def("wait_for_compiles", wait_for_compiles, nb::call_guard<nb::gil_scoped_release>());
 }
 
 }  // namespace scalarjit::python

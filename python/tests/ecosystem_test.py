@@ -1,8 +1,11 @@
 """What Python's users expect of any library: pickles, settings, error codes, Ctrl-C, and other arrays."""
 
 import copy
+import os
 import pickle
 import re
+import signal
+import subprocess
 import sys
 import tracemalloc
 from pathlib import Path
@@ -77,6 +80,52 @@ def test_settings_and_error_codes_are_those_of_the_library():
     assert set(re.findall(r"^  [\w:]+ (\w+)(?:{}| =)", fields, re.M)) == set(sj.Settings._fields)
     codes = re.findall(r"^  (\w+) = (\d+),", (ROOT / "include/scalarjit/error.hpp").read_text(), re.M)
     assert {name: int(value) for name, value in codes} == {code.name: code.value for code in sj.ErrorCode}
+
+
+def test_a_kernel_compiles_ahead():
+    kernel, out = sj.Kernel("*x0 = 314159", backend="host"), np.zeros(3)
+    assert not kernel.compile_ahead(out)
+    sj.wait_for_compiles()
+    assert kernel.compile_ahead(out) and not out.any()
+    compiles = sj.stats()["compiles"]
+    kernel(out)
+    assert out.tolist() == [314159] * 3 and sj.stats()["compiles"] == compiles
+
+
+# It signals its own process group, as a terminal does, at a later point of each compile.
+INTERRUPTED = """
+import os, signal, sys, threading, time
+import scalarjit as sj
+
+backend, rounds = sys.argv[1], int(sys.argv[2])
+out = __import__("numpy" if backend == "host" else "cupy").zeros(3)
+for number in range(rounds):
+    try:
+        threading.Timer(0.005 + 0.1 * number / rounds, os.killpg, [0, signal.SIGINT]).start()
+        sj.Kernel(f"*x0 = sin({number}.0)", backend=backend)(out)
+        time.sleep(60)
+    except KeyboardInterrupt:
+        print("interrupted")
+sj.Kernel("*x0 = sin(0.0)", backend=backend)(out)
+print(out.tolist())
+"""
+
+
+@pytest.mark.parametrize(("backend", "rounds"), [("host", 6), ("cuda", 40)])
+def test_ctrl_c_during_a_compile_is_a_keyboard_interrupt(backend, rounds, request, tmp_path):
+    if backend == "cuda":
+        request.getfixturevalue("gpu")
+        pytest.importorskip("cupy")
+    run = subprocess.run(
+        [sys.executable, "-c", INTERRUPTED, backend, str(rounds)],
+        env=os.environ | {"SCALARJIT_CACHE_DIR": str(tmp_path)},
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits SIG_IGN.
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert (run.returncode, run.stdout) == (0, "interrupted\n" * rounds + "[0.0, 0.0, 0.0]\n"), run.stderr
 
 
 def test_staging_comes_from_the_framework():

@@ -74,6 +74,7 @@ def test_the_library_sees_the_text_that_a_person_would_write():
     assert "*x2 = *x0 * *x1 / s0" in text
     kinds = add.explain(numbers(3), numbers(3))
     assert "inout" not in kinds and "out f32" in kinds
+    assert "double" in host("T x", "T y", "y = x * 0.1").explain(numbers(3)).partition("\nnote ")[2]
 
 
 def test_outputs_may_be_given_in_part_and_in_place():

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,12 +12,13 @@ from conftest import Place
 
 torch = pytest.importorskip("torch")
 
-Use = Callable[[], contextlib.AbstractContextManager[None]]
+Use = Callable[..., contextlib.AbstractContextManager[None]]
 
 
 @pytest.fixture
 def use(place: Place) -> Any:
-    return sj.torch.use if place.device == "cuda" else sj.torch._Override("CPU", "host").use
+    enter = sj.torch.use if place.device == "cuda" else sj.torch._Override("CPU", "host").use
+    return functools.partial(enter, min_bytes=0, background_compile=False)
 
 
 @contextlib.contextmanager
@@ -76,6 +78,29 @@ def test_errors_are_pytorchs_and_contexts_nest(place: Place, use: Use) -> None:
         x.clone()
 
 
+def test_small_copies_stay_with_pytorch(place: Place, use: Use) -> None:
+    x = torch.zeros(8, device=place.device)
+    with use(min_bytes=32):
+        with expect_work(True), use():
+            x[:7].clone()
+        with expect_work(False):
+            x[:7].clone()
+        with expect_work(True):
+            x.clone()
+    with pytest.raises(ValueError, match="min_bytes is -1"):
+        sj.torch.use(min_bytes=-1)
+
+
+def test_pytorch_serves_until_the_kernel_is_ready(place: Place, use: Use) -> None:
+    x = torch.arange(35, device=place.device, dtype=torch.int16).reshape(5, 7)
+    with use(background_compile=True):
+        for is_ours in (False, True):
+            with expect_work(is_ours):
+                converted = x.T.to(torch.float64, memory_format=torch.contiguous_format)
+            assert converted.tolist() == x.T.tolist()
+            sj.wait_for_compiles()
+
+
 def test_gradients_flow(place: Place, use: Use) -> None:
     x = torch.randn(4, 5, device=place.device, requires_grad=True)
     with expect_work(True), use():
@@ -86,7 +111,7 @@ def test_gradients_flow(place: Place, use: Use) -> None:
 @pytest.mark.usefixtures("gpu")
 def test_transfers_are_left_to_pytorch() -> None:
     host = torch.randn(4, 5)
-    with expect_work(False), sj.torch.use():
+    with expect_work(False), sj.torch.use(min_bytes=0, background_compile=False):
         assert torch.equal(host.cuda().cpu(), host)
 
 
@@ -107,7 +132,7 @@ def test_models_give_identical_outputs(name: str, dtype: Any, memory_format: Any
 
     expected = infer()
     launches = sj.stats()["launches"]
-    with sj.torch.use():
+    with sj.torch.use(min_bytes=0, background_compile=False):
         found = infer()
     assert sj.stats()["launches"] > launches + 10
     assert expected.isfinite().all()

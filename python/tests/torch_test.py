@@ -113,3 +113,18 @@ def test_copies_pass_between_host_and_gpu_but_kernels_do_not() -> None:
         sj.Kernel("*x0 = *x1")(there, host.T)
     with pytest.raises(ValueError, match="x0 is on cuda:0"):
         sj.copy_(there, host.T, backend="host")
+
+
+def test_the_block_scaled_types_are_operands_and_results(place: Place) -> None:
+    if not hasattr(torch, "float4_e2m1fn_x2"):
+        pytest.skip("this PyTorch lacks the types")
+    x = torch.tensor([[2.0, -24.0], [0.0, 6.0]], device=place.device)
+    text = "scale = 4; pair = f4e2m1x2(low / 4, high / 4)"
+    pack = sj.Function("T low, T high", "f4e2m1x2 pair, f8e8m0 scale", text, backend=place.backend)
+    pairs, scales = pack(x[:, 0], x[:, 1])
+    assert (pairs.dtype, scales.dtype) == (torch.float4_e2m1fn_x2, torch.float8_e8m0fnu)
+    assert (pairs.view(torch.uint8).tolist(), scales.view(torch.uint8).tolist()) == ([0xF1, 0x30], [129] * 2)
+
+    text = "*x0 = (*x1).high() * *x2 + bit_cast<i4x2>(*x3).low()"
+    sj.Kernel(text, backend=place.backend)(x[0], pairs, scales, x.new_tensor([15, 7], dtype=torch.uint8))
+    assert x[0].tolist() == [-25, 13]
