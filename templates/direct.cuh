@@ -15,6 +15,7 @@ struct Direct {
   using Order = typename Plan::LaneOrder;
   using Point = Array<Count, Cell::rank>;
 
+  uint32_t block = blockIdx.x;             // Within its own item, in a batch.
   Count items;                             // Cells, or elements if cells wrap.
   Array<Divisor<Count>, Cell::rank> grid;  // Items along each axis.
   Point extents;
@@ -22,7 +23,7 @@ struct Direct {
   template <class Statement, class... Operands>
   SJ_INLINE void run(const Statement& statement, const Operands&... operands) const {
     follow_previous_grid();
-    const Count item = (Count(blockIdx.x) * Plan::threads + threadIdx.x) * (Plan::wraps ? Cell::count : 1);
+    const Count item = (Count(block) * Plan::threads + threadIdx.x) * (Plan::wraps ? Cell::count : 1);
     if (item >= items) return;
 
     using Ragged = typename Plan::Ragged;

@@ -38,6 +38,7 @@ struct Tiling {
   using Count = typename Plan::Count;
   static constexpr int rank = Plan::Cell::rank;
 
+  uint32_t block = blockIdx.x;          // Within its own item, in a batch.
   Array<Divisor<uint32_t>, rank> grid;  // Tiles along each axis.
   Array<uint32_t, rank> tile;           // Elements from one tile to the next.
   Array<Divisor<uint32_t>, rank> box;   // Elements in a tile and its halo.
@@ -45,7 +46,7 @@ struct Tiling {
 
   /// The numbers of this block's tile along the axes.
   SJ_INLINE Array<uint32_t, rank> own_place() const {
-    return split(uint32_t(blockIdx.x), grid, typename Plan::BlockOrder());
+    return split(block, grid, typename Plan::BlockOrder());
   }
 
   template <int... Axis>

@@ -19,6 +19,9 @@ file(GLOB sources CONFIGURE_DEPENDS latency/*.cpp)
 add_executable(scalarjit_latency ${sources})
 target_link_libraries(scalarjit_latency PRIVATE scalarjit_tools)
 
+add_executable(scalarjit_batches batches/main.cpp batches/workloads.cpp)
+target_link_libraries(scalarjit_batches PRIVATE scalarjit_tools)
+
 if(SCALARJIT_INSTALL)
   install(TARGETS scalarjit_cli)
 endif()

@@ -27,11 +27,12 @@ struct RunArguments {
 /// may run it at once.
 class SCALARJIT_API PreparedOp {
  public:
-  /// Checks the arguments and launches. It does not compile, allocate, lock or look anything up.
+  /// Checks the arguments and launches. It does not compile, allocate, lock or look anything up. Only a
+  /// batch allocates, when it is the largest that the calling thread has run.
   void run(const RunArguments& arguments, Stream stream = {}) const;
 
   [[nodiscard]] Device device() const;
-  /// Each operand's kind, never `automatic`.
+  /// The kind of each pointer's operand, never `automatic`.
   [[nodiscard]] Span<OperandKind> kinds() const;
   /// The bytes that a reduction's partial results need, and that staging the declared overlap may need.
   [[nodiscard]] std::size_t workspace_size() const;

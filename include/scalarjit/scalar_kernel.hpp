@@ -16,6 +16,12 @@
 
 namespace scalarjit {
 
+/// The arguments of one of the calls in a batch.
+struct BatchItem {
+  std::vector<TensorView> operands;
+  std::vector<Scalar> scalars{};
+};
+
 /// An expression such as `*x0 = *x1 + *x2`, ready to run on operands of any types and layouts.
 /// Copies share their state, and every member is thread-safe. A call that throws has written nothing.
 class SCALARJIT_API ScalarKernel {
@@ -40,6 +46,15 @@ class SCALARJIT_API ScalarKernel {
   /// Compiles and loads the kernel for these layouts, before any buffer exists.
   [[nodiscard]] PreparedOp prepare(Device device, Span<Layout> layouts,
                                    const PrepareOptions& options = {}) const;
+
+  /// Gives what a direct call of each item would, in few launches. The items have one device and the same
+  /// types, and none may write what another reads or writes. `scalars` serve each item that has none.
+  void batch(Span<BatchItem> items, Span<Scalar> scalars = {}, Stream stream = {}) const;
+
+  /// The same as one prepared op. A run gives the pointers of one item after another, and the scalars either
+  /// likewise or once for all. Dynamic axes apply to every item, and no overlap may be declared.
+  [[nodiscard]] PreparedOp prepare_batch(Device device, Span<std::vector<Layout>> items,
+                                         const PrepareOptions& options = {}) const;
 
   /// What prepare() would build for an architecture such as "sm_90". It needs no GPU and compiles nothing.
   [[nodiscard]] Inspection inspect(Span<Layout> layouts, std::string_view architecture,

@@ -192,6 +192,14 @@ typedef struct sj_preparation {
   size_t more_count;
 } sj_preparation;
 
+/* The arguments of one of the calls in a batch. */
+typedef struct sj_batch_item {
+  const sj_tensor* operands;
+  size_t operand_count;
+  const sj_scalar* scalars;
+  size_t scalar_count;
+} sj_batch_item;
+
 typedef int32_t sj_counter_name;
 enum {
   SJ_COUNTER_COMPILES,
@@ -255,6 +263,10 @@ SCALARJIT_API sj_kind sj_kernel_operand_kind(const sj_kernel* kernel, size_t ope
 SCALARJIT_API sj_status sj_kernel_call(const sj_kernel* kernel, const sj_tensor* operands,
                                        size_t operand_count, const sj_scalar* scalars, size_t scalar_count,
                                        void* stream);
+/* A direct call of each item, in few launches. `scalars` serve each item that has none. */
+SCALARJIT_API sj_status sj_kernel_call_batch(const sj_kernel* kernel, const sj_batch_item* items,
+                                             size_t item_count, const sj_scalar* scalars, size_t scalar_count,
+                                             void* stream);
 /* Starts on a direct call's best kernel in the background, unless that is ready. `is_ready` may be null. */
 SCALARJIT_API sj_status sj_kernel_compile_ahead(const sj_kernel* kernel, const sj_tensor* operands,
                                                 size_t operand_count, int* is_ready);
@@ -270,8 +282,11 @@ SCALARJIT_API sj_status sj_op_create_copy(sj_device device, const sj_layout* des
 /* Makes `count` ops on all cores. If any fails, all are null and the message names the first. */
 SCALARJIT_API sj_status sj_op_create_all(sj_device device, const sj_preparation* preparations, size_t count,
                                          sj_op** ops);
+/* A batch, whose layouts are those of one item after another. A run gives its pointers likewise, and its
+ * scalars either likewise or once for all. */
+SCALARJIT_API sj_status sj_op_create_batch(sj_device device, const sj_preparation* preparation, sj_op** op);
 SCALARJIT_API size_t sj_op_workspace_size(const sj_op* op);
-/* It does not compile, allocate or lock. */
+/* It does not compile, allocate or lock, except that a batch may allocate. */
 SCALARJIT_API sj_status sj_op_run(const sj_op* op, const sj_run_arguments* arguments, void* stream);
 SCALARJIT_API void sj_op_destroy(sj_op* op);
 

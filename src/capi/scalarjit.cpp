@@ -6,6 +6,7 @@
 #include "cases/within.hpp"
 #include "plan/groups.hpp"
 #include "runtime/allocator.hpp"
+#include "runtime/batch.hpp"
 #include "scalarjit/copy.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "scalarjit/settings.hpp"
@@ -20,6 +21,14 @@ Preparation preparation_from(const sj_preparation& item) {
   for (const sj_option& option : array_of(item.more, item.more_count, "more"))
     apply_option(option, result.options);
   return result;
+}
+
+BatchItem item_from(const sj_batch_item& item) {
+  const Translated operands(item.operands, item.operand_count, "operands");
+  const Translated scalars(item.scalars, item.scalar_count, "scalars");
+  const Span<TensorView> views = operands;
+  const Span<Scalar> values = scalars;
+  return {{views.begin(), views.end()}, {values.begin(), values.end()}};
 }
 
 }  // namespace
@@ -94,6 +103,18 @@ sj_status sj_kernel_call(const sj_kernel* kernel, const sj_tensor* operands, siz
   });
 }
 
+sj_status sj_kernel_call_batch(const sj_kernel* kernel, const sj_batch_item* items, size_t item_count,
+                               const sj_scalar* scalars, size_t scalar_count, void* stream) {
+  return guarded([&] {
+    std::vector<BatchItem> translated;
+    for (const sj_batch_item& item : array_of(items, item_count, "items")) {
+      for_item(translated.size(), [&] { translated.push_back(item_from(item)); });
+    }
+    required(kernel, "kernel")
+        .value.batch(translated, Translated(scalars, scalar_count, "scalars"), stream_from(stream));
+  });
+}
+
 sj_status sj_kernel_compile_ahead(const sj_kernel* kernel, const sj_tensor* operands, size_t operand_count,
                                   int* is_ready) {
   return guarded([&] {
@@ -133,6 +154,16 @@ sj_status sj_op_create_all(sj_device device, const sj_preparation* preparations,
     for (PreparedOp& op : prepare_all(device_from(device), translated))
       made.push_back(std::make_unique<sj_op>(sj_op{std::move(op)}));
     for (std::size_t k = 0; k < count; ++k) ops[k] = made[k].release();
+  });
+}
+
+sj_status sj_op_create_batch(sj_device device, const sj_preparation* preparation, sj_op** op) {
+  return create(op, [&] {
+    const Preparation flat = preparation_from(required(preparation, "preparation"));
+    const std::size_t operands = std::max<std::size_t>(flat.kernel.kinds().size(), 1);
+    std::vector<std::vector<Layout>> items((flat.layouts.size() + operands - 1) / operands);
+    for (std::size_t k = 0; k < flat.layouts.size(); ++k) items[k / operands].push_back(flat.layouts[k]);
+    return flat.kernel.prepare_batch(device_from(device), items, flat.options);
   });
 }
 

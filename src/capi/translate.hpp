@@ -46,8 +46,10 @@ class Translated {
  public:
   using To = decltype(translate(std::declval<From>()));
 
-  Translated(const From* items, std::size_t count, std::string_view name) {
-    if (count > capacity) fail(ErrorCode::limit, "{} {} are past the limit of {}", count, name, capacity);
+  /// Only a batch, which has many calls, can need the heap.
+  Translated(const From* items, std::size_t count, std::string_view name, std::size_t calls = 1) {
+    const std::size_t most = capacity * std::max<std::size_t>(calls, 1);
+    if (count > most) fail(ErrorCode::limit, "{} {} are past the limit of {}", count, name, most);
     values_.reserve(count);
     for (const From& item : array_of(items, count, name)) values_.push_back(translate(item));
   }
@@ -66,7 +68,8 @@ class Translated {
 class TranslatedRun {
  public:
   explicit TranslatedRun(const sj_run_arguments* arguments)
-      : given_(required(arguments, "arguments")), scalars_(given_.scalars, given_.scalar_count, "scalars") {}
+      : given_(required(arguments, "arguments")),
+        scalars_(given_.scalars, given_.scalar_count, "scalars", given_.pointer_count) {}
 
   operator RunArguments() const {
     return {array_of(given_.pointers, given_.pointer_count, "pointers"), scalars_,

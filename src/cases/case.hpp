@@ -30,6 +30,8 @@ struct Case {
   /// Whether it is a direct call. If not, it is prepared with these options.
   bool direct = false;
   PrepareOptions prepare;
+  /// If not 0, it is one item of a batch of this many. Direct and prepared batches have the same kernels.
+  std::size_t batch = 0;
 
   /// The traffic that its speed is judged by.
   std::int64_t bytes = 0;

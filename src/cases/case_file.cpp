@@ -56,6 +56,9 @@ void read_launch(JsonObject& object, Case& item) {
     fail(ErrorCode::invalid_argument, "\"launch\" is '{}', but must be direct or prepared", launch);
   }
   item.direct = launch == "direct";
+  const int batch = object.optional("batch", as_integer<int>).value_or(0);
+  if (batch < 0) fail(ErrorCode::invalid_argument, "\"batch\" is {}, but must not be negative", batch);
+  item.batch = batch;
   item.prepare.alignment = object.optional("alignment", as_integer<int>).value_or(0);
   object.each("dynamic", "\"dynamic\" entry ", [&](JsonObject& entry) {
     const int axis = entry.required("axis", as_integer<int>);
@@ -160,6 +163,7 @@ std::string case_text(const Case& item) {
   if (!tuning.tile.empty()) object["tuning"]["tile"] = tuning.tile;
   if (tuning.threads != 0) object["tuning"]["threads"] = tuning.threads;
   if (item.direct) object["launch"] = "direct";
+  if (item.batch != 0) object["batch"] = item.batch;
   for (const auto& [axis, extent] : item.prepare.dynamic) {
     object["dynamic"].push_back({{"axis", axis}, {"max_extent", extent}});
   }

@@ -73,7 +73,7 @@ void append_record(const std::string& path, const Case& item) {
 
 void record_once(Case item, std::string_view identity) {
   const std::string path = settings().record_file;
-  item.family = item.direct ? "direct" : "prepared";
+  item.family = item.batch != 0 ? "batch" : item.direct ? "direct" : "prepared";
   item.name = item.family + "_" + hex_digest(identity);
   auto& state = immortal<RecordState>();
   try {
@@ -107,6 +107,16 @@ void record_direct(const Call& call, const Tuning& tuning, const BoundPlan& plan
   Case item = recorded_case(call, tuning);
   item.direct = true;
   record_once(item, signature_of(*plan.spec));
+}
+
+void record_item(const Call& call, const Tuning& tuning, int alignment, const BoundPlan& plan,
+                 std::size_t batch_size) {
+  if (!launches_kernel(plan.schedule)) return;
+  Case item = recorded_case(call, tuning);
+  item.batch = batch_size;
+  item.prepare.alignment = alignment;
+  for (const int axis : call.dynamic_axes) item.prepare.dynamic.push_back({axis, call.extents[axis]});
+  record_once(item, signature_of(*plan.spec) + std::to_string(alignment));
 }
 
 }  // namespace scalarjit

@@ -17,4 +17,8 @@ void record_prepared(const Call& call, const Tuning& tuning, const PrepareOption
 /// Direct calls whose plans have the same kernel make one case between them.
 void record_direct(const Call& call, const Tuning& tuning, const BoundPlan& plan);
 
+/// So do the items of batches. `alignment` is as in PrepareOptions.
+void record_item(const Call& call, const Tuning& tuning, int alignment, const BoundPlan& plan,
+                 std::size_t batch_size);
+
 }  // namespace scalarjit

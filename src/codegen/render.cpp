@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <embedded/templates.hpp>
 
 #include "codegen/library.hpp"
 #include "codegen/statement.hpp"
@@ -39,16 +40,24 @@ struct Parameters {{
 struct Plan {{
 {plan}}};
 
-SJ_INLINE void run(const Parameters& p) {{
+SJ_INLINE void run(const Parameters& p{block}) {{
 {body}}}
 
 }}  // namespace {scope}
 
-extern "C" __global__ void {bounds} {name}(const {scope}::Parameters p) {{
-  {scope}::run(p);
-}}
+extern "C" __global__ void {bounds} {name}{entry}
 
 )";
+
+constexpr std::string_view single_entry = R"((const {0}::Parameters p) {{
+  {0}::run(p);
+}})";
+
+// As a grid constant, the table is read where it lies. Otherwise each thread would copy it to index it.
+constexpr std::string_view batch_entry = R"((
+    const __grid_constant__ sj::detail::Batch<{0}::Parameters, {1}> batch) {{
+  batch.run([](const auto& item, auto block) SJ_INLINE_LAMBDA {{ {0}::run(item, block); }});
+}})";
 
 std::string listed(const Texts& texts) { return fmt::format("{}", fmt::join(texts, ", ")); }
 
@@ -62,7 +71,7 @@ std::string owner_name(Owner owner) {
 /// A name for profilers, such as "sj_tiled_copy_u16_u16" or "sj_direct_f16_f16_f32".
 std::string kernel_name(const KernelSpec& spec) {
   constexpr std::size_t max_named_types = 6;  // With more, a name only gets harder to read.
-  std::string name = fmt::format("sj_{}", name_of(spec.schedule));
+  std::string name = fmt::format("sj_{}{}", spec.batch_capacity > 0 ? "batch_" : "", name_of(spec.schedule));
   if (spec.expression->is_copy) name += "_copy";
   for (std::size_t k = 0; k < std::min(spec.dtypes.size(), max_named_types); ++k) {
     name += fmt::format("_{}", name_of(spec.dtypes[k]));
@@ -168,6 +177,7 @@ class KernelWriter {
         "int32_t", "uint32_t", "int64_t", "uint64_t", "Reciprocal<uint32_t>", "Reciprocal<uint64_t>"};
     const std::string object = owner_name(owner);
     body += fmt::format("  {};\n", declaration);
+    if (owner == Owner{} && spec_.batch_capacity > 0) body += "  schedule.block = block;\n";
     for (const Field& field : spec_.fields) {
       if (field.owner != owner) continue;
       Texts values;
@@ -201,7 +211,11 @@ std::string kernel_text(const KernelSpec& spec, const KernelWriter& writer, std:
   std::string bounds = fmt::format("__launch_bounds__({})", spec.blueprint.threads);
   if (spec.blueprint.cluster > 1)
     bounds += fmt::format(" __cluster_dims__({}, 1, 1)", spec.blueprint.cluster);
-  return fmt::format(fmt::runtime(kernel_layout), fmt::arg("name", name), fmt::arg("scope", scope),
+  const bool is_batch = spec.batch_capacity > 0;
+  const std::string entry =
+      fmt::format(fmt::runtime(is_batch ? batch_entry : single_entry), scope, spec.batch_capacity);
+  return fmt::format(fmt::runtime(kernel_layout), fmt::arg("block", is_batch ? ", uint32_t block" : ""),
+                     fmt::arg("entry", entry), fmt::arg("name", name), fmt::arg("scope", scope),
                      fmt::arg("parameters", writer.parameters), fmt::arg("plan", plan_members(spec)),
                      fmt::arg("body", writer.body), fmt::arg("bounds", bounds));
 }
@@ -227,6 +241,7 @@ KernelSource render(const KernelSpec& spec, const KernelSpec* fallback) {
   const KernelWriter writer(spec, text);
   std::string kernels = kernel_text(spec, writer, source.name, "sj::detail");
   std::vector<std::string_view> templates = spec.blueprint.templates;
+  if (spec.batch_capacity > 0) templates.push_back(embedded::batch);
   if (fallback != nullptr) {
     source.fallback_name = kernel_name(*fallback) + "_unaligned";
     source.has_barriers |= fallback->blueprint.has_barriers;

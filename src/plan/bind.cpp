@@ -1,7 +1,6 @@
 #include "plan/bind.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <limits>
 
@@ -25,8 +24,8 @@ class ParameterWriter final : public FieldSink {
         case NumberType::u32: append(static_cast<std::uint32_t>(value)); break;
         case NumberType::i64:
         case NumberType::u64: append(value); break;
-        case NumberType::divisor32: append_divisor<std::uint32_t, std::uint64_t>(value); break;
-        case NumberType::divisor64: append_divisor<std::uint64_t, __uint128_t>(value); break;
+        case NumberType::divisor32: append_divisor<std::uint32_t>(value); break;
+        case NumberType::divisor64: append_divisor<std::uint64_t>(value); break;
       }
     }
   }
@@ -41,14 +40,11 @@ class ParameterWriter final : public FieldSink {
     offset_ += sizeof value;
   }
 
-  /// A Reciprocal of templates/index.cuh. The multiplier is 2^bits * (2^shift / value - 1), rounded up.
-  template <class Count, class Wide>
+  template <class Count>
   void append_divisor(std::int64_t divisor) {
-    const auto value = static_cast<Count>(divisor);
-    const auto shift = static_cast<Count>(std::bit_width(Count{value - 1}));
-    const Wide excess = ((Wide{1} << shift) - value) << std::numeric_limits<Count>::digits;
+    const auto [value, multiplier, shift] = reciprocal_of(static_cast<Count>(divisor));
     append(value);
-    append(static_cast<Count>((excess + value - 1) / value));
+    append(multiplier);
     append(shift);
   }
 

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <bit>
+#include <limits>
+#include <type_traits>
+
 #include "plan/search.hpp"
 #include "plan/spec.hpp"
 
@@ -16,10 +20,29 @@ struct Binding {
   Grid grid{};
   std::vector<std::size_t> scalar_offsets{};
   std::size_t numbers_offset = 0;
+  /// Whether other items of its batch may lie in its operands' gaps, and share sectors and pages with them.
+  bool may_have_neighbours = false;
 };
 
-/// Runs a call's kernel by the given plan.
-BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form);
+/// A Reciprocal of templates/index.cuh.
+template <class Count>
+struct Reciprocal {
+  Count value;
+  Count multiplier;
+  Count shift;
+};
+
+/// The multiplier is 2^bits * (2^shift / value - 1), rounded up.
+template <class Count>
+Reciprocal<Count> reciprocal_of(Count value) {
+  using Wide = std::conditional_t<sizeof(Count) == 4, std::uint64_t, __uint128_t>;
+  const auto shift = static_cast<Count>(std::bit_width(Count{value - 1}));
+  const Wide excess = ((Wide{1} << shift) - value) << std::numeric_limits<Count>::digits;
+  return {value, static_cast<Count>((excess + value - 1) / value), shift};
+}
+
+/// Runs a call's kernel by the given plan. `batch_bytes` is as in PlanOptions.
+BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std::size_t batch_bytes = 0);
 
 /// Lays out the parameter block, fills it for the largest extents, and returns the kernel's fields.
 std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>& scalars);

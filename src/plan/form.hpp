@@ -8,6 +8,7 @@ namespace scalarjit {
 enum class Form : std::uint8_t {
   constant,  ///< All but the dynamic axes: a prepared op.
   run_time,  ///< Only what many shapes share: a direct call.
+  general,   ///< The same, but sharing a kernel comes before the last of its speed: an item of a batch.
   plain,     ///< Nothing, and one element a thread, so any pointer will do: the fallback of a prepared op.
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "plan/batch.hpp"
 #include "plan/bind.hpp"
 
 namespace scalarjit {
@@ -31,16 +32,27 @@ bool needs_wide_offsets(const Problem& problem, const Sizes& cell) {
   });
 }
 
+bool may_have_neighbours(const Problem& problem) {
+  return !problem.reduces && std::ranges::any_of(problem.operands, [&](const Problem::Operand& operand) {
+    std::int64_t bytes = operand.size;
+    for (const int axis : operand.order) {
+      if (std::abs(operand.strides[axis]) > bytes) return true;
+      bytes *= problem.extents[axis];
+    }
+    return false;
+  });
+}
+
 /// What a pointer must be a multiple of, for its operand to take this route.
 int alignment_for(const Problem::Operand& operand, const Route& route) {
-  int relied_on = route.access.shifted ? operand.size : route.access.word;
+  int relied_on = route.access.shifted || route.adapts ? operand.size : route.access.word;
   if (route.rows) relied_on = operand.writes ? sector_bytes : chunk_bytes;
   return std::min(relied_on, operand.alignment);
 }
 
 }  // namespace
 
-BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form) {
+BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std::size_t batch_bytes) {
   auto spec = std::make_shared<KernelSpec>();
   spec->expression = call.expression;
   spec->indices = problem.indices;
@@ -70,6 +82,10 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form) {
   const auto binding =
       std::make_shared<Binding>(Binding{std::move(sizing), std::move(plan), std::move(origins)});
   spec->fields = lay_out_parameters(*binding, call.expression->scalars);
+  if (batch_bytes > 0) {
+    spec->batch_capacity = batch_capacity(binding->parameters.size(), batch_bytes);
+    binding->may_have_neighbours = may_have_neighbours(binding->sizing.problem);
+  }
   bound.binding = binding;
   bound.steps = binding->grid.steps;
   bound.scratch_bytes = static_cast<std::size_t>(binding->grid.scratch_bytes);
@@ -80,18 +96,19 @@ BoundPlan make_plan(const Call& call, const PlanOptions& options) {
   Problem problem = normalize(call, machine_for(options.architecture));
   const Tuning& tuning = options.tuning;
   const bool wants_kernel = (tuning.schedule && launches_kernel(*tuning.schedule)) || !tuning.tile.empty();
-  const bool copies = is_dense_copy(problem) && !problem.is_empty && !wants_kernel;
+  const bool copies =
+      is_dense_copy(problem) && !problem.is_empty && !wants_kernel && options.batch_bytes == 0;
   if (!problem.is_empty &&
       (tuning.schedule == Schedule::none || (tuning.schedule == Schedule::memcpy && !copies))) {
     fail(ErrorCode::invalid_argument,
          "schedule '{}' cannot run this call: 'none' is for no elements, and 'memcpy' for a dense same-type "
-         "copy with no tile",
+         "copy with no tile, outside a batch",
          name_of(*tuning.schedule));
   }
 
   const Form form = form_for(problem, options);
   Plan plan = std::move(search_plans(problem, options).front().plan);
-  BoundPlan bound = bind_plan(call, std::move(problem), std::move(plan), form);
+  BoundPlan bound = bind_plan(call, std::move(problem), std::move(plan), form, options.batch_bytes);
   if (copies) {
     bound.schedule = Schedule::memcpy;
     std::ranges::fill(bound.alignment, size_of(call.operands[0].dtype));

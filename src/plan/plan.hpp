@@ -25,6 +25,8 @@ struct PlanOptions {
   Architecture architecture{};
   Form form = Form::constant;
   Tuning tuning{};
+  /// If not 0, the kernel serves a batch, with as many items as a parameter block of this size holds.
+  std::size_t batch_bytes = 0;
 };
 
 /// The most that a kernel's parameter block can hold.

@@ -27,6 +27,16 @@ void for_each_schedule(const Visit& visit) {
   for_each_schedule(visit, static_cast<const Plan*>(nullptr));
 }
 
+/// What a plan's text starts with: its schedule's name, unless it shares that with another kind of plan.
+template <class T>
+std::string_view plan_name() {
+  if constexpr (requires { T::name; }) {
+    return T::name;
+  } else {
+    return name_of(T::schedule);
+  }
+}
+
 void check_threads(std::int64_t threads) {
   if (threads < 0 || threads > 1024 || threads % warp_lanes != 0) {
     fail(ErrorCode::invalid_argument, "a block cannot have {} threads; give a multiple of 32 up to 1024",
@@ -85,8 +95,8 @@ Demand demand_of(const Problem& problem, const Plan& plan) {
 }
 
 std::string to_string(const Problem& problem, const Plan& plan) {
-  return std::string(name_of(schedule_of(plan))) +
-         std::visit([&](const auto& own) { return own.choices(problem).text(); }, plan);
+  return std::visit(
+      [&]<class T>(const T& own) { return std::string(plan_name<T>()) + own.choices(problem).text(); }, plan);
 }
 
 Plan parse_plan(const Problem& problem, std::string_view text) {
@@ -95,7 +105,7 @@ Plan parse_plan(const Problem& problem, std::string_view text) {
   choices.require(choices.number("threads") > 0, "threads");
   std::optional<Plan> plan;
   for_each_schedule([&]<class T> {
-    if (text.substr(0, text.find(' ')) == name_of(T::schedule)) plan = T::from(problem, choices);
+    if (text.substr(0, text.find(' ')) == plan_name<T>()) plan = T::from(problem, choices);
   });
   choices.require(plan && to_string(problem, *plan) == text, "words and their order");
   return *std::move(plan);
@@ -107,7 +117,9 @@ Form form_for(const Problem& problem, const PlanOptions& options) {
       (tuning.schedule && launches_kernel(*tuning.schedule)) || !tuning.tile.empty() || tuning.threads != 0;
   if (problem.reduces && tuning.tile == Sizes{1}) return Form::plain;
   const std::int64_t small = problem.reduces ? small_reduction : small_problem;
-  return problem.is_empty || (problem.count() <= small && !is_tuned) ? Form::plain : options.form;
+  if (options.form == Form::general && !is_tuned && SkewedPlan::suits(problem)) return Form::general;
+  if (problem.is_empty || (problem.count() <= small && !is_tuned)) return Form::plain;
+  return options.form == Form::general ? Form::run_time : options.form;
 }
 
 Shortlist<Plan> search_plans(const Problem& problem, const PlanOptions& options, Search search) {
@@ -115,6 +127,7 @@ Shortlist<Plan> search_plans(const Problem& problem, const PlanOptions& options,
   Shortlist<Plan> shortlist;
   for_each_schedule([&]<class T> {
     if (request.schedule.value_or(T::schedule) != T::schedule) return;
+    if (request.form == Form::general && !shortlist.empty()) return;
     for (auto& [plan, cost] : T::propose(request)) add_to(shortlist, {std::move(plan), cost});
     if (!shortlist.empty()) request.rival = shortlist.front().cost;
   });

@@ -7,6 +7,7 @@
 #include "plan/direct/plan.hpp"
 #include "plan/plan.hpp"
 #include "plan/reduction/plan.hpp"
+#include "plan/skewed/plan.hpp"
 #include "plan/tiled/plan.hpp"
 
 namespace scalarjit {
@@ -16,7 +17,7 @@ using OneOf = std::variant<Schedules...>;
 
 /// One way to run a problem: a plain value. This is the only list of the schedules, in the order in which
 /// they propose.
-using Plan = OneOf<DirectPlan, TiledPlan, ReductionPlan>;
+using Plan = OneOf<SkewedPlan, DirectPlan, TiledPlan, ReductionPlan>;
 
 Schedule schedule_of(const Plan& plan);
 const Cells& cells_of(const Plan& plan);
@@ -27,7 +28,8 @@ std::string to_string(const Problem& problem, const Plan& plan);
 /// Reads that back. Throws if it is no plan for this problem.
 Plan parse_plan(const Problem& problem, std::string_view text);
 
-/// The options' form, or the plain one where that serves without a search.
+/// The options' form, or the plain one where that serves without a search. It is `general` only where a
+/// schedule has such a kernel.
 Form form_for(const Problem& problem, const PlanOptions& options);
 
 /// The legal plans that the cost model has weighed, the cheapest first. Throws if the tuning leaves none.

@@ -54,9 +54,11 @@ struct SignatureWriter {
 }  // namespace
 
 std::string signature_of(const KernelSpec& spec) {
-  const auto& [expression, dtypes, indices, schedule, blueprint, wide_counts, wide_offsets, fields] = spec;
+  const auto& [expression, dtypes, indices, schedule, blueprint, wide_counts, wide_offsets, fields,
+               batch_capacity] = spec;
   SignatureWriter writer;
-  writer.put_all(*expression, dtypes, indices, schedule, blueprint, wide_counts, wide_offsets, fields);
+  writer.put_all(*expression, dtypes, indices, schedule, blueprint, wide_counts, wide_offsets, fields,
+                 batch_capacity);
   return std::move(writer.bytes);
 }
 

@@ -32,6 +32,7 @@ struct KernelSpec {
   bool wide_counts = false;   ///< Whether cells are numbered in 64 bits.
   bool wide_offsets = false;  ///< Whether offsets take 64 bits.
   std::vector<Field> fields;
+  int batch_capacity = 0;  ///< The items that one launch can serve, or 0 if it takes no table of them.
 };
 
 }  // namespace scalarjit

@@ -21,14 +21,6 @@ AddressRange address_range(const Call::Operand& operand, const void* pointer) {
   return {base + operand.shape.lowest() * size, base + (operand.shape.highest() + 1) * size};
 }
 
-/// Binding does this for a call that has something to launch.
-void check_scalar_values(const Expression& expression, Span<Scalar> scalars) {
-  std::array<std::byte, sizeof(Scalar)> unused{};
-  for (std::size_t index = 0; index < scalars.size(); ++index) {
-    store_scalar(scalars[index], static_cast<int>(index), expression.scalars[index], unused.data());
-  }
-}
-
 [[noreturn]] void refuse_overlap(Overlaps answer, std::size_t output, std::size_t other, bool is_output) {
   const std::string remedy =
       is_output
@@ -78,6 +70,20 @@ Findings find_overlap(const Call& call, Span<void*> pointers, Span<std::int64_t>
 
 }  // namespace
 
+void check_scalar_count(const Expression& expression, Span<Scalar> scalars) {
+  if (scalars.size() != expression.scalars.size()) {
+    fail(ErrorCode::invalid_argument, "the kernel declares {} scalar(s), but the call gives {}",
+         expression.scalars.size(), scalars.size());
+  }
+}
+
+void check_scalar_values(const Expression& expression, Span<Scalar> scalars) {
+  std::array<std::byte, sizeof(Scalar)> unused{};
+  for (std::size_t index = 0; index < scalars.size(); ++index) {
+    store_scalar(scalars[index], static_cast<int>(index), expression.scalars[index], unused.data());
+  }
+}
+
 void check_pointer(std::size_t operand, const void* pointer, DType dtype, bool is_needed) {
   if (pointer == nullptr && is_needed) {
     fail(ErrorCode::invalid_argument, "x{} is a null pointer, which only an empty operand may be", operand);
@@ -100,10 +106,7 @@ Footprint footprint_of(const Call& call, std::size_t operand, const void* pointe
 
 Findings examine(const Call& call, Span<void*> pointers, Span<Scalar> scalars, Span<std::int64_t> extents,
                  Span<OperandSet> declared) {
-  if (scalars.size() != call.expression->scalars.size()) {
-    fail(ErrorCode::invalid_argument, "the kernel declares {} scalar(s), but the call gives {}",
-         call.expression->scalars.size(), scalars.size());
-  }
+  check_scalar_count(*call.expression, scalars);
   Findings findings{true, {}};
   if (!has_no_elements(extents)) {
     findings = find_overlap(call, pointers, extents, declared);

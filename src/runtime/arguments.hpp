@@ -21,6 +21,10 @@ struct Findings {
   OperandSet endangered;
 };
 
+void check_scalar_count(const Expression& expression, Span<Scalar> scalars);
+/// Binding does this for a call that has something to launch.
+void check_scalar_values(const Expression& expression, Span<Scalar> scalars);
+
 /// `is_needed` is false where no element will be touched, which allows a null pointer.
 void check_pointer(std::size_t operand, const void* pointer, DType dtype, bool is_needed);
 

@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "plan/broadcast.hpp"
+
 namespace scalarjit {
 namespace {
 
@@ -48,6 +50,15 @@ Layout aligned_layout(const TensorView& view) {
   return {view.dtype, {view.shape.extents(), view.shape.strides(), aligned_start(view).offset}};
 }
 
+std::shared_ptr<PlannedCall> validate_call(std::shared_ptr<const Expression> expression,
+                                           Span<TensorView> operands, const Domain& domain) {
+  std::vector<Layout> layouts;
+  for (const TensorView& view : operands) layouts.push_back(aligned_layout(view));
+  Call call = make_call(std::move(expression), layouts, {}, domain);
+  return std::make_shared<PlannedCall>(
+      PlannedCall{operands[0].device, domain, std::move(layouts), std::move(call)});
+}
+
 std::shared_ptr<const PlannedCall> CallCache::find(Span<TensorView> operands, const Domain& domain) const {
   const std::uint64_t hash = hash_of_call(operands, domain);
   const std::lock_guard lock(mutex_);
@@ -60,7 +71,7 @@ void CallCache::insert(Span<TensorView> operands, std::shared_ptr<const PlannedC
   const std::uint64_t hash = hash_of_call(operands, planned->domain);
   const std::lock_guard lock(mutex_);
   if (by_hash_.insert_or_assign(hash, std::move(planned)).second) by_age_.push_back(hash);
-  if (by_age_.size() > capacity) {
+  if (by_age_.size() > capacity_) {
     by_hash_.erase(by_age_.front());
     by_age_.pop_front();
   }

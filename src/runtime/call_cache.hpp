@@ -39,11 +39,17 @@ struct PlannedCall {
   Readiness readiness = Readiness::none;
 };
 
+/// The first half of a miss, which is all that it takes to find a call wrong, idle or in need of staging.
+std::shared_ptr<PlannedCall> validate_call(std::shared_ptr<const Expression> expression,
+                                           Span<TensorView> operands, const Domain& domain);
+
 /// The latest direct calls of one text, over any domains. It is thread-safe, and finding allocates nothing.
 class CallCache {
  public:
   /// Trades a few kilobytes an entry against planning again, which compiles nothing.
   static constexpr std::size_t capacity = 1024;
+
+  explicit CallCache(std::size_t most = capacity) : capacity_(most) {}
 
   /// Null if there is none.
   [[nodiscard]] std::shared_ptr<const PlannedCall> find(Span<TensorView> operands,
@@ -52,6 +58,7 @@ class CallCache {
   void insert(Span<TensorView> operands, std::shared_ptr<const PlannedCall> planned);
 
  private:
+  std::size_t capacity_;
   mutable std::mutex mutex_;
   std::unordered_map<std::uint64_t, std::shared_ptr<const PlannedCall>> by_hash_;
   std::deque<std::uint64_t> by_age_;

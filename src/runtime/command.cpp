@@ -1,6 +1,7 @@
 #include "runtime/command.hpp"
 
 #include "core/fail.hpp"
+#include "plan/batch.hpp"
 #include "plan/bind.hpp"
 #include "runtime/kernel_store.hpp"
 
@@ -8,10 +9,9 @@ namespace scalarjit {
 namespace {
 
 void check_parameters(const Backend& backend, const BoundPlan& plan) {
-  // To ask for the limit may search for NVRTC, and every driver takes this many.
-  constexpr std::size_t always_allowed = 4096;
   const std::size_t bytes = plan.binding->parameters.size();
-  if (bytes > always_allowed && bytes > backend.parameter_limit()) {
+  // To ask for the limit may search for NVRTC.
+  if (bytes > usual_parameter_bytes && bytes > backend.parameter_limit()) {
     fail(ErrorCode::unavailable,
          "the kernel has {} bytes of parameters, and more than {} need NVRTC and a driver for CUDA 12.1 or "
          "later; update them, or use fewer operands or axes",
@@ -21,8 +21,9 @@ void check_parameters(const Backend& backend, const BoundPlan& plan) {
 
 }  // namespace
 
-LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning& tuning) {
-  LoadedPlan loaded{make_plan(call, {backend.architecture(), form, tuning}), {}};
+LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning& tuning,
+                     std::size_t batch_bytes) {
+  LoadedPlan loaded{make_plan(call, {backend.architecture(), form, tuning, batch_bytes}), {}};
   load_kernels(backend, loaded);
   return loaded;
 }

@@ -24,7 +24,8 @@ struct alignas(16) ParameterBuffer {
   std::array<std::byte, max_parameter_bytes> bytes;
 };
 
-LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning& tuning);
+LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning& tuning,
+                     std::size_t batch_bytes = 0);
 
 /// Loads the kernels of a plan and of its fallback, if it has one, with one compile.
 void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback = nullptr);

@@ -17,13 +17,6 @@
 namespace scalarjit {
 namespace {
 
-void warn_if_imaginary_is_lost(DType destination, DType source) {
-  if (is_complex(source) && !is_complex(destination) && destination != DType::boolean) {
-    static const std::string subject = "complex to real";
-    warn_once(subject, "copying complex values to a real type discards their imaginary parts");
-  }
-}
-
 void copy_between_devices(const TensorView& destination, const TensorView& source, Stream stream,
                           bool non_blocking) {
   make_call(copy_expression(), {destination.layout(), source.layout()});
@@ -88,6 +81,13 @@ struct FillKernels {
 };
 
 }  // namespace
+
+void warn_if_imaginary_is_lost(DType destination, DType source) {
+  if (is_complex(source) && !is_complex(destination) && destination != DType::boolean) {
+    static const std::string subject = "complex to real";
+    warn_once(subject, "copying complex values to a real type discards their imaginary parts");
+  }
+}
 
 void copy_(const TensorView& destination, const TensorView& source, Stream stream, bool non_blocking) {
   warn_if_imaginary_is_lost(destination.dtype, source.dtype);

@@ -18,4 +18,6 @@ inline const std::shared_ptr<const Expression>& copy_expression() { return immor
 /// The one kernel behind the copy functions and staging, so that they share its plans.
 inline const ScalarKernel& copy_kernel() { return immortal<TheCopy>().kernel; }
 
+void warn_if_imaginary_is_lost(DType destination, DType source);
+
 }  // namespace scalarjit

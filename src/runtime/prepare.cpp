@@ -15,20 +15,6 @@
 namespace scalarjit {
 namespace {
 
-PreparedStep prepare_step(const PreparedOp::State& op, Call call, const Tuning& tuning) {
-  const Architecture architecture = op.backend->architecture();
-  PreparedStep step{{make_plan(call, {architecture, Form::constant, tuning}), {}}, {}};
-  bool needs_fallback = false;
-  for (std::size_t operand = 0; operand < call.operands.size(); ++operand) {
-    call.operands[operand].alignment = size_of(call.operands[operand].dtype);
-    needs_fallback |= step.preferred.plan.alignment[operand] > call.operands[operand].alignment;
-  }
-  if (needs_fallback && op.promised_alignment == 0 && launches_kernel(step.preferred.plan.schedule))
-    step.fallback = {make_plan(call, {architecture, Form::plain, {.schedule = Schedule::direct}}), {}};
-  load_kernels(*op.backend, step.preferred, step.fallback ? &*step.fallback : nullptr);
-  return step;
-}
-
 /// Gives an input room in the workspace and a copy that takes it there. Returns its shape there.
 StridedShape add_stage(PreparedOp::State& op, std::size_t operand) {
   const Call::Operand& input = op.call.operands[operand];
@@ -49,6 +35,23 @@ StridedShape add_stage(PreparedOp::State& op, std::size_t operand) {
 }
 
 }  // namespace
+
+PreparedStep prepare_step(const PreparedOp::State& op, Call call, const Tuning& tuning,
+                          std::size_t batch_bytes) {
+  const Form form = batch_bytes == 0 ? Form::constant : Form::general;
+  const Architecture architecture = op.backend->architecture();
+  PreparedStep step{{make_plan(call, {architecture, form, tuning, batch_bytes}), {}}, {}};
+  bool needs_fallback = false;
+  for (std::size_t operand = 0; operand < call.operands.size(); ++operand) {
+    call.operands[operand].alignment = size_of(call.operands[operand].dtype);
+    needs_fallback |= step.preferred.plan.alignment[operand] > call.operands[operand].alignment;
+  }
+  if (needs_fallback && op.promised_alignment == 0 && launches_kernel(step.preferred.plan.schedule))
+    step.fallback = {
+        make_plan(call, {architecture, Form::plain, {.schedule = Schedule::direct}, batch_bytes}), {}};
+  load_kernels(*op.backend, step.preferred, step.fallback ? &*step.fallback : nullptr);
+  return step;
+}
 
 PreparedOp prepare_call(Backend& backend, Device device, Call call, const Tuning& tuning,
                         const PrepareOptions& options) {

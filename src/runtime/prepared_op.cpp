@@ -6,17 +6,17 @@
 
 #include "core/fail.hpp"
 #include "plan/groups.hpp"
+#include "runtime/prepared_batch.hpp"
 
 namespace scalarjit {
 namespace {
-
-using ExtentArray = std::array<std::int64_t, max_rank>;
 
 bool is_multiple(const void* pointer, std::size_t alignment) {
   return (reinterpret_cast<std::uintptr_t>(pointer) & (alignment - 1)) == 0;
 }
 
-/// The call's whole shape in this run, kept in `storage`.
+}  // namespace
+
 Span<std::int64_t> current_extents(const Call& call, Span<std::int64_t> dynamic, ExtentArray& storage) {
   if (dynamic.size() != call.dynamic_axes.size()) {
     fail(ErrorCode::invalid_argument, "the op has {} dynamic axes, but the run gives {} extent(s)",
@@ -34,14 +34,15 @@ Span<std::int64_t> current_extents(const Call& call, Span<std::int64_t> dynamic,
   return {storage.data(), call.extents.size()};
 }
 
-void check_run_pointers(const PreparedOp::State& op, Span<void*> pointers, Span<std::int64_t> extents) {
-  if (pointers.size() != op.call.operands.size()) {
+void check_run_pointers(const PreparedOp::State& op, const Call& call, Span<void*> pointers,
+                        Span<std::int64_t> extents) {
+  if (pointers.size() != call.operands.size()) {
     fail(ErrorCode::invalid_argument, "the op has {} operand(s), but the run gives {} pointer(s)",
-         op.call.operands.size(), pointers.size());
+         call.operands.size(), pointers.size());
   }
   for (std::size_t operand = 0; operand < pointers.size(); ++operand) {
-    const Call::Operand& expected = op.call.operands[operand];
-    check_pointer(operand, pointers[operand], expected.dtype, is_touched(op.call, operand, extents));
+    const Call::Operand& expected = call.operands[operand];
+    check_pointer(operand, pointers[operand], expected.dtype, is_touched(call, operand, extents));
     if (op.promised_alignment != 0 && !is_multiple(pointers[operand], op.promised_alignment)) {
       fail(ErrorCode::alignment, "x{} is at {}, but the op was promised pointers aligned to {} bytes",
            operand, pointers[operand], op.promised_alignment);
@@ -49,8 +50,8 @@ void check_run_pointers(const PreparedOp::State& op, Span<void*> pointers, Span<
   }
 }
 
-void check_workspace(const PreparedOp::State& op, const RunArguments& arguments, Span<std::int64_t> extents,
-                     std::string_view cause) {
+void check_workspace(const PreparedOp::State& op, const Call& call, const RunArguments& arguments,
+                     Span<std::int64_t> extents, std::string_view cause) {
   if (arguments.workspace == nullptr) {
     fail(ErrorCode::invalid_argument, "{}, so the run needs a workspace of {} bytes", cause,
          op.workspace_size);
@@ -63,7 +64,7 @@ void check_workspace(const PreparedOp::State& op, const RunArguments& arguments,
   const std::int64_t stride = 1;
   const Footprint workspace{reinterpret_cast<std::uintptr_t>(arguments.workspace), 1, bytes, stride};
   for (std::size_t operand = 0; operand < arguments.pointers.size(); ++operand) {
-    if (overlaps(workspace, footprint_of(op.call, operand, arguments.pointers[operand], extents)) !=
+    if (overlaps(workspace, footprint_of(call, operand, arguments.pointers[operand], extents)) !=
         Overlaps::no) {
       fail(ErrorCode::overlap, "the workspace's {} bytes overlap x{}", bytes, operand);
     }
@@ -77,12 +78,11 @@ const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers) {
   return step.preferred;
 }
 
-}  // namespace
-
 void list_commands(const PreparedOp::State& op, const RunArguments& arguments, const CommandSink& sink) {
+  if (op.batch) return list_batch_commands(op, arguments, sink);
   ExtentArray storage;
   const Span<std::int64_t> extents = current_extents(op.call, arguments.extents, storage);
-  check_run_pointers(op, arguments.pointers, extents);
+  check_run_pointers(op, op.call, arguments.pointers, extents);
   const Findings findings = examine(op.call, arguments.pointers, arguments.scalars, extents, op.declared);
   if (findings.is_idle) return;
 
@@ -99,11 +99,11 @@ void list_commands(const PreparedOp::State& op, const RunArguments& arguments, c
   };
   if (findings.endangered.none()) {
     if (op.workspace_size > op.scratch_offset)
-      check_workspace(op, arguments, extents, "the op keeps partial results");
+      check_workspace(op, op.call, arguments, extents, "the op keeps partial results");
     return list(op.stages.size(), op.step, arguments.pointers, arguments.scalars, arguments.extents);
   }
 
-  check_workspace(op, arguments, extents, "the operands overlap");
+  check_workspace(op, op.call, arguments, extents, "the operands overlap");
   std::array<void*, max_operands> pointers{};
   std::ranges::copy(arguments.pointers, pointers.begin());
   for (std::size_t slot = 0; slot < op.stages.size(); ++slot) {
@@ -129,7 +129,9 @@ void PreparedOp::run(const RunArguments& arguments, Stream stream) const {
 
 Device PreparedOp::device() const { return state_->device; }
 
-Span<OperandKind> PreparedOp::kinds() const { return state_->call.expression->kinds; }
+Span<OperandKind> PreparedOp::kinds() const {
+  return state_->batch ? state_->batch->kinds : state_->call.expression->kinds;
+}
 
 std::size_t PreparedOp::workspace_size() const { return state_->workspace_size; }
 

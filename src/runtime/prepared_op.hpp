@@ -29,6 +29,8 @@ struct PreparedStage {
   PreparedStep step;
 };
 
+struct PreparedBatch;
+
 struct PreparedOp::State {
   static PreparedOp wrap(std::shared_ptr<const State> state) { return PreparedOp(std::move(state)); }
   static const State& of(const PreparedOp& op) { return *op.state_; }
@@ -49,18 +51,40 @@ struct PreparedOp::State {
   std::size_t workspace_size = 0;
   /// The most commands that a run can take.
   std::size_t slots = 1;
+
+  /// If the op is a batch, its items stand in for `call` and `step`, and it has no stages.
+  std::shared_ptr<const PreparedBatch> batch;
 };
 
-/// Every prepared op is made here. `call` is what make_call gave for these options.
+/// Plans and loads one call of an op. `batch_bytes` is as in PlanOptions.
+PreparedStep prepare_step(const PreparedOp::State& op, Call call, const Tuning& tuning,
+                          std::size_t batch_bytes = 0);
+
+/// Every prepared op but a batch is made here. `call` is what make_call gave for these options.
 PreparedOp prepare_call(Backend& backend, Device device, Call call, const Tuning& tuning,
                         const PrepareOptions& options);
+
+using ExtentArray = std::array<std::int64_t, max_rank>;
+
+/// The call's whole shape in this run, kept in `storage`.
+Span<std::int64_t> current_extents(const Call& call, Span<std::int64_t> dynamic, ExtentArray& storage);
+
+void check_run_pointers(const PreparedOp::State& op, const Call& call, Span<void*> pointers,
+                        Span<std::int64_t> extents);
+
+/// `cause` says why the run needs a workspace.
+void check_workspace(const PreparedOp::State& op, const Call& call, const RunArguments& arguments,
+                     Span<std::int64_t> extents, std::string_view cause);
+
+/// The best of a step's plans that takes these pointers.
+const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers);
 
 /// Takes the commands of a run, each of which depends on those before. A stage's slot is its position in
 /// `stages`, and the kernel's steps follow. A launch's parameters last only until the sink returns.
 using CommandSink = std::function<void(std::size_t slot, const Command& command)>;
 
-/// Checks a run's arguments and lists its work: nothing, the kernel's steps, or the stages too. Only the last
-/// command writes to an operand, and nothing throws after it.
+/// Checks a run's arguments and lists its work: nothing, the kernel's steps, or the stages too. Nothing
+/// throws after the first command that writes to an operand.
 void list_commands(const PreparedOp::State& op, const RunArguments& arguments, const CommandSink& sink);
 
 }  // namespace scalarjit

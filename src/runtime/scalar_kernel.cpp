@@ -10,35 +10,13 @@
 #include "plan/groups.hpp"
 #include "runtime/allocator.hpp"
 #include "runtime/arguments.hpp"
+#include "runtime/batch_call.hpp"
 #include "runtime/call_planning.hpp"
-#include "runtime/compact.hpp"
-#include "runtime/copy_kernel.hpp"
-#include "runtime/prepared_op.hpp"
+#include "runtime/prepared_batch.hpp"
+#include "runtime/staging.hpp"
 #include "runtime/staging_notes.hpp"
-#include "scalarjit/device_tensor.hpp"
 
 namespace scalarjit {
-namespace {
-
-/// Copies the endangered inputs aside, and calls again on the copies.
-void call_staged(const ScalarKernel& kernel, OperandSet endangered, Span<TensorView> operands,
-                 Span<Scalar> scalars, Stream stream) {
-  std::vector<TensorView> views(operands.begin(), operands.end());
-  std::vector<DeviceTensor> buffers;
-  for (std::size_t operand = 0; operand < views.size(); ++operand) {
-    if (!endangered[operand]) continue;
-    TensorView& view = views[operand];
-    const Staging staging = operand < kernel.kinds().size() && is_raw(kernel.kinds()[operand])
-                                ? stage_span(view.shape)
-                                : stage_elements(view.shape);
-    buffers.push_back(DeviceTensor::empty(view.device, {view.dtype, staging.destination}, stream));
-    copy_kernel()({buffers.back(), {view.data, view.dtype, staging.source, view.device}}, {}, stream);
-    view = {buffers.back().data(), view.dtype, staging.staged, view.device};
-  }
-  kernel(views, scalars, stream);
-}
-
-}  // namespace
 
 struct ScalarKernel::State {
   std::shared_ptr<const Expression> expression;
@@ -46,21 +24,18 @@ struct ScalarKernel::State {
   Domain domain{};
   /// Shared with the kernels that differ only in their domains.
   std::shared_ptr<CallCache> calls = std::make_shared<CallCache>();
+  std::shared_ptr<BatchCache> batches = std::make_shared<BatchCache>();
 
-  /// The first half of a miss, which is all that it takes to find a call wrong, idle or in need of staging.
   [[nodiscard]] std::shared_ptr<PlannedCall> validate(Span<TensorView> operands) const {
-    std::vector<Layout> layouts;
-    for (const TensorView& view : operands) layouts.push_back(aligned_layout(view));
-    Call call = make_call(expression, layouts, {}, domain);
-    return std::make_shared<PlannedCall>(
-        PlannedCall{operands[0].device, domain, std::move(layouts), std::move(call)});
+    return validate_call(expression, operands, domain);
   }
 };
 
 ScalarKernel::ScalarKernel(std::string_view expression, const KernelOptions& options)
-    : state_(std::make_shared<State>(State{scan_expression(expression, options),
-                                           options.tuning,
-                                           {{}, options.reduce_axes, options.batch_invariant}})) {
+    : state_(std::make_shared<State>()) {
+  state_->expression = scan_expression(expression, options);
+  state_->tuning = options.tuning;
+  state_->domain = {{}, options.reduce_axes, options.batch_invariant};
   check_reduce_axes(*state_->expression, options.reduce_axes);
 }
 
@@ -100,10 +75,9 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
   const Span<void*> pointers(bases.data(), operands.size());
   const Findings findings = examine(planned.call, pointers, scalars, planned.call.extents);
   if (findings.is_idle) return;
-  if (findings.endangered.any()) {
-    warn_of_staging(*state_->expression, findings.endangered, operands);
-    return call_staged(*this, findings.endangered, operands, scalars, stream);
-  }
+  if (findings.endangered.any())
+    return (*this)(stage_inputs(*state_->expression, findings.endangered, operands, stream).views, scalars,
+                   stream);
 
   if (fresh) plan_call(state_->calls, operands, fresh, state_->tuning, stream);
   if (known && planned.loaded.kernel.handle != nullptr) increment(Counter::memory_hits);
@@ -127,6 +101,26 @@ bool ScalarKernel::compile_ahead(Span<TensorView> operands) const {
 PreparedOp ScalarKernel::prepare(Device device, Span<Layout> layouts, const PrepareOptions& options) const {
   Call call = make_call(state_->expression, layouts, options, state_->domain);
   return prepare_call(backend_for(device), device, std::move(call), state_->tuning, options);
+}
+
+void ScalarKernel::batch(Span<BatchItem> items, Span<Scalar> scalars, Stream stream) const {
+  std::vector<ItemView> views;
+  views.reserve(items.size());
+  for (const BatchItem& item : items) {
+    for_item(views.size(), [&] {
+      const std::vector<TensorView>& first = items[0].operands;
+      for (std::size_t k = 0; k < std::min(item.operands.size(), first.size()); ++k)
+        check_same_type(k, item.operands[k].dtype, first[k].dtype);
+    });
+    views.push_back({item.operands, item.scalars.empty() ? scalars : item.scalars});
+  }
+  call_batch({state_->expression, state_->tuning, state_->domain}, *state_->batches, views, stream);
+}
+
+PreparedOp ScalarKernel::prepare_batch(Device device, Span<std::vector<Layout>> items,
+                                       const PrepareOptions& options) const {
+  return prepare_items(backend_for(device), device, {state_->expression, state_->tuning, state_->domain},
+                       items, options, items.size());
 }
 
 Inspection ScalarKernel::inspect(Span<Layout> layouts, std::string_view architecture,

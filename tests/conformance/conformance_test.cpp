@@ -85,7 +85,7 @@ std::set<std::string> features_of(const Problem& problem, const Plan& plan) {
   note(!cells.ragged.empty(), "ragged cell");
   note(tiled != nullptr && !tiled->tiling.partial.empty(), "partial tile");
   for (std::size_t k = 0; k < cells.routes.size(); ++k) {
-    const auto& [access, prefetches, rows] = cells.routes[k];
+    const auto& [access, prefetches, rows, adapts] = cells.routes[k];
     note(prefetches, "prefetch");
     note(access.shifted, "shifted window");
     note(access.crossing, "crossing");

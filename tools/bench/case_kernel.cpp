@@ -1,7 +1,9 @@
 #include "bench/case_kernel.hpp"
 
+#include "plan/batch.hpp"
 #include "plan/broadcast.hpp"
 #include "runtime/call_cache.hpp"
+#include "runtime/prepared_batch.hpp"
 
 namespace scalarjit {
 
@@ -19,15 +21,27 @@ Call planner_input(const Case& item) {
 }
 
 PlanOptions plan_options(const Case& item, Architecture architecture) {
-  return {architecture, item.direct ? Form::run_time : Form::constant, item.options.tuning};
+  if (item.batch == 0)
+    return {architecture, item.direct ? Form::run_time : Form::constant, item.options.tuning};
+  return {architecture, Form::general, item.options.tuning, batch_bytes_for(item.batch, max_parameter_bytes)};
 }
 
 BoundPlan plan_of(const Case& item, Architecture architecture) {
   return make_plan(planner_input(item), plan_options(item, architecture));
 }
 
+PreparedOp prepare_item(Backend& backend, Device device, const Case& item) {
+  const BatchKernel kernel{scan_expression(item.expression, item.options), item.options.tuning,
+                           domain_of(item)};
+  return prepare_items(backend, device, kernel, {&item.operands, 1}, item.prepare, item.batch);
+}
+
 CaseKernel::CaseKernel(Device device, const Case& item)
     : device_(device), case_(item), kernel_(kernel_of(item)) {
+  if (item.batch != 0) {
+    prepared_ = prepare_item(backend_for(device), device, item);
+    return;
+  }
   if (!item.direct) {
     prepared_ = kernel_.prepare(device, item.operands, item.prepare);
     return;

@@ -5,7 +5,7 @@
 
 #include "bench/timer.hpp"
 #include "cases/case.hpp"
-#include "plan/plan.hpp"
+#include "runtime/backend.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 
 namespace scalarjit {
@@ -15,9 +15,12 @@ ScalarKernel kernel_of(const Case& item);
 
 /// What the planner gets when the case is prepared or, if it is direct, called on aligned buffers.
 Call planner_input(const Case& item);
+/// What it is planned with, and the plan that then runs.
 PlanOptions plan_options(const Case& item, Architecture architecture);
-/// The plan that then runs.
 BoundPlan plan_of(const Case& item, Architecture architecture);
+
+/// A case that is an item of a batch, as an op that runs it alone with that batch's kernel.
+PreparedOp prepare_item(Backend& backend, Device device, const Case& item);
 
 /// A case compiled and loaded, to be launched through the public interface as a program would.
 class CaseKernel {

@@ -12,6 +12,7 @@
 #include "cases/input_file.hpp"
 #include "cases/random_cases.hpp"
 #include "cases/syntax.hpp"
+#include "codegen/inspect.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "runtime/backend.hpp"
@@ -165,6 +166,7 @@ Device parse_backend(const std::string& name) {
 }
 
 Inspection inspect_case(const Case& item, Architecture architecture) {
+  if (item.batch != 0) return inspect_plan(planner_input(item), plan_options(item, architecture));
   const ScalarKernel kernel = kernel_of(item);
   return item.direct ? kernel.inspect_call(item.operands, to_string(architecture))
                      : kernel.inspect(item.operands, to_string(architecture), item.prepare);

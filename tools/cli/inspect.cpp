@@ -55,7 +55,10 @@ std::string explanation_json(const Case& item, const Inspection& seen, Architect
 
 std::string explanation_text(const Case& item, const Inspection& seen, Architecture architecture) {
   std::string text = fmt::format("{}, as a {} for {}\n", item.name,
-                                 item.direct ? "direct call" : "prepared op", to_string(architecture));
+                                 item.batch != 0 ? "batch's item"
+                                 : item.direct   ? "direct call"
+                                                 : "prepared op",
+                                 to_string(architecture));
   const auto row = [&](std::string_view label, std::string_view value) {
     text += fmt::format("  {:12} {}\n", label, value);
   };

@@ -28,7 +28,9 @@ KernelCounts load_cases(const std::vector<Case>& cases, const std::vector<std::s
                     const Case& item = cases[k % cases.size()];
                     Backend& backend = backends[k / cases.size()];
                     within(fmt::format("case '{}'", item.name), [&] {
-                      if (item.direct) {
+                      if (item.batch != 0) {
+                        (void)prepare_item(backend, {}, item);
+                      } else if (item.direct) {
                         load_plan(backend, planner_input(item), Form::run_time, item.options.tuning);
                       } else {
                         (void)prepare_call(backend, {}, planner_input(item), item.options.tuning,

@@ -42,6 +42,8 @@ struct Route {
   /// Whether an output asks L2 for the sectors that it will write in part, which L2 is slow to fetch itself.
   bool prefetches = false;
   std::optional<Rows> rows;  ///< Set if the operand passes through shared memory.
+  /// Whether the kernel finds the alignment as it runs, and so relies on none.
+  bool adapts = false;
 };
 
 /// What becomes of a cell that hangs over the end of an axis.

@@ -47,12 +47,11 @@ void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* 
   const Problem::Operand& operand = problem().operands[k];
   const Route& route = cells.routes[k];
   const Owner owner{Owner::Kind::operand, operand.slot};
-  const NumberType offset_type = sizing_.wide_offsets ? NumberType::i64 : NumberType::i32;
   // A run's steps are in its type already.
   const auto pitch = [&](int axis, std::int64_t value) {
     return route.access.run[axis] > 1 ? literal(value) : fixed(value);
   };
-  put_each(owner, "strides", offset_type, [&](int axis) { return pitch(axis, operand.strides[axis]); });
+  put_each(owner, "strides", offset_type(), [&](int axis) { return pitch(axis, operand.strides[axis]); });
 
   if (operand.reads && (route.rows ? route.rows->alignment < chunk_bytes : route.access.strays())) {
     std::array bounds = {fixed(0), fixed(operand.size)};
@@ -61,7 +60,7 @@ void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* 
       bound = {bound.value + (extents_[axis].value - 1) * operand.strides[axis],
                bound.varies || extents_[axis].varies};
     }
-    sink_.put(owner, "bounds", offset_type, bounds, true);
+    sink_.put(owner, "bounds", offset_type(), bounds, true);
   }
   if (!route.rows) return;
 

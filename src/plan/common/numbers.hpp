@@ -61,15 +61,22 @@ class NumberLister {
   }
   /// A merged axis's extent in this launch.
   [[nodiscard]] Number extent(int axis) const { return extents_[axis]; }
+  /// An operand's stride in this launch.
+  [[nodiscard]] Number stride(const Problem::Operand& operand, int axis) const {
+    return fixed(operand.strides[axis]);
+  }
   /// A size that this call will not change, though another that shares the kernel might.
   [[nodiscard]] Number fixed(std::int64_t value) const { return {value, !sizing_.bakes}; }
   static Number literal(std::int64_t value) { return {value, false}; }
   /// Whether split() divides by this axis's extent.
   static bool divides(const Axes& order, int axis) { return has(order, axis) && order.back() != axis; }
 
-  /// The types of the templates' Count, and of a Divisor of it.
+  /// The types of the templates' Count and Offset, and of a Divisor of a Count.
   [[nodiscard]] NumberType count_type() const {
     return sizing_.wide_counts ? NumberType::u64 : NumberType::u32;
+  }
+  [[nodiscard]] NumberType offset_type() const {
+    return sizing_.wide_offsets ? NumberType::i64 : NumberType::i32;
   }
   [[nodiscard]] NumberType divisor_type() const {
     return sizing_.wide_counts ? NumberType::divisor64 : NumberType::divisor32;

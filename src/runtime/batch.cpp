@@ -1,0 +1,104 @@
+#include "runtime/batch.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "plan/batch.hpp"
+#include "plan/groups.hpp"
+#include "runtime/arguments.hpp"
+#include "runtime/prepared_op.hpp"
+
+namespace scalarjit {
+namespace {
+
+std::uintptr_t kernel_of(const BatchEntry& entry) {
+  return reinterpret_cast<std::uintptr_t>(entry.loaded->kernel.handle);
+}
+
+/// The launches of one step, for entries that share a kernel.
+void list_step(std::span<const BatchEntry> entries, const BatchRun& run, int step,
+               const std::function<void(const Launch&)>& sink) {
+  ParameterBuffer parameters;
+  const LoadedPlan& first = *entries.front().loaded;
+  BatchWriter writer(first.plan, parameters.bytes.data());
+  const auto flush = [&] {
+    const Geometry geometry = writer.finish();
+    if (geometry.blocks > 0) sink({first.kernel, geometry, parameters.bytes.data()});
+  };
+  for (const BatchEntry& entry : entries) {
+    const BoundPlan& plan = entry.loaded->plan;
+    if (step >= plan.steps) continue;
+    if (!writer.has_room_for(plan)) flush();
+    const Step own{step, static_cast<const std::byte*>(run.scratch) + entry.scratch_offset};
+    writer.add(plan, bind_kernel(plan, entry.pointers, run.scalars_of(entry.number), run.dynamic_extents,
+                                 writer.next_item(), own));
+  }
+  flush();
+}
+
+}  // namespace
+
+void check_same_type(std::size_t operand, DType dtype, DType in_first_item) {
+  if (dtype == in_first_item) return;
+  fail(ErrorCode::type, "x{} is {}, but {} in item 0; make a batch for each set of types", operand,
+       name_of(dtype), name_of(in_first_item));
+}
+
+std::size_t scratch_share(const BoundPlan& plan) {
+  return (plan.scratch_bytes + workspace_alignment - 1) / workspace_alignment * workspace_alignment;
+}
+
+void check_independence(Span<BatchEntry> entries, std::vector<Claim>& claims) {
+  const auto footprint = [&](const Claim& claim) {
+    const BatchEntry& entry = entries[claim.item];
+    return footprint_of(*entry.call, claim.operand, entry.pointers[claim.operand], entry.extents);
+  };
+  claims.clear();
+  for (std::uint32_t item = 0; item < entries.size(); ++item) {
+    const Call& call = *entries[item].call;
+    for (std::size_t operand = 0; operand < call.operands.size(); ++operand) {
+      if (!is_touched(call, operand, entries[item].extents)) continue;
+      claims.push_back(
+          {item, static_cast<std::uint16_t>(operand), is_written(call.expression->kinds[operand])});
+    }
+  }
+  const std::optional<Conflict> conflict = find_conflict(claims, footprint);
+  if (!conflict) return;
+  const auto& [output, other, answer] = *conflict;
+  const bool is_sure = answer == Overlaps::yes;
+  fail(is_sure ? ErrorCode::overlap : ErrorCode::overlap_undecided,
+       "item {}: output x{} {} {} x{} of item {}; items run in no order, so put these in separate calls",
+       entries[output.item].number, output.operand, is_sure ? "overlaps" : "is too hard to tell apart from",
+       other.is_written ? "output" : "input", other.operand, entries[other.item].number);
+}
+
+void check_item_scalars(const Expression& expression, std::size_t count, const BatchRun& run) {
+  Span<Scalar> checked;
+  for (std::size_t number = 0; number < count; ++number) {
+    const Span<Scalar> scalars = run.scalars_of(number);
+    if (number > 0 && scalars.data() == checked.data() && scalars.size() == checked.size()) continue;
+    for_item(number, [&] {
+      check_scalar_count(expression, scalars);
+      check_scalar_values(expression, scalars);
+    });
+    checked = scalars;
+  }
+}
+
+void sort_by_kernel(std::span<BatchEntry> entries) {
+  const auto rank_of = [](const BatchEntry& entry) { return std::pair(kernel_of(entry), entry.number); };
+  if (!std::ranges::is_sorted(entries, {}, rank_of)) std::ranges::sort(entries, {}, rank_of);
+}
+
+void list_launches(Span<BatchEntry> entries, const BatchRun& run,
+                   const std::function<void(const Launch&)>& sink) {
+  for (const BatchEntry *first = entries.begin(), *last = first; first != entries.end(); first = last) {
+    int steps = 1;
+    for (; last != entries.end() && kernel_of(*last) == kernel_of(*first); ++last) {
+      steps = std::max(steps, last->loaded->plan.steps);
+    }
+    for (int step = 0; step < steps; ++step) list_step({first, last}, run, step, sink);
+  }
+}
+
+}  // namespace scalarjit
