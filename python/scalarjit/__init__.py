@@ -11,7 +11,9 @@ from . import _core, _nvrtc
 from ._copies import copy, copy_, fill, prepare_copy, t_copy, to_copy
 from ._errors import CompileError, Error, ErrorCode
 from ._function import Function
-from ._kernel import Kernel, PreparedOp, Tuning
+from ._joins import concat, copy_all, split_copy, stack
+from ._kernel import Kernel, Tuning
+from ._prepared_op import PreparedOp
 from ._settings import Settings, set_settings, settings, stats, wait_for_compiles
 
 __all__ = [
@@ -23,12 +25,16 @@ __all__ = [
     "PreparedOp",
     "Settings",
     "Tuning",
+    "concat",
     "copy",
     "copy_",
+    "copy_all",
     "fill",
     "prepare_copy",
     "set_settings",
     "settings",
+    "split_copy",
+    "stack",
     "stats",
     "t_copy",
     "to_copy",

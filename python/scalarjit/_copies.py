@@ -9,7 +9,8 @@ from . import _core
 from ._adapter import stream_handle
 from ._errors import value_error
 from ._frameworks import adapter_of
-from ._kernel import Kernel, PreparedOp
+from ._kernel import Kernel
+from ._prepared_op import PreparedOp
 from ._types import Array, Backend, Layout, Number, Stream, dtype_name
 
 A = TypeVar("A", bound=Array)
@@ -17,7 +18,7 @@ A = TypeVar("A", bound=Array)
 _COPY = "*x0 = *x1"
 
 
-def _empty(like: A, layout: Layout, stream: Stream, device: object = None) -> A:
+def empty(like: A, layout: Layout, stream: Stream, device: object = None) -> A:
     handle = None if stream is None else stream_handle(stream)
     result: A = adapter_of(type(like)).empty(like, layout, device, handle)
     return result
@@ -47,7 +48,7 @@ def copy(src: Array, *, like: Array | None = None, stream: Stream = None, backen
     """
     if like is None:
         return to_copy(src, stream=stream, backend=backend)
-    result = _empty(like, Layout(*_core.copy_like_layout(like)), stream)
+    result = empty(like, Layout(*_core.copy_like_layout(like)), stream)
     return copy_(result, src, stream=stream, backend=backend)
 
 
@@ -72,7 +73,7 @@ def to_copy(
     format_name = "preserve" if memory_format is None else str(memory_format)
     format_name = format_name.removeprefix("torch.").removesuffix("_format")
     layout = Layout(*_core.to_copy_layout(src, None if dtype is None else dtype_name(dtype), format_name))
-    return copy_(_empty(src, layout, stream, device), src, non_blocking, stream=stream, backend=backend)
+    return copy_(empty(src, layout, stream, device), src, non_blocking, stream=stream, backend=backend)
 
 
 @overload
@@ -82,7 +83,7 @@ def t_copy(src: Array, *, out: A, stream: Stream = None, backend: Backend = "cud
 def t_copy(src: Array, *, out: Array | None = None, stream: Stream = None, backend: Backend = "cuda") -> Any:
     """The transpose of a matrix, in a new row-major array or in `out`. Ranks 0 and 1 are only copied."""
     if out is None:
-        out = _empty(src, Layout(*_core.t_copy_layout(src)), stream)
+        out = empty(src, Layout(*_core.t_copy_layout(src)), stream)
     if not _core.t_copy_out(out, src, backend, stream):
         raise value_error("PyTorch's tracer cannot record t_copy; call copy_ on the transpose")
     return out

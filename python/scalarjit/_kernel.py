@@ -1,4 +1,4 @@
-"""Kernels and prepared ops."""
+"""Kernels."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from . import _core
-from ._errors import type_error, value_error
-from ._types import Array, Backend, Number, Stream, dtype_name
+from ._batches import Batch, BatchScalars, Items, batch_of, renamed
+from ._errors import Error, type_error, value_error
+from ._prepared_op import PreparedBatch, PreparedOp
+from ._types import Array, Backend, Stream, dtype_name
 
 Axes: TypeAlias = tuple[int, ...] | Literal["all"]
 AxesLike: TypeAlias = int | Sequence[int] | Literal["all"] | None
@@ -55,10 +57,10 @@ def axes_of(axes: AxesLike) -> Axes:
     return () if axes is None else _integers(axes, "reduce_axes")
 
 
-def extents_of(shape: int | Sequence[int]) -> tuple[int, ...]:
-    extents = _integers(shape, "the shape")
+def extents_of(shape: int | Sequence[int], what: str = "the shape") -> tuple[int, ...]:
+    extents = _integers(shape, what)
     if any(extent < 0 for extent in extents):
-        raise value_error(f"the shape is {extents}, but no extent may be negative")
+        raise value_error(f"{what} is {extents}, but no extent may be negative")
     return extents
 
 
@@ -69,36 +71,6 @@ def _integers(given: Any, what: str) -> tuple[int, ...]:
         return tuple(v if isinstance(v, int) or hasattr(v, "node") else operator.index(v) for v in values)
     except TypeError:
         raise type_error(f"{what} is {given!r}, but must be an integer or a sequence of them") from None
-
-
-class PreparedOp:
-    """A kernel compiled for one set of arrays, which it keeps alive until it is closed."""
-
-    __module__ = "scalarjit"
-
-    def __init__(self, kernel: Kernel, arrays: tuple[Array, ...]) -> None:
-        """For the package's own use: see Kernel.prepare and prepare_copy."""
-        self._kernel = kernel
-        self._prepared = _core.prepare(kernel, arrays)
-        self._arrays: tuple[Array, ...] | None = arrays
-
-    def run(self, *, scalars: Sequence[Number] = (), stream: Stream = None) -> None:
-        """Runs on the arrays' present values."""
-        arrays = self._arrays
-        if arrays is None:
-            raise value_error("the op is closed; prepare it again")
-        if not self._prepared.run(arrays, scalars, stream):
-            self._kernel._trace(arrays, scalars, stream, None)
-
-    def close(self) -> None:
-        """Lets go of the arrays."""
-        self._arrays = None
-
-    def __enter__(self) -> PreparedOp:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 class Kernel(_core.Kernel):
@@ -162,7 +134,25 @@ class Kernel(_core.Kernel):
 
     def prepare(self, *arrays: Array, shape: int | Sequence[int] | None = None) -> PreparedOp:
         """Compiles a kernel with these arrays' shapes and strides as constants."""
-        return PreparedOp(self if shape is None else self.with_shape(shape), arrays)
+        kernel = self if shape is None else self.with_shape(shape)
+        return PreparedOp(kernel, _core.prepare(kernel, arrays, 0), arrays)
+
+    def batch(self, items: Items, *, scalars: BatchScalars = (), stream: Stream = None) -> None:
+        """Gives what a call on each item's arrays would, in few launches.
+
+        The items have the same types, and none may write what another reads or writes. `scalars` is one list
+        for all of them, or a list for each.
+        """
+        batch = batch_of(items)
+        try:
+            if not _core.batch(self, *batch, *batch.flat_scalars(scalars), stream):
+                self._trace_batch(batch, scalars, stream)
+        except Error as raised:
+            raise renamed(raised, batch.name) from None
+
+    def prepare_batch(self, items: Items) -> PreparedOp:
+        """batch() as a prepared op."""
+        return PreparedBatch(self, batch_of(items))
 
     def compile_ahead(self, *arrays: Array) -> bool:
         """Whether a call's best kernel is ready. If not, its compile starts in the background."""
@@ -192,6 +182,10 @@ class Kernel(_core.Kernel):
         vars(varied).update(vars(self), _definition=definition)
         _core.Kernel.__init__(varied, definition, self)
         return varied
+
+    def _trace_batch(self, batch: Batch, scalars: BatchScalars, stream: Stream) -> None:
+        for arrays, own_scalars in batch.calls(scalars):
+            self._trace(arrays, own_scalars, stream, None)
 
     def _trace(self, arrays: tuple[Array, ...], scalars: Any, stream: Stream, shape: Any) -> None:
         """Makes the call as an operator, which PyTorch's tracers record."""

@@ -7,6 +7,7 @@
 #include "bindings.hpp"
 #include "cases/syntax.hpp"
 #include "core/fail.hpp"
+#include "runtime/allocator.hpp"
 #include "runtime/call_cache.hpp"
 #include "torch.hpp"
 
@@ -125,6 +126,24 @@ nb::tuple kinds_of(const Kernel& self) {
 void Kernel::admit(const Operands& operands) const {
   operands.require(backend);
   if (!has_warned) has_warned = operands.warn_of_lost_gradient();
+}
+
+Device common_device(Span<TensorView> views) {
+  const Device device = views.empty() ? Device::host() : views[0].device;
+  for (const TensorView& view : views) {
+    if (view.device == device) continue;
+    fail(ErrorCode::invalid_argument,
+         "x{} is on {} and x0 on {}, but a kernel's operands must share a device", &view - views.data(),
+         to_string(view.device), to_string(device));
+  }
+  return device;
+}
+
+void run_with_workspace(const PreparedOp& op, RunArguments arguments, Stream stream) {
+  const std::size_t bytes = op.workspace_size();
+  const std::shared_ptr<void> workspace = bytes == 0 ? nullptr : allocate_memory(op.device(), bytes, stream);
+  arguments.workspace = workspace.get();
+  op.run(arguments, stream);
 }
 
 std::vector<Layout> aligned_layouts(Span<TensorView> views) {

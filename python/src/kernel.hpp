@@ -18,6 +18,12 @@ struct Kernel {
   void admit(const Operands& operands) const;
 };
 
+/// The device of all these operands, or the host if there are none. Throws if they differ.
+Device common_device(Span<TensorView> views);
+
+/// Runs the op with a workspace from the device's allocator.
+void run_with_workspace(const PreparedOp& op, RunArguments arguments, Stream stream);
+
 /// Each counts from an aligned address, so that a plan makes the most of where its array really lies.
 std::vector<Layout> aligned_layouts(Span<TensorView> views);
 

@@ -5,7 +5,6 @@
 #include "core/dtype.hpp"
 #include "core/expression.hpp"
 #include "core/fail.hpp"
-#include "torch.hpp"
 
 namespace scalarjit::python {
 namespace {
@@ -74,9 +73,10 @@ Operands::Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle s
     array.is_borrowed = borrow(operand, array.object);
   }
   stream_ = stream.is_none() ? default_stream() : stream_at(given_stream_);
+  Autograd autograd;
   for (std::size_t operand = 0; operand < arrays.size(); ++operand) {
     if (!arrays_[operand].is_borrowed) take_capsule(operand, arrays[operand]);
-    if (arrays_[operand].framework->is_torch && purpose != Purpose::inspect) admit_tensor(operand);
+    if (arrays_[operand].framework->is_torch && purpose != Purpose::inspect) admit_tensor(operand, autograd);
   }
 }
 
@@ -205,29 +205,35 @@ void Operands::take_memory(std::size_t operand, nb::handle memory) {
   synchronize(views_[operand].device, waited);
 }
 
-void Operands::admit_tensor(std::size_t operand) {
+void Operands::admit_tensor(std::size_t operand, Autograd& autograd) {
   Array& array = arrays_[operand];
-  if (purpose_ == Purpose::run) {
+  if (purpose_ != Purpose::dispatched) {
     if (array.is_output) {
-      check_writable(array.object, operand);
-    } else if (!gradient_input_ && wants_gradient(*array.framework, array.object)) {
+      autograd.check_output(array.object, operand);
+      if (purpose_ == Purpose::run && is_inference_output(array.object, operand)) are_plain_ = false;
+    } else if (!gradient_input_ && autograd.follows(*array.framework, array.object)) {
       gradient_input_ = operand;
     }
   }
+  if (purpose_ == Purpose::rerun && !has_no_memory(array.object, views_[operand])) return;
   if (!is_lazy_tensor(array.object, views_[operand], operand, array.is_output)) return;
+  are_plain_ = false;
   array.resolved = array.framework->adapter.attr("resolve")(array.object, given_stream_);
   if (!borrow(operand, array.resolved)) take_capsule(operand, array.resolved);
 }
 
 void Operands::publish_writes() const {
+  nb::object written;
   for (const Array& array : arrays_) {
     if (!array.is_output || !array.framework->is_torch) continue;
     if (array.resolved.is_valid()) {
       array.framework->adapter.attr("write_back")(array.object, array.resolved, given_stream_);
-    } else if (purpose_ == Purpose::run) {
-      increment_version(array.object);
+    } else if (purpose_ != Purpose::dispatched) {
+      if (!written.is_valid()) written = nb::list();
+      nb::borrow<nb::list>(written).append(array.object);
     }
   }
+  if (written.is_valid()) increment_versions(written);
 }
 
 TensorView view_of_array(nb::handle array) {

@@ -8,6 +8,7 @@
 #include "framework.hpp"
 #include "lending.hpp"
 #include "scalarjit/options.hpp"
+#include "torch.hpp"
 
 namespace scalarjit::python {
 
@@ -17,6 +18,7 @@ Device::Kind parse_backend(std::string_view name);
 enum class Purpose : std::uint8_t {
   inspect,     ///< Only the layouts and addresses matter.
   run,         ///< A user's call.
+  rerun,       ///< The same on arrays of which are_plain() has held, which it then always does.
   dispatched,  ///< A call from PyTorch's dispatcher, which has dealt with autograd.
 };
 
@@ -40,6 +42,9 @@ class Operands {
   [[nodiscard]] std::optional<std::size_t> gradient_input() const { return gradient_input_; }
   /// Warns if there is one, and an output that could have carried its gradient. Returns whether it did.
   bool warn_of_lost_gradient() const;  // NOLINT(modernize-use-nodiscard): not every caller counts.
+
+  /// Whether there is no lazy tensor, and no inference tensor among the outputs.
+  [[nodiscard]] bool are_plain() const { return are_plain_; }
 
   /// Throws unless every operand is in the backend's memory.
   void require(Device::Kind backend) const;
@@ -71,7 +76,7 @@ class Operands {
   bool borrow(std::size_t operand, nb::handle object);
   void take_capsule(std::size_t operand, nb::handle object);
   void take_memory(std::size_t operand, nb::handle memory);
-  void admit_tensor(std::size_t operand);
+  void admit_tensor(std::size_t operand, Autograd& autograd);
   void publish_writes() const;
 
   Purpose purpose_;
@@ -80,6 +85,7 @@ class Operands {
   std::vector<Array> arrays_;
   std::vector<TensorView> views_;
   std::optional<std::size_t> gradient_input_;
+  bool are_plain_ = true;
 };
 
 /// An array's address and layout, with no regard to streams or autograd.

@@ -1,56 +1,63 @@
 #include <algorithm>
-#include <array>
 
+#include "batch.hpp"
 #include "bindings.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "kernel.hpp"
-#include "runtime/allocator.hpp"
+#include "plan/call.hpp"
 #include "runtime/call_cache.hpp"
+#include "scalarjit/error.hpp"
 #include "torch.hpp"
 
 namespace scalarjit::python {
 namespace {
 
-/// A prepared op, and the direct call that stands in for it on arrays that it does not fit.
+/// A prepared op or batch, and the direct call that stands in for it on arrays that it does not fit.
 struct Prepared {
   Kernel direct;
   PreparedOp op;
-  std::vector<Layout> layouts;
+  /// The arrays in an item, or 0 if it is no batch.
+  std::size_t width = 0;
+  std::vector<TensorView> examples;
+  /// That of a run on the arrays that it was prepared for.
+  Purpose own_purpose = Purpose::run;
 };
 
-Prepared prepare_kernel(const Kernel& kernel, const nb::tuple& arrays) {
-  const Operands operands(items_of(arrays), kernel.kernel.kinds(), nb::none(), Purpose::run);
-  operands.require(kernel.backend);
-  const Span<TensorView> views = operands.views();
-  const Device device = views.empty() ? Device::host() : views[0].device;
-  for (const TensorView& view : views) {
-    if (view.device == device) continue;
-    fail(ErrorCode::invalid_argument,
-         "x{} is on {} and x0 on {}, but a kernel's operands must share a device", &view - views.data(),
-         to_string(view.device), to_string(device));
-  }
-  const std::vector<Layout> layouts = aligned_layouts(views);
-  const Kernel direct = kernel;
+PreparedOp prepare_views(const ScalarKernel& kernel, Span<TensorView> views, std::size_t width) {
   const nb::gil_scoped_release release;
-  return {direct, direct.kernel.prepare(device, layouts, {.alignment = useful_alignment}), layouts};
+  const Device device = common_device(views);
+  const PrepareOptions options{.alignment = useful_alignment};
+  if (width == 0) return kernel.prepare(device, aligned_layouts(views), options);
+  std::vector<std::vector<Layout>> items;
+  for (std::size_t first = 0; first < views.size(); first += width) {
+    items.push_back(aligned_layouts({views.data() + first, width}));
+  }
+  return kernel.prepare_batch(device, items, options);
 }
 
-/// Launches nothing if an array has been changed in place, or if the arrays overlap.
+Prepared prepare_kernel(const Kernel& kernel, const nb::tuple& arrays, std::size_t width) {
+  const std::vector<OperandKind> kinds =
+      batch_kinds(kernel, width == 0 ? arrays.size() : width, arrays.size());
+  const Operands operands(items_of(arrays), kinds, nb::none(), Purpose::run);
+  operands.require(kernel.backend);
+  const Span<TensorView> views = operands.views();
+  return {kernel,
+          prepare_views(kernel.kernel, views, width),
+          width,
+          {views.begin(), views.end()},
+          operands.are_plain() ? Purpose::rerun : Purpose::run};
+}
+
+bool fits(const TensorView& view, const TensorView& example) {
+  return view.device == example.device && view.dtype == example.dtype && view.shape == example.shape &&
+         aligned_start(view).offset == aligned_start(example).offset;
+}
+
+/// Launches nothing if the arrays are laid out otherwise than the examples, or if they overlap.
 bool try_prepared(const Prepared& self, Span<TensorView> views, Span<Scalar> scalars, Stream stream) {
-  const auto fits = [&](const TensorView& view, const Layout& layout) {
-    return view.device == self.op.device() && aligned_layout(view) == layout;
-  };
-  if (!std::ranges::equal(views, self.layouts, fits)) return false;
-  std::array<void*, max_operands> pointers;
+  if (!std::ranges::equal(views, self.examples, fits)) return false;
+  std::vector<void*> pointers(views.size());
   std::ranges::transform(views, pointers.begin(), [](const auto& view) { return aligned_start(view).base; });
-  const std::size_t bytes = self.op.workspace_size();
-  const std::shared_ptr<void> workspace =
-      bytes == 0 ? nullptr : allocate_memory(self.op.device(), bytes, stream);
   try {
-    self.op.run(
-        {.pointers = {pointers.data(), views.size()}, .scalars = scalars, .workspace = workspace.get()},
-        stream);
+    run_with_workspace(self.op, {.pointers = pointers, .scalars = scalars}, stream);
     return true;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::overlap && error.code() != ErrorCode::overlap_undecided) throw;
@@ -59,14 +66,18 @@ bool try_prepared(const Prepared& self, Span<TensorView> views, Span<Scalar> sca
 }
 
 /// Does nothing and returns false under a tracer.
-bool run_prepared(const Prepared& self, const nb::tuple& arrays, nb::handle numbers, nb::handle stream) {
+bool run_prepared(const Prepared& self, const nb::tuple& arrays, bool are_own, nb::handle numbers,
+                  bool are_per_item, nb::handle stream) {
   if (is_traced(items_of(arrays))) return false;
   const std::vector<Scalar> scalars = scalars_from(numbers);
-  const Operands operands(items_of(arrays), self.op.kinds(), stream, Purpose::run);
+  const Operands operands(items_of(arrays), self.op.kinds(), stream,
+                          are_own ? self.own_purpose : Purpose::run);
   self.direct.admit(operands);
   operands.run([&] {
-    if (try_prepared(self, operands.views(), scalars, operands.stream())) return;
-    self.direct.kernel(operands.views(), scalars, operands.stream());
+    const Span<TensorView> views = operands.views();
+    if (try_prepared(self, views, scalars, operands.stream())) return;
+    if (self.width == 0) return self.direct.kernel(views, scalars, operands.stream());
+    call_batch(self.direct, views, self.width, scalars, are_per_item, operands.stream());
   });
   return true;
 }
@@ -74,8 +85,9 @@ bool run_prepared(const Prepared& self, const nb::tuple& arrays, nb::handle numb
 }  // namespace
 
 void bind_prepared_ops(nb::module_& core) {
-  nb::class_<Prepared>(core, "Prepared")
-      .def("run", run_prepared, nb::arg(), nb::arg().none(), nb::arg().none());
+  const auto one = nb::arg();
+  const auto any = nb::arg().none();
+  nb::class_<Prepared>(core, "Prepared").def("run", run_prepared, one, one, any, one, any);
   core.def("prepare", prepare_kernel);
 }
 

@@ -40,19 +40,6 @@ bool answers_yes(nb::handle tensor, PyObject* method) {
   return checked(PyObject_CallMethodNoArgs(tensor.ptr(), method)).is(Py_True);
 }
 
-bool is_recorded_by_autograd(nb::handle tensor) {
-  static PyObject* const requires_grad = interned("requires_grad");
-  return checked(PyObject_GetAttr(tensor.ptr(), requires_grad)).is(Py_True) &&
-         gives_true(torch_parts().is_grad_enabled);
-}
-
-bool has_no_memory(nb::handle tensor, const TensorView& view) {
-  const auto address = reinterpret_cast<std::uintptr_t>(view.data);
-  return address < suspect_addresses && view.shape.count() > 0 &&
-         (address == 0 ||
-          address == nb::cast<std::uintptr_t>(tensor.attr("storage_offset")()) * size_of(view.dtype));
-}
-
 const Framework* find_torch(Span<PyObject*> arguments) {
   for (PyObject* argument : arguments) {
     if (const Framework& framework = framework_of(argument); framework.is_torch) return &framework;
@@ -82,31 +69,47 @@ bool is_watched(Span<PyObject*> arguments) {
          (gives_true(torch_parts().dispatch_modes) || (may_be_tracing() && is_tracing(*torch)));
 }
 
-bool wants_gradient(const Framework& torch, nb::handle tensor) {
+bool Autograd::records(nb::handle tensor) {
+  static PyObject* const requires_grad = interned("requires_grad");
+  if (!is_enabled_) is_enabled_ = gives_true(torch_parts().is_grad_enabled);
+  return *is_enabled_ && checked(PyObject_GetAttr(tensor.ptr(), requires_grad)).is(Py_True);
+}
+
+bool Autograd::follows(const Framework& torch, nb::handle tensor) {
   static PyObject* const level = interned("_current_level");
-  if (is_recorded_by_autograd(tensor)) return true;
-  const bool has_duals =
-      nb::cast<int>(checked(PyObject_GetAttr(torch_parts().forward_autograd.ptr(), level))) >= 0;
-  return has_duals && torch.adapter.attr("has_tangent")(tensor).is(Py_True);
+  if (records(tensor)) return true;
+  if (!has_duals_) {
+    has_duals_ = nb::cast<int>(checked(PyObject_GetAttr(torch_parts().forward_autograd.ptr(), level))) >= 0;
+  }
+  return *has_duals_ && torch.adapter.attr("has_tangent")(tensor).is(Py_True);
 }
 
-void check_writable(nb::handle tensor, std::size_t operand) {
+void Autograd::check_output(nb::handle tensor, std::size_t operand) {
+  if (!records(tensor)) return;
+  fail(ErrorCode::invalid_argument,
+       "x{} is written, but requires a gradient, and a write in place has no backward pass; make the call "
+       "under torch.no_grad() or on a detached tensor",
+       operand);
+}
+
+bool is_inference_output(nb::handle tensor, std::size_t operand) {
   static PyObject* const is_inference = interned("is_inference");
-  if (is_recorded_by_autograd(tensor)) {
-    fail(ErrorCode::invalid_argument,
-         "x{} is written, but requires a gradient, and a write in place has no backward pass; make the call "
-         "under torch.no_grad() or on a detached tensor",
-         operand);
-  }
-  if (answers_yes(tensor, is_inference) && !gives_true(torch_parts().is_inference_mode_enabled)) {
-    fail(ErrorCode::invalid_argument,
-         "x{} is written, but is an inference tensor; make the call under torch.inference_mode(), or on a "
-         "clone",
-         operand);
-  }
+  if (!answers_yes(tensor, is_inference)) return false;
+  if (gives_true(torch_parts().is_inference_mode_enabled)) return true;
+  fail(
+      ErrorCode::invalid_argument,
+      "x{} is written, but is an inference tensor; make the call under torch.inference_mode(), or on a clone",
+      operand);
 }
 
-void increment_version(nb::handle tensor) { torch_parts().increment_version(nb::make_tuple(tensor)); }
+void increment_versions(nb::handle tensors) { torch_parts().increment_version(tensors); }
+
+bool has_no_memory(nb::handle tensor, const TensorView& view) {
+  const auto address = reinterpret_cast<std::uintptr_t>(view.data);
+  return address < suspect_addresses && view.shape.count() > 0 &&
+         (address == 0 ||
+          address == nb::cast<std::uintptr_t>(tensor.attr("storage_offset")()) * size_of(view.dtype));
+}
 
 bool is_lazy_tensor(nb::handle tensor, const TensorView& view, std::size_t operand, bool is_output) {
   static PyObject* const is_neg = interned("is_neg");

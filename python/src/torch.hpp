@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "framework.hpp"
 
 // What PyTorch's tensors mean beyond their memory. Every call asks these, so they are kept short.
@@ -12,14 +14,29 @@ bool is_traced(Span<PyObject*> arguments);
 /// The same, or while any dispatch mode, such as that of fake tensors, wants to see every operator.
 bool is_watched(Span<PyObject*> arguments);
 
-/// Whether autograd, in either direction, would follow the tensor's values through an operator.
-bool wants_gradient(const Framework& torch, nb::handle tensor);
+/// Autograd's view of the tensors of one call. It asks for PyTorch's modes once, since a batch has thousands.
+class Autograd {
+ public:
+  /// Whether it would follow the tensor's values through an operator, in either direction.
+  bool follows(const Framework& torch, nb::handle tensor);
+  /// Throws if a write to the tensor would need a backward pass.
+  void check_output(nb::handle tensor, std::size_t operand);
 
-/// Throws where PyTorch would refuse to write to the tensor.
-void check_writable(nb::handle tensor, std::size_t operand);
+ private:
+  bool records(nb::handle tensor);
 
-/// Tells autograd of a write.
-void increment_version(nb::handle tensor);
+  std::optional<bool> is_enabled_;
+  std::optional<bool> has_duals_;
+};
+
+/// Throws if it is one outside inference mode, as PyTorch would.
+bool is_inference_output(nb::handle tensor, std::size_t operand);
+
+/// Tells autograd of writes to a list of tensors.
+void increment_versions(nb::handle tensors);
+
+/// Whether a tensor has elements but nowhere to keep them.
+bool has_no_memory(nb::handle tensor, const TensorView& view);
 
 /// Whether a tensor's values differ from what its memory holds, which DLPack does not say: it is lazily
 /// conjugated or negated, or is a zero tensor. Throws for any other tensor that has no memory.

@@ -1,0 +1,114 @@
+"""Copies of many arrays in few launches. All of a call's arrays are on one device."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from . import _core
+from ._batches import renamed
+from ._copies import copy_, empty
+from ._errors import Error, ErrorCode, error, type_error, value_error
+from ._kernel import extents_of
+from ._types import Array, Backend, Stream, dense_layout
+
+A = TypeVar("A", bound=Array)
+
+
+def copy_all(
+    dsts: Iterable[Array], srcs: Iterable[Array], *, stream: Stream = None, backend: Backend = "cuda"
+) -> None:
+    """copy_() for each pair. No destination may overlap another pair."""
+    targets, sources = _listed(dsts, "dsts"), _listed(srcs, "srcs")
+    if len(targets) != len(sources):
+        raise value_error(f"there are {len(targets)} destination(s) and {len(sources)} source(s)")
+    if not _run(_core.copy_all, targets, sources, 0, stream, backend):
+        for dst, src in zip(targets, sources, strict=True):
+            copy_(dst, src, stream=stream, backend=backend)
+
+
+def concat(
+    srcs: Iterable[A], axis: int = 0, *, out: Any = None, stream: Stream = None, backend: Backend = "cuda"
+) -> A:
+    """Joins arrays along an axis that they have, in a new row-major array or in `out` of any type."""
+    result: A = _join(_core.concat, _core.concat_shape, _listed(srcs, "srcs"), axis, out, stream, backend)
+    return result
+
+
+def stack(
+    srcs: Iterable[A], axis: int = 0, *, out: Any = None, stream: Stream = None, backend: Backend = "cuda"
+) -> A:
+    """concat() along a new axis."""
+    result: A = _join(_core.stack, _core.stack_shape, _listed(srcs, "srcs"), axis, out, stream, backend)
+    return result
+
+
+def split_copy(
+    src: A, sizes: Sequence[int], axis: int = 0, *, stream: Stream = None, backend: Backend = "cuda"
+) -> list[A]:
+    """Cuts an axis into parts of the given sizes, each a new row-major array."""
+    dtype, shape, _ = _core.describe(src)
+    if not -len(shape) <= _checked(axis) < len(shape):
+        raise error(ErrorCode.shape, f"the source's shape {shape} has no axis {axis}")
+    axis, sizes = axis % len(shape), extents_of(sizes, "sizes")
+    if sum(sizes) != shape[axis]:
+        raise error(
+            ErrorCode.shape, f"the sizes add up to {sum(sizes)}, but axis {axis} has extent {shape[axis]}"
+        )
+    parts = [_new(src, dtype, (*shape[:axis], size, *shape[axis + 1 :]), stream) for size in sizes]
+    _run_untraced(_core.split_copy, tuple(parts), (src,), axis, stream, backend)
+    return parts
+
+
+def _listed(arrays: Iterable[Array], name: str) -> tuple[Any, ...]:
+    if not isinstance(arrays, Iterable):
+        raise type_error(f"{name} is a {type(arrays).__name__}, but must be a list of arrays")
+    return tuple(arrays)
+
+
+def _checked(axis: int) -> int:
+    if not isinstance(axis, int) or abs(axis) >= 2**31:
+        raise type_error(f"axis is {axis!r}, but must be a small integer")
+    return axis
+
+
+def _new(like: A, dtype: str, shape: tuple[int, ...], stream: Stream) -> A:
+    return empty(like, dense_layout(dtype, shape, range(len(shape))), stream)
+
+
+def _join(
+    copy: Callable[..., bool],
+    shape_of: Callable[..., tuple[str, tuple[int, ...]]],
+    sources: tuple[Any, ...],
+    axis: int,
+    out: Any,
+    stream: Stream,
+    backend: Backend,
+) -> Any:
+    if out is None:
+        try:
+            dtype, shape = shape_of(sources, _checked(axis))
+        except Error as raised:
+            raise renamed(raised, "source {}".format) from None
+        out = _new(sources[0], dtype, shape, stream)
+    _run_untraced(copy, (out,), sources, _checked(axis), stream, backend)
+    return out
+
+
+def _run_untraced(copy: Callable[..., bool], *arguments: Any) -> None:
+    if not _run(copy, *arguments):
+        raise value_error(f"PyTorch's tracer cannot record {copy.__name__}; call copy_all on slices")
+
+
+def _run(
+    copy: Callable[..., bool],
+    targets: tuple[Any, ...],
+    sources: tuple[Any, ...],
+    axis: int,
+    stream: Stream,
+    backend: Backend,
+) -> bool:
+    """Does nothing and returns False under a tracer."""
+    count = len(targets)
+    try:
+        return copy(targets + sources, count, axis, backend, stream)
+    except Error as raised:
+        raise renamed(raised, lambda k: f"destination {k}" if k < count else f"source {k - count}") from None
