@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <embedded/suites.hpp>
 
 #include "bench/case_kernel.hpp"
@@ -15,17 +16,18 @@ namespace {
 
 constexpr std::size_t ops_in_graph = 300;
 
-/// The everyday suite's cases that need a kernel, in turn. A comment makes each text a new one.
-std::vector<Case> new_graph(int& serial) {
+/// The everyday suite's cases that have one of these schedules, in turn. A comment makes each a new kernel.
+std::vector<Case> new_graph(Span<Schedule> schedules, int& serial) {
   std::vector<Case> suite = parse_cases(embedded::everyday, "everyday.json");
   const Architecture architecture = backend_for(Device::cuda()).architecture();
-  std::erase_if(suite,
-                [&](const Case& item) { return !launches_kernel(plan_of(item, architecture).schedule); });
+  std::erase_if(suite, [&](const Case& item) {
+    return std::ranges::count(schedules, plan_of(item, architecture).schedule) == 0;
+  });
   std::vector<Case> graph;
   while (graph.size() < ops_in_graph) {
     graph.push_back(suite[graph.size() % suite.size()]);
     graph.back().prepare.alignment = 0;  // Without a promise, each op has a fallback too.
-    graph.back().expression += fmt::format("  // {}", ++serial);
+    graph.back().options.preamble += fmt::format("// {}", ++serial);
   }
   return graph;
 }
@@ -46,14 +48,16 @@ void report_start_up() {
   fmt::print("\nprepare_all of {} different ops\n{:<36}{:>10}{:>10}{:>10}\n", ops_in_graph, "", "seconds",
              "compiles", "disk hits");
   int serial = 0;
-  report_preparing("cold", new_graph(serial));
+  const std::vector<Schedule> both = {Schedule::direct, Schedule::tiled};
+  report_preparing("cold, direct ops", new_graph({Schedule::direct}, serial));
+  report_preparing("cold, direct and tiled ops", new_graph(both, serial));
 
-  const std::vector<Case> graph = new_graph(serial);
+  const std::vector<Case> graph = new_graph(both, serial);
   cli::WarmingBackend disk(backend_for(Device::cuda()).architecture());
   run_in_parallel("warming", graph.size(), [&](std::size_t k) {
     (void)prepare_call(disk, {}, planner_input(graph[k]), graph[k].options.tuning, graph[k].prepare);
   });
-  report_preparing("from disk", graph);
+  report_preparing("the same from disk", graph);
 }
 
 }  // namespace scalarjit::latency
