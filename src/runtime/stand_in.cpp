@@ -25,7 +25,7 @@ std::int64_t class_of_size(std::int64_t size) {
 using Likeness = std::tuple<const Backend*, std::size_t, std::vector<std::int64_t>>;
 
 Likeness likeness_of(const Backend& backend, const Call& call) {
-  std::vector<std::int64_t> classes = {call.reduced_axes};
+  std::vector<std::int64_t> classes = {call.reduces ? 1 : 0};
   for (const std::int64_t extent : call.extents) classes.push_back(class_of_size(extent));
   for (const Call::Operand& operand : call.operands) {
     classes.insert(classes.end(), {static_cast<std::int64_t>(operand.dtype), operand.shape.offset()});
@@ -81,7 +81,9 @@ std::optional<LoadedPlan> find_stand_in(Backend& backend, const Call& call) {
 }
 
 void offer_as_stand_in(const Backend& backend, const Call& call, const LoadedPlan& best) {
-  if (launches_kernel(best.plan.schedule)) immortal<EarlierPlans>().insert(likeness_of(backend, call), best);
+  // The order of a reduction follows from its extents, so a plan for others might round differently.
+  if (launches_kernel(best.plan.schedule) && !call.reduces)
+    immortal<EarlierPlans>().insert(likeness_of(backend, call), best);
 }
 
 }  // namespace scalarjit

@@ -15,7 +15,7 @@ bool may_stand_in(const Call& call, const Tuning& tuning);
 /// else the plain one. Nothing, if the plain kernel is missing and may not be compiled.
 std::optional<LoadedPlan> find_stand_in(Backend& backend, const Call& call);
 
-/// Offers a call's best plan to later calls with like layouts.
+/// Offers a call's best plan to later calls with like layouts, unless it reduces.
 void offer_as_stand_in(const Backend& backend, const Call& call, const LoadedPlan& best);
 
 }  // namespace scalarjit

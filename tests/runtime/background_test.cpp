@@ -100,6 +100,29 @@ TEST_P(BackgroundCompile, IsRightBeforeAndAfterWithManyThreads) {
   EXPECT_THAT(scope.messages(), testing::IsEmpty());
 }
 
+TEST_P(BackgroundCompile, GivesAnInvariantSumTheSameBitsBeforeAndAfter) {
+  const BackgroundSettings scope;
+  const ScalarKernel sum("*x0 = reduce_sum(*x1)", {.reduce_axes = {-1}, .batch_invariant = true});
+  constexpr std::int64_t rows = 40;
+  constexpr std::int64_t width = 3000;
+  std::vector<float> values = test::counting(rows * width, 1.0F);
+  for (float& value : values) value = 1 / value;
+  const Flat source(device(), values, DType::f32);
+  const Flat sums(device(), std::vector<float>(rows), DType::f32);
+  const std::vector<TensorView> operands = {sums, source.as({rows, width})};
+  std::vector<float> before;
+  {
+    const HeldBackground held;
+    sum(operands);
+    before = sums.read();
+    EXPECT_FALSE(sum.compile_ahead(operands));
+  }
+  ASSERT_TRUE(sum.compile_ahead(operands));
+  sums.write(std::vector<float>(rows));
+  sum(operands);
+  EXPECT_EQ(sums.read(), before);
+}
+
 TEST(BackgroundCompiles, RunTheGeneralKernelAndThenTheBestAlsoForLikeShapes) {
   test::with_fake_driver([](FakeDriver& driver) {
     const BackgroundSettings scope;
