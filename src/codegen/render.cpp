@@ -208,7 +208,9 @@ class KernelWriter {
 
 std::string kernel_text(const KernelSpec& spec, const KernelWriter& writer, std::string_view name,
                         std::string_view scope) {
-  std::string bounds = fmt::format("__launch_bounds__({})", spec.blueprint.threads);
+  std::string bounds =
+      fmt::format("__launch_bounds__({}{})", spec.blueprint.threads,
+                  spec.blueprint.resident == 0 ? "" : fmt::format(", {}", spec.blueprint.resident));
   if (spec.blueprint.cluster > 1)
     bounds += fmt::format(" __cluster_dims__({}, 1, 1)", spec.blueprint.cluster);
   const bool is_batch = spec.batch_capacity > 0;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <map>
-#include <mutex>
 #include <set>
 
 #include "conformance/buffer.hpp"
@@ -86,38 +84,27 @@ class ReductionConformance : public OnEachDevice {
       Dice dice(seed);
       Dice program(k % std::max(programs, 1));
       const GroupTrial trial = random_group_trial(dice, programs == 0 ? dice : program, 40'000);
-      SCOPED_TRACE("seed " + std::to_string(seed) + ": " + describe(trial));
-      EXPECT_NO_THROW(check(trial, dice));
+      SCOPED_TRACE(describe(trial));
+      check(trial, dice);
     });
   }
-};
 
-TEST_P(ReductionConformance, EveryWayOfHoldingAGroup) {
-  static constexpr std::array wanted = {"thread",       "lanes",     "block",   "cluster",      "split",
-                                        "side by side", "registers", "stream",  "tile",         "bundle",
-                                        "leftovers",    "peeling",   "overlap", "shared memory"};
-  std::mutex mutex;
-  std::set<std::string> used;
-  for_each_trial(5'000'000, 30, [&](const GroupTrial& trial, Dice& dice) {
-    Backend& backend = backend_for(device());
+  /// Draws a trial, and checks one of its plans that has the feature. False if none has.
+  static bool run_some_plan(Backend& backend, const std::string& feature, Dice& dice) {
+    const GroupTrial trial = random_group_trial(dice, dice, 40'000);
     const GroupRun run(trial, device(), dice, true);
     const Call call = make_call(scan_expression(trial.text, trial.options), trial.layouts, run.options,
                                 {{}, trial.options.reduce_axes});
     const Problem problem = normalize(call, machine_for(backend.architecture()));
-    const Shortlist<Plan> shortlist = search_plans(problem, {}, Search::wide);
-    // Each feature that some plan has is as likely as any other, and the rare ones twice.
-    std::map<std::string, std::vector<const Plan*>> by_feature;
-    for (const auto& [plan, cost] : shortlist) {
-      for (const std::string& feature : features_of(std::get<ReductionPlan>(plan)))
-        by_feature[feature].push_back(&plan);
-    }
-    std::vector<std::string> features;
-    for (const auto& [feature, plans] : by_feature) {
-      const bool is_rare =
-          feature == "overlap" || feature == "shared memory" || feature == "peeling" || feature == "cluster";
-      features.insert(features.end(), is_rare ? 4 : 1, feature);
-    }
-    const Plan plan = parse_plan(problem, to_string(problem, *dice.pick(by_feature[dice.pick(features)])));
+    const Tuning tuning{.threads = 32 << dice.between(0, device() == Device::host() ? 2 : 5)};
+    Shortlist<Plan> plans = search_plans(problem, {.tuning = tuning}, Search::wide);
+    std::erase_if(plans, [&](const auto& each) {
+      return !features_of(std::get<ReductionPlan>(each.plan)).contains(feature);
+    });
+    if (plans.empty()) return false;
+
+    SCOPED_TRACE(describe(trial));
+    const Plan plan = parse_plan(problem, to_string(problem, dice.pick(plans).plan));
     const BoundPlan bound = bind_plan(call, problem, plan, dice.one_in(2) ? Form::constant : Form::run_time);
 
     const Buffer scratch(device(), std::vector<std::byte>(bound.scratch_bytes + 1, std::byte{0xA5}));
@@ -128,14 +115,23 @@ TEST_P(ReductionConformance, EveryWayOfHoldingAGroup) {
       backend.launch({find_or_load(backend, *bound.spec), geometry, parameters.data()}, {});
     }
     EXPECT_TRUE(run.matches()) << to_string(problem, plan);
-    const std::scoped_lock lock(mutex);
-    used.merge(features_of(std::get<ReductionPlan>(plan)));
-  });
-  for (const std::string feature : wanted) {
-    if (feature == "cluster" && machine_for(backend_for(device()).architecture()).cluster_blocks == 1)
-      continue;
-    EXPECT_TRUE(used.contains(feature)) << "no trial used: " << feature;
+    return true;
   }
+};
+
+TEST_P(ReductionConformance, EveryWayOfHoldingAGroup) {
+  Backend& backend = backend_for(device());
+  const Machine machine = machine_for(backend.architecture());
+  std::vector<std::string> ways = {"thread",    "lanes",   "block",        "split",  "side by side",
+                                   "registers", "stream",  "tile",         "bundle", "leftovers",
+                                   "peeling",   "overlap", "shared memory"};
+  if (machine.cluster_blocks > 1) ways.emplace_back("cluster");
+  for_each_seed(5'000'000, device() == Device::host() ? 28 : 140, [&](int k, int seed) {
+    Dice dice(seed);
+    const std::string& way = ways[k % ways.size()];
+    for (int tries = 0; !run_some_plan(backend, way, dice); ++tries)
+      ASSERT_LT(tries, 1000) << "no plan has: " << way;
+  });
 }
 
 TEST_P(ReductionConformance, PreparedOps) {

@@ -25,7 +25,10 @@ inline void for_each_seed(int first_seed, int count, const std::function<void(in
   std::vector<std::jthread> workers(std::thread::hardware_concurrency());
   for (std::jthread& worker : workers) {
     worker = std::jthread([&] {
-      for (int k = next++; k < count && !testing::Test::HasFailure(); k = next++) check(k, first_seed + k);
+      for (int k = next++; k < count && !testing::Test::HasFailure(); k = next++) {
+        SCOPED_TRACE("seed " + std::to_string(first_seed + k));
+        EXPECT_NO_THROW(check(k, first_seed + k));
+      }
     });
   }
 }

@@ -27,6 +27,7 @@ struct Blueprint {
   std::vector<std::vector<int>> weaves;
 
   int threads = 0;
+  int resident = 0;  ///< If set, the compiler leaves registers for this many blocks on a multiprocessor.
   bool has_barriers = false;
   /// Whether the same text must round alike in every kernel, which takes some of `fast_math` away.
   bool rounds_alike = false;

@@ -195,6 +195,10 @@ std::optional<Bundling> Bundling::of(const Problem& problem, const Sizes& cell, 
     if (bundling.overlap_axis >= 0) {
       operand.alignment = (Alignment() &= operand.strides[bundling.overlap_axis]).bytes(operand.alignment);
     }
+    // An axis of extent 1 has no stride, but a store must not take that for a broadcast.
+    if (const int axis = bundling.ragged_axis;
+        axis >= 0 && operand.writes && !operand.per_group && operand.strides[axis] == 0)
+      operand.strides[axis] = operand.size;
     const std::optional<Rows> own_rows = rows.empty() ? std::nullopt : rows[k];
     // Pads follow whole cells, so the rows of a tile cannot have leftovers between them.
     if (own_rows && has(own_rows->across, bundling.ragged_axis)) return {};

@@ -8,9 +8,6 @@
 namespace scalarjit {
 namespace {
 
-/// What a thread needs besides its cells and its states.
-constexpr double spare_registers = 20;
-
 double bits(std::int64_t count) { return std::log2(real(count)); }
 
 /// Counts what one thread does for one bundle, and scales that to the whole problem. The instruction counts
@@ -103,8 +100,6 @@ class ReductionCounter {
     demand_.near_waits += (repeats - 1) * folds / 4;
     demand_.shuffles += sweeps_ * shuffles;
     demand_.cluster_waits += team_.cluster() > 1 ? 1 : 0;
-    registers_ += std::max(words - state_registers_, 0.0) + groups;
-    state_registers_ = std::max(state_registers_, words);
   }
 
   void count_operand(std::size_t k) {
@@ -139,8 +134,6 @@ class ReductionCounter {
     demand_.index_instructions +=
         per_byte_ * (loads + stores) * (moves * (access.shifted ? 2 : 1) + busy_ * (2 + checks));
     demand_.data_instructions += per_byte_ * busy_ * elements_ * (uses + stores) * (operand.size < 4 ? 1 : 0);
-    const double held = std::max(accesses * std::max(1, access.word / 4), 1.0);
-    if (plan_.roles[k] == Role::early) registers_ += held * plan_.whole.unroll;
     if (plan_.whole.keep == Keep::in_shared && uses > 1 && is_kept)
       demand_.shared_wavefronts += per_byte_ * busy_ * uses * elements_ * operand.size / 128;
     if (route.rows) {
@@ -198,7 +191,8 @@ class ReductionCounter {
     const Machine& machine = problem_.machine;
     const double shared_bytes = real(plan_.shared_bytes(problem_) + plan_.merging_bytes(problem_, false));
     const double fit =
-        resident_blocks(machine, plan_.cells.threads, spare_registers + registers_, shared_bytes);
+        resident_blocks(machine, plan_.cells.threads,
+                        real(round_up(std::llround(plan_.registers(problem_)), 8)), shared_bytes);
     const double places = fit * machine.multiprocessors;
     demand_.resident = std::min(fit, std::ceil(demand_.blocks / machine.multiprocessors));
     demand_.shared_bytes = demand_.resident * shared_bytes;
@@ -250,8 +244,6 @@ class ReductionCounter {
   double sweeps_ = 1;    // The bundles that one thread takes.
   double per_byte_ = 0;  // Those of all threads, for each byte of traffic.
   Demand demand_;
-  double registers_ = 0;
-  double state_registers_ = 0;
   double far_loads_ = 0;  // The passes that load from global memory.
   double near_loads_ = 0;
   double reread_ = 0;

@@ -113,6 +113,29 @@ std::vector<int> ReductionPlan::stash(const Problem& problem) const {
   return offsets;
 }
 
+double ReductionPlan::registers(const Problem& problem) const {
+  constexpr double spare = 20;
+  double held = 0;
+  double passing = 0;
+  int width = 1;
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    const Problem::Operand& operand = problem.operands[k];
+    const Access& access = cells.routes[k].access;
+    const double words = real(product_of(operand.per_group ? groups : cells.cell) / product_of(access.run)) *
+                         access.words() * std::max(1, access.word / 4);
+    if (operand.reads) width = std::max(width, operand.size / 4);
+    if (roles[k] == Role::early) {
+      held += words * whole.unroll + (ragged_axis >= 0 ? leftover.unroll * group_count() : 0);
+    } else if (operand.reads) {
+      passing += words / (operand.per_group ? 1 : 2);
+    }
+  }
+  int state_bytes = 0;
+  for (const Pass& pass : problem.expression->passes) state_bytes = std::max(state_bytes, pass.state_bytes);
+  return spare + held + passing +
+         real(group_count()) * width * (state_bytes / 4.0 + reducing_passes(problem)) + 8 * (width - 1);
+}
+
 std::int64_t ReductionPlan::shared_bytes(const Problem& problem) const {
   if (tiling) return tiling->shared_bytes;
   if (whole.keep != Keep::in_shared) return 0;
@@ -121,8 +144,7 @@ std::int64_t ReductionPlan::shared_bytes(const Problem& problem) const {
 
 std::int64_t ReductionPlan::merging_bytes(const Problem& problem, bool at_most) const {
   constexpr std::int64_t most_exchanged_bytes = 8192;  // As in templates/team.cuh.
-  const std::int64_t slots =
-      team.lanes > team.lanes_in_warp() || is_general ? cells.threads / team.lanes_in_warp() : 0;
+  const std::int64_t slots = may_span_warps() ? cells.threads / team.lanes_in_warp() : 0;
   std::int64_t bytes = 0;
   for (const Pass& pass : problem.expression->passes) {
     const std::int64_t state = at_most ? pass.most_state_bytes : pass.state_bytes;

@@ -61,11 +61,17 @@ struct ReductionPlan : Bundling {
   [[nodiscard]] std::int64_t rounds(std::int64_t items) const {
     return divide_up(items, std::int64_t{team.lanes} * team.parts);
   }
+  /// Whether some launch of the kernel may have teams of several warps.
+  [[nodiscard]] bool may_span_warps() const {
+    return is_general || team.width == 1 || team.lanes > team.lanes_in_warp();
+  }
   /// For each lane of the first warp, its cell's number along each axis.
   [[nodiscard]] std::vector<Lanes> first_warp(const Problem& problem) const;
   /// Where each operand's cell lies among the bytes that a thread keeps in shared memory for one round. The
   /// last number is their total.
   [[nodiscard]] std::vector<int> stash(const Problem& problem) const;
+  /// About what one thread needs.
+  [[nodiscard]] double registers(const Problem& problem) const;
   /// What a launch asks for, and the most that the compiler adds to it for merging states.
   [[nodiscard]] std::int64_t shared_bytes(const Problem& problem) const;
   [[nodiscard]] std::int64_t merging_bytes(const Problem& problem, bool at_most) const;

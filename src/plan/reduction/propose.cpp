@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
-#include <numeric>
+#include <cmath>
+#include <limits>
 
 #include "core/fail.hpp"
 #include "plan/common/traffic.hpp"
@@ -31,7 +32,16 @@ class Proposer {
   explicit Proposer(const Request& request)
       : request_(request), problem_(request.problem), is_wide_(request.search == Search::wide) {}
 
-  Shortlist<ReductionPlan> shortlist;
+  [[nodiscard]] double best_cost() const { return best_cost_; }
+
+  Shortlist<ReductionPlan> take_shortlist() {
+    std::vector<std::pair<double, std::size_t>> order;
+    for (const Weighed<ReductionPlan>& each : plans_) order.emplace_back(each.cost, order.size());
+    std::ranges::sort(order);
+    Shortlist<ReductionPlan> shortlist;
+    for (const auto& [cost, k] : order) shortlist.push_back(std::move(plans_[k]));
+    return shortlist;
+  }
 
   void weigh_teams(const Bundling& bundling, const std::optional<Tiling>& tiling = {}) {
     const Counts counts = bundling.count(problem_, tiling ? tiling->tile : problem_.extents, true);
@@ -64,12 +74,18 @@ class Proposer {
         if (!plan) continue;
         plan->make_general();
         if (plan->merging_bytes(problem_, true) + plan->shared_bytes(problem_) <= usual_shared_bytes)
-          weigh(problem_, *std::move(plan), shortlist);
+          consider(*std::move(plan));
       }
     }
   }
 
  private:
+  void consider(ReductionPlan plan) {
+    const double cost = cost_of(plan.demand(problem_), problem_.machine);
+    if (is_wide_ || cost < best_cost_) plans_.push_back({std::move(plan), cost});
+    best_cost_ = std::min(best_cost_, cost);
+  }
+
   /// A direct call's kernel serves many shapes, so it chooses from few.
   [[nodiscard]] bool is_frugal() const { return request_.form == Form::run_time && !is_wide_; }
 
@@ -151,8 +167,7 @@ class Proposer {
     const auto weigh_way = [&](std::int64_t unroll, Keep keep) {
       auto plan =
           ReductionPlan::with(problem_, bundling, threads, team, {static_cast<int>(unroll), keep}, tiling);
-      if (plan) weigh(problem_, *std::move(plan), shortlist);
-      if (!is_wide_ && shortlist.size() > 8) shortlist.pop_back();
+      if (plan) consider(*std::move(plan));
       return plan.has_value();
     };
     const std::int64_t bytes = cell_bytes(bundling);
@@ -175,6 +190,8 @@ class Proposer {
   const Request& request_;
   const Problem& problem_;
   bool is_wide_;
+  std::vector<Weighed<ReductionPlan>> plans_;
+  double best_cost_ = std::numeric_limits<double>::infinity();
 };
 
 /// Whether peeling would give some operand wider words.
@@ -252,21 +269,20 @@ Shortlist<ReductionPlan> ReductionPlan::propose(const Request& request) {
   if (request.form != Form::plain && !problem.batch_invariant) {
     const std::set<Sizes> cells = promising_cells(problem);
     for (const Axes& order : orders) weigh_unstaged(problem, cells, order, proposer);
-    const bool is_good =
-        !proposer.shortlist.empty() && proposer.shortlist.front().cost < 1.12 * streaming_cost(problem);
+    const bool is_good = proposer.best_cost() < 1.12 * streaming_cost(problem);
     if ((!is_good || request.search == Search::wide) && problem.count() < (1 << 30)) {
       for (const Axes& order : orders) weigh_staged(problem, cells, order, proposer);
     }
   }
   for (const Axes& order : orders) {
-    if (proposer.shortlist.empty() || (problem.batch_invariant && request.form != Form::plain))
+    if (std::isinf(proposer.best_cost()) || (problem.batch_invariant && request.form != Form::plain))
       weigh_invariant(problem, order, request.form == Form::plain, proposer);
   }
-  if (proposer.shortlist.empty()) {
+  if (std::isinf(proposer.best_cost())) {
     fail(ErrorCode::limit,
          "the states of the expression's reductions do not fit in shared memory; use fewer");
   }
-  return std::move(proposer.shortlist);
+  return proposer.take_shortlist();
 }
 
 }  // namespace scalarjit

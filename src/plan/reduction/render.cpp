@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <embedded/templates.hpp>
 
 #include "plan/reduction/plan.hpp"
@@ -7,6 +9,8 @@ namespace {
 
 /// A thread adds up this many cells one after another, as in templates/walk.cuh. More need a cascade.
 constexpr std::int64_t plain_rounds = 64;
+
+constexpr double light_work = 80;
 
 std::string way_type(const Sizes& cell, const Way& way) {
   constexpr std::array keeps = {"in_memory", "in_shared", "in_registers"};
@@ -92,11 +96,17 @@ Blueprint ReductionPlan::render(const Problem& problem) const {
   if (lead >= 0) blueprint.add_constant("lead", lead);
   blueprint.add_constant("wraps", false);
   blueprint.add_constant("width", team.width);
-  blueprint.add_constant("spans_warps", is_general || team.width == 1 || team.lanes > team.lanes_in_warp());
+  blueprint.add_constant("spans_warps", may_span_warps());
   blueprint.add_constant("cluster", team.cluster());
   blueprint.add_constant("splits", team.splits);
   blueprint.add_constant("is_staged", tiling.has_value());
 
+  // Left alone, the compiler takes a few registers too many, and whole blocks are lost. What a heavy text
+  // needs is not known.
+  if (problem.expression->work <= light_work && !is_general && problem.machine.cluster_blocks > 1) {
+    const double needed = std::max(40.0, std::ceil(registers(problem) / 8) * 8);
+    blueprint.resident = static_cast<int>(resident_blocks(problem.machine, cells.threads, needed, 0));
+  }
   blueprint.has_barriers = true;
   blueprint.rounds_alike = problem.batch_invariant;
   blueprint.cluster = team.cluster();
