@@ -100,12 +100,13 @@ struct Source {
   template <int Pass>
   static constexpr bool is_stashed = Way::keep == in_shared && (Own::readers & ((1u << Pass) - 1)) != 0;
 
-  template <int Pass, int... U>
-  SJ_INLINE void fetch(const Array<Where, Way::unroll>& sites, List<U...>) {
+  template <int Pass>
+  SJ_INLINE void fetch(const Array<Where, Way::unroll>& sites) {
     if constexpr (Own::role == early &&
                   (Way::keep == in_registers || (Own::template is_read_in<Pass> && !is_stashed<Pass>))) {
-      const Values values[] = {operand.load(sites.at[U])...};
-      held = {Packed<Values>::of(values[U], Elements())...};
+#pragma unroll
+      for (int u = 0; u < Way::unroll; ++u)
+        held.at[u] = Packed<Values>::of(operand.load(sites.at[u]), Elements());
     }
   }
 
@@ -143,8 +144,8 @@ struct Source<Plan, Way, K, Operand, true> {
 
   SJ_INLINE Source(const Operand& own, const Home& home) : operand(own), values(own.load(home)) {}
 
-  template <int Pass, class Sites, class Rounds>
-  SJ_INLINE void fetch(const Sites&, Rounds) {}
+  template <int Pass, class Sites>
+  SJ_INLINE void fetch(const Sites&) {}
 
   template <int Pass>
   SJ_INLINE auto take(const Where&, int, uint32_t) const {
@@ -180,7 +181,6 @@ struct Walk : Sources... {
   using Count = typename Plan::Count;
   using Cell = typename OwnWay::Cell;
   using Sites = Array<Site<Count, Cell>, OwnWay::unroll>;
-  using Rounds = Below<OwnWay::unroll>;
   static constexpr bool is_held = OwnWay::keep == in_registers;
 
   Locate locate;
@@ -189,21 +189,21 @@ struct Walk : Sources... {
   Count end;
 
   SJ_INLINE void start() {
-    if constexpr (is_held) fetch<0>(sites_from(first, Rounds()));
+    if constexpr (is_held) fetch<0>(sites_from(first));
   }
 
   /// Calls visit(site, values...) for each cell, and pause(rounds so far) after each few.
   template <int Pass, class Visit, class Pause>
   SJ_INLINE void for_each_cell(const Visit& visit, const Pause& pause) {
     if constexpr (is_held) {
-      visit_each<Pass>(sites_from(first, Rounds()), 0, visit, Rounds());
+      visit_each<Pass>(sites_from(first), 0, visit);
     } else {
       Count round = 0;
 #pragma unroll 1
       for (Count item = first; item < end; item += OwnWay::unroll * stride) {
-        const Sites sites = sites_from(item, Rounds());
+        const Sites sites = sites_from(item);
         fetch<Pass>(sites);
-        visit_each<Pass>(sites, uint32_t(round), visit, Rounds());
+        visit_each<Pass>(sites, uint32_t(round), visit);
         pause(round += OwnWay::unroll);
       }
     }
@@ -214,22 +214,25 @@ struct Walk : Sources... {
     (Sources::store(site, values), ...);
   }
 
-  template <int... U>
-  SJ_INLINE Sites sites_from(Count item, List<U...>) const {
-    return {locate(item + U * stride, item + U * stride < end)...};
+  // These loops have large bodies, which are optimised once before they are unrolled.
+  SJ_INLINE Sites sites_from(Count item) const {
+    Sites sites;
+#pragma unroll
+    for (int u = 0; u < OwnWay::unroll; ++u, item += stride) sites.at[u] = locate(item, item < end);
+    return sites;
   }
 
   template <int Pass>
   SJ_INLINE void fetch(const Sites& sites) {
-    (Sources::template fetch<Pass>(sites, Rounds()), ...);
+    (Sources::template fetch<Pass>(sites), ...);
   }
 
-  template <int Pass, class Visit, int... U>
-  SJ_INLINE void visit_each(const Sites& sites, uint32_t round, const Visit& visit, List<U...>) {
-    const auto visit_one = [&](int u) SJ_INLINE_LAMBDA {
+  template <int Pass, class Visit>
+  SJ_INLINE void visit_each(const Sites& sites, uint32_t round, const Visit& visit) {
+#pragma unroll
+    for (int u = 0; u < OwnWay::unroll; ++u) {
       if (sites.at[u].exists) visit(sites.at[u], Sources::template take<Pass>(sites.at[u], u, round + u)...);
-    };
-    (visit_one(U), ...);
+    }
   }
 };
 

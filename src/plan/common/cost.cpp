@@ -19,7 +19,8 @@ double cost_of(const Demand& demand, const Machine& machine) {
                         w.reordered * d.reordered;
   const double part_sectors = w.split_by_words * d.split_by_words + w.split_by_threads * d.split_by_threads +
                               w.split_by_warps * d.split_by_warps + w.split_by_blocks * d.split_by_blocks +
-                              w.gaps * d.gaps + w.prefetched_gaps * d.prefetched_gaps;
+                              w.gaps * d.gaps + w.prefetched_gaps * d.prefetched_gaps +
+                              w.scattered * d.scattered;
   const double dram = w.base + reads + writes + w.in_flight * d.resident * d.block_bytes / d.loops;
   const double traffic = d.blocks * d.block_bytes;
   const double memory = (traffic < machine.cached_traffic ? dram / 2 : dram) + part_sectors;
@@ -27,14 +28,16 @@ double cost_of(const Demand& demand, const Machine& machine) {
   const double crossbar = w.sectors * d.sectors;
   const double l1 = w.global_wavefronts * d.global_wavefronts + w.shared_wavefronts * d.shared_wavefronts;
   const double l1_room = w.unstaged_reads * d.unstaged_reads / (machine.l1_bytes - d.shared_bytes);
+  const double data_instructions = d.data_instructions + 2 * w.group_instructions * d.group_instructions;
   // Floating-point instructions issue at twice the rate of integer ones.
-  const double issue = w.issue * (d.index_instructions + d.data_instructions / 2 + d.edge_instructions) /
+  const double issue = w.issue * (d.index_instructions + data_instructions / 2 + d.edge_instructions) /
                        machine.instructions_per_byte;
 
   const double instructions =
-      (d.index_instructions + d.data_instructions + d.edge_instructions) * d.block_bytes / d.threads;
-  const double meetings =
-      w.shuffles * d.shuffles + w.exchanges * d.exchanges + w.cluster_waits * d.cluster_waits;
+      (d.index_instructions + data_instructions + d.edge_instructions) * d.block_bytes / d.threads;
+  const double meetings = w.group_waits * d.group_waits + w.loop_waits * d.loop_waits +
+                          w.shuffles * d.shuffles + w.exchanges * d.exchanges +
+                          w.cluster_waits * d.cluster_waits;
   const double life = w.start + meetings + w.near_waits * d.near_waits + w.waits * d.waits +
                       w.rounds * d.rounds + w.instructions * instructions;
   const double latency = life / (d.resident * d.block_bytes);
@@ -42,8 +45,8 @@ double cost_of(const Demand& demand, const Machine& machine) {
   // The slowest part sets the pace, and one that comes close to it slows it further.
   double sum = 0;
   for (const double time : {memory, crossbar, l1, l1_room, issue, latency}) sum += time * time * time;
-  const double pace = std::cbrt(sum) * (1 + w.large * d.large / d.resident + w.clustered * d.clustered +
-                                        w.imbalance * d.imbalance);
+  const double pace = std::cbrt(sum) * (1 + w.large * d.large / d.resident + w.lone * d.lone +
+                                        w.clustered * d.clustered + w.imbalance * d.imbalance);
   // Too few blocks leave multiprocessors idle, and the last ones run out their lives alone.
   return pace * std::max(1.0, machine.multiprocessors / d.blocks) +
          ((w.tail / d.loops + w.last_wave * d.last_wave) * life * machine.multiprocessors +

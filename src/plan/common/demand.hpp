@@ -49,12 +49,17 @@ struct Demand {
   double rounds = 0;        ///< Cells for each thread.
 
   // What a block that reduces does besides.
-  double loops = 1;          ///< How often it fills its registers anew.
-  double near_waits = 0;     ///< Waits for loads that a cache serves.
-  double shuffles = 0;       ///< One after another.
-  double exchanges = 0;      ///< Through shared memory.
-  double cluster_waits = 0;  ///< For the other blocks of its cluster.
-  double clustered = 0;      ///< The doublings from a block to its cluster.
+  double group_instructions = 0;  ///< For each byte, in place of data_instructions.
+  double scattered = 0;           ///< For each byte, the parts of sectors that it leaves to other blocks.
+  double group_waits = 0;         ///< Its first wait for DRAM.
+  double loop_waits = 0;          ///< The later ones.
+  double lone = 0;                ///< The share of a multiprocessor's loads that stop while it merges.
+  double loops = 1;               ///< How often it fills its registers anew.
+  double near_waits = 0;          ///< Waits for loads that a cache serves.
+  double shuffles = 0;            ///< One after another.
+  double exchanges = 0;           ///< Through shared memory.
+  double cluster_waits = 0;       ///< For the other blocks of its cluster.
+  double clustered = 0;           ///< The doublings from a block to its cluster.
   double last_wave = 0;   ///< The share of its life that is spent looping, if there are blocks to follow it.
   double imbalance = 0;   ///< If none follow, how much more than the mean the busiest multiprocessor has.
   double launches = 0;    ///< After the first.

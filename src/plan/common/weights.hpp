@@ -49,16 +49,21 @@ struct Weights {
   double tail = 1.3;    ///< The lives that the last blocks run out alone.
 
   // Blocks that reduce.
-  double near_waits = 4000;
-  double shuffles = 400;
-  double exchanges = 1200;
-  double cluster_waits = 12000;
-  double clustered = 0.005;
-  double last_wave = 0.5;
-  double imbalance = 0.3;
+  double group_instructions = 0.989;
+  double scattered = 52.9;
+  double group_waits = 3.15e4;
+  double loop_waits = 2.9e4;
+  double lone = 0.0318;
+  double near_waits = 4.21e3;
+  double shuffles = 129;
+  double exchanges = 668;
+  double cluster_waits = 8.53e3;
+  double clustered = 0.0397;
+  double last_wave = 0.154;
+  double imbalance = 1.94;
   double launches =
       6e+06;  ///< Counted in the bytes that the whole GPU should move meanwhile, as is the next.
-  double last_waits = 1.5e+06;
+  double last_waits = 4.71e6;
 };
 
 struct NamedWeight {
@@ -99,6 +104,11 @@ inline constexpr auto named_weights = std::to_array<NamedWeight>({
     {"instructions", &Weights::instructions},
     {"large", &Weights::large},
     {"tail", &Weights::tail},
+    {"group_instructions", &Weights::group_instructions},
+    {"scattered", &Weights::scattered},
+    {"group_waits", &Weights::group_waits},
+    {"loop_waits", &Weights::loop_waits},
+    {"lone", &Weights::lone},
     {"near_waits", &Weights::near_waits},
     {"shuffles", &Weights::shuffles},
     {"exchanges", &Weights::exchanges},

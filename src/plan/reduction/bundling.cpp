@@ -14,9 +14,9 @@ namespace {
 /// Each group in a cell has states and results of its own, in registers.
 constexpr std::int64_t max_groups = 16;
 /// An axis up to this long can lie whole in a cell.
-constexpr std::int64_t short_extent = 24;
+constexpr std::int64_t short_axis = 24;
 /// What one operand's cell may take of a thread's registers.
-constexpr std::int64_t max_cell_bytes = 128;
+constexpr std::int64_t max_operand_bytes = 128;
 
 Role role_of(const Problem& problem, const Problem::Operand& operand) {
   if (operand.per_group) return operand.writes ? Role::group_output : Role::group_input;
@@ -99,8 +99,7 @@ void add_runs(const Problem& problem, const Problem::Operand& operand, Sizes cel
       cells.insert(cell);
     }
   }
-  if (extent > elements &&
-      (extent > short_extent || problem.axes[axis].dynamic >= 0 || extent % elements == 0))
+  if (extent > elements && (extent > short_axis || problem.axes[axis].dynamic >= 0 || extent % elements == 0))
     return;
   cell[axis] = problem.axes[axis].dynamic >= 0 ? least : extent;
   cells.insert(cell);
@@ -123,7 +122,7 @@ void add_repeats(const Problem& problem, const Sizes& cell, std::set<Sizes>& cel
     }
     if (first < 0 || count > 2) continue;
     const std::int64_t extent = problem.extents[first];
-    for (const std::int64_t more : {std::int64_t{2}, std::int64_t{4}, extent <= short_extent ? extent : 8}) {
+    for (const std::int64_t more : {std::int64_t{2}, std::int64_t{4}, extent <= short_axis ? extent : 8}) {
       Sizes repeated = cell;
       repeated[first] = more;
       if (more > cell[first] && more <= extent && (reduced || more <= 4)) cells.insert(repeated);
@@ -203,8 +202,9 @@ std::optional<Bundling> Bundling::of(const Problem& problem, const Sizes& cell, 
     // Pads follow whole cells, so the rows of a tile cannot have leftovers between them.
     if (own_rows && has(own_rows->across, bundling.ragged_axis)) return {};
     bundling.roles.push_back(role_of(problem, operand));
-    bundling.cells.routes.push_back(operand.per_group ? choose_route(problem, operand, first_members)
-                                    : peels           ? peeled_route(problem, bundling, operand)
+    bundling.cells.routes.push_back(operand.per_group
+                                        ? choose_route(problem, operand, first_members, own_rows)
+                                    : peels ? peeled_route(problem, bundling, operand)
                                             : choose_route(problem, operand, bundling.cells, own_rows));
     bundling.cells.routes.back().prefetches &= own_rows.has_value();
   }
@@ -245,7 +245,7 @@ std::set<Sizes> promising_cells(const Problem& problem) {
   std::vector<const Problem::Operand*> leaders;
   int widest = 1;
   for (const Problem::Operand& operand : problem.operands) {
-    if (operand.per_group || operand.order.empty() || !is_large(problem, operand)) continue;
+    if (operand.order.empty() || !is_large(problem, operand)) continue;
     widest = std::max(widest, operand.size);
     const auto is_alike = [&](const auto* other) {
       return other->order == operand.order && other->size == operand.size;
@@ -261,8 +261,9 @@ std::set<Sizes> promising_cells(const Problem& problem) {
     }
   }
   for (const Sizes& cell : std::set<Sizes>(cells)) add_repeats(problem, cell, cells);
-  std::erase_if(
-      cells, [&](const Sizes& cell) { return cell != unit && product_of(cell) * widest > max_cell_bytes; });
+  std::erase_if(cells, [&](const Sizes& cell) {
+    return cell != unit && product_of(cell) * widest > max_operand_bytes;
+  });
   return cells;
 }
 
@@ -282,7 +283,7 @@ std::set<Axes> promising_orders(const Problem& problem) {
   };
   add({});
   for (const Problem::Operand& operand : problem.operands) {
-    if (orders.size() < 3 && !operand.per_group && is_large(problem, operand)) add(operand.order);
+    if (orders.size() < 3 && is_large(problem, operand)) add(operand.order);
   }
   return orders;
 }

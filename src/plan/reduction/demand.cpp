@@ -22,7 +22,7 @@ class ReductionCounter {
         counts_(plan.count(problem, plan.tiling ? plan.tiling->tile : problem.extents)),
         elements_(real(product_of(plan.cells.cell))),
         rounds_(real(plan.rounds(counts_.items))),
-        loops_(real(divide_up(plan.rounds(counts_.items), plan.whole.unroll))),
+        loops_(std::max(1.0, real(divide_up(plan.rounds(counts_.items), plan.whole.unroll)))),
         leftovers_(real(plan.rounds(counts_.leftovers))),
         warp_(plan.first_warp(problem)),
         box_(block_box()) {
@@ -74,7 +74,7 @@ class ReductionCounter {
     const double merging = groups * pass.merge_work;
     demand_.index_instructions +=
         per_byte_ * (finds_again ? loops_ * (plan_.whole.unroll * finding + 3) : rounds_);
-    demand_.data_instructions += per_byte_ * busy_ * (elements_ * pass.work + merging);
+    demand_.group_instructions += per_byte_ * busy_ * (elements_ * pass.work + merging);
     demand_.edge_instructions +=
         per_byte_ * (leftovers_ * 10 + busy_leftovers_ * (groups * pass.work + merging));
     if (number == reducing_passes(problem_)) return;
@@ -92,9 +92,9 @@ class ReductionCounter {
     }
     const double repeats = team_.splits && finishes_all(problem_) ? passes_ - number : 1;
     const double folds = team_.splits ? real(divide_up(team_.parts, team_.lanes)) : 0;
-    demand_.data_instructions +=
+    demand_.group_instructions +=
         per_byte_ * (repeats * (shuffles + reads) + (repeats - 1) * folds) * (words + merging);
-    demand_.data_instructions += per_byte_ * groups * 10;
+    demand_.group_instructions += per_byte_ * groups * 10;
     demand_.shared_wavefronts += per_byte_ / warp_lanes * repeats * (shuffles + reads) * words;
     demand_.sectors += per_byte_ * (repeats - 1) * folds * words * 4 / sector_bytes;
     demand_.near_waits += (repeats - 1) * folds / 4;
@@ -120,8 +120,15 @@ class ReductionCounter {
       const double share =
           operand.writes ? std::min(1.0, real(team_.lanes_in_warp()) / team_.lanes) / team_.parts : 1;
       demand_.index_instructions += per_byte_ * share * (6 + 2 * accesses);
+      if (route.rows) {
+        const SharedLayout& layout = plan_.tiling->layouts[k];  // NOLINT(bugprone-unchecked-optional-access)
+        demand_.shared_wavefronts += per_byte_ / warp_lanes * share * plan_.group_count() * layout.wavefronts;
+        return count_staging(operand, *route.rows, layout);
+      }
+      const double touched = per_byte_ / warp_lanes * share * accesses * sectors;
       demand_.global_wavefronts += per_byte_ / warp_lanes * share * accesses * lines;
-      demand_.sectors += per_byte_ / warp_lanes * share * accesses * sectors;
+      demand_.sectors += touched;
+      if (operand.writes) count_part_sectors(operand, access, touched);
       return;
     }
 
@@ -133,7 +140,8 @@ class ReductionCounter {
     const double checks = access.strays() && !route.rows ? 6 : 0;
     demand_.index_instructions +=
         per_byte_ * (loads + stores) * (moves * (access.shifted ? 2 : 1) + busy_ * (2 + checks));
-    demand_.data_instructions += per_byte_ * busy_ * elements_ * (uses + stores) * (operand.size < 4 ? 1 : 0);
+    demand_.group_instructions +=
+        per_byte_ * busy_ * elements_ * (uses + stores) * (operand.size < 4 ? 1 : 0);
     if (plan_.whole.keep == Keep::in_shared && uses > 1 && is_kept)
       demand_.shared_wavefronts += per_byte_ * busy_ * uses * elements_ * operand.size / 128;
     if (route.rows) {
@@ -152,11 +160,7 @@ class ReductionCounter {
     if (!is_near) demand_.sectors += loads * std::max(useful, per_byte_ / warp_lanes * busy_ * fetched);
     const double written = stores * per_byte_ / warp_lanes * moves * sectors;
     demand_.sectors += written;
-    (access.word == chunk_bytes ? demand_.split_by_words : demand_.split_by_threads) +=
-        std::max(0.0, written - stores * useful) / 2;
-    if (operand.writes && has_gaps(problem_, operand))
-      demand_.gaps +=
-          stores * useful * std::min(1.0, 2 * sector_bytes / real(solid_bytes(operand, problem_.extents)));
+    if (operand.writes) count_part_sectors(operand, access, written);
     if (loads == 0) return;
     if (plan_.roles[k] == Role::late) {
       near_loads_ = std::max(near_loads_, loads);
@@ -167,6 +171,18 @@ class ReductionCounter {
       // Each cell checks its bounds in a branch of its own, and so waits alone.
       is_serial_ |= access.strays();
     }
+  }
+
+  /// `touched` is the sectors that an output's stores reach, each counted once for every store.
+  void count_part_sectors(const Problem::Operand& operand, const Access& access, double touched) {
+    const double useful = operand.bytes / problem_.traffic / sector_bytes;
+    const double extra = std::max(0.0, touched - useful) / 2;
+    const bool is_shared_by_blocks = solid_bytes(operand, box_) < sector_bytes;
+    (is_shared_by_blocks          ? demand_.scattered
+     : access.word == chunk_bytes ? demand_.split_by_words
+                                  : demand_.split_by_threads) += extra;
+    if (has_gaps(problem_, operand))
+      demand_.gaps += useful * std::min(1.0, 2 * sector_bytes / real(solid_bytes(operand, problem_.extents)));
   }
 
   void count_staging(const Problem::Operand& operand, const Rows& rows, const SharedLayout& layout) {
@@ -213,7 +229,9 @@ class ReductionCounter {
         sweeps_ * (is_serial_ ? rounds_ : loops_) +
         (plan_.leftover.keep == Keep::in_memory ? std::ceil(leftovers_ / plan_.leftover.unroll) : 0);
     const double again = std::max(far_loads_ - 1, 0.0);
-    demand_.waits += (stages_inputs_ ? 1 : 0) + loads * (std::min(far_loads_, 1.0) + again * lost);
+    const double waits = loads * (std::min(far_loads_, 1.0) + again * lost);
+    demand_.group_waits = stages_inputs_ ? 1 : std::min(waits, 1.0);
+    demand_.loop_waits = waits - (stages_inputs_ ? 0 : demand_.group_waits);
     demand_.near_waits += loads * again * (1 - lost) + sweeps_ * rounds_ * near_loads_ / 4;
     demand_.rounds = sweeps_ * loops_;
     demand_.loops = plan_.tiling ? 1 : loops_;
@@ -221,6 +239,7 @@ class ReductionCounter {
     demand_.imbalance = demand_.blocks > places
                             ? 0
                             : demand_.resident / std::max(1.0, demand_.blocks / machine.multiprocessors) - 1;
+    demand_.lone = 1 / (demand_.resident * demand_.loops);
     demand_.clustered = bits(team_.cluster());
     demand_.launches = team_.splits ? reducing_passes(problem_) : 0;
     if (team_.splits) demand_.last_waits = real(divide_up(team_.parts, std::int64_t{4} * team_.lanes));

@@ -156,7 +156,7 @@ class Proposer {
     const double places = problem_.machine.multiprocessors * 1024 / threads;
     team.splits = true;
     int last = 1;
-    for (const double waves : {0.25, 1.0, 2.0, 4.0, 8.0}) {
+    for (const double waves : {0.25, 1.0, 2.0, 4.0, 8.0, 16.0}) {
       team.parts = static_cast<int>(std::min(waves * places / batches, real(rounds / 2)));
       if (team.parts > last) weigh_ways(bundling, {}, threads, team, divide_up(rounds, last = team.parts));
     }
@@ -219,8 +219,7 @@ void weigh_staged(const Problem& problem, const std::set<Sizes>& cells, const Ax
     for (const auto& [inputs, outputs] : {std::pair{true, true}, {true, false}, {false, true}}) {
       std::vector<bool> wanted;
       for (const Problem::Operand& operand : problem.operands)
-        wanted.push_back(!operand.per_group && is_large(problem, operand) &&
-                         (operand.writes ? outputs : inputs));
+        wanted.push_back(is_large(problem, operand) && (operand.writes ? outputs : inputs));
       if (std::ranges::count(wanted, true) > 0) stagings.insert(wanted);
     }
     for (const std::vector<bool>& wanted : stagings) {

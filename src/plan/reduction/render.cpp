@@ -27,7 +27,9 @@ void add_operand_lists(const ReductionPlan& plan, const Problem& problem, Bluepr
     roles.emplace_back(role_names.at(static_cast<std::size_t>(plan.roles[k])));
     readers.push_back(fmt::format("{:#b}", readers_of(problem, operand)));
     if (operand.per_group) {
-      blueprint.operand_types[k] = operand_type(operand, plan.cells.routes[k], "Plan::PerGroup");
+      // A tile is the plan's own, and its cells for such an operand move element by element.
+      if (!plan.cells.routes[k].rows)
+        blueprint.operand_types[k] = operand_type(operand, plan.cells.routes[k], "Plan::PerGroup");
       blueprint.routes[k] += ", one value a group";
     } else if (std::ssize(roles) - 1 == plan.lead) {
       blueprint.routes[k] += ", with each row's ends peeled off";

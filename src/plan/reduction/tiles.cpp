@@ -34,9 +34,7 @@ std::set<Sizes> promising_group_tiles(const Problem& problem) {
     std::int64_t shortest = 0;
     for (const Problem::Operand& operand : problem.operands) {
       const std::int64_t stretch = stretch_bytes(operand, tile);
-      if (operand.per_group || !is_large(problem, operand) ||
-          stretch == stretch_bytes(operand, problem.extents))
-        continue;
+      if (!is_large(problem, operand) || stretch == stretch_bytes(operand, problem.extents)) continue;
       if (neediest == nullptr || stretch < shortest)
         std::tie(neediest, shortest) = std::tuple{&operand, stretch};
     }
@@ -62,7 +60,7 @@ std::vector<std::optional<Rows>> rows_of_staged(const Problem& problem, const Ti
                                                 const std::vector<bool>& wanted) {
   std::vector<std::optional<Rows>> rows(problem.operands.size());
   for (std::size_t k = 0; k < rows.size(); ++k) {
-    if (!wanted[k] || problem.operands[k].per_group) continue;
+    if (!wanted[k]) continue;
     Rows own = rows_of(problem, problem.operands[k], tiling);
     if (!own.along.empty()) rows[k] = std::move(own);
   }
