@@ -11,7 +11,7 @@ namespace detail {
 struct RandomBlock {
   uint32_t a, b, c, d;
 
-  SJ_INLINE uint32_t word(uint64_t n) const { return n & 2 ? (n & 1 ? d : c) : (n & 1 ? b : a); }
+  SJ_INLINE uint32_t word(uint32_t n) const { return n & 2 ? (n & 1 ? d : c) : (n & 1 ? b : a); }
 };
 
 /// Philox4x32-10, from Salmon and others, "Parallel random numbers: as easy as 1, 2, 3".
@@ -31,9 +31,16 @@ SJ_INLINE RandomBlock philox(uint64_t key, uint64_t counter, uint32_t counter_hi
 /// is left.
 class Draws {
  public:
+  /// Tells it the flat index, for a position that is probably the index plus an offset. It changes no result.
+  SJ_INLINE Draws& operator()(int64_t index) {
+    index_ = uint64_t(index);
+    return *this;
+  }
+
   template <class Seed, class N>
   SJ_INLINE uint32_t random_bits(Seed seed, N n) {
-    return block_of(seed, n).word(n);
+    const uint32_t word = seek(seed, n);
+    return block_.word(word);
   }
 
   template <class Wanted = float, class Seed, class N, class T = Plain<Wanted>>
@@ -53,27 +60,49 @@ class Draws {
   /// By the Box-Muller transform: two words give two neighbours.
   template <class Seed, class N>
   SJ_INLINE float normal(Seed seed, N n) {
-    const RandomBlock block = block_of(seed, n);
-    const float radius = ::sqrtf(-2 * ::logf((float(block.word(n & 2)) + 0.5f) * 0x1p-32f));
-    float sine, cosine;
-    ::sincospif(float(block.word(n | 1) >> 8) * 0x1p-23f, &sine, &cosine);
-    return radius * (n & 1 ? sine : cosine);
+    const uint32_t word = seek(seed, n);
+    if (word / 2 != normal_pair_) {
+      const float radius = ::sqrtf(-2 * ::logf((float(block_.word(word & 2)) + 0.5f) * 0x1p-32f));
+      float sine, cosine;
+      ::sincospif(float(block_.word(word | 1) >> 8) * 0x1p-23f, &sine, &cosine);
+      even_normal_ = radius * cosine;
+      odd_normal_ = radius * sine;
+      normal_pair_ = word / 2;
+    }
+    return word & 1 ? odd_normal_ : even_normal_;
   }
 
  private:
+  /// Makes the position's block the kept one, and gives its word's number. The index and the offset are
+  /// divided apart, so that neighbours differ only in terms that are constant or the same for all threads.
   template <class Seed, class N>
-  SJ_INLINE RandomBlock block_of(Seed seed, N n) {
+  SJ_INLINE uint32_t seek(Seed seed, N n) {
     static_assert(is_integer<Seed> && is_integer<N>, "a seed and a position must be integers");
-    const uint64_t key = uint64_t(seed), counter = uint64_t(n) / 4;
-    if (counter != counter_ || key != key_) block_ = philox(key, counter);
+    const uint64_t key = uint64_t(seed), offset = uint64_t(n) - index_, start = index_ / 4 + offset / 4;
+    const uint32_t word = uint32_t(index_ % 4) + uint32_t(offset % 4);
+    const bool is_kept = has_block_ && key == key_ && start - start_ == carry_ - word / 4;
+    if (!is_kept) {
+      block_ = philox(key, (start + word / 4) % (1ull << 62));
+      normal_pair_ = no_pair;
+    }
+    has_block_ = true;
     key_ = key;
-    counter_ = counter;
-    return block_;
+    start_ = start;
+    carry_ = word / 4;
+    return word % 4;
   }
 
+  uint64_t index_ = 0;
   uint64_t key_ = 0;
-  uint64_t counter_ = ~0ull;  // No position has this one.
+  uint64_t start_ = 0;
+  uint64_t carry_ = 0;
+  bool has_block_ = false;
   RandomBlock block_{};
+
+  static constexpr uint32_t no_pair = 2;
+  uint32_t normal_pair_ = no_pair;  // The half of the block that these come from.
+  float even_normal_ = 0;
+  float odd_normal_ = 0;
 };
 
 }  // namespace detail

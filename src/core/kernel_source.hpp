@@ -37,7 +37,7 @@ struct KernelSource {
 inline constexpr std::string_view widening_marker = "sj::wide = ";
 inline constexpr std::string_view pairing_marker = "(sj::Beside<";
 inline constexpr std::string_view pairing_marker_end = ">{}, ";
-/// And this, then a number and "].", before a call for a random number.
+/// And this, with more up to a dot, before a call for a random number.
 inline constexpr std::string_view draws_marker = "sj_draws[";
 
 }  // namespace scalarjit

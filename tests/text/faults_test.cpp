@@ -43,7 +43,7 @@ TEST_P(Text, IntegerPowersAreExact) {
 TEST_P(Text, AHelperOverloadsCudasFunction) {
   expect_values({{9, 0, DType::f16}},
                 {{"pow(9.f, 0.5f)", 3},
-                 {"pow(*x1, 0.5)", 3},
+                 {"pow(*x1, 0.5f)", 3},
                  {"pow(2, 5)", 1},
                  {"pow(int8_t(2), 5LL)", 1},
                  {"max(1.5f, 2.5f) + max(1, 2, 3)", 8.5},

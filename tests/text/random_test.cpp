@@ -39,13 +39,15 @@ TEST_P(RandomNumbers, MatchThePublishedValues) {
 
 TEST_P(RandomNumbers, DependOnlyOnTheSeedAndThePosition) {
   constexpr std::uint64_t seed = 0x123456789abcdef;
-  constexpr std::uint64_t offset = (std::uint64_t{1} << 34U) - 1001;
   const ScalarKernel kernel(
       R"(*x0 = random_bits(s0, i + s1) + next(s0, i);
                                for (int k = 0; k < i % 3; ++k) *x0 ^= random_bits(k, i);)",
       {.scalars = {DType::u64, DType::u64},
        .preamble = "uint32_t next(uint64_t seed, int64_t n) { return random_bits(seed + 1, n); }"});
-  for (const StridedShape& shape : {StridedShape{257, 515}, StridedShape({257, 515}, {1, 257})}) {
+  const StridedShape rows{257, 515};
+  const std::vector<std::pair<StridedShape, std::uint64_t>> calls = {
+      {rows, 4096}, {rows, (1ULL << 34U) - 1001}, {rows, -1002}, {{{257, 515}, {1, 257}}, 1}};
+  for (const auto& [shape, offset] : calls) {
     const Flat<std::uint32_t> out(device(), Draws(shape.count()), DType::u32);
     kernel({out.as(shape)}, {seed, offset});
     Draws expected(shape.count());
@@ -87,6 +89,8 @@ TEST_P(RandomNumbers, NormalHasItsMomentsAndNeighboursAreUncorrelated) {
   const Flat<float> out(device(), std::vector<float>(count), DType::f32);
   ScalarKernel("*x0 = normal(11, i)")({out});
   const std::vector<float> draws = out.read();
+  ScalarKernel("*x0 = alone(i)", {.preamble = "float alone(int64_t n) { return normal(11, n); }"})({out});
+  EXPECT_TRUE(out.read() == draws);
   const auto mean_of = [&](auto term) {
     double sum = 0;
     for (int k = 0; k < count; ++k) sum += term(double{draws[k]}, double{draws[(k + 1) % count]});

@@ -16,6 +16,19 @@ bool may_leave_statement(const Tokens& tokens, int open) {
          !ends_condition(tokens, open - 1);
 }
 
+/// Whether the last argument of the call at `name` has `i` as one of its outermost terms.
+bool takes_flat_index(const Program& program, int name) {
+  constexpr int longest_type = 16;
+  const Tokens& tokens = program.tokens;
+  int open = name + 1;
+  while (open < name + longest_type && !(tokens[open].is("(") && callee_of(tokens, open) == name))
+    open = tokens.after(open);
+  for (int at = tokens[open].partner - 1; at > open && !tokens[at].is(","); at = tokens.before(at)) {
+    if (tokens[at].is("i") && program.is_built_in(at)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Insertions find_draws(const Readings& readings) {
@@ -30,7 +43,9 @@ Insertions find_draws(const Readings& readings) {
                          tokens[at + 1].is_any({"(", "<"}) && !tokens[at - 1].is_any({".", "->", "::"}) &&
                          program.declarations_named(token.text).empty();
     if (is_call && !tokens.is_inside(at, [&](int open) { return may_leave_statement(tokens, open); })) {
-      draws.insert({{token.offset, true}, fmt::format("{}{}].", draws_marker, draws.size())});
+      draws.insert(
+          {{token.offset, true},
+           fmt::format("{}{}]{}.", draws_marker, draws.size(), takes_flat_index(program, at) ? "(i)" : "")});
     }
   }
   return draws;
