@@ -16,7 +16,6 @@ namespace {
 
 using Text = WithValues;
 using Kinds = std::vector<OperandKind>;
-using enum OperandKind;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -170,13 +169,13 @@ TEST(Scanner, RefusesBlockLevelCode) {
 
 TEST(Scanner, RefusesToReadAStatedOutputBeforeItIsWritten) {
   const KernelOptions stated{.preamble = "void add(float& to) { to += 1; } void set(float& to) { to = 1; }",
-                             .kinds = {out}};
+                             .kinds = {OperandKind::out}};
   for (const char* text :
        {"*x0 += *x1", "*x0 = *x0 + 1", "float t = *x0; *x0 = t", "auto& r = *x0; ++r", "add(*x0)"}) {
     EXPECT_ERROR(compile, "state it as inout", scan_expression(text, stated)) << text;
   }
-  EXPECT_EQ(kinds_of("set(*x0)", stated), Kinds{out});
-  EXPECT_EQ(kinds_of("if (i) *x0 = 1; *x0 += 1", stated), Kinds{inout});
+  EXPECT_EQ(kinds_of("set(*x0)", stated), Kinds{OperandKind::out});
+  EXPECT_EQ(kinds_of("if (i) *x0 = 1; *x0 += 1", stated), Kinds{OperandKind::inout});
 }
 
 TEST(Scanner, RefusesANumberThatNoTypeHolds) {
@@ -193,16 +192,17 @@ TEST(Scanner, IgnoresUnusedText) {
           "#define UNUSED (*x2 + i1)\nusing T = int; int mask(T a, T m) { return a & m; }\n"
           "void unused(int& v) { v = 1; }"};
   const auto expression = scan_expression("*x0 = abs(*x1)", options);
-  EXPECT_EQ(expression->kinds, (Kinds{out, in}));
+  EXPECT_EQ(expression->kinds, (Kinds{OperandKind::out, OperandKind::in}));
   EXPECT_EQ(expression->coordinates, 0U);
-  EXPECT_EQ(with_operand_count(expression, 3)->kinds, (Kinds{out, in, in}));
+  EXPECT_EQ(with_operand_count(expression, 3)->kinds,
+            (Kinds{OperandKind::out, OperandKind::in, OperandKind::in}));
   EXPECT_ERROR(invalid_argument, "empty", scan_expression("#if 0\n*x0 = *x1\n#endif"));
 }
 
 TEST(Scanner, TakesTheLongestChainOfConditionals) {
   std::string text = "*x0 = ";
   while (text.size() < 65500) text += "i?*x1:";
-  EXPECT_EQ(kinds_of(text + "0"), (Kinds{out, in}));
+  EXPECT_EQ(kinds_of(text + "0"), (Kinds{OperandKind::out, OperandKind::in}));
 }
 
 TEST(Notes, SayWhyAnOperandIsInout) {

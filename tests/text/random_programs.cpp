@@ -13,7 +13,7 @@ namespace {
 
 constexpr int operands_each = 4;
 
-constexpr std::string_view helpers = R"(
+constexpr std::string_view common_preamble = R"(
 #define SAME(v) (v)
 #define SET(to, v) to = v
 #define WHEN(c) if (c)
@@ -175,7 +175,7 @@ class ProgramWriter {
 
 }  // namespace
 
-RandomPrograms::RandomPrograms(std::uint64_t seed) : preamble(helpers) {
+RandomPrograms::RandomPrograms(std::uint64_t seed) : preamble(common_preamble) {
   Dice dice(seed);
   const auto real_dtypes = number_dtypes.first(static_cast<std::size_t>(DType::c64));
   for (int program = 0; program < count; ++program) {

@@ -23,8 +23,8 @@ namespace {
 
 using Bytes = std::vector<std::byte>;
 
-constexpr std::int64_t elements = 96;
-constexpr float scalar = 2.5F;
+constexpr std::int64_t array_length = 96;
+constexpr float scalar_value = 2.5F;
 
 // The text as plain C++, with none of the library's code.
 constexpr std::string_view naive_program = R"(
@@ -91,7 +91,7 @@ void run_naively(const RandomPrograms& programs, std::vector<Bytes>& arrays) {
   *static_cast<float (**)(DType, const std::byte*)>(dlsym(library.get(), "widen")) =
       [](DType dtype, const std::byte* bits) { return static_cast<float>(read_element(dtype, bits).real); };
   reinterpret_cast<void (*)(void* const*, float, std::int64_t)>(dlsym(library.get(), "run"))(
-      data.data(), scalar, elements);
+      data.data(), scalar_value, array_length);
 }
 
 void check_programs(Device device, std::uint64_t seed) {
@@ -102,18 +102,18 @@ void check_programs(Device device, std::uint64_t seed) {
   std::deque<Buffer> buffers;
   std::vector<TensorView> views;
   for (const DType dtype : programs.dtypes) {
-    Bytes& bytes = arrays.emplace_back(elements * size_of(dtype));
-    for (std::int64_t k = 0; k < elements; ++k) {
+    Bytes& bytes = arrays.emplace_back(array_length * size_of(dtype));
+    for (std::int64_t k = 0; k < array_length; ++k) {
       const long double value = dice.between(-40, 40) / 7.0L;
       write_element(dtype, &bytes[k * size_of(dtype)],
                     {dtype == DType::boolean ? dice.between(0, 1) : value});
     }
-    views.push_back({buffers.emplace_back(device, bytes).data(), dtype, {elements}, device});
+    views.push_back({buffers.emplace_back(device, bytes).data(), dtype, {array_length}, device});
   }
   const KernelOptions options{.scalars = {DType::f32},
                               .preamble = programs.preamble,
                               .kinds = std::vector(views.size(), OperandKind::automatic)};
-  ASSERT_NO_THROW(ScalarKernel(programs.text, options)(views, {scalar}));
+  ASSERT_NO_THROW(ScalarKernel(programs.text, options)(views, {scalar_value}));
   ASSERT_NO_FATAL_FAILURE(run_naively(programs, arrays));
 
   for (std::size_t operand = 0; operand < arrays.size(); ++operand) {

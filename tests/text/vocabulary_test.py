@@ -51,7 +51,26 @@ def integer_edges(dtype: str) -> Array:
 
 def float_edges(dtype: str) -> Array:
     limits = np.finfo(dtype)
-    sizes = [0, 0.1, 0.5, 1, 1.5, 2.5, 7, 30, 100, 127.5, 255.5, 800, 65520, 2**31, 2**32, 2**63, 2**64, np.inf]
+    sizes = [
+        0,
+        0.1,
+        0.5,
+        1,
+        1.5,
+        2.5,
+        7,
+        30,
+        100,
+        127.5,
+        255.5,
+        800,
+        65520,
+        2**31,
+        2**32,
+        2**63,
+        2**64,
+        np.inf,
+    ]
     values = np.array([*sizes, limits.smallest_subnormal, limits.tiny, limits.max], dtype)
     return np.concatenate([values, -values, np.array([np.nan], dtype)])
 
@@ -73,7 +92,7 @@ def is_near(found: Array, expected: Array, ulps: float) -> Array:
 class Vocabulary(unittest.TestCase):
     def check(self, wanted: dict[str, Array], *inputs: Array, ulps: float = 0) -> None:
         results = evaluate(list(wanted), [each.dtype.name for each in wanted.values()], *inputs)
-        for (text, expected), found in zip(wanted.items(), results):
+        for (text, expected), found in zip(wanted.items(), results, strict=True):
             same = (found == expected) | (np.isnan(found) & np.isnan(expected))
             if ulps:
                 same |= is_near(found, expected, ulps)
@@ -88,7 +107,9 @@ class Vocabulary(unittest.TestCase):
             a, b = pairs(integer_edges(dtype))
             wide = "uint64" if dtype == "uint64" else "int64"
             periods = [max(2 * n - 2, 1) for n in b.tolist()]
-            mirrored = [min(v % period, period - v % period) for v, period in zip(a.tolist(), periods)]
+            mirrored = [
+                min(v % period, period - v % period) for v, period in zip(a.tolist(), periods, strict=True)
+            ]
             wanted = {
                 "floor_div(a, b)": a // b,
                 "floor_mod(a, b)": a % b,
@@ -132,13 +153,16 @@ class Vocabulary(unittest.TestCase):
             self.check({text: values.astype(dtype) for text, values in wanted.items()}, a, ulps=4)
 
     def test_complex_functions(self) -> None:
+        circular = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
         functions: dict[str, Callable[[Array], Array]] = {
             f"{name}(a)": getattr(np, name.replace("a", "arc", name.startswith("a")))
-            for name in "sqrt log log10 sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh".split()
+            for name in ["sqrt", "log", "log10", *circular, *(f"a{name}" for name in circular)]
         }
         for dtype, part in [("complex64", "float32"), ("complex128", "float64")]:
             limits = np.finfo(part)
-            sizes = np.array([0, limits.tiny, 1e-10, 0.5, 1, 1.0001, 3, 25, 89, 1e10, 1e19, limits.max, np.inf], part)
+            sizes = np.array(
+                [0, limits.tiny, 1e-10, 0.5, 1, 1.0001, 3, 25, 89, 1e10, 1e19, limits.max, np.inf], part
+            )
             a = np.stack(pairs(np.concatenate([sizes, -sizes])), axis=1).view(dtype)[:, 0]
             exact = a.astype("complex128")
             self.check({text: each(exact).astype(dtype) for text, each in functions.items()}, a, ulps=8)
