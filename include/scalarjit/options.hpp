@@ -65,10 +65,26 @@ struct KernelOptions {
   bool batch_invariant = false;
 };
 
-/// An axis of the call's shape whose extent is given at each run. Strides stay as prepared.
+/// An axis of the call's shape whose extent is given at each run. Strides stay as prepared, unless they
+/// are declared to vary.
 struct DynamicAxis {
   int axis = 0;
   std::int64_t max_extent = 0;
+};
+
+/// Where an operand's strides come from at each run. The values are stable.
+enum class StrideRule : std::uint8_t {
+  dense,  ///< They follow the current extents, without gaps, in the order of the prepared strides.
+  given,  ///< The run gives them. Any are right, and those in the prepared order are fast.
+};
+
+/// An operand whose strides vary. Its offset stays as prepared.
+struct DynamicStrides {
+  int operand = 0;
+  StrideRule rule = StrideRule::dense;
+  /// If not 0, the elements that its memory has from its pointer on. A run that reaches outside them is an
+  /// error.
+  std::int64_t bound = 0;
 };
 
 /// Two operands that may share memory other than as identical views.
@@ -84,6 +100,7 @@ struct PrepareOptions {
   /// A promise that every pointer is a multiple of this power of two. With 0 nothing is promised, and an
   /// odd pointer takes a slower kernel.
   int alignment = 0;
+  std::vector<DynamicStrides> strides{};
 };
 
 }  // namespace scalarjit

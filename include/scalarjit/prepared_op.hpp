@@ -21,6 +21,8 @@ struct RunArguments {
   Span<std::int64_t> extents{};
   /// At least workspace_size() bytes on the op's device, aligned to 256, for this run alone.
   void* workspace = nullptr;
+  /// For each operand whose strides are declared `given`, in that order, one for each axis of its layout.
+  Span<std::int64_t> strides{};
 };
 
 /// A kernel bound to layouts and a device, compiled and loaded. Copies share it, and any number of threads

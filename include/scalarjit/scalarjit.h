@@ -146,6 +146,14 @@ enum {
   SJ_OPTION_BATCH_INVARIANT = 5 /* integer: 0 or 1 */
 };
 
+enum {
+  /* Of a prepared op: integers, in pairs of an operand and its bound. Options of these names add up. */
+  SJ_OPTION_DENSE_STRIDES = 101,
+  SJ_OPTION_GIVEN_STRIDES = 102,
+  /* Of a run: integers. */
+  SJ_OPTION_STRIDES = 201
+};
+
 /* Of the process, for sj_set_settings. Null text is empty. */
 enum {
   SJ_SETTING_CACHE_DIR = 1001,         /* text */
@@ -288,6 +296,8 @@ SCALARJIT_API sj_status sj_op_create_batch(sj_device device, const sj_preparatio
 SCALARJIT_API size_t sj_op_workspace_size(const sj_op* op);
 /* It does not compile, allocate or lock, except that a batch may allocate. */
 SCALARJIT_API sj_status sj_op_run(const sj_op* op, const sj_run_arguments* arguments, void* stream);
+SCALARJIT_API sj_status sj_op_run_ex(const sj_op* op, const sj_run_arguments* arguments,
+                                     const sj_option* more, size_t more_count, void* stream);
 SCALARJIT_API void sj_op_destroy(sj_op* op);
 
 /* Adds nodes that do what sj_op_run would. The graph, its nodes and its instances are handles of either CUDA
@@ -295,11 +305,18 @@ SCALARJIT_API void sj_op_destroy(sj_op* op);
 SCALARJIT_API sj_status sj_graph_op_create(const sj_op* op, const sj_run_arguments* arguments, void* graph,
                                            void* const* dependencies, size_t dependency_count,
                                            sj_graph_op** graph_op);
+SCALARJIT_API sj_status sj_graph_op_create_ex(const sj_op* op, const sj_run_arguments* arguments,
+                                              const sj_option* more, size_t more_count, void* graph,
+                                              void* const* dependencies, size_t dependency_count,
+                                              sj_graph_op** graph_op);
 /* The last of its nodes: what later work should depend on. */
 SCALARJIT_API void* sj_graph_op_node(const sj_graph_op* graph_op);
 /* Gives later launches of an instance of the graph other arguments. */
 SCALARJIT_API sj_status sj_graph_op_update(const sj_graph_op* graph_op, void* executable,
                                            const sj_run_arguments* arguments);
+SCALARJIT_API sj_status sj_graph_op_update_ex(const sj_graph_op* graph_op, void* executable,
+                                              const sj_run_arguments* arguments, const sj_option* more,
+                                              size_t more_count);
 /* The nodes stay in their graph. */
 SCALARJIT_API void sj_graph_op_destroy(sj_graph_op* graph_op);
 

@@ -64,8 +64,25 @@ void apply_option(const sj_option& option, KernelOptions& target) {
   }
 }
 
-void apply_option(const sj_option& option, PrepareOptions& /*target*/) {
-  refuse_option(option, "a prepared op's option");
+void apply_option(const sj_option& option, PrepareOptions& target) {
+  if (option.name != SJ_OPTION_DENSE_STRIDES && option.name != SJ_OPTION_GIVEN_STRIDES)
+    refuse_option(option, "a prepared op's option");
+  const StrideRule rule = option.name == SJ_OPTION_DENSE_STRIDES ? StrideRule::dense : StrideRule::given;
+  const std::vector<std::int64_t> pairs = integer_list(option);
+  for (std::size_t k = 0; k < pairs.size(); k += 2) {
+    if (k + 1 == pairs.size() || pairs[k] < 0 || pairs[k] >= max_operands)
+      fail(ErrorCode::invalid_argument,
+           "a declaration of strides takes pairs of an operand's number and its bound");
+    target.strides.push_back({static_cast<int>(pairs[k]), rule, pairs[k + 1]});
+  }
+}
+
+RunArguments with_options(RunArguments arguments, const sj_option* more, std::size_t more_count) {
+  for (const sj_option& option : array_of(more, more_count, "more")) {
+    if (option.name != SJ_OPTION_STRIDES) refuse_option(option, "a run's option");
+    arguments.strides = array_of(option.integers, option.integer_count, "integers");
+  }
+  return arguments;
 }
 
 void apply_option(const sj_option& option, Settings& target) {

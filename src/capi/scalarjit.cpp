@@ -170,7 +170,15 @@ sj_status sj_op_create_batch(sj_device device, const sj_preparation* preparation
 size_t sj_op_workspace_size(const sj_op* op) { return op != nullptr ? op->value.workspace_size() : 0; }
 
 sj_status sj_op_run(const sj_op* op, const sj_run_arguments* arguments, void* stream) {
-  return guarded([&] { required(op, "op").value.run(TranslatedRun(arguments), stream_from(stream)); });
+  return sj_op_run_ex(op, arguments, nullptr, 0, stream);
+}
+
+sj_status sj_op_run_ex(const sj_op* op, const sj_run_arguments* arguments, const sj_option* more,
+                       size_t more_count, void* stream) {
+  return guarded([&] {
+    required(op, "op").value.run(with_options(TranslatedRun(arguments), more, more_count),
+                                 stream_from(stream));
+  });
 }
 
 void sj_op_destroy(sj_op* op) { delete op; }

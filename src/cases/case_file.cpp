@@ -66,6 +66,14 @@ void read_launch(JsonObject& object, Case& item) {
     item.prepare.dynamic.push_back({axis < 0 ? axis + static_cast<int>(item.shape.size()) : axis,
                                     entry.optional("max_extent", as_integer<>).value_or(extent)});
   });
+  object.each("dynamic_strides", "\"dynamic_strides\" entry ", [&](JsonObject& entry) {
+    const std::string rule = lower_case(entry.optional("rule", as_text).value_or("dense"));
+    if (rule != "dense" && rule != "given")
+      fail(ErrorCode::invalid_argument, "\"rule\" is '{}', but must be dense or given", rule);
+    item.prepare.strides.push_back({entry.required("operand", as_integer<int>),
+                                    rule == "dense" ? StrideRule::dense : StrideRule::given,
+                                    entry.optional("bound", as_integer<>).value_or(0)});
+  });
   object.each("overlap", "\"overlap\" entry ", [&](JsonObject& entry) {
     item.prepare.overlap.push_back(
         {entry.required("output", as_integer<int>), entry.required("input", as_integer<int>)});
@@ -166,6 +174,10 @@ std::string case_text(const Case& item) {
   if (item.batch != 0) object["batch"] = item.batch;
   for (const auto& [axis, extent] : item.prepare.dynamic) {
     object["dynamic"].push_back({{"axis", axis}, {"max_extent", extent}});
+  }
+  for (const auto& [operand, rule, bound] : item.prepare.strides) {
+    object["dynamic_strides"].push_back(
+        {{"operand", operand}, {"rule", rule == StrideRule::dense ? "dense" : "given"}, {"bound", bound}});
   }
   for (const auto& [output, input] : item.prepare.overlap) {
     object["overlap"].push_back({{"output", output}, {"input", input}});

@@ -97,7 +97,7 @@ void record_once(Case item, std::string_view identity) {
 
 void record_prepared(const Call& call, const Tuning& tuning, const PrepareOptions& options) {
   Case item = recorded_case(call, tuning);
-  item.prepare = {.overlap = options.overlap, .alignment = options.alignment};
+  item.prepare = {.overlap = options.overlap, .alignment = options.alignment, .strides = options.strides};
   for (const int axis : call.dynamic_axes) item.prepare.dynamic.push_back({axis, call.extents[axis]});
   record_once(item, case_text(item));
 }

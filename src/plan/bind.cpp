@@ -130,7 +130,7 @@ Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> s
     const std::byte* origin = origin_of(binding, pointers, slot);
     std::memcpy(parameters + slot * sizeof origin, &origin, sizeof origin);
   }
-  const bool is_fixed = extents.empty() && plan.steps == 1;
+  const bool is_fixed = extents.empty() && plan.steps == 1 && step.shapes.empty();
   ParameterWriter writer(parameters, binding.numbers_offset);
   geometry.blocks = static_cast<std::uint32_t>(
       (is_fixed ? binding.grid : list_fields(binding, extents, step, writer)).blocks);

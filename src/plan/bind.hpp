@@ -3,6 +3,7 @@
 #include <bit>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "plan/search.hpp"
 #include "plan/spec.hpp"
@@ -22,6 +23,8 @@ struct Binding {
   std::size_t numbers_offset = 0;
   /// Whether other items of its batch may lie in its operands' gaps, and share sectors and pages with them.
   bool may_have_neighbours = false;
+  /// By slot, each operand whose strides vary, as the plan saw it.
+  std::vector<std::pair<int, Call::Operand>> models{};
 };
 
 /// A Reciprocal of templates/index.cuh.

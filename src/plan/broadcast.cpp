@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "plan/groups.hpp"
 #include "plan/overlap.hpp"
+#include "plan/strides.hpp"
 
 namespace scalarjit {
 namespace {
@@ -160,9 +161,9 @@ void check_output(const Call& call, std::size_t operand) {
   }
   if (answer == Overlaps::yes) {
     fail(ErrorCode::overlap, "output x{}, {}, overlaps itself{}", operand, to_string(shape),
-         call.dynamic_axes.empty()
-             ? "; each of its elements needs a place of its own"
-             : " at the largest extents; strides stay as prepared, so they must leave room");
+         call.dynamic_axes.empty() ? "; each of its elements needs a place of its own"
+                                   : " at the largest extents; strides stay as prepared, so they must leave "
+                                     "room or be declared to vary");
   }
 }
 
@@ -178,6 +179,12 @@ void check_prepare_options(const std::vector<OperandKind>& kinds, const PrepareO
            "overlap is declared between x{} and x{}, but must name an output, then an operand that is only "
            "read",
            output, input);
+    }
+    if (std::ranges::count(options.strides, input, &DynamicStrides::operand) > 0) {
+      fail(ErrorCode::invalid_argument,
+           "x{} is declared both to overlap and to have strides that vary; copy it aside with an op of its "
+           "own",
+           input);
     }
   }
 }
@@ -217,6 +224,7 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
   }
   check_coordinates(call);
   for (const DynamicAxis dynamic : options.dynamic) add_dynamic_axis(call, dynamic);
+  for (const DynamicStrides& declared : options.strides) add_varying_strides(call, declared, layouts);
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
     if (is_written(kinds[operand])) check_output(call, operand);
   }

@@ -25,6 +25,14 @@ struct Domain {
   bool operator==(const Domain&) const = default;
 };
 
+/// A declaration that an operand's strides vary, checked against its call.
+struct VaryingStrides : DynamicStrides {
+  /// For each axis of the operand's own layout, the call's axis, or -1 where its stride means nothing.
+  std::vector<int> call_axes;
+  /// The call's axes that it was prepared to move along, fastest first.
+  std::vector<int> order;
+};
+
 /// A validated call after broadcasting, in the caller's axis order: the planner's input.
 struct Call {
   struct Operand {
@@ -35,6 +43,9 @@ struct Call {
     int alignment = useful_alignment;
     /// Whether it is an output with one value a group. It then has extent 1 and stride 0 on the reduced axes.
     bool per_group = false;
+    /// Bit k is set if the stride along axis k is only a model of what a launch will give. See
+    /// plan/strides.hpp.
+    std::uint32_t loose_axes = 0;
   };
 
   std::shared_ptr<const Expression> expression;
@@ -48,6 +59,9 @@ struct Call {
   /// Bit k is set if axis k is reduced. At rank 0 there is none.
   std::uint32_t reduced_axes = 0;
   bool batch_invariant = false;
+
+  /// These operands' shapes have room for the largest extents, in the prepared order.
+  std::vector<VaryingStrides> varying;
 
   [[nodiscard]] bool is_reduced(std::size_t axis) const { return (reduced_axes >> axis & 1U) != 0; }
 };

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "scalarjit/strided_shape.hpp"
+
 namespace scalarjit {
 
 /// How much of a call's shape its kernel may bake in.
@@ -12,10 +14,12 @@ enum class Form : std::uint8_t {
   plain,     ///< Nothing, and one element a thread, so any pointer will do: the fallback of a prepared op.
 };
 
-/// One of the launches that a plan takes, and the scratch memory that they share.
+/// One of the launches that a plan takes, and what they share.
 struct Step {
   int number = 0;
   const void* scratch = nullptr;
+  /// If strides vary, every operand's shape in this run.
+  Span<StridedShape> shapes{};
 };
 
 }  // namespace scalarjit

@@ -7,6 +7,8 @@
 #include "core/fail.hpp"
 #include "plan/batch.hpp"
 #include "plan/bind.hpp"
+#include "plan/common/access.hpp"
+#include "plan/common/traffic.hpp"
 
 namespace scalarjit {
 namespace {
@@ -59,7 +61,8 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
   spec->schedule = schedule_of(plan);
   spec->blueprint = std::visit([&](const auto& own) { return own.render(problem); }, plan);
   spec->wide_counts = problem.count() > narrow_limit;
-  spec->wide_offsets = needs_wide_offsets(problem, cells_of(plan).cell);
+  spec->wide_offsets =
+      needs_wide_offsets(problem, cells_of(plan).cell) || (form == Form::plain && !call.varying.empty());
 
   BoundPlan bound{problem.is_empty ? Schedule::none : spec->schedule, spec, {}, {}};
   Sizes origins;
@@ -86,6 +89,8 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
     spec->batch_capacity = batch_capacity(binding->parameters.size(), batch_bytes);
     binding->may_have_neighbours = may_have_neighbours(binding->sizing.problem);
   }
+  for (const VaryingStrides& varying : call.varying)
+    binding->models.emplace_back(varying.operand, call.operands[varying.operand]);
   bound.binding = binding;
   bound.steps = binding->grid.steps;
   bound.scratch_bytes = static_cast<std::size_t>(binding->grid.scratch_bytes);
@@ -114,6 +119,33 @@ BoundPlan make_plan(const Call& call, const PlanOptions& options) {
     std::ranges::fill(bound.alignment, size_of(call.operands[0].dtype));
   }
   return bound;
+}
+
+bool takes_shapes(const BoundPlan& plan, Span<StridedShape> shapes) {
+  const Binding& binding = *plan.binding;
+  const Problem& problem = binding.sizing.problem;
+  for (const auto& [slot, model] : binding.models) {
+    const StridedShape& shape = shapes[slot];
+    const int size = size_of(model.dtype);
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      const std::int64_t stride = shape.strides()[axis];
+      const std::int64_t planned = model.shape.strides()[axis];
+      const bool is_loose = (model.loose_axes >> axis & 1U) != 0;
+      if (shape.extents()[axis] <= 1) continue;
+      if (is_loose ? stride * size % (Alignment() &= planned * size).bytes(sector_bytes) != 0
+                   : stride != planned)
+        return false;
+    }
+    if (binding.sizing.wide_offsets) continue;
+    double reach = real(shape.highest() - shape.lowest());
+    for (int axis = 0; axis < problem.rank(); ++axis) {
+      const int own = problem.axes[axis].caller_axis;
+      if (own >= 0 && shape.extents()[own] > 1)
+        reach += real(cells_of(binding.plan).cell[axis] - 1) * real(std::abs(shape.strides()[own]));
+    }
+    if (reach * size > narrow_limit) return false;
+  }
+  return true;
 }
 
 std::optional<BoundPlan> reuse_plan(const BoundPlan& model, const Call& call) {

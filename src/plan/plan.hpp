@@ -68,6 +68,9 @@ BoundPlan make_plan(const Call& call, const PlanOptions& options);
 /// A direct call's plan by the choices of another's, with no search. Nothing, unless it runs the same kernel.
 std::optional<BoundPlan> reuse_plan(const BoundPlan& model, const Call& call);
 
+/// Whether a plan can run with these shapes, one for each operand, if its call's strides vary.
+bool takes_shapes(const BoundPlan& plan, Span<StridedShape> shapes);
+
 /// Fills `parameters`, which has max_parameter_bytes aligned to 16, for a launch of the plan's kernel.
 /// The counts and the dynamic extents must have been checked. Throws if a scalar does not fit its type.
 Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars,

@@ -14,11 +14,15 @@ struct AddressRange {
   std::uintptr_t end;
 };
 
-/// At the largest extents, so it covers any run.
-AddressRange address_range(const Call::Operand& operand, const void* pointer) {
+const StridedShape& shape_of(const Call& call, std::size_t operand, Span<StridedShape> shapes) {
+  return shapes.empty() ? call.operands[operand].shape : shapes[operand];
+}
+
+/// The shape may be at the largest extents, which cover any run.
+AddressRange address_range(DType dtype, const StridedShape& shape, const void* pointer) {
   const auto base = reinterpret_cast<std::uintptr_t>(pointer);
-  const std::int64_t size = size_of(operand.dtype);
-  return {base + operand.shape.lowest() * size, base + (operand.shape.highest() + 1) * size};
+  const std::int64_t size = size_of(dtype);
+  return {base + shape.lowest() * size, base + (shape.highest() + 1) * size};
 }
 
 [[noreturn]] void refuse_overlap(Overlaps answer, std::size_t output, std::size_t other, bool is_output) {
@@ -36,11 +40,12 @@ AddressRange address_range(const Call::Operand& operand, const void* pointer) {
 }
 
 Findings find_overlap(const Call& call, Span<void*> pointers, Span<std::int64_t> extents,
-                      Span<OperandSet> declared) {
+                      Span<OperandSet> declared, Span<StridedShape> shapes) {
   const std::vector<OperandKind>& kinds = call.expression->kinds;
   std::array<AddressRange, max_operands> ranges;
   for (std::size_t operand = 0; operand < kinds.size(); ++operand) {
-    ranges[operand] = address_range(call.operands[operand], pointers[operand]);
+    ranges[operand] =
+        address_range(call.operands[operand].dtype, shape_of(call, operand, shapes), pointers[operand]);
   }
 
   Findings findings;
@@ -51,8 +56,8 @@ Findings find_overlap(const Call& call, Span<void*> pointers, Span<std::int64_t>
       if (is_output && other <= output) continue;
       if (ranges[output].end <= ranges[other].begin || ranges[other].end <= ranges[output].begin) continue;
 
-      const Footprint written = footprint_of(call, output, pointers[output], extents);
-      const Footprint touched = footprint_of(call, other, pointers[other], extents);
+      const Footprint written = footprint_of(call, output, pointers[output], extents, shapes);
+      const Footprint touched = footprint_of(call, other, pointers[other], extents, shapes);
       if (kinds[other] == OperandKind::in && !is_raw(kinds[output]) && is_same_view(written, touched)) {
         findings.is_idle = call.expression->is_copy && call.operands[0].dtype == call.operands[1].dtype;
         continue;
@@ -94,9 +99,9 @@ void check_pointer(std::size_t operand, const void* pointer, DType dtype, bool i
   }
 }
 
-Footprint footprint_of(const Call& call, std::size_t operand, const void* pointer,
-                       Span<std::int64_t> extents) {
-  const StridedShape& shape = call.operands[operand].shape;
+Footprint footprint_of(const Call& call, std::size_t operand, const void* pointer, Span<std::int64_t> extents,
+                       Span<StridedShape> shapes) {
+  const StridedShape& shape = shape_of(call, operand, shapes);
   const int size = size_of(call.operands[operand].dtype);
   // Beside empty groups, its own extents may be more than this run's, which errs towards overlap.
   if (call.operands[operand].per_group && has_no_elements(extents)) extents = shape.extents();
@@ -105,14 +110,14 @@ Footprint footprint_of(const Call& call, std::size_t operand, const void* pointe
 }
 
 Findings examine(const Call& call, Span<void*> pointers, Span<Scalar> scalars, Span<std::int64_t> extents,
-                 Span<OperandSet> declared) {
+                 Span<OperandSet> declared, Span<StridedShape> shapes) {
   check_scalar_count(*call.expression, scalars);
   Findings findings{true, {}};
   if (!has_no_elements(extents)) {
-    findings = find_overlap(call, pointers, extents, declared);
+    findings = find_overlap(call, pointers, extents, declared, shapes);
   } else if (call.reduces) {
     check_groups(call, extents);
-    if (has_work(call, extents)) findings = find_overlap(call, pointers, extents, declared);
+    if (has_work(call, extents)) findings = find_overlap(call, pointers, extents, declared, shapes);
   }
   if (findings.is_idle) check_scalar_values(*call.expression, scalars);
   return findings;

@@ -28,13 +28,14 @@ void check_scalar_values(const Expression& expression, Span<Scalar> scalars);
 /// `is_needed` is false where no element will be touched, which allows a null pointer.
 void check_pointer(std::size_t operand, const void* pointer, DType dtype, bool is_needed);
 
-/// `extents` is the call's whole shape as it is now. A raw operand keeps its own.
-Footprint footprint_of(const Call& call, std::size_t operand, const void* pointer,
-                       Span<std::int64_t> extents);
+/// `extents` is the call's whole shape as it is now. A raw operand keeps its own. `shapes`, here and below,
+/// has each operand's shape in this run if any strides vary.
+Footprint footprint_of(const Call& call, std::size_t operand, const void* pointer, Span<std::int64_t> extents,
+                       Span<StridedShape> shapes = {});
 
 /// Checks the scalars, and the overlap between checked pointers. Outputs may never overlap each other.
 /// If `declared` has a set for each operand, an output may overlap only those inputs.
 Findings examine(const Call& call, Span<void*> pointers, Span<Scalar> scalars, Span<std::int64_t> extents,
-                 Span<OperandSet> declared = {});
+                 Span<OperandSet> declared = {}, Span<StridedShape> shapes = {});
 
 }  // namespace scalarjit

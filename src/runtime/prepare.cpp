@@ -8,6 +8,7 @@
 #include "cases/within.hpp"
 #include "core/settings.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/strides.hpp"
 #include "runtime/compact.hpp"
 #include "runtime/copy_kernel.hpp"
 #include "runtime/prepared_op.hpp"
@@ -36,20 +37,26 @@ StridedShape add_stage(PreparedOp::State& op, std::size_t operand) {
 
 }  // namespace
 
-PreparedStep prepare_step(const PreparedOp::State& op, Call call, const Tuning& tuning,
+PreparedStep prepare_step(const PreparedOp::State& op, const Call& call, const Tuning& tuning,
                           std::size_t batch_bytes) {
   const Form form = batch_bytes == 0 ? Form::constant : Form::general;
-  const Architecture architecture = op.backend->architecture();
-  PreparedStep step{{make_plan(call, {architecture, form, tuning, batch_bytes}), {}}, {}};
-  bool needs_fallback = false;
-  for (std::size_t operand = 0; operand < call.operands.size(); ++operand) {
-    call.operands[operand].alignment = size_of(call.operands[operand].dtype);
-    needs_fallback |= step.preferred.plan.alignment[operand] > call.operands[operand].alignment;
-  }
-  if (needs_fallback && op.promised_alignment == 0 && launches_kernel(step.preferred.plan.schedule))
-    step.fallback = {
-        make_plan(call, {architecture, Form::plain, {.schedule = Schedule::direct}, batch_bytes}), {}};
-  load_kernels(*op.backend, step.preferred, step.fallback ? &*step.fallback : nullptr);
+  const Variants variants = variants_of(call, {op.backend->architecture(), form, tuning, batch_bytes});
+  PreparedStep step;
+  bool needs_plain = variants.needs_plain;
+  const auto add = [&](const Variant& variant) {
+    const BoundPlan& plan = step.emplace_back(LoadedPlan{make_plan(variant.call, variant.options), {}}).plan;
+    for (std::size_t operand = 0; operand < call.operands.size() && op.promised_alignment == 0; ++operand)
+      needs_plain |= plan.alignment[operand] > size_of(call.operands[operand].dtype);
+  };
+  add(variants.best);
+  if (step[0].plan.schedule == Schedule::none) return step;
+  if (variants.unaligned) add(*variants.unaligned);
+  if (needs_plain) add(variants.plain);
+
+  // The plain kernel shares the best one's compile, where there is one.
+  const bool shares = needs_plain && launches_kernel(step[0].plan.schedule);
+  load_kernels(*op.backend, step[0], shares ? &step.back() : nullptr);
+  for (std::size_t k = 1; k < step.size() - (shares ? 1 : 0); ++k) load_kernels(*op.backend, step[k]);
   return step;
 }
 
@@ -74,13 +81,12 @@ PreparedOp prepare_call(Backend& backend, Device device, Call call, const Tuning
     if (staged[operand] && shape.count() > 0) shape = add_stage(*op, operand);
   }
   // The tuning names merged axes, and a compact copy may merge differently.
-  if (!op->stages.empty()) op->staged_step = prepare_step(*op, std::move(call), {});
+  if (!op->stages.empty()) op->staged_step = prepare_step(*op, call, {});
   op->scratch_offset = op->workspace_size;
   for (const PreparedStep* step : {&op->step, &op->staged_step}) {
-    for (const LoadedPlan* loaded :
-         {&step->preferred, step->fallback ? &*step->fallback : &step->preferred}) {
-      op->workspace_size = std::max(op->workspace_size, op->scratch_offset + loaded->plan.scratch_bytes);
-      op->slots = std::max(op->slots, op->stages.size() + loaded->plan.steps);
+    for (const LoadedPlan& loaded : *step) {
+      op->workspace_size = std::max(op->workspace_size, op->scratch_offset + loaded.plan.scratch_bytes);
+      op->slots = std::max(op->slots, op->stages.size() + loaded.plan.steps);
     }
   }
   return PreparedOp::State::wrap(std::move(op));

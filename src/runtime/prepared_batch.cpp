@@ -56,11 +56,10 @@ void measure(PreparedBatch& batch, PreparedOp::State& op) {
   for (PreparedBatch::Item& item : batch.items) {
     const PreparedStep& step = batch.varieties[item.variety].step;
     item.scratch_offset = op.workspace_size;
-    for (const LoadedPlan* loaded : {&step.preferred, step.fallback ? &*step.fallback : nullptr}) {
-      if (loaded == nullptr || loaded->plan.schedule == Schedule::none) continue;
-      const BoundPlan& plan = loaded->plan;
+    for (const auto& [plan, kernel] : step) {
+      if (plan.schedule == Schedule::none) continue;
       op.workspace_size = std::max(op.workspace_size, item.scratch_offset + scratch_share(plan));
-      Use& use = by_kernel[loaded->kernel.handle];
+      Use& use = by_kernel[kernel.handle];
       use = {&plan, use.items + 1, use.blocks + most_blocks(plan), std::max(use.steps, plan.steps)};
     }
   }
@@ -125,6 +124,7 @@ void check_counts(const PreparedBatch& batch, const RunArguments& arguments) {
          "the batch has {} item(s) of {} operand(s), but the run gives {} pointer(s)", items,
          batch.expression->kinds.size(), arguments.pointers.size());
   }
+  if (!arguments.strides.empty()) fail(ErrorCode::invalid_argument, "a batch takes no strides at a run");
   if (arguments.scalars.size() != scalars && arguments.scalars.size() != scalars * items) {
     fail(ErrorCode::invalid_argument,
          "the batch takes {} scalar(s) for all items or {} for one item after another, but the run gives {}",
@@ -137,9 +137,9 @@ void check_counts(const PreparedBatch& batch, const RunArguments& arguments) {
 PreparedOp prepare_items(Backend& backend, Device device, const BatchKernel& kernel,
                          Span<std::vector<Layout>> items, const PrepareOptions& options,
                          std::size_t batch_size) {
-  if (!options.overlap.empty()) {
+  if (!options.overlap.empty() || !options.strides.empty()) {
     fail(ErrorCode::invalid_argument,
-         "a prepared batch takes no declared overlap; prepare such an item alone");
+         "a prepared batch takes no declared overlap or strides; prepare such an item alone");
   }
   auto batch = std::make_shared<PreparedBatch>(sort_into_varieties(kernel, items, options));
   auto op = std::make_shared<PreparedOp::State>();
@@ -150,10 +150,10 @@ PreparedOp prepare_items(Backend& backend, Device device, const BatchKernel& ker
   const std::size_t bytes = batch_bytes_for(batch_size, backend.parameter_limit());
   for (std::size_t number = 0; number < items.size(); ++number) {
     PreparedBatch::Variety& variety = batch->varieties[batch->items[number].variety];
-    if (variety.step.preferred.plan.spec) continue;
+    if (!variety.step.empty()) continue;
     for_item(number, [&] { variety.step = prepare_step(*op, variety.call, kernel.tuning, bytes); });
     if (recording_enabled())
-      record_item(variety.call, kernel.tuning, options.alignment, variety.step.preferred.plan, batch_size);
+      record_item(variety.call, kernel.tuning, options.alignment, variety.step[0].plan, batch_size);
   }
   static std::atomic<std::uint64_t> batches = 0;
   batch->identity = ++batches;

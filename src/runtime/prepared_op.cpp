@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "plan/groups.hpp"
 #include "runtime/prepared_batch.hpp"
+#include "runtime/run_shapes.hpp"
 
 namespace scalarjit {
 namespace {
@@ -51,7 +52,7 @@ void check_run_pointers(const PreparedOp::State& op, const Call& call, Span<void
 }
 
 void check_workspace(const PreparedOp::State& op, const Call& call, const RunArguments& arguments,
-                     Span<std::int64_t> extents, std::string_view cause) {
+                     Span<std::int64_t> extents, std::string_view cause, Span<StridedShape> shapes) {
   if (arguments.workspace == nullptr) {
     fail(ErrorCode::invalid_argument, "{}, so the run needs a workspace of {} bytes", cause,
          op.workspace_size);
@@ -64,18 +65,18 @@ void check_workspace(const PreparedOp::State& op, const Call& call, const RunArg
   const std::int64_t stride = 1;
   const Footprint workspace{reinterpret_cast<std::uintptr_t>(arguments.workspace), 1, bytes, stride};
   for (std::size_t operand = 0; operand < arguments.pointers.size(); ++operand) {
-    if (overlaps(workspace, footprint_of(call, operand, arguments.pointers[operand], extents)) !=
+    if (overlaps(workspace, footprint_of(call, operand, arguments.pointers[operand], extents, shapes)) !=
         Overlaps::no) {
       fail(ErrorCode::overlap, "the workspace's {} bytes overlap x{}", bytes, operand);
     }
   }
 }
 
-const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers) {
-  for (std::size_t operand = 0; step.fallback && operand < pointers.size(); ++operand) {
-    if (!is_multiple(pointers[operand], step.preferred.plan.alignment[operand])) return *step.fallback;
-  }
-  return step.preferred;
+const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers, Span<StridedShape> shapes) {
+  return *std::find_if(step.begin(), step.end() - 1, [&](const LoadedPlan& loaded) {
+    return std::ranges::equal(pointers, loaded.plan.alignment, is_multiple) &&
+           (shapes.empty() || takes_shapes(loaded.plan, shapes));
+  });
 }
 
 void list_commands(const PreparedOp::State& op, const RunArguments& arguments, const CommandSink& sink) {
@@ -83,27 +84,30 @@ void list_commands(const PreparedOp::State& op, const RunArguments& arguments, c
   ExtentArray storage;
   const Span<std::int64_t> extents = current_extents(op.call, arguments.extents, storage);
   check_run_pointers(op, op.call, arguments.pointers, extents);
-  const Findings findings = examine(op.call, arguments.pointers, arguments.scalars, extents, op.declared);
+  const RunShapes shapes(op.call, extents, arguments.strides);
+  const Findings findings =
+      examine(op.call, arguments.pointers, arguments.scalars, extents, op.declared, shapes);
   if (findings.is_idle) return;
 
   ParameterBuffer parameters;
   const auto list = [&](std::size_t slot, const PreparedStep& step, Span<void*> pointers,
                         Span<Scalar> scalars, Span<std::int64_t> dynamic) {
-    const LoadedPlan& loaded = plan_for(step, pointers);
+    const LoadedPlan& loaded = plan_for(step, pointers, shapes);
     const std::byte* scratch = nullptr;
     if (loaded.plan.scratch_bytes > 0)
       scratch = static_cast<std::byte*>(arguments.workspace) + op.scratch_offset;
     for (int number = 0; number < loaded.plan.steps; ++number) {
-      sink(slot + number, bind_command(loaded, pointers, scalars, dynamic, parameters, {number, scratch}));
+      sink(slot + number,
+           bind_command(loaded, pointers, scalars, dynamic, parameters, {number, scratch, shapes}));
     }
   };
   if (findings.endangered.none()) {
     if (op.workspace_size > op.scratch_offset)
-      check_workspace(op, op.call, arguments, extents, "the op keeps partial results");
+      check_workspace(op, op.call, arguments, extents, "the op keeps partial results", shapes);
     return list(op.stages.size(), op.step, arguments.pointers, arguments.scalars, arguments.extents);
   }
 
-  check_workspace(op, op.call, arguments, extents, "the operands overlap");
+  check_workspace(op, op.call, arguments, extents, "the operands overlap", shapes);
   std::array<void*, max_operands> pointers{};
   std::ranges::copy(arguments.pointers, pointers.begin());
   for (std::size_t slot = 0; slot < op.stages.size(); ++slot) {

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <functional>
-#include <optional>
 #include <vector>
 
 #include "runtime/arguments.hpp"
@@ -14,11 +13,8 @@ namespace scalarjit {
 /// What a workspace, and each buffer within it, is aligned to.
 inline constexpr std::size_t workspace_alignment = 256;
 
-/// The plan for well-aligned pointers and, if a run may bring others, one for any.
-struct PreparedStep {
-  LoadedPlan preferred;
-  std::optional<LoadedPlan> fallback;
-};
+/// The plans of one call, the best first. The last takes any arguments that a run may bring.
+using PreparedStep = std::vector<LoadedPlan>;
 
 /// The copy of one input into the workspace.
 struct PreparedStage {
@@ -57,7 +53,7 @@ struct PreparedOp::State {
 };
 
 /// Plans and loads one call of an op. `batch_bytes` is as in PlanOptions.
-PreparedStep prepare_step(const PreparedOp::State& op, Call call, const Tuning& tuning,
+PreparedStep prepare_step(const PreparedOp::State& op, const Call& call, const Tuning& tuning,
                           std::size_t batch_bytes = 0);
 
 /// Every prepared op but a batch is made here. `call` is what make_call gave for these options.
@@ -74,10 +70,10 @@ void check_run_pointers(const PreparedOp::State& op, const Call& call, Span<void
 
 /// `cause` says why the run needs a workspace.
 void check_workspace(const PreparedOp::State& op, const Call& call, const RunArguments& arguments,
-                     Span<std::int64_t> extents, std::string_view cause);
+                     Span<std::int64_t> extents, std::string_view cause, Span<StridedShape> shapes = {});
 
-/// The best of a step's plans that takes these pointers.
-const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers);
+/// The best of a step's plans that takes these arguments.
+const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers, Span<StridedShape> shapes = {});
 
 /// Takes the commands of a run, each of which depends on those before. A stage's slot is its position in
 /// `stages`, and the kernel's steps follow. A launch's parameters last only until the sink returns.

@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/groups.hpp"
+#include "plan/strides.hpp"
 #include "runtime/allocator.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/batch_call.hpp"
@@ -126,7 +127,9 @@ PreparedOp ScalarKernel::prepare_batch(Device device, Span<std::vector<Layout>> 
 Inspection ScalarKernel::inspect(Span<Layout> layouts, std::string_view architecture,
                                  const PrepareOptions& options) const {
   const Call call = make_call(state_->expression, layouts, options, state_->domain);
-  Inspection seen = inspect_plan(call, {parse_architecture(architecture), Form::constant, state_->tuning});
+  const Variant best =
+      variants_of(call, {parse_architecture(architecture), Form::constant, state_->tuning}).best;
+  Inspection seen = inspect_plan(best.call, best.options);
   note_declared_staging(call, options.overlap, seen.notes);
   return seen;
 }

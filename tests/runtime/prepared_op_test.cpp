@@ -49,7 +49,7 @@ TEST_P(Prepared, RunsAnyExtentAndPointerWithoutCompilingOrAllocating) {
   EXPECT_TRUE(
       std::ranges::equal(op.kinds(), std::vector{OperandKind::out, OperandKind::in, OperandKind::in}));
   EXPECT_EQ(op.workspace_size(), 0U);
-  EXPECT_TRUE(PreparedOp::State::of(op).step.fallback);
+  EXPECT_EQ(PreparedOp::State::of(op).step.size(), 2);
   const Ints initial = counting(2 * (max_rows + 2) * width);
   const Flat memory(device(), initial);
   const Counters before = counters();
@@ -71,7 +71,7 @@ TEST_P(Prepared, RunsAnyExtentAndPointerWithoutCompilingOrAllocating) {
 
 TEST_P(Prepared, ChecksEachRunAndWritesNothingOnAnError) {
   const PreparedOp op = prepare_rows({.alignment = 64});
-  EXPECT_FALSE(PreparedOp::State::of(op).step.fallback);
+  EXPECT_EQ(PreparedOp::State::of(op).step.size(), 1);
   const Ints initial = counting(8 * width);
   const Flat memory(device(), initial);
   std::int32_t* const a = memory.data();

@@ -2,6 +2,7 @@
 
 #include "plan/batch.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/strides.hpp"
 #include "runtime/call_cache.hpp"
 #include "runtime/prepared_batch.hpp"
 
@@ -27,7 +28,8 @@ PlanOptions plan_options(const Case& item, Architecture architecture) {
 }
 
 BoundPlan plan_of(const Case& item, Architecture architecture) {
-  return make_plan(planner_input(item), plan_options(item, architecture));
+  const Variant best = variants_of(planner_input(item), plan_options(item, architecture)).best;
+  return make_plan(best.call, best.options);
 }
 
 PreparedOp prepare_item(Backend& backend, Device device, const Case& item) {
@@ -54,9 +56,14 @@ Work CaseKernel::bind(std::vector<void*> buffers, void* workspace) const {
   if (prepared_) {
     std::vector<std::int64_t> extents;
     for (const DynamicAxis& dynamic : case_.prepare.dynamic) extents.push_back(case_.shape.at(dynamic.axis));
-    return [op = *prepared_, buffers = std::move(buffers), scalars = case_.scalars, extents,
+    std::vector<std::int64_t> strides;
+    for (const DynamicStrides& declared : case_.prepare.strides) {
+      const Span<std::int64_t> own = case_.operands.at(declared.operand).shape.strides();
+      if (declared.rule == StrideRule::given) strides.insert(strides.end(), own.begin(), own.end());
+    }
+    return [op = *prepared_, buffers = std::move(buffers), scalars = case_.scalars, extents, strides,
             workspace](Stream stream) {
-      op.run({buffers, scalars, extents, workspace}, stream);
+      op.run({buffers, scalars, extents, workspace, strides}, stream);
     };
   }
   std::vector<TensorView> views;

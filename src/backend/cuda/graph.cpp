@@ -35,7 +35,7 @@ struct NodeLaunch {
 /// An op that does a slot's memcpy as a kernel, if the slot can come to one.
 std::optional<PreparedOp> copier_for(const PreparedOp::State& op, std::size_t slot) {
   const auto is_memcpy = [](const PreparedStep& step) {
-    return step.preferred.plan.schedule == Schedule::memcpy;
+    return !step.empty() && step[0].plan.schedule == Schedule::memcpy;
   };
   const bool is_stage = slot < op.stages.size();
   if (is_stage ? !is_memcpy(op.stages[slot].step) : !is_memcpy(op.step) && !is_memcpy(op.staged_step)) {

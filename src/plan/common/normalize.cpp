@@ -46,6 +46,10 @@ Axes walking_order(const Call& call, const Call::Operand* leader) {
   return order;
 }
 
+bool is_loose(const Call::Operand& operand, int caller_axis) {
+  return (operand.loose_axes >> caller_axis & 1U) != 0;
+}
+
 int direction(const Problem& problem, int caller_axis) {
   return (problem.flipped >> caller_axis & 1U) != 0 ? -1 : 1;
 }
@@ -102,6 +106,7 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
         !is_stepped ? (caller_axis < 0 ? 1 : 0) : direction(problem, caller_axis) * shape.stride(caller_axis);
     operand.strides.push_back(stride * operand.size);
     if (stride != 0) operand.order.push_back(axis);
+    if (is_stepped && is_loose(call.operands[operand.slot], caller_axis)) operand.loose.push_back(axis);
   }
   std::ranges::stable_sort(operand.order, {}, [&](int axis) { return std::abs(operand.strides[axis]); });
   operand.per_group = problem.reduces && call.operands[operand.slot].per_group;
@@ -175,9 +180,13 @@ Problem normalize(const Call& call, const Machine& machine) {
     const auto found = std::ranges::find(call.dynamic_axes, axis);
     const int dynamic =
         found == call.dynamic_axes.end() ? -1 : static_cast<int>(found - call.dynamic_axes.begin());
-    // Flipping moves the origins to an axis's far end, which a dynamic axis does not have. A group is walked
-    // forwards, so that it starts at its first element.
-    if (dynamic < 0 && !call.is_reduced(axis) && leader != nullptr && leader->shape.stride(axis) < 0)
+    // Flipping moves the origins to an axis's far end, which a dynamic extent or a loose stride leaves open.
+    // A group is walked forwards, so that it starts at its first element.
+    const bool has_end =
+        dynamic < 0 && std::ranges::none_of(call.operands, [&](const Call::Operand& operand) {
+          return is_loose(operand, axis);
+        });
+    if (has_end && !call.is_reduced(axis) && leader != nullptr && leader->shape.stride(axis) < 0)
       problem.flipped |= 1U << axis;
     if (!continues(call, problem, axis)) add_axis(problem, axis, call.is_reduced(axis));
     Problem::Axis& merged = problem.axes.back();

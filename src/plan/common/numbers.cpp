@@ -17,6 +17,13 @@ NumberLister::NumberLister(const Sizing& sizing, Span<std::int64_t> dynamic_exte
   }
 }
 
+Number NumberLister::stride(const Problem::Operand& operand, int axis) const {
+  if (!has(operand.loose, axis)) return fixed(operand.strides[axis]);
+  // Along an extent of 1 a run may give any stride, so the model's stays.
+  if (step_.shapes.empty() || extents_[axis].value <= 1) return {operand.strides[axis], true};
+  return {step_.shapes[operand.slot].strides()[problem().axes[axis].caller_axis] * operand.size, true};
+}
+
 void NumberLister::put_extents(const Axes& needed) {
   if (needed.empty()) return;
   put_each({}, "extents", count_type(),
@@ -49,16 +56,18 @@ void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* 
   const Owner owner{Owner::Kind::operand, operand.slot};
   // A run's steps are in its type already.
   const auto pitch = [&](int axis, std::int64_t value) {
-    return route.access.run[axis] > 1 ? literal(value) : fixed(value);
+    return route.access.run[axis] > 1 ? literal(value) : Number{value, stride(operand, axis).varies};
   };
-  put_each(owner, "strides", offset_type(), [&](int axis) { return pitch(axis, operand.strides[axis]); });
+  put_each(owner, "strides", offset_type(),
+           [&](int axis) { return pitch(axis, stride(operand, axis).value); });
 
   if (operand.reads && (route.rows ? route.rows->alignment < chunk_bytes : route.access.strays())) {
-    std::array bounds = {fixed(0), fixed(operand.size)};
+    const bool varies = fixed(0).varies || !operand.loose.empty();
+    std::array<Number, 2> bounds = {{{0, varies}, {operand.size, varies}}};
     for (const int axis : operand.order) {
-      Number& bound = bounds[operand.strides[axis] < 0 ? 0 : 1];
-      bound = {bound.value + (extents_[axis].value - 1) * operand.strides[axis],
-               bound.varies || extents_[axis].varies};
+      const std::int64_t step = stride(operand, axis).value;
+      Number& bound = bounds[step < 0 ? 0 : 1];
+      bound = {bound.value + (extents_[axis].value - 1) * step, bound.varies || extents_[axis].varies};
     }
     sink_.put(owner, "bounds", offset_type(), bounds, true);
   }
@@ -68,7 +77,10 @@ void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* 
   const Rows& rows = *route.rows;
   put(owner, "shared_origin", NumberType::i32, fixed(layout.origin));
   put_each(owner, "pitches", NumberType::i32, [&](int axis) {
-    return has(rows.along, axis) || has(rows.across, axis) ? pitch(axis, layout.pitches[axis]) : literal(0);
+    if (!has(rows.along, axis) && !has(rows.across, axis)) return literal(0);
+    // The pitch stays congruent to the stride, and the layout has left room for that.
+    const std::int64_t drift = (stride(operand, axis).value - operand.strides[axis]) & (chunk_bytes - 1);
+    return pitch(axis, layout.pitches[axis] + drift);
   });
   put_each(owner, "pads", NumberType::i32, [&](int axis) {
     return has(rows.across, axis) && cells.cell[axis] > 1 ? fixed(layout.pads[axis]) : literal(0);

@@ -62,9 +62,7 @@ class NumberLister {
   /// A merged axis's extent in this launch.
   [[nodiscard]] Number extent(int axis) const { return extents_[axis]; }
   /// An operand's stride in this launch.
-  [[nodiscard]] Number stride(const Problem::Operand& operand, int axis) const {
-    return fixed(operand.strides[axis]);
-  }
+  [[nodiscard]] Number stride(const Problem::Operand& operand, int axis) const;
   /// A size that this call will not change, though another that shares the kernel might.
   [[nodiscard]] Number fixed(std::int64_t value) const { return {value, !sizing_.bakes}; }
   static Number literal(std::int64_t value) { return {value, false}; }

@@ -37,6 +37,8 @@ struct Problem {
     double bytes = 0;        ///< What it must move, one way.
     Axes order{};            ///< The axes that it varies along, by rising stride.
     bool per_group = false;  ///< Whether a reduction's operand has one value a group, as an input may too.
+    /// The axes whose strides each launch gives. The plan may rely only on their alignment.
+    Axes loose{};
     /// If several operands are woven into this one, their slots by rising address. `size` is then their sum.
     std::vector<int> strands{};
   };

@@ -98,7 +98,11 @@ void lay_out_operand(const Problem& problem, std::size_t k, const Cells& cells,
     }
     layout.pitches[axis] = pitch + (cell[axis] == 1 ? std::exchange(layout.pads[axis], 0) : 0);
     layout.rows *= box[axis];
-    bytes += (box[axis] - 1) * layout.pitches[axis] + (box[axis] / cell[axis] - 1) * layout.pads[axis];
+    // A launch may widen the pitch of a loose axis, to keep it congruent to its own stride.
+    const int slack =
+        has(operand.loose, axis) ? chunk_bytes - (Alignment() &= operand.strides[axis]).bytes() : 0;
+    bytes +=
+        (box[axis] - 1) * (layout.pitches[axis] + slack) + (box[axis] / cell[axis] - 1) * layout.pads[axis];
   }
   layout.wavefronts =
       lanes.empty() ? std::max(1, route.access.word / 4) : shared_wavefronts(addresses, route.access.word);

@@ -21,7 +21,8 @@ std::vector<int> strands_from(const Problem& problem, const Problem::Operand& fi
   for (std::int64_t origin = first.origin; origin < first.origin + period; origin += first.size) {
     const auto next = std::ranges::find_if(problem.operands, [&](const Problem::Operand& other) {
       return other.origin == origin && other.strides == first.strides && other.dtype == first.dtype &&
-             other.reads == first.reads && other.writes == first.writes && other.strands.empty();
+             other.reads == first.reads && other.writes == first.writes && other.strands.empty() &&
+             other.loose.empty();
     });
     if (next == problem.operands.end()) return {};
     strands.push_back(next->slot);
