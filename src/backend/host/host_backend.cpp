@@ -9,7 +9,6 @@
 #include <forward_list>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 #include "backend/host/fibers.hpp"
 #include "cache/disk_cache.hpp"
@@ -28,7 +27,13 @@ struct HostKernel {
   unsigned cluster = 1;
 };
 
-using SharedMemory = std::unique_ptr<void, void (*)(void*)>;
+struct Free {
+  void operator()(void* pointer) const { std::free(pointer); }
+};
+using SharedMemory = std::unique_ptr<void, Free>;
+
+/// The most blocks that any GPU has in a cluster.
+constexpr std::size_t max_cluster_blocks = 16;
 
 /// The launch that this thread is running. Kernels reach it through the functions given to sj_host_bind.
 struct HostLaunch {
@@ -111,9 +116,9 @@ class HostBackend final : public Backend {
     const Geometry& geometry = launch.geometry;
     if (geometry.blocks == 0) return;
     const auto* kernel = static_cast<const HostKernel*>(launch.kernel.handle);
-    std::vector<SharedMemory> shared;
-    while (shared.size() < kernel->cluster)
-      shared.emplace_back(allocate_exactly(geometry.shared_bytes, 16), std::free);
+    std::array<SharedMemory, max_cluster_blocks> shared;
+    for (unsigned rank = 0; rank < kernel->cluster; ++rank)
+      shared.at(rank).reset(allocate_exactly(geometry.shared_bytes, 16));
     const Fibers::Loan fibers = kernel->has_barriers ? Fibers::borrow() : nullptr;
     host_launch = {
         kernel, launch.parameters, shared.data(), fibers.get(), {0, 0, geometry.threads, geometry.blocks}};
