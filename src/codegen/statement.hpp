@@ -10,11 +10,11 @@ namespace scalarjit {
 /// The user's text as functions that a schedule can run: one statement, or a function for each pass.
 struct Statement {
   /// What comes before the kernel and after it, in `sj::user`.
-  std::string declarations;
-  std::string definitions;
+  std::string declarations{};
+  std::string definitions{};
   /// The lines of the kernel that make the first arguments of the schedule's `run`, and their names.
-  std::string binding;
-  std::string names;
+  std::string binding{};
+  std::string names{};
 };
 
 /// The functions have `signature`. The schedule passes `values`, from which come their `arguments`.
