@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/string_view.h>
 
+#include <utility>
+
 #include "bindings.hpp"
 #include "scalarjit/copy.hpp"
 #include "torch.hpp"
@@ -65,13 +67,17 @@ std::vector<OperandKind> batch_kinds(const Kernel& kernel, std::size_t width, st
 
 void call_batch(const Kernel& kernel, Views views, std::size_t width, Span<Scalar> scalars, bool are_per_item,
                 Stream stream) {
-  std::vector<BatchItem> items(views.size() / width);
+  // Allocating the items anew would take a fifth of a large batch's time.
+  thread_local std::vector<BatchItem> spare;
+  std::vector<BatchItem> items = std::exchange(spare, {});
+  items.resize(views.size() / width);
   const std::size_t each = are_per_item ? scalars.size() / items.size() : 0;
   for (std::size_t item = 0; item < items.size(); ++item) {
     items[item].operands.assign(views.data() + item * width, views.data() + (item + 1) * width);
     items[item].scalars.assign(scalars.data() + item * each, scalars.data() + (item + 1) * each);
   }
   kernel.kernel.batch(items, are_per_item ? Span<Scalar>() : scalars, stream);
+  spare = std::move(items);
 }
 
 void bind_batches(nb::module_& core) {

@@ -207,15 +207,14 @@ void Operands::take_memory(std::size_t operand, nb::handle memory) {
 
 void Operands::admit_tensor(std::size_t operand, Autograd& autograd) {
   Array& array = arrays_[operand];
-  if (purpose_ != Purpose::dispatched) {
+  if (purpose_ == Purpose::run) {
     if (array.is_output) {
       autograd.check_output(array.object, operand);
-      if (purpose_ == Purpose::run && is_inference_output(array.object, operand)) are_plain_ = false;
+      if (is_inference_output(array.object, operand)) are_plain_ = false;
     } else if (!gradient_input_ && autograd.follows(*array.framework, array.object)) {
       gradient_input_ = operand;
     }
   }
-  if (purpose_ == Purpose::rerun && !has_no_memory(array.object, views_[operand])) return;
   if (!is_lazy_tensor(array.object, views_[operand], operand, array.is_output)) return;
   are_plain_ = false;
   array.resolved = array.framework->adapter.attr("resolve")(array.object, given_stream_);
@@ -228,7 +227,7 @@ void Operands::publish_writes() const {
     if (!array.is_output || !array.framework->is_torch) continue;
     if (array.resolved.is_valid()) {
       array.framework->adapter.attr("write_back")(array.object, array.resolved, given_stream_);
-    } else if (purpose_ != Purpose::dispatched) {
+    } else if (purpose_ == Purpose::run) {
       if (!written.is_valid()) written = nb::list();
       nb::borrow<nb::list>(written).append(array.object);
     }

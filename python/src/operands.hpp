@@ -18,7 +18,6 @@ Device::Kind parse_backend(std::string_view name);
 enum class Purpose : std::uint8_t {
   inspect,     ///< Only the layouts and addresses matter.
   run,         ///< A user's call.
-  rerun,       ///< The same on arrays of which are_plain() has held, which it then always does.
   dispatched,  ///< A call from PyTorch's dispatcher, which has dealt with autograd.
 };
 

@@ -5,6 +5,7 @@
 #include "plan/call.hpp"
 #include "runtime/call_cache.hpp"
 #include "scalarjit/error.hpp"
+#include "snapshot.hpp"
 #include "torch.hpp"
 
 namespace scalarjit::python {
@@ -17,9 +18,16 @@ struct Prepared {
   /// The arrays in an item, or 0 if it is no batch.
   std::size_t width = 0;
   std::vector<TensorView> examples;
-  /// That of a run on the arrays that it was prepared for.
-  Purpose own_purpose = Purpose::run;
+  /// Of the arrays that it was prepared for, if they are plain tensors.
+  std::optional<Snapshot> snapshot;
+  std::vector<void*> pointers;
 };
+
+std::vector<void*> pointers_of(Span<TensorView> views) {
+  std::vector<void*> pointers(views.size());
+  std::ranges::transform(views, pointers.begin(), [](const auto& view) { return aligned_start(view).base; });
+  return pointers;
+}
 
 PreparedOp prepare_views(const ScalarKernel& kernel, Span<TensorView> views, std::size_t width) {
   const nb::gil_scoped_release release;
@@ -43,7 +51,8 @@ Prepared prepare_kernel(const Kernel& kernel, const nb::tuple& arrays, std::size
           prepare_views(kernel.kernel, views, width),
           width,
           {views.begin(), views.end()},
-          operands.are_plain() ? Purpose::rerun : Purpose::run};
+          operands.are_plain() ? Snapshot::of(items_of(arrays)) : std::nullopt,
+          pointers_of(views)};
 }
 
 bool fits(const TensorView& view, const TensorView& example) {
@@ -51,11 +60,8 @@ bool fits(const TensorView& view, const TensorView& example) {
          aligned_start(view).offset == aligned_start(example).offset;
 }
 
-/// Launches nothing if the arrays are laid out otherwise than the examples, or if they overlap.
-bool try_prepared(const Prepared& self, Span<TensorView> views, Span<Scalar> scalars, Stream stream) {
-  if (!std::ranges::equal(views, self.examples, fits)) return false;
-  std::vector<void*> pointers(views.size());
-  std::ranges::transform(views, pointers.begin(), [](const auto& view) { return aligned_start(view).base; });
+/// Launches nothing if the arrays overlap.
+bool try_prepared(const Prepared& self, Span<void*> pointers, Span<Scalar> scalars, Stream stream) {
   try {
     run_with_workspace(self.op, {.pointers = pointers, .scalars = scalars}, stream);
     return true;
@@ -65,17 +71,35 @@ bool try_prepared(const Prepared& self, Span<TensorView> views, Span<Scalar> sca
   }
 }
 
+/// The short way, for the op's own tensors as they were.
+bool try_again(const Prepared& self, Span<PyObject*> tensors, Span<Scalar> scalars, nb::handle stream) {
+  if (!self.snapshot || !self.snapshot->still_serves(tensors)) return false;
+  // One tensor is enough to give the stream and to lend memory.
+  const Operands first({tensors[0]}, {}, stream, Purpose::dispatched);
+  bool has_run = false;
+  first.run([&] { has_run = try_prepared(self, self.pointers, scalars, first.stream()); });
+  if (!has_run) return false;
+  nb::list written;
+  const Span<OperandKind> kinds = self.op.kinds();
+  for (std::size_t index = 0; index < tensors.size(); ++index) {
+    if (is_written(kinds[index])) written.append(nb::handle(tensors[index]));
+  }
+  increment_versions(written);
+  return true;
+}
+
 /// Does nothing and returns false under a tracer.
 bool run_prepared(const Prepared& self, const nb::tuple& arrays, bool are_own, nb::handle numbers,
                   bool are_per_item, nb::handle stream) {
   if (is_traced(items_of(arrays))) return false;
   const std::vector<Scalar> scalars = scalars_from(numbers);
-  const Operands operands(items_of(arrays), self.op.kinds(), stream,
-                          are_own ? self.own_purpose : Purpose::run);
+  if (are_own && try_again(self, items_of(arrays), scalars, stream)) return true;
+  const Operands operands(items_of(arrays), self.op.kinds(), stream, Purpose::run);
   self.direct.admit(operands);
   operands.run([&] {
     const Span<TensorView> views = operands.views();
-    if (try_prepared(self, views, scalars, operands.stream())) return;
+    const bool all_fit = std::ranges::equal(views, self.examples, fits);
+    if (all_fit && try_prepared(self, pointers_of(views), scalars, operands.stream())) return;
     if (self.width == 0) return self.direct.kernel(views, scalars, operands.stream());
     call_batch(self.direct, views, self.width, scalars, are_per_item, operands.stream());
   });

@@ -40,6 +40,13 @@ bool answers_yes(nb::handle tensor, PyObject* method) {
   return checked(PyObject_CallMethodNoArgs(tensor.ptr(), method)).is(Py_True);
 }
 
+bool has_no_memory(nb::handle tensor, const TensorView& view) {
+  const auto address = reinterpret_cast<std::uintptr_t>(view.data);
+  return address < suspect_addresses && view.shape.count() > 0 &&
+         (address == 0 ||
+          address == nb::cast<std::uintptr_t>(tensor.attr("storage_offset")()) * size_of(view.dtype));
+}
+
 const Framework* find_torch(Span<PyObject*> arguments) {
   for (PyObject* argument : arguments) {
     if (const Framework& framework = framework_of(argument); framework.is_torch) return &framework;
@@ -103,13 +110,6 @@ bool is_inference_output(nb::handle tensor, std::size_t operand) {
 }
 
 void increment_versions(nb::handle tensors) { torch_parts().increment_version(tensors); }
-
-bool has_no_memory(nb::handle tensor, const TensorView& view) {
-  const auto address = reinterpret_cast<std::uintptr_t>(view.data);
-  return address < suspect_addresses && view.shape.count() > 0 &&
-         (address == 0 ||
-          address == nb::cast<std::uintptr_t>(tensor.attr("storage_offset")()) * size_of(view.dtype));
-}
 
 bool is_lazy_tensor(nb::handle tensor, const TensorView& view, std::size_t operand, bool is_output) {
   static PyObject* const is_neg = interned("is_neg");

@@ -35,9 +35,6 @@ bool is_inference_output(nb::handle tensor, std::size_t operand);
 /// Tells autograd of writes to a list of tensors.
 void increment_versions(nb::handle tensors);
 
-/// Whether a tensor has elements but nowhere to keep them.
-bool has_no_memory(nb::handle tensor, const TensorView& view);
-
 /// Whether a tensor's values differ from what its memory holds, which DLPack does not say: it is lazily
 /// conjugated or negated, or is a zero tensor. Throws for any other tensor that has no memory.
 bool is_lazy_tensor(nb::handle tensor, const TensorView& view, std::size_t operand, bool is_output);

@@ -89,4 +89,8 @@ def test_pytorch_sees_a_batch(place):
     assert (weight.tolist(), weight._version) == ([1, 2, 3], 1)
     with pytest.raises(ValueError, match="item 1: x0 is written, but requires a gradient"):
         op.run(scalars=[1])
+    weight.data = torch.zeros(6, device=place.device)[::2]
+    with torch.no_grad():
+        op.run(scalars=[2])
+    assert weight.tolist() == [0, 2, 4]
     assert torch.equal(sj.concat([x, x[:2]], backend=place.backend), torch.cat([x, x[:2]]))
