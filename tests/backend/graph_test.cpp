@@ -70,6 +70,33 @@ TEST_F(GraphOps, TakeNewPointersScalarsAndExtents) {
   EXPECT_EQ(counters().compiles, before.compiles);
 }
 
+TEST_F(GraphOps, SplitAReductionAmongLaunches) {
+  const Layout rows{DType::i32, {graph_rows, graph_columns}};
+  const ScalarKernel kernel("*x0 = reduce_sum(*x1 == reduce_max(*x1)) + reduce_argmax(*x1)",
+                            {.reduce_axes = {all_axes}, .batch_invariant = true});
+  const PreparedOp op =
+      kernel.prepare(Device::cuda(), {{DType::i32, StridedShape()}, rows}, {.dynamic = {{0, graph_rows}}});
+  ASSERT_GT(op.workspace_size(), 0);
+  const GraphBuffer in(Device::cuda(), counting_from(1));
+  const GraphBuffer out(Device::cuda(), {0, 0});
+  const GraphBuffer workspace(Device::cuda(), std::vector<int>(op.workspace_size() / sizeof(int), -1));
+  test::CudaGraph graph;
+  const GraphOp count(op, {{out.data(), in.data()}, {}, {graph_rows}, workspace.data()}, graph.graph());
+  test::CudaGraph captured;
+  captured.capture([&](Stream stream) {
+    kernel({{out.data() + 1, DType::i32, StridedShape(), Device::cuda()},
+            {in.data(), DType::i32, rows.shape, Device::cuda()}},
+           {}, stream);
+  });
+  for (const int used : {graph_rows, 3, 700}) {
+    out.write({0, 0});
+    count.update(graph.executable(), {{out.data(), in.data()}, {}, {used}, workspace.data()});
+    graph.replay();
+    captured.replay();
+    EXPECT_EQ(out.read(), std::vector({used * graph_columns, graph_count}));
+  }
+}
+
 TEST_F(GraphOps, MayHaveLargeTiles) {
   if (most_shared_bytes(backend_for(Device::cuda()).architecture()) == usual_shared_bytes)
     GTEST_SKIP() << "this GPU is given no large tiles";

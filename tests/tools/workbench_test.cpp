@@ -61,6 +61,23 @@ TEST_P(WorkbenchCheck, FindsEveryKindOfDamage) {
   EXPECT_EQ(check(work), std::nullopt) << "after timing";
 }
 
+TEST_P(WorkbenchCheck, AllowsAReductionItsRoundingAndNoMore) {
+  const Work work =
+      set_up(R"("expr": "*x0 = reduce_sum(fabs(*x1)) * (1 + *x2 * 0)", "reduce_axes"
+             : [1], "alignment" : 32, "operands"
+             : [ {"dtype" : "f32", "shape" : [6]}, {"dtype" : "f16"}, {"dtype" : "f32", "shape" : []} ]) ");
+      EXPECT_EQ(check(work), std::nullopt);
+  std::uint32_t sum = 0;
+  backend_for(device()).transfer({&sum, bench().buffers()[0], sizeof sum}, Device::host(), device(),
+                                 bench().timer().stream());
+  synchronize(device(), bench().timer().stream());
+  EXPECT_EQ(check(with_word(work, 0, sum + 1)), std::nullopt);
+  EXPECT_NE(check(with_word(work, 0, sum + 16)), std::nullopt);
+  EXPECT_NE(check(with_word(work, 0, sum - 16)), std::nullopt);
+  EXPECT_NE(check(with_word(work, 6, 0)), std::nullopt) << "past the end";
+  EXPECT_NE(check([](Stream) {}), std::nullopt) << "no writes";
+}
+
 TEST_P(WorkbenchCheck, FollowsGathersAndOldValues) {
   const Work work =
       set_up(R"("expr": "int i = *x2; if (i == 3) return; *x0 += x1[i] // last", "launch": "direct",

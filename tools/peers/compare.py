@@ -70,6 +70,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--scalarjit", type=Path, default=HERE.parents[1] / "build/bin/scalarjit")
     parser.add_argument("--peer", action="append", choices=PEERS, help="only this peer; may be repeated")
     parser.add_argument("--small", action="store_true", help="64 KB to 16 MB in CUDA graphs, against PyTorch")
+    parser.add_argument("--graph", action="store_true", help="replay the cases in CUDA graphs")
     parser.add_argument(
         "--backend", choices=["cuda", "host"], default="cuda", help="host tries the script out"
     )
@@ -100,7 +101,7 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for peer in PEERS:
         (folder / f"{peer}.jsonl").unlink(missing_ok=True)
-    mode = "graph" if arguments.small and device == "cuda" else "stream"
+    mode = "graph" if (arguments.small or arguments.graph) and device == "cuda" else "stream"
     bench = [arguments.scalarjit, "bench", "--cases", "/dev/stdin", "--json", "--backend", arguments.backend]
     with (folder / "scalarjit.jsonl").open("w") as ours:
         flags = ["--graph"] if mode == "graph" else []
