@@ -25,7 +25,7 @@ struct Toolchain {
   int major = 0;
   int minor = 0;
 
-  auto operator<=>(const Toolchain&) const = default;
+  auto operator<=>(const Toolchain&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 using Toolchains = std::set<Toolchain, std::greater<>>;

@@ -60,7 +60,7 @@ std::size_t count_named_operands(const Readings& readings) {
 }
 
 /// The kind that is right for both of two readings.
-Inference join_inferences(Inference a, Inference b) {
+Inference join_inferences(Inference a, const Inference& b) {
   if (a.kind == b.kind || a.kind == OperandKind::inout) return a;
   return b.kind == OperandKind::inout
              ? b

@@ -167,8 +167,9 @@ class Proposer {
     const auto weigh_way = [&](std::int64_t unroll, Keep keep) {
       auto plan =
           ReductionPlan::with(problem_, bundling, threads, team, {static_cast<int>(unroll), keep}, tiling);
-      if (plan) consider(*std::move(plan));
-      return plan.has_value();
+      if (!plan) return false;
+      consider(*std::move(plan));
+      return true;
     };
     const std::int64_t bytes = cell_bytes(bundling);
     const std::int64_t most = most_unroll(bundling);

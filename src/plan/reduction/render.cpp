@@ -10,7 +10,7 @@ namespace {
 /// A thread adds up this many cells one after another, as in templates/walk.cuh. More need a cascade.
 constexpr std::int64_t plain_rounds = 64;
 
-constexpr double light_work = 80;
+constexpr double most_bounded_work = 80;
 
 std::string way_type(const Sizes& cell, const Way& way) {
   constexpr std::array keeps = {"in_memory", "in_shared", "in_registers"};
@@ -105,7 +105,7 @@ Blueprint ReductionPlan::render(const Problem& problem) const {
 
   // Left alone, the compiler takes a few registers too many, and whole blocks are lost. What a heavy text
   // needs is not known.
-  if (problem.expression->work <= light_work && !is_general && problem.machine.cluster_blocks > 1) {
+  if (problem.expression->work <= most_bounded_work && !is_general && problem.machine.cluster_blocks > 1) {
     const double needed = std::max(40.0, std::ceil(registers(problem) / 8) * 8);
     blueprint.resident = static_cast<int>(resident_blocks(problem.machine, cells.threads, needed, 0));
   }
