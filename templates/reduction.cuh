@@ -7,6 +7,13 @@
 
 namespace sj::detail {
 
+/// NVRTC 12.0 instantiates an inline function where it is called, which is before the user's passes are
+/// defined. This one is not declared inline, so it waits for the end of the file.
+template <class Schedule, class... Arguments>
+SJ_INLINE_LAMBDA void start_later(const Schedule& schedule, const Arguments&... arguments) {
+  schedule.start(arguments...);
+}
+
 template <class Plan>
 struct Reduction : Team<Plan> {
   using Count = typename Plan::Count;
@@ -39,6 +46,11 @@ struct Reduction : Team<Plan> {
 
   template <class Text, class Each, class... Operands>
   SJ_INLINE void run(const Text& text, Each passes, const Operands&... operands) const {
+    start_later(*this, text, passes, operands...);
+  }
+
+  template <class Text, class Each, class... Operands>
+  SJ_INLINE void start(const Text& text, Each passes, const Operands&... operands) const {
     if constexpr (Plan::cluster > 1) {
       if (!Plan::may_be_empty || group_size > 0) Cluster<Plan::cluster>::announce();
     }
