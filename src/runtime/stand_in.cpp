@@ -16,7 +16,7 @@ namespace {
 
 /// A kernel may depend on the value of a small size, but only on the alignment of a large one.
 std::int64_t class_of_size(std::int64_t size) {
-  constexpr std::int64_t large = 16;
+  constexpr std::int64_t large = useful_alignment;
   if (std::abs(size) < large) return size;
   return (size < 0 ? -large : large) << std::countr_zero(static_cast<std::uint64_t>(size | large));
 }

@@ -47,8 +47,7 @@ std::vector<double> host_times(const ScalarKernel& kernel, const std::vector<Ope
 }
 
 /// The device's time for the first few calls.
-double device_seconds(const std::string& text, const std::vector<Operands>& calls, const Timer& timer) {
-  const ScalarKernel kernel(text);
+double device_seconds(const ScalarKernel& kernel, const std::vector<Operands>& calls, const Timer& timer) {
   double seconds = 0;
   for (std::size_t k = 0; k < 100; ++k) {
     seconds += timer.seconds([&](Stream stream) { kernel(calls[k], {}, stream); });
@@ -85,11 +84,14 @@ void report_run(std::string_view label, DType dtype, const InputStrides& strides
   }
 
   const std::vector<Operands> later = draw_calls(output, input, strides, random);
-  const double settled = device_seconds(text, later, timer);
+  const double when_new = device_seconds(kernel, later, timer);
   wait_for_compiles();
+  const double when_seen = device_seconds(kernel, later, timer);
   set_background_compile(false);
-  fmt::print("{:<16}then runs 100 more shapes at {:.3f} of its speed without the setting\n", label,
-             device_seconds(text, later, timer) / settled);
+  const double usual = device_seconds(ScalarKernel(text), later, timer);
+  fmt::print(
+      "{:<16}runs 100 more shapes at {:.3f} of the usual speed when they are new, and then at {:.3f}\n",
+      label, usual / when_new, usual / when_seen);
 }
 
 }  // namespace
