@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from . import _core
@@ -62,6 +62,20 @@ def extents_of(shape: int | Sequence[int], what: str = "the shape") -> tuple[int
     if any(extent < 0 for extent in extents):
         raise value_error(f"{what} is {extents}, but no extent may be negative")
     return extents
+
+
+def _dynamic_axes(dynamic: Mapping[int, int]) -> list[tuple[int, int]]:
+    if not isinstance(dynamic, Mapping):
+        raise type_error(
+            f"dynamic is {dynamic!r}, but must give each axis its largest extent, as {{1: 4096}}"
+        )
+    axes, extents = (
+        _integers([*dynamic], "dynamic's axes"),
+        _integers([*dynamic.values()], "dynamic's extents"),
+    )
+    if any(abs(axis) >= 2**31 for axis in axes) or any(abs(extent) >= 2**63 for extent in extents):
+        raise value_error(f"dynamic is {dynamic!r}, which no call's axes and extents could be")
+    return [*zip(axes, extents, strict=True)]
 
 
 def _integers(given: Any, what: str) -> tuple[int, ...]:
@@ -132,10 +146,21 @@ class Kernel(_core.Kernel):
         """The same kernel for other reduced axes."""
         return self._varied(self._definition._replace(reduce_axes=axes_of(axes)))
 
-    def prepare(self, *arrays: Array, shape: int | Sequence[int] | None = None) -> PreparedOp:
-        """Compiles a kernel with these arrays' shapes and strides as constants."""
+    def prepare(
+        self,
+        *arrays: Array,
+        shape: int | Sequence[int] | None = None,
+        dynamic: Mapping[int, int] | None = None,
+    ) -> PreparedOp:
+        """Compiles a kernel with these arrays' shapes and strides as constants.
+
+        `dynamic` gives the largest extent of each axis of the call that may vary. The op then runs on arrays
+        with any strides and never compiles again.
+        """
         kernel = self if shape is None else self.with_shape(shape)
-        return PreparedOp(kernel, _core.prepare(kernel, arrays, 0), arrays)
+        if dynamic is None:
+            return PreparedOp(kernel, _core.prepare(kernel, arrays, 0), arrays)
+        return PreparedOp(kernel, _core.prepare_dynamic(kernel, arrays, _dynamic_axes(dynamic)), arrays)
 
     def batch(self, items: Items, *, scalars: BatchScalars = (), stream: Stream = None) -> None:
         """Gives what a call on each item's arrays would, in few launches.

@@ -8,6 +8,7 @@ namespace scalarjit::python {
 
 void bind_kernels(nb::module_& core);
 void bind_prepared_ops(nb::module_& core);
+void bind_dynamic_ops(nb::module_& core);
 void bind_inspection(nb::module_& core);
 void bind_functions(nb::module_& core);
 void bind_copies(nb::module_& core);

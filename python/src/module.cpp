@@ -25,6 +25,7 @@ void bind_module(nb::module_& core) {
   core.def("cpp_name", [](std::string_view dtype) { return cpp_name_of(parse_dtype(dtype)); });
   bind_kernels(core);
   bind_prepared_ops(core);
+  bind_dynamic_ops(core);
   bind_inspection(core);
   bind_functions(core);
   bind_copies(core);
