@@ -4,6 +4,13 @@
 
 // Limits, choices, Python's arithmetic and activations. Mixed arguments meet in the type of their sum.
 
+namespace sj::detail {
+
+/// For coordinates the compiler mostly knows this, and then works in 32 bits alone.
+SJ_INLINE bool both_fit_int(int64_t a, int64_t b) { return (int(a) == a) & (int(b) == b); }
+
+}  // namespace sj::detail
+
 namespace sj::words {
 
 /// The largest finite value.
@@ -126,6 +133,9 @@ SJ_INLINE T ipow(A base, B exponent) {
 /// `floor_mod`, which does not divide within one period of the range.
 template <class V, class N, class T = detail::Sum<V, N>>
 SJ_INLINE T wrap(V value, N extent) {
+  if constexpr (detail::is_one_of<T, long, int64_t>) {
+    if (detail::both_fit_int(value, extent)) return words::wrap(int(value), int(extent));
+  }
   if constexpr (detail::is_integer<T>) {
     const auto x = detail::as_unsigned(T(value)), n = detail::as_unsigned(T(extent));
     const auto near = value < 0 ? x + n : x >= n ? x - n : x;
@@ -137,6 +147,9 @@ SJ_INLINE T wrap(V value, N extent) {
 /// Mirrors into [0, extent - 1] without repeating the edge.
 template <class V, class N, class T = detail::Sum<V, N>>
 SJ_INLINE T reflect(V value, N extent) {
+  if constexpr (detail::is_one_of<T, long, int64_t>) {
+    if (detail::both_fit_int(value, extent)) return words::reflect(int(value), int(extent));
+  }
   if (extent <= 1) return 0;
   if constexpr (detail::is_float<T>) {
     const T last = T(extent) - 1, x = ::fmod(::fabs(T(value)), 2 * last);

@@ -139,6 +139,31 @@ struct Shared {
 
 #endif
 
+/// The same address, which the compiler cannot use any earlier than this.
+SJ_INLINE Byte* from_now_on(Byte* address) {
+#ifndef SCALARJIT_HOST
+  asm volatile("" : "+l"(address));
+#endif
+  return address;
+}
+
+/// For memory that the kernel does not write. The compiler may merge equal loads, and drop those that are not
+/// used.
+template <int Bytes>
+SJ_INLINE Word<Bytes> load_constant(Global::Address from, int enabled) {
+#ifndef SCALARJIT_HOST
+  Word<Bytes> word{};
+  uint32_t* r = word.parts;
+  if constexpr (Bytes == 1) asm(SJ_IF("%2", "ld.global.u8 %0, [%1]") : "+r"(r[0]) : "l"(from), "r"(enabled));
+  if constexpr (Bytes == 2) asm(SJ_IF("%2", "ld.global.u16 %0, [%1]") : "+r"(r[0]) : "l"(from), "r"(enabled));
+  if constexpr (Bytes == 4) asm(SJ_IF("%2", "ld.global.u32 %0, [%1]") : "+r"(r[0]) : "l"(from), "r"(enabled));
+  if constexpr (Bytes == 8)
+    asm(SJ_IF("%3", "ld.global.v2.u32 {%0, %1}, [%2]") : "+r"(r[0]), "+r"(r[1]) : "l"(from), "r"(enabled));
+  if constexpr (Bytes <= 8) return word;
+#endif
+  return Global::load<Bytes>(from, enabled);
+}
+
 /// How far an address is past a multiple of Bytes.
 template <int Bytes, class Address>
 SJ_INLINE int skew_of(Address address) {

@@ -34,6 +34,12 @@ struct Site {
     return dot(last, strides) - dot(first, strides) - (Cell::count - 1) * strides.at[0];
   }
 
+  /// For every element, the value for its side of the break.
+  template <class T, int... E>
+  SJ_INLINE Array<T, Cell::count> sides(T before, T after, List<E...>) const {
+    return {(E < before_break ? before : after)...};
+  }
+
   /// Where every element is, given where the first is: an address or a number.
   template <class Place, class Offset, int... E>
   SJ_INLINE Array<Place, Cell::count> places(Place start, const Array<Offset, Cell::rank>& strides,
@@ -95,6 +101,12 @@ struct Tensor {
     } else if constexpr (!has_runs<Plan, Where>) {
       return load_each<Global, T>(site.places(origin + offset, strides, Offset(0), elements), site.exists,
                                   elements);
+    } else if constexpr (Access::breaks && Access::Run::count > 1 && Access::Steps::at(0) == 0) {
+      // It has one value a row.
+      const T before = Global::load<sizeof(T)>(origin + offset, site.exists).template get<T>();
+      const T after =
+          Global::load<sizeof(T)>(origin + dot(site.last, strides), site.exists).template get<T>();
+      return site.sides(before, after, elements);
     } else if constexpr (!Access::breaks && !Move<Where>::strays) {
       return Move<Where>::load(origin + offset, strides, site.room, site.exists);
     } else {
@@ -138,11 +150,14 @@ template <class Plan>
 struct Index {
   int64_t origin;
   Array<int64_t, Plan::Cell::rank> strides;
+  uint32_t highest = 0;  // If set, it tells the compiler the range, so that coordinates can take 32 bits.
 
   template <class Where>
   SJ_INLINE auto load(const Where& site) const {
     const int64_t jump = Plan::wraps ? site.jump(strides) : 0;
-    return site.places(origin + dot(site.first, strides), strides, jump, Below<Where::Cell::count>());
+    const int64_t first = origin + dot(site.first, strides);
+    return site.places(highest == 0 ? first : min(uint32_t(first), highest), strides, jump,
+                       Below<Where::Cell::count>());
   }
 
   static constexpr bool prefetches = false;

@@ -45,4 +45,8 @@ class Stream {
 /// Waits until the stream's work is done.
 SCALARJIT_API void synchronize(Device device, Stream stream = {});
 
+/// Waits likewise, and then throws the first coordinate out of range that any kernel on the device has met
+/// since the last check, if there is one. The device stays usable.
+SCALARJIT_API void check_indices(Device device, Stream stream = {});
+
 }  // namespace scalarjit

@@ -23,6 +23,7 @@ enum class ErrorCode {
   driver = 11,            ///< A driver or NVRTC call failed.
   out_of_memory = 12,     ///< An allocation failed.
   io = 13,                ///< A file is missing, damaged or cannot be written.
+  index = 14,             ///< A kernel met a coordinate that is out of range.
 };
 
 /// What every scalarjit call throws. The message names the cause and what would be accepted.

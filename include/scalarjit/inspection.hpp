@@ -15,7 +15,7 @@ struct Inspection {
   struct Operand {
     DType dtype = DType::f32;
     OperandKind kind = OperandKind::in;
-    std::vector<std::int64_t> strides;  ///< Along the merged axes. Empty for a raw operand.
+    std::vector<std::int64_t> strides;  ///< Along the merged axes. Empty for a raw or an indexed operand.
     std::string access;                 ///< How the kernel reaches it.
   };
   struct Alternative {

@@ -14,12 +14,14 @@ namespace scalarjit {
 
 /// How an expression uses an operand.
 enum class OperandKind : std::uint8_t {
-  automatic,  ///< Infer in, out or inout from the text.
-  in,         ///< `*xk` is read.
-  out,        ///< `*xk` is always written, and its old value is not seen.
-  inout,      ///< `*xk` starts as the old value and is written back.
-  raw,        ///< `xk` is a read-only pointer to element 0, for gathers. It does not broadcast.
-  raw_out,    ///< The writable form of raw, for scatters.
+  automatic,    ///< Infer it from the text. Only raw and raw_out are never inferred.
+  in,           ///< `*xk` is read.
+  out,          ///< `*xk` is always written, and its old value is not seen.
+  inout,        ///< `*xk` starts as the old value and is written back.
+  raw,          ///< `xk` is a read-only pointer to element 0. Nothing is checked, and strides are ignored.
+  raw_out,      ///< The writable form of raw.
+  indexed,      ///< `xk(...)` is read at checked coordinates. It keeps its own shape.
+  indexed_out,  ///< The writable form of indexed. What is not written keeps its value.
 };
 
 /// How a call moves its data.

@@ -23,7 +23,8 @@ struct BatchItem {
 };
 
 /// An expression such as `*x0 = *x1 + *x2`, ready to run on operands of any types and layouts.
-/// Copies share their state, and every member is thread-safe. A call that throws has written nothing.
+/// Copies share their state, and every member is thread-safe. A call that throws has written nothing,
+/// unless the host backend met a coordinate out of range.
 class SCALARJIT_API ScalarKernel {
  public:
   /// Reads the text and compiles nothing.

@@ -32,6 +32,7 @@ typedef enum sj_status {
   SJ_ERROR_DRIVER = 11,
   SJ_ERROR_OUT_OF_MEMORY = 12,
   SJ_ERROR_IO = 13,
+  SJ_ERROR_INDEX = 14,
   SJ_ERROR_INTERNAL = 255
 } sj_status;
 
@@ -60,7 +61,16 @@ enum {
 };
 
 typedef int32_t sj_kind;
-enum { SJ_KIND_AUTOMATIC, SJ_KIND_IN, SJ_KIND_OUT, SJ_KIND_INOUT, SJ_KIND_RAW, SJ_KIND_RAW_OUT };
+enum {
+  SJ_KIND_AUTOMATIC,
+  SJ_KIND_IN,
+  SJ_KIND_OUT,
+  SJ_KIND_INOUT,
+  SJ_KIND_RAW,
+  SJ_KIND_RAW_OUT,
+  SJ_KIND_INDEXED,
+  SJ_KIND_INDEXED_OUT
+};
 
 typedef int32_t sj_schedule;
 enum { SJ_SCHEDULE_NONE, SJ_SCHEDULE_MEMCPY, SJ_SCHEDULE_DIRECT, SJ_SCHEDULE_TILED, SJ_SCHEDULE_REDUCTION };
@@ -233,6 +243,9 @@ SCALARJIT_API const char* sj_last_error(void);
 /* 0 where there is no driver. */
 SCALARJIT_API int sj_cuda_device_count(void);
 SCALARJIT_API sj_status sj_synchronize(sj_device device, void* stream);
+/* Waits likewise. Gives SJ_ERROR_INDEX if a kernel on the device has met a coordinate out of range since the
+ * last check. */
+SCALARJIT_API sj_status sj_check_indices(sj_device device, void* stream);
 
 /* Changes the settings that the list names and no others. After a failure none has changed. */
 SCALARJIT_API sj_status sj_set_settings(const sj_option* changes, size_t count);

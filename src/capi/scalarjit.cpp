@@ -51,6 +51,10 @@ sj_status sj_synchronize(sj_device device, void* stream) {
   return guarded([&] { synchronize(device_from(device), stream_from(stream)); });
 }
 
+sj_status sj_check_indices(sj_device device, void* stream) {
+  return guarded([&] { check_indices(device_from(device), stream_from(stream)); });
+}
+
 sj_status sj_buffer_create(sj_device device, size_t bytes, void* stream, sj_buffer** buffer) {
   return create(buffer, [&] { return allocate_memory(device_from(device), bytes, stream_from(stream)); });
 }

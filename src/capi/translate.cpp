@@ -4,9 +4,9 @@ namespace scalarjit::capi {
 namespace {
 
 static_assert(SJ_I4X2 == static_cast<int>(DType::i4x2) && SJ_F32 == static_cast<int>(DType::f32));
-static_assert(SJ_KIND_RAW_OUT == static_cast<int>(OperandKind::raw_out));
+static_assert(SJ_KIND_INDEXED_OUT == static_cast<int>(OperandKind::indexed_out));
 static_assert(SJ_SCHEDULE_TILED == static_cast<int>(Schedule::tiled));
-static_assert(SJ_ERROR_IO == static_cast<int>(ErrorCode::io));
+static_assert(SJ_ERROR_INDEX == static_cast<int>(ErrorCode::index));
 
 DType dtype_from(sj_dtype dtype) {
   if (dtype < SJ_BOOL || dtype > SJ_I4X2)
@@ -15,7 +15,7 @@ DType dtype_from(sj_dtype dtype) {
 }
 
 OperandKind kind_from(sj_kind kind) {
-  if (kind < SJ_KIND_AUTOMATIC || kind > SJ_KIND_RAW_OUT) {
+  if (kind < SJ_KIND_AUTOMATIC || kind > SJ_KIND_INDEXED_OUT) {
     fail(ErrorCode::invalid_argument, "{} is not one of the SJ_KIND constants", kind);
   }
   return static_cast<OperandKind>(kind);

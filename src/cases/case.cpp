@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "plan/broadcast.hpp"
@@ -84,7 +85,7 @@ std::optional<int> outermost_axis(const Case& item, const Call& call, bool is_re
     std::int64_t run = std::numeric_limits<std::int64_t>::max();
     for (std::size_t k = 0; k < kinds.size(); ++k) {
       const StridedShape& shape = item.operands[k].shape;
-      if (is_raw(kinds[k]) || std::ranges::count(shape.strides(), 0) > 0) continue;
+      if (!is_ordinary(kinds[k]) || std::ranges::count(shape.strides(), 0) > 0) continue;
       run = std::min(run, std::abs(shape.stride(axis)) * item.shape[axis]);
     }
     if (run > longest) {
@@ -104,6 +105,12 @@ std::int64_t shrunk_extent(std::int64_t extent, double ratio) {
 }
 
 }  // namespace
+
+std::int64_t distinct_elements(const StridedShape& shape) {
+  std::int64_t count = shape.count() == 0 ? 0 : 1;
+  for (const int axis : moving_axes(shape)) count *= shape.extent(axis);
+  return count;
+}
 
 Domain domain_of(const Case& item) {
   return {item.shape, item.options.reduce_axes, item.options.batch_invariant};
@@ -147,9 +154,19 @@ std::int64_t least_traffic(const Case& item) {
   std::int64_t total = 0;
   for (std::size_t k = 0; k < kinds.size(); ++k) {
     std::int64_t bytes = touched_bytes(contents[k]);
-    if (is_raw(kinds[k]) || (count == 0 && !call.operands[k].per_group))
-      bytes = std::min(bytes, count * size_of(item.operands[k].dtype));
-    if (__builtin_add_overflow(total, kinds[k] == OperandKind::inout ? 2 * bytes : bytes, &total)) {
+    bool goes_both_ways = kinds[k] == OperandKind::inout;
+    std::int64_t lookups = 0;
+    for (const Lookup& lookup : call.expression->lookups) {
+      if (std::cmp_not_equal(lookup.operand, k) || !is_indexed(kinds[k])) continue;
+      ++lookups;
+      goes_both_ways |= lookup.writes && (lookup.reads || lookup.is_atomic);
+    }
+    if (!is_ordinary(kinds[k]) || (count == 0 && !call.operands[k].per_group)) {
+      const std::int64_t each = count * size_of(item.operands[k].dtype);
+      bytes = each > bytes / std::max<std::int64_t>(lookups, 1) ? bytes
+                                                                : each * std::max<std::int64_t>(lookups, 1);
+    }
+    if (__builtin_add_overflow(total, goes_both_ways ? 2 * bytes : bytes, &total)) {
       fail(ErrorCode::limit, "the traffic overflows 64 bits");
     }
   }
@@ -168,7 +185,7 @@ Case scaled(Case item, std::int64_t bytes) {
     const double ratio = static_cast<double>(bytes) / static_cast<double>(item.bytes);
     const std::int64_t extent = item.shape[*axis] = shrunk_extent(item.shape[*axis], ratio);
     for (std::size_t k = 0; k < kinds.size(); ++k) {
-      if (is_raw(kinds[k]) || (call.operands[k].per_group && call.is_reduced(*axis))) continue;
+      if (!is_ordinary(kinds[k]) || (call.operands[k].per_group && call.is_reduced(*axis))) continue;
       item.operands[k].shape = with_extent(item.operands[k].shape, *axis, extent);
     }
     for (DynamicAxis& dynamic : item.prepare.dynamic) dynamic.max_extent = item.shape.at(dynamic.axis);

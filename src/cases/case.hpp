@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,14 @@
 #include "scalarjit/tensor_view.hpp"
 
 namespace scalarjit {
+
+/// What `bench` fills an operand with: random integers from 0 up to `below`.
+struct IndexValues {
+  std::int64_t below = 1;
+  bool distinct = false;
+
+  bool operator==(const IndexValues&) const = default;
+};
 
 /// One call without its memory: all that it takes to plan, compile or time it.
 struct Case {
@@ -26,6 +35,8 @@ struct Case {
   std::vector<std::int64_t> shape;
   /// Each offset counts from the start of an aligned buffer of the operand's own.
   std::vector<Layout> operands;
+  /// By operand, for those that state them.
+  std::map<std::size_t, IndexValues> values;
 
   /// Whether it is a direct call. If not, it is prepared with these options.
   bool direct = false;
@@ -36,6 +47,9 @@ struct Case {
   /// The traffic that its speed is judged by.
   std::int64_t bytes = 0;
 };
+
+/// The elements of a view, counting one for each axis of stride 0.
+std::int64_t distinct_elements(const StridedShape& shape);
 
 Domain domain_of(const Case& item);
 

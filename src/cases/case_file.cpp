@@ -7,6 +7,7 @@
 #include "cases/json_object.hpp"
 #include "cases/syntax.hpp"
 #include "cases/within.hpp"
+#include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "core/scalar.hpp"
 #include "core/text.hpp"
@@ -17,12 +18,31 @@ namespace {
 
 constexpr int case_format_version = 1;
 
+IndexValues read_values(JsonObject& object, const Layout& layout) {
+  const IndexValues values{object.required("below", as_integer<>),
+                           object.optional("distinct", as_flag).value_or(false)};
+  const bool is_signed = is_signed_integer(layout.dtype);
+  if (!is_signed && !is_unsigned_integer(layout.dtype))
+    fail(ErrorCode::type, "they are for an integer operand, and this is {}", name_of(layout.dtype));
+  const std::int64_t most = std::int64_t{1} << std::min(62, 8 * size_of(layout.dtype) - (is_signed ? 1 : 0));
+  const std::int64_t least = values.distinct ? std::max<std::int64_t>(distinct_elements(layout.shape), 1) : 1;
+  if (values.below < least || values.below > most) {
+    fail(ErrorCode::invalid_argument,
+         "\"below\" is {}, but must be at least {} to give every element a value, and at most {} to fit {}",
+         values.below, least, most, name_of(layout.dtype));
+  }
+  return values;
+}
+
 void read_operand(JsonObject& operand, Case& item) {
   const DType dtype = parse_dtype(operand.required("dtype", as_text));
   const auto extents = operand.optional("shape", as_integers).value_or(item.shape);
   const auto strides = operand.optional("strides", as_integers);
   item.operands.push_back({dtype, placed_shape(extents, strides, operand.optional("offset", as_integer<>))});
   item.options.kinds.push_back(parse_kind(operand.optional("kind", as_text).value_or("automatic")));
+  operand.nested("values", [&](JsonObject& values) {
+    item.values[item.operands.size() - 1] = read_values(values, item.operands.back());
+  });
 }
 
 void read_scalar(JsonObject& scalar, Case& item) {
@@ -103,6 +123,10 @@ void read_case(JsonObject& object, Case& item) {
   const std::optional<std::int64_t> bytes = object.optional("bytes", as_integer<>);
   object.warn_of_other_keys("a case");
   item.bytes = bytes.value_or(least_traffic(item));  // This also checks the case.
+  for (const auto& [k, values] : item.values) {
+    if (is_written(call_of(item).expression->kinds[k]))
+      fail(ErrorCode::invalid_argument, "x{} has \"values\", which are for an operand that is only read", k);
+  }
   if (item.bytes < 0)
     fail(ErrorCode::invalid_argument, "\"bytes\" is {}, but must not be negative", item.bytes);
 }
@@ -118,6 +142,9 @@ CaseJson operand_json(const Case& item, std::size_t k) {
   if (extents != item.shape) operand["shape"] = extents;
   operand["strides"] = std::vector<std::int64_t>(shape.strides().begin(), shape.strides().end());
   operand["offset"] = shape.offset();
+  if (const auto found = item.values.find(k); found != item.values.end()) {
+    operand["values"] = {{"below", found->second.below}, {"distinct", found->second.distinct}};
+  }
   return operand;
 }
 

@@ -158,7 +158,7 @@ std::vector<int> parse_axes(std::string_view text) {
   return lower_case(without_blanks(text)) == "all" ? std::vector{all_axes} : axes_from(parse_integers(text));
 }
 
-OperandKind parse_kind(std::string_view text) { return parse_name(text, "kind", OperandKind::raw_out); }
+OperandKind parse_kind(std::string_view text) { return parse_name(text, "kind", OperandKind::indexed_out); }
 
 Schedule parse_schedule(std::string_view text) { return parse_name(text, "schedule", Schedule::reduction); }
 

@@ -51,12 +51,20 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
   seen.reason = reason_for(plan, options);
   seen.extents = problem.is_empty ? Sizes{0} : slowest_first(problem.extents);
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
-    seen.operands.push_back(
-        {call.operands[k].dtype, call.expression->kinds[k], {}, "by the expression, through a pointer"});
+    seen.operands.push_back({call.operands[k].dtype,
+                             call.expression->kinds[k],
+                             {},
+                             is_indexed(call.expression->kinds[k]) ? "by checked coordinates"
+                                                                   : "by the expression, through a pointer"});
   }
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
     Inspection::Operand& shown = seen.operands[operand.slot];
+    if (operand.lookup) {
+      const std::string& route = plan.spec->blueprint.routes[k];
+      if (shown.access.find(route) == std::string::npos) shown.access += ", " + route;
+      continue;
+    }
     shown.strides = slowest_first(operand.strides);
     for (std::int64_t& stride : shown.strides) stride /= size_of(operand.dtype);
     shown.access = plan.spec->blueprint.routes[k];

@@ -43,6 +43,7 @@ std::string_view file_of(Vocabulary group) {
     case Vocabulary::pairs: return embedded::pairs;
     case Vocabulary::complex: return embedded::complex;
     case Vocabulary::complex_math: return embedded::complex_math;
+    case Vocabulary::atomics: return embedded::atomics;
   }
   return {};
 }
@@ -94,7 +95,7 @@ UserText user_text(const Expression& expression, Span<DType> dtypes) {
     return {"", fmt::format("*x0 = convert<{}>(*x1);", cpp_name_of(dtypes[0]))};
   }
   const bool widens = groups_for(expression, dtypes).contains(Vocabulary::narrow);
-  Insertions markers = widens ? expression.text_branches : Insertions();
+  Insertions markers = widens ? expression.text_branches : expression.marks;
   for (const auto& [place, marker] : expression.draws) markers[place] += marker;
   UserText text{
       widens ? with_insertions(expression.preamble, expression.preamble_branches) : expression.preamble,

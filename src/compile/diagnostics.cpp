@@ -137,6 +137,8 @@ std::string without_markers(std::string_view rendered) {
       if (rendered.starts_with(pairing_marker_end)) length = pairing_marker_end.size(), --open_types;
     } else if (rendered.starts_with(draws_marker)) {
       length = std::min(rendered.find('.'), rendered.size() - 1) + 1;
+    } else if (rendered.starts_with(lookup_marker)) {
+      length = std::min(rendered.find(']'), rendered.size() - 1) + 1;
     } else if (rendered.size() > 1 &&
                widening_marker.starts_with(rendered.substr(0, widening_marker.size()))) {
       length = std::min(widening_marker.size(), rendered.size());

@@ -11,6 +11,7 @@
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/helpers.hpp"
 #include "core/scanner/literals.hpp"
+#include "core/scanner/lookups.hpp"
 #include "core/scanner/operands.hpp"
 #include "core/scanner/passes.hpp"
 #include "core/scanner/readings.hpp"
@@ -40,7 +41,7 @@ void check_kernel_options(const KernelOptions& options) {
   }
   for (const DType dtype : options.scalars) (void)size_of(dtype);
   for (const OperandKind kind : options.kinds) {
-    if (kind > OperandKind::raw_out) {
+    if (kind > OperandKind::indexed_out) {
       fail(ErrorCode::invalid_argument, "{} is not the number of an operand kind", static_cast<int>(kind));
     }
   }
@@ -68,7 +69,13 @@ bool is_plain_arithmetic(const Program& program) {
     const bool is_operator =
         token.is_any({";", "(", ")",  "=",  "+=", "-=", "*=", "+",  "-",  "*", "?", ":",
                       "<", ">", "<=", ">=", "==", "!=", "!",  "&&", "||", "|", "^", "~"});
-    if (!is_number && !is_operator && !(scanner::is_provided(token.text) && program.is_built_in(at)))
+    // A lookup leaves memory alone for an element that does not exist.
+    const bool is_lookup =
+        token.is_any({"/", "%"})
+            ? scanner::integer_value(program.tokens[at + 1]).value_or(0) > 0 && program.role(at).is_coordinate
+            : program.role(at).is_coordinate;
+    if (!is_lookup && !is_number && !is_operator &&
+        !(scanner::is_provided(token.text) && program.is_built_in(at)))
       return false;
   }
   return !program.has_unread_text;
@@ -96,7 +103,9 @@ void note_reading(Program& program, Expression& expression) {
   for (int at = 0; at < program.tokens.size(); ++at) {
     if (program.role(at).is_used) scanner::check_range(program.tokens[at]);
     const auto operand = program.numbered('x', at);
-    if (operand && expression.kinds[*operand] == OperandKind::raw_out) program.roles[at].has_effect = true;
+    const bool scatters =
+        operand && is_written(expression.kinds[*operand]) && !is_ordinary(expression.kinds[*operand]);
+    if (scatters && !program.tokens[at + 1].is(".")) program.roles[at].has_effect = true;
   }
   note_vocabulary(program, expression);
   expression.is_copy &= skeleton_of(program) == "* x0 = * x1 " && !program.has_unread_text;
@@ -128,19 +137,29 @@ std::shared_ptr<const Expression> scan_expression(std::string_view text, const K
   scanner::read_operands(readings, *expression);
   std::vector<OperandKind>& kinds = expression->kinds;
 
+  scanner::find_lookups(readings, *expression);
+
   const bool has_raw = std::ranges::any_of(kinds, is_raw);
-  expression->is_copy = kinds.size() == 2 && !has_raw && kinds[1] == OperandKind::in && is_written(kinds[0]);
+  expression->is_copy =
+      kinds.size() == 2 && is_ordinary(kinds[0]) && kinds[1] == OperandKind::in && is_written(kinds[0]);
   expression->is_harmless = !has_raw && expression->preamble.empty();
   expression->is_repeatable = !has_raw;
   for (Program& program : readings.programs) note_reading(program, *expression);
   scanner::find_passes(readings, *expression);
+  // Only the last pass reports a coordinate that is out of range, so it must see every element that another
+  // does.
+  for (std::size_t pass = 0; pass + 1 < expression->passes.size(); ++pass) {
+    for (std::size_t k = 0; k < kinds.size(); ++k) {
+      expression->has_effects |= is_indexed(kinds[k]) && (expression->passes[pass].operands >> k & 1U) != 0;
+    }
+  }
   if (expression->is_copy) kinds[0] = OperandKind::out;
   if (std::ranges::none_of(kinds, is_written)) {
     fail(ErrorCode::invalid_argument, "the expression writes no operand; assign one, as in '*x0 = *x1'");
   }
 
   expression->draws = scanner::find_draws(readings);
-  scanner::Widening widening = scanner::find_widening(readings);
+  scanner::Widening widening = scanner::find_widening(readings, expression->marks);
   expression->text_branches = std::move(widening.expression);
   expression->preamble_branches = std::move(widening.preamble);
   return expression;

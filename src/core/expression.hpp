@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/lookup.hpp"
 #include "core/text_facts.hpp"
 #include "scalarjit/options.hpp"
 
@@ -49,6 +50,15 @@ struct Expression {
   /// The error for a kernel that has no axes to reduce over.
   std::string lack_of_axes;
 
+  /// Whether the text asks for the call's `extent(axis)`.
+  bool uses_extents = false;
+  std::vector<Lookup> lookups;
+  /// Bit k is set if the text may reach xk by row-major position.
+  std::uint32_t positioned = 0;
+  std::vector<RankNeeded> ranks_needed;
+  /// What tells a mention of an operand how its element is reached. The text's branches include these.
+  Insertions marks;
+
   std::set<Vocabulary> vocabulary;
   Overloads overloads;
   /// The markers for the branches of `?:`, which codegen puts in where there are narrow floats.
@@ -77,7 +87,14 @@ std::shared_ptr<const Expression> with_operand_count(std::shared_ptr<const Expre
                                                      std::size_t count);
 
 constexpr bool is_raw(OperandKind kind) { return kind == OperandKind::raw || kind == OperandKind::raw_out; }
+constexpr bool is_indexed(OperandKind kind) {
+  return kind == OperandKind::indexed || kind == OperandKind::indexed_out;
+}
+/// Whether the operand has an element for each of the call's. The others keep their own shapes.
+constexpr bool is_ordinary(OperandKind kind) { return !is_raw(kind) && !is_indexed(kind); }
 constexpr bool is_read(OperandKind kind) { return kind != OperandKind::out && kind != OperandKind::raw_out; }
-constexpr bool is_written(OperandKind kind) { return kind != OperandKind::in && kind != OperandKind::raw; }
+constexpr bool is_written(OperandKind kind) {
+  return kind != OperandKind::in && kind != OperandKind::raw && kind != OperandKind::indexed;
+}
 
 }  // namespace scalarjit

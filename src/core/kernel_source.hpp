@@ -39,5 +39,10 @@ inline constexpr std::string_view pairing_marker = "(sj::Beside<";
 inline constexpr std::string_view pairing_marker_end = ">{}, ";
 /// And this, with more up to a dot, before a call for a random number.
 inline constexpr std::string_view draws_marker = "sj_draws[";
+/// This one follows the name of an operand, up to the next `]`.
+inline constexpr std::string_view lookup_marker = "[sj_";
+
+/// The name by which the text's marks know a lookup.
+inline std::string row_name(std::size_t lookup) { return "sj_row" + std::to_string(lookup); }
 
 }  // namespace scalarjit

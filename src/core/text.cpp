@@ -30,7 +30,8 @@ std::string to_string(Device device) {
 }
 
 std::string_view name_of(OperandKind kind) {
-  constexpr std::array names = {"automatic", "in", "out", "inout", "raw", "raw_out"};
+  constexpr std::array names = {"automatic", "in",      "out",     "inout",
+                                "raw",       "raw_out", "indexed", "indexed_out"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

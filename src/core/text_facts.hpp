@@ -18,6 +18,7 @@ enum class Vocabulary : std::uint8_t {
   math,
   arithmetic,
   random,
+  atomics,
   overload,
   narrow,
   half_intrinsics,

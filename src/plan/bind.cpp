@@ -113,6 +113,14 @@ std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>
   return std::move(collector.fields);
 }
 
+void set_fault_sink(BoundPlan& plan, FaultSink faults) {
+  const auto binding = std::make_shared<Binding>(*plan.binding);
+  binding->sizing.faults = faults;
+  binding->scalar_offsets.clear();
+  lay_out_parameters(*binding, plan.spec->expression->scalars);
+  plan.binding = binding;
+}
+
 Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars,
                      Span<std::int64_t> extents, std::byte* parameters, Step step) {
   const Binding& binding = *plan.binding;

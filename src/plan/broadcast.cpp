@@ -17,14 +17,14 @@ using ExtentList = std::vector<std::int64_t>;
 
 ExtentList list_of(Span<std::int64_t> values) { return {values.begin(), values.end()}; }
 
-bool is_ordinary_output(OperandKind kind) { return is_written(kind) && !is_raw(kind); }
+bool is_ordinary_output(OperandKind kind) { return is_written(kind) && is_ordinary(kind); }
 
 /// The shape that the ordinary operands stretch to together, less any output of a lower rank, which lacks the
 /// reduced axes. Mismatches show when each is stretched.
 ExtentList common_extents(const Expression& expression, Span<Layout> layouts) {
   int rank = 0;
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
-    if (!is_raw(expression.kinds[operand])) rank = std::max(rank, layouts[operand].shape.rank());
+    if (is_ordinary(expression.kinds[operand])) rank = std::max(rank, layouts[operand].shape.rank());
   }
   ExtentList extents(rank, 1);
   // Inputs come first, so that a mismatch is laid at an output's door.
@@ -32,7 +32,7 @@ ExtentList common_extents(const Expression& expression, Span<Layout> layouts) {
     for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
       const OperandKind kind = expression.kinds[operand];
       const Span<std::int64_t> own = layouts[operand].shape.extents();
-      if (is_raw(kind) || is_written(kind) != outputs || (outputs && std::ssize(own) < rank)) continue;
+      if (!is_ordinary(kind) || is_written(kind) != outputs || (outputs && std::ssize(own) < rank)) continue;
       const auto tail = extents.end() - std::ssize(own);
       std::transform(own.begin(), own.end(), tail, tail,
                      [](std::int64_t extent, std::int64_t common) { return common == 1 ? extent : common; });
@@ -45,7 +45,8 @@ ExtentList implied_extents(const Expression& expression, Span<Layout> layouts, b
   const std::vector<OperandKind>& kinds = expression.kinds;
   if (needs_stated_shape(expression)) {
     fail(ErrorCode::shape,
-         "the expression uses an index, but no operand gives the call a shape; state one, as in "
+         "the expression uses an index or coordinates, but no operand gives the call a shape; state one, as "
+         "in "
          "kernel.with_shape({{1024}})");
   }
   const std::size_t first = std::ranges::find_if(kinds, is_ordinary_output) - kinds.begin();
@@ -122,7 +123,7 @@ void add_dynamic_axis(Call& call, DynamicAxis dynamic) {
 
   for (std::size_t operand = 0; operand < call.operands.size(); ++operand) {
     const OperandKind kind = call.expression->kinds[operand];
-    if (is_raw(kind)) continue;
+    if (!is_ordinary(kind)) continue;
     StridedShape& shape = call.operands[operand].shape;
     if (kind == OperandKind::in && given == 1 && dynamic.max_extent > 1 && shape.stride(axis) != 0) {
       fail(ErrorCode::shape,
@@ -149,6 +150,21 @@ void check_coordinates(const Call& call) {
   if (needed > call.extents.size()) {
     fail(ErrorCode::shape, "the expression uses the coordinate i{}, but the call's shape {} has rank {}",
          needed - 1, tuple_text(call.extents), call.extents.size());
+  }
+}
+
+void check_ranks(const Call& call) {
+  for (const auto& [operand, rank, is_exact, place] : call.expression->ranks_needed) {
+    const Span<std::int64_t> extents =
+        operand < 0 ? Span<std::int64_t>(call.extents) : call.operands[operand].shape.extents();
+    if (is_exact ? std::ssize(extents) == rank : std::ssize(extents) >= rank) continue;
+    const std::string owner = operand < 0 ? "the call" : fmt::format("x{}", operand);
+    fail(ErrorCode::shape, "{} has shape {}, but {} {}", owner, tuple_text(extents), place,
+         is_exact
+             ? fmt::format(
+                   "gives it {} coordinate(s); give one for each axis, or use {}[n] for a row-major position",
+                   rank, owner)
+             : fmt::format("asks for an extent that needs rank {}", rank));
   }
 }
 
@@ -192,8 +208,10 @@ void check_prepare_options(const std::vector<OperandKind>& kinds, const PrepareO
 }  // namespace
 
 bool needs_stated_shape(const Expression& expression) {
-  return (expression.uses_flat_index || expression.coordinates != 0) &&
-         std::ranges::all_of(expression.kinds, is_raw);
+  const bool has_position =
+      expression.uses_flat_index || expression.coordinates != 0 || expression.uses_extents;
+  return (has_position || std::ranges::any_of(expression.kinds, is_indexed)) &&
+         std::ranges::none_of(expression.kinds, is_ordinary);
 }
 
 Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layouts,
@@ -217,12 +235,13 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
   call.expression = std::move(expression);
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
     const auto& [dtype, shape] = layouts[operand];
-    const bool stretches = !is_raw(kinds[operand]) && !is_written(kinds[operand]);
+    const bool stretches = is_ordinary(kinds[operand]) && !is_written(kinds[operand]);
     call.operands.push_back({dtype, stretches ? stretch_operand(operand, shape, call.extents) : shape,
                              std::max(alignment, size_of(dtype))});
     if (is_ordinary_output(kinds[operand])) place_output(call, operand);
   }
   check_coordinates(call);
+  check_ranks(call);
   for (const DynamicAxis dynamic : options.dynamic) add_dynamic_axis(call, dynamic);
   for (const DynamicStrides& declared : options.strides) add_varying_strides(call, declared, layouts);
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {

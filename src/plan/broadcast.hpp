@@ -8,7 +8,7 @@
 
 namespace scalarjit {
 
-/// Whether the text uses an index although no operand has the call's shape.
+/// Whether the text uses an index or an indexed operand, although no operand has the call's shape.
 bool needs_stated_shape(const Expression& expression);
 
 /// Checks the operands' count and shapes and the options, stretches the inputs to the call's shape, and

@@ -37,7 +37,7 @@ struct VaryingStrides : DynamicStrides {
 struct Call {
   struct Operand {
     DType dtype = DType::f32;
-    /// Has the call's extents, unless the operand is raw or `per_group`.
+    /// Has the call's extents, unless the operand is raw, indexed or `per_group`.
     StridedShape shape;
     /// What the pointer that the shape's offset counts from is known to be a multiple of, in bytes.
     int alignment = useful_alignment;

@@ -14,6 +14,12 @@ enum class Form : std::uint8_t {
   plain,     ///< Nothing, and one element a thread, so any pointer will do: the fallback of a prepared op.
 };
 
+/// Where a kernel records a coordinate that is out of range, and the number by which it names its expression.
+struct FaultSink {
+  const void* record = nullptr;
+  std::uint32_t expression = 0;
+};
+
 /// One of the launches that a plan takes, and what they share.
 struct Step {
   int number = 0;

@@ -30,7 +30,7 @@ bool needs_wide_offsets(const Problem& problem, const Sizes& cell) {
       reach += static_cast<double>(problem.extents[axis] + cell[axis] - 2) *
                static_cast<double>(std::abs(operand.strides[axis]));
     }
-    return reach > narrow_limit;
+    return reach > narrow_limit && !operand.lookup;
   });
 }
 
@@ -58,6 +58,7 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
   auto spec = std::make_shared<KernelSpec>();
   spec->expression = call.expression;
   spec->indices = problem.indices;
+  if (call.expression->uses_extents) spec->rank = static_cast<int>(call.extents.size());
   spec->schedule = schedule_of(plan);
   spec->blueprint = std::visit([&](const auto& own) { return own.render(problem); }, plan);
   spec->wide_counts = problem.count() > narrow_limit;
@@ -77,7 +78,8 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
     for (int strand = 1; strand < std::ssize(operand.strands); ++strand) {
       origins[operand.strands[strand]] = operand.origin + std::int64_t{strand} * size_of(operand.dtype);
     }
-    bound.alignment[operand.slot] = alignment_for(operand, cells_of(plan).routes[k]);
+    bound.alignment[operand.slot] =
+        std::max(bound.alignment[operand.slot], alignment_for(operand, cells_of(plan).routes[k]));
   }
 
   Sizing sizing{std::move(problem),     call.extents,      call.dynamic_axes,

@@ -71,6 +71,9 @@ std::optional<BoundPlan> reuse_plan(const BoundPlan& model, const Call& call);
 /// Whether a plan can run with these shapes, one for each operand, if its call's strides vary.
 bool takes_shapes(const BoundPlan& plan, Span<StridedShape> shapes);
 
+/// Tells the plan's kernel where to record a coordinate that is out of range. Until then it records none.
+void set_fault_sink(BoundPlan& plan, FaultSink faults);
+
 /// Fills `parameters`, which has max_parameter_bytes aligned to 16, for a launch of the plan's kernel.
 /// The counts and the dynamic extents must have been checked. Throws if a scalar does not fit its type.
 Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars,

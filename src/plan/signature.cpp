@@ -36,10 +36,10 @@ struct SignatureWriter {
 
   /// The templates follow from the types that it names, and the words from all the rest.
   void put(const Blueprint& blueprint) {
-    const auto& [summary, templates, runner, members, operand_types, routes, weaves, threads, resident,
-                 has_barriers, rounds_alike, cluster, shared_limit] = blueprint;
-    put_all(runner, members, operand_types, weaves, threads, resident, has_barriers, rounds_alike, cluster,
-            shared_limit);
+    const auto& [summary, templates, runner, members, operand_types, routes, weaves, table_types, threads,
+                 resident, has_barriers, rounds_alike, cluster, shared_limit] = blueprint;
+    put_all(runner, members, operand_types, weaves, table_types, threads, resident, has_barriers,
+            rounds_alike, cluster, shared_limit);
   }
   void put(const Field& field) {
     const auto& [owner, name, type, is_array, values] = field;
@@ -54,10 +54,10 @@ struct SignatureWriter {
 }  // namespace
 
 std::string signature_of(const KernelSpec& spec) {
-  const auto& [expression, dtypes, indices, schedule, blueprint, wide_counts, wide_offsets, fields,
+  const auto& [expression, dtypes, indices, rank, schedule, blueprint, wide_counts, wide_offsets, fields,
                batch_capacity] = spec;
   SignatureWriter writer;
-  writer.put_all(*expression, dtypes, indices, schedule, blueprint, wide_counts, wide_offsets, fields,
+  writer.put_all(*expression, dtypes, indices, rank, schedule, blueprint, wide_counts, wide_offsets, fields,
                  batch_capacity);
   return std::move(writer.bytes);
 }

@@ -27,6 +27,7 @@ struct KernelSpec {
   /// Of every operand. A same-type copy has the unsigned type of that size, so that it moves bits.
   std::vector<DType> dtypes;
   std::vector<int> indices;
+  int rank = 0;  ///< The call's, if the text asks for its extents.
   Schedule schedule = Schedule::direct;
   Blueprint blueprint;
   bool wide_counts = false;   ///< Whether cells are numbered in 64 bits.

@@ -46,7 +46,7 @@ Axes call_axes_of(const Call& call, std::size_t operand, int rank) {
 
 void check_declaration(const Call& call, const DynamicStrides& declared, Span<Layout> prepared) {
   const auto [operand, rule, bound] = declared;
-  if (operand < 0 || operand >= std::ssize(prepared) || is_raw(call.expression->kinds[operand])) {
+  if (operand < 0 || operand >= std::ssize(prepared) || !is_ordinary(call.expression->kinds[operand])) {
     fail(ErrorCode::invalid_argument,
          "strides are declared to vary for x{}, but only an operand that is written as *xk can have such",
          operand);

@@ -58,7 +58,7 @@ Findings find_overlap(const Call& call, Span<void*> pointers, Span<std::int64_t>
 
       const Footprint written = footprint_of(call, output, pointers[output], extents, shapes);
       const Footprint touched = footprint_of(call, other, pointers[other], extents, shapes);
-      if (kinds[other] == OperandKind::in && !is_raw(kinds[output]) && is_same_view(written, touched)) {
+      if (kinds[other] == OperandKind::in && is_ordinary(kinds[output]) && is_same_view(written, touched)) {
         findings.is_idle = call.expression->is_copy && call.operands[0].dtype == call.operands[1].dtype;
         continue;
       }
@@ -106,7 +106,7 @@ Footprint footprint_of(const Call& call, std::size_t operand, const void* pointe
   // Beside empty groups, its own extents may be more than this run's, which errs towards overlap.
   if (call.operands[operand].per_group && has_no_elements(extents)) extents = shape.extents();
   return {reinterpret_cast<std::uintptr_t>(pointer) + shape.offset() * size, size,
-          is_raw(call.expression->kinds[operand]) ? shape.extents() : extents, shape.strides()};
+          !is_ordinary(call.expression->kinds[operand]) ? shape.extents() : extents, shape.strides()};
 }
 
 Findings examine(const Call& call, Span<void*> pointers, Span<Scalar> scalars, Span<std::int64_t> extents,

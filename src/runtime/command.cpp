@@ -1,8 +1,11 @@
 #include "runtime/command.hpp"
 
+#include <algorithm>
+
 #include "core/fail.hpp"
 #include "plan/batch.hpp"
 #include "plan/bind.hpp"
+#include "runtime/index_faults.hpp"
 #include "runtime/kernel_store.hpp"
 
 namespace scalarjit {
@@ -32,6 +35,12 @@ void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback)
   if (!launches_kernel(preferred.plan.schedule)) return;
   check_parameters(backend, preferred.plan);
   if (fallback != nullptr) check_parameters(backend, fallback->plan);
+  if (const Expression& expression = *preferred.plan.spec->expression;
+      std::ranges::any_of(expression.kinds, is_indexed)) {
+    const FaultSink faults{backend.fault_record(), number_for_faults(expression)};
+    set_fault_sink(preferred.plan, faults);
+    if (fallback != nullptr) set_fault_sink(fallback->plan, faults);
+  }
   preferred.kernel =
       find_or_load(backend, *preferred.plan.spec, fallback != nullptr ? fallback->plan.spec.get() : nullptr);
   if (fallback != nullptr) fallback->kernel = {preferred.kernel.fallback};

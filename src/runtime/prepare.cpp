@@ -19,7 +19,7 @@ namespace {
 /// Gives an input room in the workspace and a copy that takes it there. Returns its shape there.
 StridedShape add_stage(PreparedOp::State& op, std::size_t operand) {
   const Call::Operand& input = op.call.operands[operand];
-  const bool is_whole = is_raw(op.call.expression->kinds[operand]);
+  const bool is_whole = !is_ordinary(op.call.expression->kinds[operand]);
   const Staging staging = is_whole ? stage_span(input.shape) : stage_elements(input.shape);
 
   PrepareOptions options{.alignment = op.promised_alignment};

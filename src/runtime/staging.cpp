@@ -14,7 +14,7 @@ StagedInputs stage_inputs(const Expression& expression, OperandSet endangered, S
     if (!endangered[operand]) continue;
     TensorView& view = staged.views[operand];
     const Staging staging =
-        is_raw(expression.kinds[operand]) ? stage_span(view.shape) : stage_elements(view.shape);
+        !is_ordinary(expression.kinds[operand]) ? stage_span(view.shape) : stage_elements(view.shape);
     const DeviceTensor& buffer = staged.buffers.emplace_back(
         DeviceTensor::empty(view.device, {view.dtype, staging.destination}, stream));
     copy_kernel()({buffer, {view.data, view.dtype, staging.source, view.device}}, {}, stream);

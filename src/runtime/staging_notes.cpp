@@ -7,9 +7,10 @@ namespace scalarjit {
 namespace {
 
 std::string staged_part(OperandKind kind, DType dtype, const StridedShape& shape) {
-  const Staging staging = is_raw(kind) ? stage_span(shape) : stage_elements(shape);
+  const Staging staging = !is_ordinary(kind) ? stage_span(shape) : stage_elements(shape);
   const std::int64_t bytes = staging.destination.count() * size_of(dtype);
-  return is_raw(kind) ? fmt::format("all {} bytes that it spans", bytes) : fmt::format("its {} bytes", bytes);
+  return !is_ordinary(kind) ? fmt::format("all {} bytes that it spans", bytes)
+                            : fmt::format("its {} bytes", bytes);
 }
 
 std::string staged_part(const Call& call, std::size_t operand) {
@@ -30,7 +31,7 @@ void note_declared_staging(const Call& call, Span<Overlap> declared, std::vector
 void note_raw_staging(const Call& call, std::vector<std::string>& notes) {
   for (std::size_t operand = 0; operand < call.expression->kinds.size(); ++operand) {
     const OperandKind kind = call.expression->kinds[operand];
-    if (!is_raw(kind) || is_written(kind)) continue;
+    if (is_ordinary(kind) || is_written(kind)) continue;
     notes.push_back(
         fmt::format("x{} is staged in a call in which it overlaps an output: {} are first copied aside.",
                     operand, staged_part(call, operand)));
@@ -47,7 +48,7 @@ void warn_of_staging(const Expression& expression, OperandSet staged, Span<Tenso
         fmt::format("x{} of '{}' overlaps an output, so it is staged: {} are first copied aside. To avoid "
                     "that, pass views that do not overlap{}",
                     operand, expression.text, staged_part(kind, view.dtype, view.shape),
-                    is_raw(kind) ? ", or read and write through one operand" : ""));
+                    !is_ordinary(kind) ? ", or read and write through one operand" : ""));
   }
 }
 

@@ -182,6 +182,8 @@ void FakeTable::add_memory() {
       [](CUdeviceptr* address, std::size_t bytes) { fake_allocate(address, bytes, false); });
   add("cuMemFreeAsync", needs_context, [](CUdeviceptr address, CUstream) { fake_free(address, true); });
   add("cuMemFree", needs_context, [](CUdeviceptr address) { fake_free(address, false); });
+  add("cuMemHostAlloc", needs_context,
+      [](void** pointer, std::size_t bytes, unsigned /*flags*/) { *pointer = operator new(bytes); });
   add("cuMemcpyDtoDAsync", needs_context,
       [](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream) { fake_copy(to, from, bytes); });
   add("cuMemcpyHtoDAsync", needs_context,

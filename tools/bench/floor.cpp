@@ -87,7 +87,7 @@ std::int64_t floor_bytes(const Case& item) {
     const Layout& layout = contents[k];
     if (layout.shape.count() == 0) continue;
     // Where the expression picks the places, it is taken to pick dense ones.
-    total += is_raw(kinds[k])
+    total += !is_ordinary(kinds[k])
                  ? static_cast<double>(std::min(count, layout.shape.count()) * size_of(layout.dtype))
                  : burst_traffic(layout, kinds[k]);
   }

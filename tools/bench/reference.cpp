@@ -24,6 +24,58 @@ std::string address_text(std::size_t operand, const StridedShape& shape, bool ra
   return text + ")";
 }
 
+// An indexed operand, written out plainly. Out of range it gives a guard's element, and the kernel under test
+// fails.
+constexpr std::string_view table_text = R"(
+template <int Rank>
+struct ReferenceShape {
+  int64_t sizes[Rank + 1];
+  __device__ int64_t operator()(int axis) const { return sizes[axis < 0 ? axis + Rank : axis]; }
+};
+
+template <class T, int Rank>
+struct ReferenceTable {
+  T* buffer;
+  int64_t offset;
+  ReferenceShape<Rank> extent;
+  ReferenceShape<Rank> strides;
+
+  __device__ int64_t size() const {
+    int64_t count = 1;
+    for (int axis = 0; axis < Rank; ++axis) count *= extent(axis);
+    return count;
+  }
+  template <class... C>
+  __device__ bool contains(C... c) const {
+    int axis = 0;
+    return (... && (c >= 0 && int64_t(c) < extent(axis++)));
+  }
+  template <class... C>
+  __device__ T& operator()(C... c) const {
+    int axis = 0;
+    int64_t at = offset;
+    ((at += int64_t(c) * strides(axis++)), ...);
+    return buffer[contains(c...) ? at : -1];
+  }
+  __device__ T& operator[](int64_t n) const {
+    if (n < 0 || n >= size()) return buffer[-1];
+    int64_t at = offset;
+    for (int axis = Rank - 1; axis >= 0; n /= extent(axis--)) at += n % extent(axis) * strides(axis);
+    return buffer[at];
+  }
+};
+
+template <int Rank, class T>
+__device__ ReferenceTable<T, Rank> reference_table(T* buffer, int64_t offset, ReferenceShape<Rank> extent, ReferenceShape<Rank> strides) {
+  return {buffer, offset, extent, strides};
+}
+)";
+
+std::string table_argument(std::size_t operand, const StridedShape& shape) {
+  return fmt::format("reference_table<{}>(x{}, {}, {{{}}}, {{{}}})", shape.rank(), operand, shape.offset(),
+                     fmt::join(shape.extents(), ", "), fmt::join(shape.strides(), ", "));
+}
+
 std::string statement_text(const Call& call) {
   if (!call.expression->is_copy || moves_bits(call)) return call.expression->text;
   return fmt::format("*x0 = convert<{}>(*x1)", cpp_name_of(call.operands[0].dtype));
@@ -65,10 +117,14 @@ Case reference_case(const Case& item) {
     const DType dtype = moves_bits(call) ? bits_type(call.operands[k].dtype) : call.operands[k].dtype;
     reference.options.kinds.push_back(is_written(kind) ? OperandKind::raw_out : OperandKind::raw);
     reference.operands.push_back({dtype, {buffer_elements(item.operands[k])}});
-    pass(fmt::format("x{}", k), address_text(owners[k], call.operands[k].shape, is_raw(kind)));
+    pass(fmt::format("x{}", k), is_indexed(kind)
+                                    ? table_argument(owners[k], call.operands[k].shape)
+                                    : address_text(owners[k], call.operands[k].shape, is_raw(kind)));
   }
   for (std::size_t k = 0; k < item.scalars.size(); ++k) pass(fmt::format("s{}", k), fmt::format("s{}", k));
   pass("i", "i");
+  if (call.expression->uses_extents)
+    pass("extent", fmt::format("ReferenceShape<{}>{{{}}}", flat.rank(), fmt::join(item.shape, ", ")));
   reference.expression = fmt::format("if (i < {}LL) {{\n", flat.count());
   for (int axis = 0; axis < flat.rank(); ++axis) {
     reference.expression += fmt::format("  const int64_t at{} = uint64_t(i) / {}ULL % {}ULL;\n", axis,
@@ -80,6 +136,9 @@ Case reference_case(const Case& item) {
   reference.options.preamble = fmt::format(
       "{}\n\ntemplate <{}>\n__device__ void reference_statement({}) {{ {{\n{}\n\n; }} }}\n",
       call.expression->preamble, fmt::join(types, ", "), fmt::join(parameters, ", "), statement_text(call));
+
+  if (call.expression->uses_extents || std::ranges::any_of(call.expression->kinds, is_indexed))
+    reference.options.preamble.insert(0, table_text);
 
   // An axis of one element would be merged away, and leave the tuning without an axis.
   reference.shape = {std::max<std::int64_t>(flat.count(), 2)};

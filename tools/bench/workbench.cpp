@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "bench/index_values.hpp"
 #include "bench/reference.hpp"
 #include "bench/wide_reference.hpp"
 #include "scalarjit/error.hpp"
@@ -66,6 +67,11 @@ void Workbench::set_up(const Case& item, const CaseKernel& reference, std::size_
     const std::size_t start =
         call.reduces ? regions_[k].start : regions_[k].expected.value_or(regions_[k].start);
     fill(k, start);
+    if (const std::optional<IndexValues> values =
+            regions_[k].expected ? std::nullopt : values_for(item, call, k)) {
+      fill_with_values({arena_ + start + arena_page, item.operands[k].dtype, item.operands[k].shape, device_},
+                       *values, k + 1, timer_.stream());
+    }
     pointers.push_back(arena_ + start + arena_page);
   }
   pointers.push_back(arena_);
@@ -115,6 +121,7 @@ std::optional<std::string> Workbench::check(const Work& work) const {
     if (regions_[k].expected) fill(k, regions_[k].start);
   }
   work(timer_.stream());
+  check_indices(device_, timer_.stream());
 
   for (std::size_t k = 0; k < regions_.size(); ++k) {
     const Region& region = regions_[k];

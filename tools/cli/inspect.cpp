@@ -66,7 +66,7 @@ std::string explanation_text(const Case& item, const Inspection& seen, Architect
   row("merged axes", tuple_text(seen.extents));
   for (std::size_t k = 0; k < seen.operands.size(); ++k) {
     const Inspection::Operand& operand = seen.operands[k];
-    const std::string strides = is_raw(operand.kind) ? "" : ", strides " + tuple_text(operand.strides);
+    const std::string strides = !is_ordinary(operand.kind) ? "" : ", strides " + tuple_text(operand.strides);
     row(fmt::format("x{}", k),
         fmt::format("{} {}{}: {}", name_of(operand.kind), name_of(operand.dtype), strides, operand.access));
   }

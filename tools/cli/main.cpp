@@ -50,7 +50,7 @@ void add_kernel_options(CLI::App& command, KernelArguments& arguments, const cha
   add_repeated(command, "-s,--scalar", arguments.scalars, "The next of s0, s1, ..., as in f32=2.5")
       ->type_name("[DTYPE=]VALUE");
   add_repeated(command, "--kinds", arguments.kinds,
-               "Of x0, x1, ...: automatic, in, out, inout, raw or raw_out")
+               "Of x0, x1, ...: automatic, in, out, inout, indexed, indexed_out, raw or raw_out")
       ->type_name("KIND,...")
       ->delimiter(',');
   command.add_flag("--fast-math", arguments.fast_math, "Allow fused multiply-add and approximate functions");

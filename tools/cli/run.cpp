@@ -71,7 +71,7 @@ std::vector<std::int64_t> shape_of_files(const std::vector<FileOperand>& operand
   std::vector<Layout> layouts;
   std::vector<std::string> names;
   for (const FileOperand& operand : operands) {
-    const bool has_say = starts_from_file(operand) && !is_raw(operand.kind);
+    const bool has_say = starts_from_file(operand) && is_ordinary(operand.kind);
     if (has_say) names.push_back(fmt::format("x{} is {}", layouts.size(), operand.path));
     probe->kinds.push_back(has_say ? OperandKind::in : OperandKind::raw);
     layouts.push_back(operand.array.layout);
@@ -143,10 +143,10 @@ void run_on_files(const Case& item, std::vector<FileOperand>& operands, Device d
     const std::string& data = operand.array.data;
     buffers.push_back(DeviceTensor::empty(device, {std::ssize(data)}, DType::u8));
     if (operand.kind != OperandKind::out) buffers.back().copy_from_host(data.data(), data.size());
-    const StridedShape shape = is_raw(operand.kind) || is_written(operand.kind)
+    const StridedShape shape = !is_ordinary(operand.kind) || is_written(operand.kind)
                                    ? layout.shape
                                    : within(operand.path, [&] { return layout.shape.broadcast(item.shape); });
-    if (!is_raw(operand.kind) && item.options.reduce_axes.empty() &&
+    if (is_ordinary(operand.kind) && item.options.reduce_axes.empty() &&
         !std::ranges::equal(shape.extents(), item.shape)) {
       fail(ErrorCode::shape,
            "the expression keeps the old values in {}, whose shape is {} and not {}; remove the file, or "
@@ -160,6 +160,7 @@ void run_on_files(const Case& item, std::vector<FileOperand>& operands, Device d
   const ScalarKernel kernel =
       needs_stated_shape(*expression) ? kernel_of(item) : ScalarKernel(item.expression, item.options);
   kernel(views, item.scalars);
+  check_indices(device);
   for (std::size_t k = 0; k < operands.size(); ++k) {
     std::string& data = operands[k].array.data;
     if (is_written(operands[k].kind)) buffers[k].copy_to_host(data.data(), data.size());

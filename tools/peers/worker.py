@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from indexed import STATEMENTS, IndexedProblem
 from launchers import LAUNCHERS
 from problem import Problem, event_seconds, graph_seconds, host_seconds
 
@@ -18,9 +19,9 @@ CASE_LIMIT_SECONDS = 120
 
 
 def measure(peer: str, case: dict[str, Any], device: str, mode: str) -> dict[str, Any]:
-    problem = Problem(case, device)
+    problem = (IndexedProblem if case.get("op") in STATEMENTS else Problem)(case, device)
     expected = problem.expected()
-    launcher = LAUNCHERS[peer](problem)
+    launcher = problem.launcher(peer) if isinstance(problem, IndexedProblem) else LAUNCHERS[peer](problem)
     launcher.launch()
     correct = problem.agrees(launcher.result(), expected)
     if mode == "compile":

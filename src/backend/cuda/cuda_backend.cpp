@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/cuda/context.hpp"
+#include "backend/cuda/fault_record.hpp"
 #include "backend/cuda/memory.hpp"
 #include "cache/gpu_binary.hpp"
 #include "compile/nvrtc.hpp"
@@ -46,6 +47,7 @@ class CudaBackend final : public Backend {
   }
 
   void launch(const Launch& launch, Stream stream) override {
+    faults_.log_once();
     if (launch.geometry.blocks == 0) return;
     // From sm_90 on, every kernel waits for those before it ahead of its first access to memory.
     CUlaunchAttribute dependent{};
@@ -128,6 +130,9 @@ class CudaBackend final : public Backend {
     return is_being_captured(driver_, stream);
   }
 
+  const void* fault_record() override { return faults_.address(); }
+  void throw_index_fault() override { faults_.throw_and_clear(); }
+
  private:
   /// The driver would run a kernel on the stream's GPU, where the operands' addresses mean nothing.
   void check_stream(const ContextGuard& current, Stream stream) const {
@@ -146,6 +151,7 @@ class CudaBackend final : public Backend {
   }
 
   const Gpu& gpu_;
+  FaultRecord faults_{gpu_};
   const Driver& driver_;
   GpuMemory memory_{gpu_};
   bool has_neighbours_ = cuda_device_count() > 1;

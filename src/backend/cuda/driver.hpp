@@ -62,6 +62,7 @@ struct Driver {
   SCALARJIT_DRIVER_CALL(deallocate, cuMemFreeAsync, 11020);
   SCALARJIT_DRIVER_CALL(allocate_at_once, cuMemAlloc, 3020);
   SCALARJIT_DRIVER_CALL(deallocate_at_once, cuMemFree, 3020);
+  SCALARJIT_DRIVER_CALL(allocate_on_host, cuMemHostAlloc, 2020);
   SCALARJIT_DRIVER_CALL(copy_on_device, cuMemcpyDtoDAsync, 3020);
   SCALARJIT_DRIVER_CALL(copy_to_device, cuMemcpyHtoDAsync, 3020);
   SCALARJIT_DRIVER_CALL(copy_to_host, cuMemcpyDtoHAsync, 3020);

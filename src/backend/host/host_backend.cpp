@@ -17,6 +17,7 @@
 #include "core/counters.hpp"
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
+#include "runtime/index_faults.hpp"
 
 namespace scalarjit {
 namespace {
@@ -25,6 +26,7 @@ struct HostKernel {
   void (*run)(const void* parameters) = nullptr;
   bool has_barriers = false;
   unsigned cluster = 1;
+  IndexFault* (*fault)() = nullptr;  ///< This thread's record, if the kernel checks coordinates.
 };
 
 struct Free {
@@ -103,10 +105,11 @@ class HostBackend final : public Backend {
     using Bind = void (*)(const unsigned* (*)(), unsigned char* (*)(), void (*)());
     reinterpret_cast<Bind>(dlsym(library, "sj_host_bind"))(host_coordinates, host_shared_memory,
                                                            host_barrier);
+    const auto fault = reinterpret_cast<decltype(HostKernel::fault)>(dlsym(library, "sj_host_fault"));
     const auto keep = [&](const char* entry, unsigned cluster) {
       const auto run = reinterpret_cast<decltype(HostKernel::run)>(dlsym(library, entry));
       const std::lock_guard lock(mutex_);
-      return &loaded_.emplace_front(HostKernel{run, source.has_barriers, cluster});
+      return &loaded_.emplace_front(HostKernel{run, source.has_barriers, cluster, fault});
     };
     return {keep("sj_host_run", source.cluster),
             source.fallback_name.empty() ? nullptr : keep("sj_host_run_fallback", 1)};
@@ -136,6 +139,7 @@ class HostBackend final : public Backend {
       }
     }
     increment(Counter::launches);
+    if (kernel->fault != nullptr) throw_fault(*kernel->fault());
   }
 
   void copy(const DenseCopy& copy, Stream /*stream*/) override {

@@ -85,8 +85,8 @@ class AddressTracker {
 
   [[nodiscard]] std::string neighbour_message() const {
     return fmt::format(
-        "{0} gives only its current element, as *{0}; to index it or move it, state its kind as raw or "
-        "raw_out",
+        "{0} gives only its current element, as *{0}; to reach others, write {0}(...) with coordinates, or "
+        "state its kind as raw, raw_out, indexed or indexed_out",
         operand_);
   }
 
@@ -203,7 +203,7 @@ class AddressTracker {
   [[noreturn]] void reject_as_memory(int at) const {
     tokens_[at].reject(
         fmt::format("this needs an address in memory, but *{0} is a copy in a register; use *{0} itself, or "
-                    "state its kind as raw or raw_out",
+                    "write {0}(...) with coordinates, or state its kind as raw or raw_out",
                     operand_));
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <span>
+#include <utility>
 
 #include "core/kernel_source.hpp"
 #include "core/scanner/declarations.hpp"
@@ -245,8 +246,8 @@ class Widener {
 
 }  // namespace
 
-Widening find_widening(const Readings& readings) {
-  Widening widening;
+Widening find_widening(const Readings& readings, Insertions marks) {
+  Widening widening{{}, std::move(marks)};
   for (const Program& program : readings.programs) Widener(readings, program, widening).run();
   return widening;
 }

@@ -25,6 +25,7 @@ bool is_pure_call(const Token& name) {
            !starts_with_any(name.text, {"__st", "__ldcv", "__nv_atomic", "__atomic", "__sync", "__nanosleep",
                                         "__threadfence", "__prof", "__pm"});
   }
+  if (name.text.starts_with("atomic")) return false;
   return find_word(name.text) != nullptr || is_keyword(name) || is_known_type(name) ||
          is_provided(name.text) || name.text.ends_with("_cast") ||
          starts_with_any(name.text, {"make_", "reduce"}) ||

@@ -8,6 +8,7 @@
 #include "core/limits.hpp"
 #include "core/scanner/addresses.hpp"
 #include "core/scanner/inference.hpp"
+#include "core/scanner/lookups.hpp"
 #include "scalarjit/strided_shape.hpp"
 
 namespace scalarjit::scanner {
@@ -96,7 +97,14 @@ void read_operands(const Readings& readings, Expression& expression) {
   expression.sizes_needed.resize(kinds.size());
 
   for (std::size_t operand = 0; operand < kinds.size(); ++operand) {
-    if (is_raw(kinds[operand])) continue;
+    const bool is_stated = kinds[operand] != OperandKind::automatic;
+    for (std::size_t k = 0; k < mentions.size() && !is_stated; ++k) {
+      kinds[operand] =
+          std::max(kinds[operand], infer_indexed_kind(readings.programs[k], mentions[k][operand]));
+    }
+    for (std::size_t k = 0; k < mentions.size(); ++k)
+      check_indexed_mentions(readings.programs[k], mentions[k][operand], kinds[operand]);
+    if (!is_ordinary(kinds[operand])) continue;
     for (std::size_t k = 0; k < mentions.size(); ++k) {
       SizeNeeded needed = check_addresses(readings.programs[k], mentions[k][operand]);
       if (needed.bytes > expression.sizes_needed[operand].bytes)

@@ -173,8 +173,12 @@ class PassCutter {
   /// Puts a reduction's result in place of its name. Its arguments stay only if they matter all the same.
   void use_result(std::size_t k, std::vector<bool>& kept, Pass& pass) const {
     const Reduction& reduction = reductions_[k];
-    const bool matter = reduction.is_users() ||
-                        find_in(reduction.arguments, [&](int at) { return may_change(at); }) != nowhere;
+    // A lookup's checks count as well, since only the last pass reports them.
+    const auto leaves_trace = [&](int at) {
+      const auto operand = program_.numbered('x', at);
+      return may_change(at) || (operand && is_indexed(expression_.kinds[*operand]));
+    };
+    const bool matter = reduction.is_users() || find_in(reduction.arguments, leaves_trace) != nowhere;
     std::fill(kept.begin() + reduction.name, kept.begin() + reduction.arguments.first - 1, false);
     if (!matter)
       std::fill(kept.begin() + reduction.arguments.first, kept.begin() + reduction.arguments.last + 1, false);

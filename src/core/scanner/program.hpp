@@ -38,6 +38,9 @@ struct Role {
   bool is_used = true;
   /// Whether running this may have an effect beyond ordinary outputs and locals. It errs towards true.
   bool has_effect = false;
+  /// Whether it is part of a lookup whose coordinates the scanner follows. The planner counts their work
+  /// itself.
+  bool is_coordinate = false;
   /// The last token of the statement that starts here, if one does.
   int statement_end = nowhere;
   /// The stretch around it that commas, semicolons and brackets bound, and on the left assignments too.

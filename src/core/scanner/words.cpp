@@ -59,6 +59,8 @@ constexpr WordRow word_rows[] = {
     {{Vocabulary::complex, 3}, "complex complex64 complex128 real imag conj norm proj"},
     {{Vocabulary::complex, 60}, "arg"},
     {{Vocabulary::complex, 130}, "polar"},
+    {{Vocabulary::atomics, 2}, "atomic_add atomic_min atomic_max"},
+    {{Vocabulary::atomics, 2, true}, "atomicAdd atomicSub atomicMin atomicMax"},
 };
 // clang-format on
 

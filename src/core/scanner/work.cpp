@@ -73,7 +73,8 @@ class WorkCounter {
         parts_.push_back({tokens_[declared->body].partner, 1, 0, tokens_[at].text});
       } else if (tokens_[at].is_any({"for", "while", "do"})) {
         parts_.push_back({program_.role(at).statement_end, rounds_of(program_, at)});
-      } else if (!program_.role(at).declares && (counted.empty() || at < program_.start || counted[at])) {
+      } else if (!program_.role(at).declares && !program_.role(at).is_coordinate &&
+                 (counted.empty() || at < program_.start || counted[at])) {
         parts_.back().work += work_of(at);
       }
     }

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "plan/common/lookups.hpp"
 #include "plan/common/traffic.hpp"
 
 namespace scalarjit {
@@ -96,6 +97,7 @@ Access choose_access(const Problem& problem, const Problem::Operand& operand, co
 
 Route choose_route(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
                    std::optional<Rows> rows) {
+  if (operand.lookup) return lookup_route(problem, operand, cells);
   // Staged, only a row's ends are prefetched. In place it is every run, which pays if most are beside a gap.
   const bool prefetches = !operand.reads && has_gaps(problem, operand) &&
                           (rows || solid_bytes(operand, problem.extents) <= 2 * sector_bytes);

@@ -4,6 +4,7 @@
 #include <embedded/templates.hpp>
 
 #include "core/dtype.hpp"
+#include "plan/common/lookups.hpp"
 
 namespace scalarjit {
 
@@ -27,12 +28,14 @@ Blueprint blueprint_of(const Problem& problem, const Cells& cells) {
   blueprint.add_type("Ragged", instance("Axes", cells.ragged));
   blueprint.add_type("LaneOrder", instance("Axes", cells.lane_order));
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    if (problem.operands[k].lookup) continue;
     blueprint.operand_types.push_back(operand_type(problem.operands[k], cells.routes[k]));
     blueprint.routes.push_back(describe(cells.routes[k], size_of(problem.operands[k].dtype)));
     if (!problem.operands[k].strands.empty()) blueprint.weaves.push_back(problem.operands[k].strands);
     blueprint.has_barriers |= cells.routes[k].rows.has_value();
   }
   if (!blueprint.weaves.empty()) blueprint.templates.push_back(embedded::woven);
+  add_lookups(problem, cells, blueprint);
   return blueprint;
 }
 

@@ -25,6 +25,8 @@ struct Blueprint {
   std::vector<std::string> routes;
   /// The slots of each set of operands that move as one. Only the first of a set has a type and a route.
   std::vector<std::vector<int>> weaves;
+  /// For each indexed operand. A lookup that goes one element at a time has no type besides.
+  std::vector<std::string> table_types;
 
   int threads = 0;
   int resident = 0;  ///< If set, the compiler leaves registers for this many blocks on a multiprocessor.

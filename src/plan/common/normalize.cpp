@@ -4,6 +4,7 @@
 #include <locale>
 #include <tuple>
 
+#include "plan/common/lookups.hpp"
 #include "plan/common/problem.hpp"
 #include "plan/common/traffic.hpp"
 #include "plan/common/weaves.hpp"
@@ -20,7 +21,7 @@ const Call::Operand* leading_operand(const Call& call) {
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
     const OperandKind kind = call.expression->kinds[k];
     const Call::Operand& operand = call.operands[k];
-    if (is_raw(kind)) continue;
+    if (!is_ordinary(kind)) continue;
     const std::int64_t span = operand.shape.highest() - operand.shape.lowest() + 1;
     const std::tuple weight{is_written(kind) && !operand.per_group,
                             std::min(span, operand.shape.count()) * size_of(operand.dtype)};
@@ -37,9 +38,14 @@ Axes walking_order(const Call& call, const Call::Operand* leader) {
     const bool is_needed = call.batch_invariant && call.reduced_axes >> axis == 1;
     if (call.extents[axis] > 1 || is_needed) order.push_back(axis);
   }
-  if (leader == nullptr) return order;
+  // Where no ordinary operand moves along every axis, most of the traffic is in a table's rows.
+  const auto is_left_out = [&](int axis) {
+    return call.extents[axis] > 1 && leader->shape.stride(axis) == 0;
+  };
+  const int first = leader == nullptr || std::ranges::any_of(order, is_left_out) ? contiguous_axis(call) : -1;
   std::ranges::stable_sort(order, {}, [&](int axis) {
-    const std::int64_t stride = leader->shape.stride(axis);
+    if (axis == first && call.extents[axis] > 1) return std::int64_t{0};
+    const std::int64_t stride = leader == nullptr ? 0 : leader->shape.stride(axis);
     return stride == 0 || call.extents[axis] <= 1 ? std::numeric_limits<std::int64_t>::max()
                                                   : std::abs(stride);
   });
@@ -157,6 +163,7 @@ Problem normalize(const Call& call, const Machine& machine) {
       std::ranges::any_of(call.dynamic_axes, [&](int axis) { return call.is_reduced(axis); });
   problem.is_copy = expression.is_copy && call.operands[0].dtype == call.operands[1].dtype;
   problem.work = problem.is_copy ? 0 : guess_work(expression.text);
+  if (!expression.lookups.empty()) problem.work = std::min(problem.work, expression.work + 1);
   problem.is_repeatable = expression.is_repeatable;
   problem.is_harmless = expression.is_harmless;
   if (expression.uses_flat_index) problem.indices.push_back(flat_index);
@@ -165,7 +172,7 @@ Problem normalize(const Call& call, const Machine& machine) {
   }
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
     const OperandKind kind = expression.kinds[k];
-    if (is_raw(kind)) continue;
+    if (!is_ordinary(kind)) continue;
     const int size = size_of(call.operands[k].dtype);
     problem.operands.push_back({.slot = static_cast<int>(k),
                                 .dtype = kernel_type(problem, call.operands[k].dtype),
@@ -197,6 +204,7 @@ Problem normalize(const Call& call, const Machine& machine) {
   if (problem.axes.empty()) add_axis(problem, -1, false);
   for (Problem::Operand& operand : problem.operands) lay_out(call, problem, operand);
   weave_operands(problem);
+  add_lookups(call, problem);
   problem.traffic = box_traffic(problem, problem.extents);
   return problem;
 }

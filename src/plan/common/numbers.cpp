@@ -1,6 +1,7 @@
 #include "plan/common/numbers.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace scalarjit {
 
@@ -46,8 +47,59 @@ std::int64_t NumberLister::put_tiles(const Tiling& tiling, const Axes& walked) {
 }
 
 void NumberLister::put_operands(const Cells& cells, const Tiling* tiling) {
-  for (std::size_t k = 0; k < problem().operands.size(); ++k) put_operand(k, cells, tiling);
-  for (const int index : problem().indices) put_index(index);
+  // Within a cell, lookups share their arithmetic only if the compiler knows what stays the same.
+  const bool is_general = problem().expression->lookups.empty() || product_of(cells.cell) == 1;
+  // In the order of their slots, as the source declares them.
+  auto table = problem().tables.begin();
+  for (std::size_t k = 0; k <= problem().operands.size(); ++k) {
+    const bool is_past_all = k == problem().operands.size() || problem().operands[k].lookup;
+    for (; table != problem().tables.end() && (is_past_all || table->slot < problem().operands[k].slot);
+         ++table)
+      put_table(*table, is_general);
+    if (is_past_all) break;
+    put_operand(k, cells, tiling);
+  }
+  for (const int index : problem().indices) put_index(index, is_general);
+  if (problem().expression->uses_extents) put_call_extents();
+}
+
+void NumberLister::put_table(const Problem::Table& table, bool is_general) {
+  const Owner owner{Owner::Kind::operand, table.slot};
+  const NumberType count_type = table.is_wide ? NumberType::u64 : NumberType::u32;
+  const NumberType offset_type = table.is_wide ? NumberType::i64 : NumberType::i32;
+  const int size = size_of(table.dtype);
+  const auto put_axes = [&](std::string_view name, NumberType type, int rank, const auto& number_of) {
+    std::array<Number, max_rank> numbers;  // NOLINT(*-member-init)
+    for (int axis = 0; axis < rank; ++axis) numbers[axis] = number_of(axis);
+    sink_.put(owner, name, type, {numbers.data(), static_cast<std::size_t>(rank)}, true);
+  };
+  const auto stride = [&](const StridedShape& shape, int axis) {
+    const std::int64_t bytes = shape.extent(axis) > 1 && shape.count() > 0 ? shape.stride(axis) * size : size;
+    return bytes == size && !is_general ? literal(bytes) : fixed(bytes);
+  };
+  const StridedShape& shape = table.shape;
+  put_axes("extent", count_type, shape.rank(), [&](int axis) { return fixed(shape.extent(axis)); });
+  put_axes("strides", offset_type, shape.rank(), [&](int axis) { return stride(shape, axis); });
+  const std::array bounds = {fixed((shape.lowest() - shape.offset()) * size),
+                             fixed((shape.highest() - shape.offset() + 1) * size)};
+  if (!is_general) sink_.put(owner, "bounds", offset_type, bounds, true);
+  put(owner, "count", count_type, fixed(shape.count()));
+  if (const std::optional<StridedShape>& merged = table.merged) {
+    const int last = merged->rank() - 1;
+    put_axes("flat_extents", table.is_wide ? NumberType::divisor64 : NumberType::divisor32, last + 1,
+             [&](int axis) { return axis < last ? fixed(merged->extent(last - axis)) : literal(1); });
+    put_axes("flat_strides", offset_type, last + 1, [&](int axis) { return stride(*merged, last - axis); });
+  }
+  put(owner, "faults", NumberType::u64, {std::bit_cast<std::int64_t>(sizing_.faults.record), true});
+  put(owner, "expression", NumberType::u32, {sizing_.faults.expression, true});
+}
+
+void NumberLister::put_call_extents() {
+  const Span<std::int64_t> extents = caller_extents();
+  std::array<Number, max_rank> numbers;  // NOLINT(*-member-init)
+  for (int axis = 0; axis < std::ssize(extents); ++axis)
+    numbers[axis] = {extents[axis], !sizing_.bakes || has(sizing_.dynamic_axes, axis)};
+  sink_.put({Owner::Kind::extents}, "sizes", count_type(), {numbers.data(), extents.size()}, true);
 }
 
 void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* tiling) {
@@ -89,9 +141,10 @@ void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* 
   put(owner, "chunks", NumberType::divisor32, fixed(layout.chunks));
 }
 
-void NumberLister::put_index(int index) {
+void NumberLister::put_index(int index, bool is_general) {
   const Span<std::int64_t> extents = caller_extents();
-  const bool varies = !sizing_.bakes || (index == flat_index && !sizing_.dynamic_axes.empty());
+  const bool is_known = index >= 0 && !is_general && (problem().flipped >> index & 1U) == 0;
+  const bool varies = (!sizing_.bakes && !is_known) || (index == flat_index && !sizing_.dynamic_axes.empty());
   const auto is_flipped = [&](int axis) { return (problem().flipped >> axis & 1U) != 0; };
   std::int64_t origin = 0;
   for (int axis = 0; axis < static_cast<int>(extents.size()); ++axis) {
@@ -99,6 +152,11 @@ void NumberLister::put_index(int index) {
   }
   const Owner owner{Owner::Kind::index, index};
   put(owner, "origin", NumberType::i64, {origin, varies && (index != flat_index || problem().flipped != 0)});
+  constexpr std::int64_t usual_bound = 1 << 30;
+  if (is_known && sizing_.caller_extents[index] <= usual_bound) {
+    put(owner, "highest", NumberType::u32,
+        literal(sizing_.bakes ? std::max<std::int64_t>(sizing_.caller_extents[index] - 1, 0) : usual_bound));
+  }
   put_each(owner, "strides", NumberType::i64, [&](int axis) {
     const int caller_axis = problem().axes[axis].caller_axis;
     if (caller_axis < 0) return Number{0, varies};

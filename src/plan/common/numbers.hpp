@@ -14,9 +14,9 @@ namespace scalarjit {
 
 enum class NumberType : std::uint8_t { i32, u32, i64, u64, divisor32, divisor64 };
 
-/// Whose member a field is: the schedule's, an operand's or an index's.
+/// Whose member a field is: the schedule's, an operand's, an index's, or that of the text's `extent`.
 struct Owner {
-  enum class Kind : std::uint8_t { schedule, operand, index };
+  enum class Kind : std::uint8_t { schedule, operand, index, extents };
   Kind kind = Kind::schedule;
   int number = 0;  ///< The operand's slot, or the index's axis.
 
@@ -47,6 +47,7 @@ struct Sizing {
   bool bakes = false;         ///< Whether sizes that cannot change are literals.
   bool wide_counts = false;   ///< Whether cells are numbered in 64 bits.
   bool wide_offsets = false;  ///< Whether offsets take 64 bits.
+  FaultSink faults{};
 };
 
 /// One pass over a kernel's fields. It allocates nothing, since a dynamic axis brings it to every launch.
@@ -102,7 +103,9 @@ class NumberLister {
 
  private:
   void put_operand(std::size_t k, const Cells& cells, const Tiling* tiling);
-  void put_index(int index);
+  void put_table(const Problem::Table& table, bool is_general);
+  void put_index(int index, bool is_general);
+  void put_call_extents();
 
   const Sizing& sizing_;
   Step step_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "plan/call.hpp"
@@ -24,7 +25,27 @@ struct Problem {
     bool is_reduced = false;
   };
 
-  /// An ordinary operand. The origin and the strides count bytes.
+  /// How a lookup's coordinates change from one element to the next.
+  struct Reach {
+    int number = 0;            ///< Among the expression's lookups.
+    std::vector<Axes> axes{};  ///< For each coordinate, the axes that it changes along.
+    double scatter_bytes = 0;  ///< How far apart neighbours along axis 0 may be, if data lead the way.
+    /// The coordinate by which axis 0 walks along a contiguous row of the table, or -1 if it does not.
+    int moving = -1;
+    bool stays_inside = false;  ///< Whether that coordinate is sure to be in range.
+    int row_alignment = 1;      ///< Of the place where axis 0 starts.
+  };
+
+  /// An indexed operand.
+  struct Table {
+    int slot = 0;
+    DType dtype = DType::u8;
+    StridedShape shape;
+    std::optional<StridedShape> merged;  ///< With the fewest axes, if the text may use row-major positions.
+    bool is_wide = false;                ///< Whether its sizes and offsets take 64 bits.
+  };
+
+  /// An ordinary operand, or a lookup. The origin and the strides count bytes.
   struct Operand {
     int slot = 0;             ///< The k of xk.
     DType dtype = DType::u8;  ///< In a same-type copy, the unsigned type of that size, so that bits move.
@@ -41,13 +62,16 @@ struct Problem {
     Axes loose{};
     /// If several operands are woven into this one, their slots by rising address. `size` is then their sum.
     std::vector<int> strands{};
+    std::optional<Reach> lookup{};
+    double share = 1;  ///< What part of the bytes that it touches is not touched again.
   };
 
   Machine machine;
   std::shared_ptr<const Expression> expression;
   Sizes extents;  ///< A dynamic axis stands at its largest.
   std::vector<Axis> axes;
-  std::vector<Operand> operands;
+  std::vector<Operand> operands;  ///< The ordinary ones, and then the lookups.
+  std::vector<Table> tables;
   /// Each coordinate that the expression uses, as the caller's axis, and flat_index for `i`.
   std::vector<int> indices;
   /// Bit k is set if the caller's axis k is walked backwards.
@@ -68,7 +92,6 @@ struct Problem {
   [[nodiscard]] std::int64_t count() const;
 };
 
-inline constexpr int flat_index = -1;
 /// An element's row-major position in its group.
 inline constexpr int group_index = -2;
 

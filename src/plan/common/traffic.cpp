@@ -60,7 +60,7 @@ double box_bytes(const Problem::Operand& operand, const Sizes& box) {
 double box_traffic(const Problem& problem, const Sizes& box) {
   double bytes = problem.operands.empty() ? real(product_of(box)) : 0;
   for (const Problem::Operand& operand : problem.operands) {
-    bytes += box_bytes(operand, box) * (operand.reads && operand.writes ? 2 : 1);
+    bytes += box_bytes(operand, box) * operand.share * (operand.reads && operand.writes ? 2 : 1);
   }
   return bytes;
 }

@@ -25,6 +25,9 @@ std::vector<int> strands_from(const Problem& problem, const Problem::Operand& fi
              other.loose.empty();
     });
     if (next == problem.operands.end()) return {};
+    // A lookup reads its coordinates on its own.
+    const auto feeds = [&](const Lookup& lookup) { return (lookup.inputs.operands >> next->slot & 1U) != 0; };
+    if (std::ranges::any_of(problem.expression->lookups, feeds)) return {};
     strands.push_back(next->slot);
   }
   return strands[0] == first.slot ? strands : std::vector<int>();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plan/common/lookups.hpp"
 #include "plan/common/traffic.hpp"
 #include "plan/common/warp.hpp"
 
@@ -71,7 +72,9 @@ class OperandCounter {
     // A small input is found in a cache, which takes less time.
     if (operand.reads) needs.load_wait = std::max(needs.load_wait, operand.bytes > traffic_ / 50 ? 1 : 0.3);
     if (operand.reads) demand_.unstaged_reads += operand.bytes / traffic_;
-    if (access.crossing) {
+    if (access.crossing && operand.strides[0] == 0) {
+      demand_.index_instructions += cells_ * (4 * problem_.rank() + elements_);
+    } else if (access.crossing) {
       const double lanes = warp_lanes * elements_ / real(solid_row(operand));
       demand_.index_instructions += cells_ * 4 * problem_.rank();
       demand_.edge_instructions += cells_ * std::min(1.0, lanes) * elements_ * 6;
@@ -142,6 +145,10 @@ CellNeeds add_cell_demand(const Workload& workload, Demand& demand) {
   demand.data_instructions += workload.cell_count * real(product_of(workload.cells.cell)) * problem.work;
   OperandCounter counter(workload, demand);
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    if (problem.operands[k].lookup) {
+      add_lookup_demand(workload, k, demand, counter.needs);
+      continue;
+    }
     counter.count_operand(k);
     if (problem.operands[k].writes) add_split_sectors(workload, k, demand);
   }

@@ -22,7 +22,7 @@ void add_operand_lists(const ReductionPlan& plan, const Problem& problem, Bluepr
   constexpr std::array role_names = {"late", "early", "group_input", "group_output"};
   std::vector<std::string_view> roles;
   std::vector<std::string> readers;
-  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+  for (std::size_t k = 0; k < problem.operands.size() && !problem.operands[k].lookup; ++k) {
     const Problem::Operand& operand = problem.operands[k];
     roles.emplace_back(role_names.at(static_cast<std::size_t>(plan.roles[k])));
     readers.push_back(fmt::format("{:#b}", readers_of(problem, operand)));

@@ -61,6 +61,17 @@ std::set<Sizes> tile_cells(const Problem& problem, const Sizes& tile) {
       cells.insert(cell);
     }
   }
+  // A lookup works out each coordinate once for each place along its axis, so it likes a cell that is square.
+  for (std::size_t axis = 1; axis < tile.size() && !problem.expression->lookups.empty(); ++axis) {
+    for (const std::int64_t width : {2, 4, 8, 16}) {
+      Sizes cell(tile.size(), 1);
+      cell[0] = divisor_up_to(tile[0], std::min(width, room));
+      for (const std::int64_t elements : {8, 16, 32}) {
+        cell[axis] = divisor_up_to(tile[axis], std::max<std::int64_t>(std::min(elements, room) / cell[0], 1));
+        cells.insert(cell);
+      }
+    }
+  }
   return cells;
 }
 

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/expression.hpp"
+
+namespace scalarjit {
+
+/// How a function takes one of the text's names, and what it is given for it at a `site` of one element.
+struct OfferedName {
+  std::string parameter;
+  std::string argument;
+};
+using OfferedNames = std::map<std::string, OfferedName>;
+
+/// The source that works out a lookup's coordinates apart from the statement.
+struct RowFinder {
+  std::string function;
+  std::string call;
+};
+
+RowFinder row_finder(const Expression& expression, std::size_t lookup, const OfferedNames& names);
+
+}  // namespace scalarjit

@@ -1,0 +1,259 @@
+#include "plan/common/lookups.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "core/dtype.hpp"
+#include "plan/common/access.hpp"
+#include "plan/common/traffic.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// Offsets and counts up to this take 32 bits, with room for a row that hangs over an end.
+constexpr std::int64_t narrow_table = (std::int64_t{1} << 31) - 4096;
+/// A stretch up to this long stays in L1 while it is read in any order.
+constexpr std::int64_t cached_stretch = 32768;
+
+/// The axes in row-major order, merged wherever the strides allow it.
+StridedShape merged(const StridedShape& shape) {
+  Sizes extents;
+  Sizes strides;
+  for (int axis = 0; axis < shape.rank() && shape.count() > 0; ++axis) {
+    if (shape.extent(axis) == 1) continue;
+    if (!extents.empty() && strides.back() == shape.stride(axis) * shape.extent(axis)) {
+      extents.back() *= shape.extent(axis);
+      strides.back() = shape.stride(axis);
+    } else {
+      extents.push_back(shape.extent(axis));
+      strides.push_back(shape.stride(axis));
+    }
+  }
+  return extents.empty() ? StridedShape{1} : StridedShape(extents, strides);
+}
+
+/// The axes that a lookup's coordinates run along. A position has one, which is exact only if they all merge.
+StridedShape axes_of(const Call& call, const Lookup& lookup) {
+  const StridedShape& shape = call.operands[lookup.operand].shape;
+  if (!lookup.is_position) return shape;
+  const bool is_raw_pointer = is_raw(call.expression->kinds[lookup.operand]);
+  return StridedShape({shape.count()}, {is_raw_pointer ? 1 : merged(shape).stride(-1)});
+}
+
+/// The stride of an axis that is never stepped along means nothing, and may be of any size.
+std::int64_t step_of(const StridedShape& shape, int axis) {
+  return shape.extent(axis) > 1 ? shape.stride(axis) : 0;
+}
+
+/// How a lookup's coordinates change along the problem's axes.
+class LookupShaper {
+ public:
+  LookupShaper(const Call& call, const Problem& problem, const Lookup& lookup)
+      : call_(call),
+        problem_(problem),
+        lookup_(lookup),
+        table_(axes_of(call, lookup)),
+        size_(size_of(call.operands[lookup.operand].dtype)) {}
+
+  Problem::Operand shape(int number) {
+    const Call::Operand& given = call_.operands[lookup_.operand];
+    Problem::Operand operand{.slot = lookup_.operand,
+                             .dtype = given.dtype,
+                             .size = size_,
+                             .reads = lookup_.reads,
+                             .writes = lookup_.writes,
+                             .alignment = std::max(size_, given.alignment),
+                             .origin = given.shape.offset() * size_};
+    Problem::Reach reach{.number = number};
+    Alignment starts;
+    starts &= operand.alignment;
+    starts &= operand.origin;
+    operand.strides.assign(problem_.rank(), 0);
+    for (int own = 0; own < std::min<int>(table_.rank(), static_cast<int>(lookup_.coordinates.size()));
+         ++own) {
+      const Coordinate& coordinate = lookup_.coordinates[own];
+      const std::int64_t stride = step_of(table_, own) * size_;
+      starts &= std::min<std::int64_t>(coordinate.rest_multiple, sector_bytes) * (stride % sector_bytes);
+      Axes& varies = reach.axes.emplace_back();
+      for (int axis = 0; axis < problem_.rank(); ++axis) {
+        const bool jumps = changes(coordinate.rest, axis);
+        if (jumps || slope(coordinate, axis) != 0) varies.push_back(axis);
+        const double guess =
+            jumps ? guess_stride(coordinate, own, axis, reach) : real(slope(coordinate, axis)) * real(stride);
+        operand.strides[axis] += static_cast<std::int64_t>(std::clamp(guess, -0x1p30, 0x1p30));
+      }
+      for (const auto& [index, factor] : coordinate.terms) {
+        if (!walks_axis_0(index)) starts &= factor * (stride % sector_bytes);
+      }
+    }
+    for (int axis = 0; axis < problem_.rank(); ++axis) {
+      if (operand.strides[axis] != 0) operand.order.push_back(axis);
+    }
+    std::ranges::stable_sort(operand.order, {}, [&](int axis) { return std::abs(operand.strides[axis]); });
+    find_row(reach, starts);
+    operand.lookup = std::move(reach);
+    return operand;
+  }
+
+ private:
+  [[nodiscard]] std::int64_t index_step(int index, int axis) const {
+    const int caller_axis = problem_.axes[axis].caller_axis;
+    if (caller_axis < 0) return 0;
+    const std::int64_t stride = index_stride(problem_, index, caller_axis, call_.extents);
+    return (problem_.flipped >> caller_axis & 1U) != 0 ? -stride : stride;
+  }
+
+  [[nodiscard]] bool walks_axis_0(int index) const {
+    return index != flat_index && index_step(index, 0) != 0;
+  }
+
+  [[nodiscard]] std::int64_t slope(const Coordinate& coordinate, int axis) const {
+    double sum = 0;
+    for (const auto& [index, factor] : coordinate.terms) sum += real(factor) * real(index_step(index, axis));
+    return static_cast<std::int64_t>(std::clamp(sum, -0x1p60, 0x1p60));
+  }
+
+  [[nodiscard]] bool changes_with_data(const Inputs& inputs, int axis) const {
+    return std::ranges::any_of(problem_.operands, [&](const Problem::Operand& operand) {
+      const bool moves = operand.strides[axis] != 0 || has(operand.loose, axis);
+      return !operand.lookup && (inputs.operands >> operand.slot & 1U) != 0 && moves;
+    });
+  }
+
+  [[nodiscard]] bool changes(const Inputs& inputs, int axis) const {
+    const int caller_axis = problem_.axes[axis].caller_axis;
+    return inputs.is_opaque || inputs.uses_flat_index || changes_with_data(inputs, axis) ||
+           (caller_axis >= 0 && (inputs.coordinates >> caller_axis & 1U) != 0);
+  }
+
+  /// Arithmetic on indices mostly moves to a neighbour. Data lead anywhere along the table's axis.
+  double guess_stride(const Coordinate& coordinate, int own, int axis, Problem::Reach& reach) const {
+    const double stride = std::abs(real(step_of(table_, own)) * size_);
+    if (!changes_with_data(coordinate.rest, axis) && !(coordinate.rest.is_opaque && axis > 0)) return stride;
+    const double length = stride * real(table_.extent(own));
+    if (axis == 0) reach.scatter_bytes = std::max(reach.scatter_bytes, length);
+    const double pitch = lookup_.is_position ? stride * real(coordinate.rest_multiple) : stride;
+    return length <= cached_stretch && axis == 0 ? stride : pitch + 0x1p20 * (axis + 1);
+  }
+
+  /// Sets the coordinate that walks along the table's contiguous axis as the problem's axis 0 does, if no
+  /// other moves.
+  void find_row(Problem::Reach& reach, Alignment starts) const {
+    const auto moves = [](const Axes& axes) { return has(axes, 0); };
+    if (!lookup_.may_hold || !has_integer_inputs() || std::ranges::count_if(reach.axes, moves) != 1) return;
+    const auto own = static_cast<int>(std::ranges::find_if(reach.axes, moves) - reach.axes.begin());
+    const Coordinate& coordinate = lookup_.coordinates[own];
+    const bool is_raw_pointer = is_raw(call_.expression->kinds[lookup_.operand]);
+    if (changes(coordinate.rest, 0) || slope(coordinate, 0) != 1 || step_of(table_, own) != 1) return;
+    if (lookup_.is_position && !is_raw_pointer && merged(call_.operands[lookup_.operand].shape).rank() > 1)
+      return;
+    double highest = 0;
+    for (const auto& [index, factor] : coordinate.terms) {
+      // The steps of `i` along other axes may change from one run to the next, and a flipped index starts
+      // anywhere.
+      if (index_step(index, 0) < 0 || (index == flat_index && index_step(index, 0) != 1)) return;
+      highest += std::abs(real(factor)) * real(index == flat_index ? problem_.count() : call_.extents[index]);
+    }
+    if (coordinate.is_narrowed && highest > 0x1p30) return;
+
+    reach.moving = own;
+    const bool is_index = coordinate.terms.size() == 1 && coordinate.rest_multiple == 0;
+    reach.stays_inside = is_raw_pointer || (is_index && highest <= real(table_.extent(own)));
+    reach.row_alignment = starts.bytes();
+    // Along a single axis, `i` starts a cell at a multiple of its length, as a coordinate does.
+    if (is_index && coordinate.terms.contains(flat_index) && problem_.rank() == 1) {
+      const Call::Operand& given = call_.operands[lookup_.operand];
+      reach.row_alignment =
+          ((Alignment() &= std::max(size_, given.alignment)) &= given.shape.offset() * size_).bytes();
+    }
+  }
+
+  /// The copy of the coordinates has none of the marks that narrow floats need, and its divisions are of
+  /// integers.
+  [[nodiscard]] bool has_integer_inputs() const {
+    const auto is_whole = [](DType dtype) { return dtype <= DType::u64; };
+    for (std::size_t k = 0; k < call_.operands.size(); ++k) {
+      const bool gives_only_shape = is_indexed(call_.expression->kinds[k]) && !is_looked_up(k);
+      if ((lookup_.inputs.operands >> k & 1U) != 0 && !gives_only_shape && !is_whole(call_.operands[k].dtype))
+        return false;
+    }
+    const std::vector<DType>& scalars = call_.expression->scalars;
+    for (std::size_t k = 0; k < scalars.size(); ++k) {
+      if ((lookup_.inputs.scalars >> k & 1U) != 0 && !is_whole(scalars[k])) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool is_looked_up(std::size_t operand) const {
+    return (lookup_.inputs.tables >> operand & 1U) != 0;
+  }
+
+  const Call& call_;
+  const Problem& problem_;
+  const Lookup& lookup_;
+  StridedShape table_;
+  int size_;
+};
+
+Problem::Table table_of(const Call& call, int slot) {
+  const StridedShape& shape = call.operands[slot].shape;
+  const int size = size_of(call.operands[slot].dtype);
+  const bool is_wide =
+      (shape.highest() - shape.lowest() + 1) * size > narrow_table || shape.count() > narrow_table ||
+      std::ranges::any_of(shape.extents(), [](std::int64_t extent) { return extent > narrow_table; });
+  const bool has_positions = (call.expression->positioned >> slot & 1U) != 0;
+  return {slot, call.operands[slot].dtype, shape, has_positions ? std::optional(merged(shape)) : std::nullopt,
+          is_wide};
+}
+
+/// One table's lookups share its bytes. If it is written, they are all held as rows or none is, to keep their
+/// order.
+void reconcile(const Call& call, Problem& problem, int slot) {
+  std::vector<Problem::Operand*> own;
+  double bytes = 0;
+  bool has_others = false;
+  for (Problem::Operand& operand : problem.operands) {
+    if (operand.slot != slot || !operand.lookup) continue;
+    own.push_back(&operand);
+    bytes += box_bytes(operand, problem.extents);
+    has_others |= operand.lookup->moving < 0;
+  }
+  const StridedShape& shape = call.operands[slot].shape;
+  const double table_bytes =
+      real(std::max<std::int64_t>(shape.count(), 1) * size_of(call.operands[slot].dtype));
+  for (Problem::Operand* operand : own) {
+    operand->share = std::min(1.0, table_bytes / bytes);
+    operand->bytes = operand->share * box_bytes(*operand, problem.extents);
+    if (has_others && is_written(call.expression->kinds[slot])) operand->lookup->moving = -1;
+  }
+}
+
+}  // namespace
+
+int contiguous_axis(const Call& call) {
+  for (const Lookup& lookup : call.expression->lookups) {
+    const StridedShape table = axes_of(call, lookup);
+    for (int own = 0; own < std::min<int>(table.rank(), static_cast<int>(lookup.coordinates.size())); ++own) {
+      for (const auto& [index, factor] : lookup.coordinates[own].terms) {
+        if (factor == 1 && step_of(table, own) == 1)
+          return index == flat_index ? static_cast<int>(call.extents.size()) - 1 : index;
+      }
+    }
+  }
+  return -1;
+}
+
+void add_lookups(const Call& call, Problem& problem) {
+  const Expression& expression = *call.expression;
+  for (std::size_t number = 0; number < expression.lookups.size(); ++number) {
+    problem.operands.push_back(
+        LookupShaper(call, problem, expression.lookups[number]).shape(static_cast<int>(number)));
+  }
+  for (int slot = 0; slot < std::ssize(expression.kinds); ++slot) {
+    if (is_indexed(expression.kinds[slot])) problem.tables.push_back(table_of(call, slot));
+    reconcile(call, problem, slot);
+  }
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,193 @@
+#pragma once
+
+#include "prelude.cuh"
+
+// Atomic updates of every real type, under our names and CUDA's. Each returns the old value.
+
+namespace sj {
+namespace detail {
+
+/// Whether T is the float of two bytes whose mantissa has this many bits: 10 for half, and 7 for bfloat16.
+template <class T, int MantissaBits, class = char[1]>
+constexpr bool is_short_float = false;
+template <class T, int MantissaBits>
+constexpr bool is_short_float<T, MantissaBits, Only<is_narrow<T> && sizeof(T) == 2>> =
+    T::Encoding::dropped == 23 - MantissaBits;
+
+template <int Bytes>
+struct UnsignedOf {
+  using Type = uint64_t;
+};
+template <>
+struct UnsignedOf<1> {
+  using Type = uint8_t;
+};
+template <>
+struct UnsignedOf<2> {
+  using Type = uint16_t;
+};
+template <>
+struct UnsignedOf<4> {
+  using Type = uint32_t;
+};
+
+/// Returns what was there, which is `expected` if it has been replaced.
+template <class Bits>
+SJ_INLINE Bits compare_and_swap(Bits* address, Bits expected, Bits wanted) {
+#ifdef SCALARJIT_HOST
+  __atomic_compare_exchange_n(address, &expected, wanted, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+#else
+  if constexpr (sizeof(Bits) >= 4) {
+    return ::atomicCAS(address, expected, wanted);
+  } else if constexpr (sizeof(Bits) == 2) {
+    asm volatile("atom.global.cas.b16 %0, [%1], %0, %2;"
+                 : "+h"(expected)
+                 : "l"(address), "h"(wanted)
+                 : "memory");
+    return expected;
+  } else {
+    // No instruction swaps one byte, so its neighbour is put back as it was found.
+    const int shift = 8 * int(size_t(address) % 2);
+    uint16_t* const pair = (uint16_t*)(address - shift / 8);
+    for (uint16_t seen = *(volatile uint16_t*)pair;;) {
+      if (Bits(seen >> shift) != expected) return Bits(seen >> shift);
+      const uint16_t found = compare_and_swap(pair, seen, uint16_t(seen ^ (expected ^ wanted) << shift));
+      if (found == seen) return expected;
+      seen = found;
+    }
+  }
+#endif
+}
+
+/// For an update that has no instruction.
+template <class T, class Update>
+SJ_INLINE T swap_until_done(T* address, const Update& update) {
+  using Bits = typename UnsignedOf<sizeof(T)>::Type;
+  for (Bits seen = *(volatile Bits*)address;;) {
+    T old;
+    if constexpr (is_same<T, bool>) {
+      old = seen != 0;
+    } else {
+      old = bit_cast<T>(seen);
+    }
+    const Bits wanted = bit_cast<Bits>(update(old));
+    const Bits found = wanted == seen ? seen : compare_and_swap((Bits*)address, seen, wanted);
+    if (found == seen) return old;
+    seen = found;
+  }
+}
+
+// An operation gives the new value with `of`, and makes the update with `at`.
+
+struct Add {
+  template <class T>
+  static SJ_INLINE T of(T old, T value) {
+    if constexpr (is_integer<T>) {
+      return T(as_unsigned(old) + as_unsigned(value));
+    } else {
+      return T(old + value);
+    }
+  }
+
+  template <class T>
+  static SJ_INLINE T at(T* address, T value) {
+#ifdef __CUDA_ARCH__
+    if constexpr (is_float<T>) {
+      return ::atomicAdd(address, value);
+    } else if constexpr (sizeof(T) >= 4) {
+      using Bits = typename UnsignedOf<sizeof(T)>::Type;
+      return T(::atomicAdd((Bits*)address, Bits(value)));
+    } else if constexpr (is_short_float<T, 10>) {
+      asm volatile("atom.global.add.noftz.f16 %0, [%1], %0;" : "+h"(value.bits) : "l"(address) : "memory");
+      return value;
+    } else if constexpr (is_short_float<T, 7> && __CUDA_ARCH__ >= 900) {
+      asm volatile("atom.global.add.noftz.bf16 %0, [%1], %0;" : "+h"(value.bits) : "l"(address) : "memory");
+      return value;
+    } else
+#endif
+      return swap_until_done(address, [&](T old) { return of(old, value); });
+  }
+};
+
+struct Subtract {
+  template <class T>
+  static SJ_INLINE T of(T old, T value) {
+    return Add::of(old, T(-value));
+  }
+  template <class T>
+  static SJ_INLINE T at(T* address, T value) {
+    return Add::at(address, T(-value));
+  }
+};
+
+/// NaN wins and -0 is below 0, so the order of the updates does not show in the result.
+template <bool IsMax>
+struct Extreme {
+  template <class T>
+  static SJ_INLINE T of(T old, T value) {
+    const auto a = +old;
+    const auto b = +value;
+    if constexpr (!is_integer<T>) {
+      if (a != a || b != b) return a != a ? old : value;
+      if (a == b) return bool(::signbit(a)) == IsMax ? value : old;
+    }
+    return (a < b) == IsMax ? value : old;
+  }
+
+  template <class T>
+  static SJ_INLINE T at(T* address, T value) {
+#ifdef __CUDA_ARCH__
+    if constexpr (is_one_of<T, int32_t, uint32_t, int64_t, uint64_t>) {
+      return IsMax ? ::atomicMax(address, value) : ::atomicMin(address, value);
+    } else
+#endif
+      return swap_until_done(address, [&](T old) { return of(old, value); });
+  }
+};
+
+template <class Operation, class T, class Value>
+SJ_INLINE T atomically(T* address, const Value& given) {
+  static_assert(is_real<T>, "an atomic needs a real element that may be written");
+  const T value = given;
+#ifdef __CUDA_ARCH__
+  // A local variable is one thread's own, and the instructions refuse its address.
+  if (!__isGlobal(address)) {
+    const T old = *address;
+    *address = Operation::of(old, value);
+    return old;
+  }
+#endif
+  return Operation::at(address, value);
+}
+
+/// For the address of an indexed operand's element, which is no pointer.
+template <class Operation, class Address, class Value>
+SJ_INLINE auto atomically(const Address& address, const Value& value)
+    -> decltype(address.template update<Operation>(value)) {
+  return address.template update<Operation>(value);
+}
+
+}  // namespace detail
+
+#define SJ_ATOMIC_AT_ADDRESS(name, Operation)                     \
+  template <class Address, class Value>                           \
+  SJ_INLINE auto name(Address address, Value value)               \
+      ->decltype(detail::atomically<Operation>(address, value)) { \
+    return detail::atomically<Operation>(address, value);         \
+  }
+#define SJ_ATOMIC(name, cuda_name, Operation)              \
+  template <class Element, class Value>                    \
+  SJ_INLINE auto name(Element&& element, Value value) {    \
+    return detail::atomically<Operation>(&element, value); \
+  }                                                        \
+  SJ_ATOMIC_AT_ADDRESS(cuda_name, Operation)
+
+SJ_ATOMIC(atomic_add, atomicAdd, detail::Add)
+SJ_ATOMIC(atomic_min, atomicMin, detail::Extreme<false>)
+SJ_ATOMIC(atomic_max, atomicMax, detail::Extreme<true>)
+SJ_ATOMIC_AT_ADDRESS(atomicSub, detail::Subtract)
+#undef SJ_ATOMIC
+#undef SJ_ATOMIC_AT_ADDRESS
+
+}  // namespace sj

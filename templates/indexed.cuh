@@ -1,0 +1,255 @@
+#pragma once
+
+#include "table.cuh"
+
+// What the text sees of an indexed operand, and the way to one element at a time. Nothing here branches: an
+// access out of range is switched off and noted, and a cell reports once, after its last element.
+
+namespace sj::detail {
+
+/// One element's dealings with a table.
+template <class Table>
+struct Visit {
+  const Table* table;
+  Byte* origin;
+  int exists;
+  mutable int has_missed = false;
+  // The first place that was out of range, or else the latest. Keeping it takes no instruction.
+  mutable int is_position = false;
+  mutable Place<Table::rank> kept{};
+
+  /// Whether memory may be touched there.
+  template <class Where>
+  SJ_INLINE bool check(const Where& place) const {
+    const bool is_inside = table->holds(place);
+    is_position = has_missed ? is_position : is_same<Where, Position>;
+    keep(place, Below < is_same<Where, Position> ? 1 : Table::rank > ());
+    has_missed |= !is_inside;
+    return is_inside & exists;
+  }
+
+  template <class Where, int... Axis>
+  SJ_INLINE void keep(const Where& place, List<Axis...>) const {
+    ((kept.at[Axis] = has_missed ? kept.at[Axis] : place.at[Axis]), ...);
+  }
+
+  SJ_INLINE Miss miss() const {
+    return is_position ? table->miss_of(Position{{kept.at[0]}}) : table->miss_of(kept);
+  }
+};
+
+/// `&x0(...)`, which serves atomics and nothing else.
+template <class T>
+struct CheckedAddress {
+  T* address;
+  bool is_inside;
+
+  template <class Operation, class Value>
+  SJ_INLINE T update(const Value& given) const {
+    static_assert(is_real<T>, "an atomic needs a real element");
+    const T value = given;
+    return is_inside ? Operation::at(address, value) : T{};
+  }
+};
+
+#define SJ_CHECKED_ATOMIC(name)                                          \
+  template <class T, class... Value>                                     \
+  SJ_INLINE T name(CheckedAddress<T> checked, Value... values) {         \
+    return checked.is_inside ? ::name(checked.address, values...) : T{}; \
+  }
+// clang-format off
+SJ_CHECKED_ATOMIC(atomicExch) SJ_CHECKED_ATOMIC(atomicCAS)
+SJ_CHECKED_ATOMIC(atomicAnd)  SJ_CHECKED_ATOMIC(atomicOr)  SJ_CHECKED_ATOMIC(atomicXor)
+// clang-format on
+#undef SJ_CHECKED_ATOMIC
+
+    /// An element that may be written. Only a temporary works, so that a copy cannot pass for a value.
+    template <class T>
+    struct Reference {
+  Byte* address;
+  bool is_inside;
+
+  SJ_INLINE T get() const { return Global::load<sizeof(T)>(address, is_inside).template get<T>(); }
+  SJ_INLINE T set(T value) const {
+    Word<sizeof(T)> word{};
+    word.put(value);
+    Global::store(address, word, is_inside);
+    return value;
+  }
+
+  using Promoted = decltype(+any<T>());
+  SJ_INLINE operator Promoted() && { return get(); }
+  SJ_INLINE CheckedAddress<T> operator&() const { return {(T*)address, is_inside}; }
+
+  SJ_INLINE T operator=(Reference&& other) && { return set(other.get()); }
+  template <class Other>
+  SJ_INLINE T operator=(Reference<Other>&& other) && {
+    return static_cast<Reference&&>(*this) = other.get();
+  }
+
+#define SJ_ASSIGNMENT(sign, start)                  \
+  template <class Value>                            \
+  SJ_INLINE T operator sign(const Value& value)&& { \
+    T element = start;                              \
+    return set(element sign value);                 \
+  }
+  // clang-format off
+  SJ_ASSIGNMENT(=, {})
+  SJ_ASSIGNMENT(+=, get()) SJ_ASSIGNMENT(-=, get()) SJ_ASSIGNMENT(*=, get()) SJ_ASSIGNMENT(/=, get())
+  SJ_ASSIGNMENT(%=, get()) SJ_ASSIGNMENT(&=, get()) SJ_ASSIGNMENT(|=, get()) SJ_ASSIGNMENT(^=, get())
+  SJ_ASSIGNMENT(<<=, get()) SJ_ASSIGNMENT(>>=, get())
+  // clang-format on
+#undef SJ_ASSIGNMENT
+
+              SJ_INLINE T
+              operator++() && {
+    return set(get() + 1);
+  }
+  SJ_INLINE T operator--() && { return set(get() - 1); }
+  SJ_INLINE T operator++(int) && {
+    const T old = get();
+    return set(old + 1), old;
+  }
+  SJ_INLINE T operator--(int) && {
+    const T old = get();
+    return set(old - 1), old;
+  }
+};
+
+/// Codegen marks what a mention does, as in `x0[sj_each.read()](i0)`. This is the mark of a mention that goes
+/// one element at a time, and rows.cuh has the other.
+struct Each {
+  template <bool OnlyReads>
+  struct Mark {
+    template <class Operand>
+    SJ_INLINE auto view_of(const Operand& operand) const {
+      return operand.template as<OnlyReads>();
+    }
+  };
+
+  static SJ_INLINE Mark<true> read() { return {}; }
+  static SJ_INLINE Mark<true> pad() { return {}; }
+  static SJ_INLINE Mark<false> write() { return {}; }
+  static SJ_INLINE Mark<false> add() { return {}; }
+};
+
+template <class Table, bool GivesValues = !Table::is_written>
+struct Indexed {
+  using T = typename Table::Value;
+  const Visit<Table>& visit;
+
+  SJ_INLINE int64_t extent(int64_t axis) const { return visit.table->extent(axis); }
+  SJ_INLINE int64_t size() const { return visit.table->count; }
+
+  template <class... Coordinate>
+  SJ_INLINE bool contains(Coordinate... coordinates) const {
+    return visit.table->holds(place_of(coordinates...));
+  }
+
+  template <class... Coordinate>
+  SJ_INLINE decltype(auto) operator()(Coordinate... coordinates) const {
+    return element_at(place_of(coordinates...));
+  }
+
+  template <class Subscript>
+  SJ_INLINE decltype(auto) operator[](Subscript subscript) const {
+    if constexpr (is_real<Subscript> || __is_enum(Subscript)) {
+      return element_at(position_of(subscript));
+    } else {
+      return subscript.view_of(*this);
+    }
+  }
+
+  template <bool OnlyReads>
+  SJ_INLINE Indexed<Table, OnlyReads || GivesValues> as() const {
+    return {visit};
+  }
+
+ private:
+  /// A value is const, so that assigning to it cannot compile.
+  template <class Where>
+  SJ_INLINE decltype(auto) element_at(const Where& place) const {
+    const bool is_inside = visit.check(place);
+    Byte* const address = visit.origin + visit.table->offset_of(place);
+    if constexpr (!GivesValues) {
+      return Reference<T>{address, is_inside};
+    } else if constexpr (Table::is_written) {
+      return static_cast<const T>(Global::load<sizeof(T)>(address, is_inside).template get<T>());
+    } else {
+      return static_cast<const T>(load_constant<sizeof(T)>(address, is_inside).template get<T>());
+    }
+  }
+};
+
+/// A table among a schedule's operands. Its values are visits.
+template <class Table>
+struct Visits {
+  const Table* table;
+
+  template <class Where>
+  SJ_INLINE auto load(const Where& site) const {
+    return load(site, from_now_on(table->origin), Below<Where::Cell::count>());
+  }
+
+  template <class Where, int Count>
+  SJ_INLINE void store(const Where&, const Array<Visit<Table>, Count>& visits) const {
+    report(visits, Below<Count>());
+  }
+
+  static constexpr bool prefetches = false;
+  static constexpr int staged = 0;
+  template <class Where>
+  SJ_INLINE void prefetch(const Where&) const {}
+  template <class Point>
+  SJ_INLINE void move_origin(const Point&) {}
+
+ private:
+  template <class Where, int... E>
+  SJ_INLINE Array<Visit<Table>, sizeof...(E)> load(const Where& site, Byte* origin, List<E...>) const {
+    return {Visit<Table>{
+        table, origin,
+        site.exists && Where::Cell::template is_within<E>(site.room, typename Where::Ragged())}...};
+  }
+
+  template <int... E>
+  SJ_INLINE void report(const Array<Visit<Table>, sizeof...(E)>& visits, List<E...>) const {
+    const auto has_missed = [&](int e)
+                                SJ_INLINE_LAMBDA { return visits.at[e].has_missed & visits.at[e].exists; };
+    if (__builtin_expect((has_missed(E) | ...), false)) {
+      constexpr int last = sizeof...(E) - 1;
+      Miss first{};
+      const auto note = [&](int e) SJ_INLINE_LAMBDA {
+        const Miss own = visits.at[e].miss();
+        first = {has_missed(e) ? own.axis : first.axis, has_missed(e) ? own.coordinate : first.coordinate};
+      };
+      (note(last - E), ...);
+      table->report(first);
+    }
+  }
+};
+
+template <class Table>
+SJ_INLINE Visits<Table> visits_to(const Table& table) {
+  return {&table};
+}
+
+/// A raw_out operand whose stores may be held back as rows. The text does nothing else with it.
+template <class T>
+struct Unchecked {
+  T* pointer;
+
+  template <class Mark>
+  SJ_INLINE auto operator[](Mark mark) const {
+    return mark.view_of(*this);
+  }
+  template <bool OnlyReads>
+  SJ_INLINE T* as() const {
+    return pointer;
+  }
+};
+
+}  // namespace sj::detail
+
+namespace sj {
+__device__ constexpr detail::Each sj_each{};
+}

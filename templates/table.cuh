@@ -1,0 +1,185 @@
+#pragma once
+
+#include "operand.cuh"
+
+// An indexed operand's memory is a table: it has a shape of its own, and is reached by checked coordinates.
+
+namespace sj::detail {
+
+/// The first bad coordinate since the host last looked. The runtime has this struct too.
+struct IndexFault {
+  enum State : uint32_t { none, claimed, complete };
+  uint32_t state;
+  uint32_t expression;
+  int32_t operand;
+  int32_t axis;  // -1 for a row-major position.
+  int64_t coordinate;
+  int64_t extent;
+};
+
+#ifdef SCALARJIT_HOST
+/// A launch runs on its caller's thread, which looks here afterwards.
+extern "C" __attribute__((visibility("default"))) IndexFault* sj_host_fault() {
+  static thread_local IndexFault fault;
+  return &fault;
+}
+#endif
+
+SJ_INLINE void record(uint64_t address, const IndexFault& fault) {
+#ifdef SCALARJIT_HOST
+  if (sj_host_fault()->state == IndexFault::none) *sj_host_fault() = fault;
+#else
+  // The record is in the host's memory, so only one lane of a warp makes the long trip.
+  if (address == 0 || threadIdx.x % 32 != __ffs(__activemask()) - 1) return;
+  volatile IndexFault* const shared = (IndexFault*)address;
+  if (shared->state != IndexFault::none) return;
+  if (::atomicCAS((uint32_t*)address, IndexFault::none, IndexFault::claimed) != IndexFault::none) return;
+  shared->expression = fault.expression;
+  shared->operand = fault.operand;
+  shared->axis = fault.axis;
+  shared->coordinate = fault.coordinate;
+  shared->extent = fault.extent;
+  __threadfence_system();
+  shared->state = IndexFault::complete;
+#endif
+}
+
+/// Coordinates, at full width. There is a spare one, since an array cannot be empty.
+template <int Rank>
+struct Place {
+  int64_t at[Rank + 1];
+};
+
+/// A row-major position: the n of `x[n]`.
+struct Position {
+  int64_t at[1];
+};
+
+template <class... Coordinate>
+SJ_INLINE Place<sizeof...(Coordinate)> place_of(Coordinate... coordinates) {
+  static_assert((is_integer<decltype(+coordinates)> && ...),
+                "a coordinate must be an integer; use int64_t(...)");
+  return {{int64_t(coordinates)...}};
+}
+
+template <class Coordinate>
+SJ_INLINE Position position_of(Coordinate n) {
+  return {{place_of(n).at[0]}};
+}
+
+/// Whether 0 <= coordinate < limit. Where the compiler knows that a coordinate fits in 32 bits, it takes one
+/// test.
+SJ_INLINE bool is_below(int64_t coordinate, uint32_t limit) {
+  return (int32_t(coordinate) == coordinate) & (uint32_t(coordinate) < limit);
+}
+SJ_INLINE bool is_below(int64_t coordinate, uint64_t limit) { return uint64_t(coordinate) < limit; }
+
+/// The coordinate that is out of range.
+struct Miss {
+  int axis;
+  int64_t coordinate;
+};
+
+/// `extent(axis)`, of the call or of a table. A negative axis counts from the end, and one that is not there
+/// gives 0.
+template <class Count, int Rank>
+struct Extents {
+  Array<Count, Rank + 1> sizes;
+
+  SJ_INLINE int64_t operator()(int64_t axis) const {
+    return pick(axis < 0 ? axis + Rank : axis, Below<Rank>());
+  }
+
+  template <int... Axis>
+  SJ_INLINE int64_t pick(int64_t axis, List<Axis...>) const {
+    return (int64_t(0) | ... | (axis == Axis ? int64_t(sizes.at[Axis]) : 0));
+  }
+};
+
+/// The table of operand `Slot`. Strides and bounds count bytes. For positions it also has its axes merged
+/// into FlatRank, fastest first.
+template <int Slot, class T, int Rank, class OffsetType, int FlatRank>
+struct Table {
+  using Value = Plain<T>;
+  using Offset = OffsetType;
+  using Count = decltype(as_unsigned(Offset()));
+  static constexpr int rank = Rank;
+  static constexpr bool is_written = is_same<T, Value>;
+  static constexpr bool is_checked = true;
+
+  Byte* origin;
+  Extents<Count, Rank> extent{};
+  Array<Offset, Rank + 1> strides{};
+  Array<Offset, 2> bounds{};
+  Count count = 0;
+  Array<Divisor<Count>, FlatRank> flat_extents{};
+  Array<Offset, FlatRank> flat_strides{};
+  uint64_t faults = 0;  // The address of the record.
+  uint32_t expression = 0;
+
+  SJ_INLINE explicit Table(const T* pointer) : origin((Byte*)pointer) {}
+
+  SJ_INLINE Count limit(const Place<Rank>&, int axis) const { return extent.sizes.at[axis]; }
+  SJ_INLINE Count limit(const Position&, int) const { return count; }
+
+  /// Whether every coordinate is in range, except perhaps the one numbered Ignored.
+  template <int Ignored = -1, int Given>
+  SJ_INLINE bool holds(const Place<Given>& place) const {
+    static_assert(Given == Rank, "an indexed operand takes one coordinate for each of its axes");
+    return holds<Ignored>(place, Below<Rank>());
+  }
+  template <int Ignored = -1>
+  SJ_INLINE bool holds(const Position& position) const {
+    return holds<Ignored>(position, List<0>());
+  }
+
+  /// It wraps, since a place that is out of range has its offset worked out too.
+  template <int Given>
+  SJ_INLINE Offset offset_of(const Place<Given>& place) const {
+    return sum(place, strides, Below<Rank>());
+  }
+  SJ_INLINE Offset offset_of(const Position& position) const {
+    return flat_offset(Count(position.at[0]), Below<FlatRank>());
+  }
+
+  /// For a place that is out of range, its first such coordinate.
+  template <int Given>
+  SJ_INLINE Miss miss_of(const Place<Given>& place) const {
+    return first_miss(place, Below<Rank>());
+  }
+  SJ_INLINE Miss miss_of(const Position& position) const { return {-1, position.at[0]}; }
+
+  SJ_INLINE void report(const Miss& miss) const {
+    record(faults, {IndexFault::complete, expression, Slot, miss.axis, miss.coordinate,
+                    miss.axis < 0 ? int64_t(count) : extent(miss.axis)});
+  }
+
+ private:
+  template <int Ignored, class Where, int... Axis>
+  SJ_INLINE bool holds(const Where& place, List<Axis...>) const {
+    return (true & ... & ((Axis == Ignored) | is_below(place.at[Axis], limit(place, Axis))));
+  }
+
+  template <class Where, class Strides, int... Axis>
+  static SJ_INLINE Offset sum(const Where& place, const Strides& steps, List<Axis...>) {
+    return Offset((Count(0) + ... + (Count(place.at[Axis]) * Count(steps.at[Axis]))));
+  }
+
+  template <int... Axis>
+  SJ_INLINE Offset flat_offset(Count n, List<Axis...> axes) const {
+    return sum(split(n, flat_extents, Axes<Axis...>()), flat_strides, axes);
+  }
+
+  template <int... Back>
+  SJ_INLINE Miss first_miss(const Place<Rank>& place, List<Back...>) const {
+    Miss miss{};
+    const auto visit = [&](int axis) SJ_INLINE_LAMBDA {
+      const bool is_out = !is_below(place.at[axis], limit(place, axis));
+      miss = {is_out ? axis : miss.axis, is_out ? place.at[axis] : miss.coordinate};
+    };
+    (visit(Rank - 1 - Back), ...);
+    return miss;
+  }
+};
+
+}  // namespace sj::detail

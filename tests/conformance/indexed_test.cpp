@@ -1,0 +1,154 @@
+// Random gathers and scatters against a naive loop, a tenth of them with bad coordinates, through every kind
+// of plan. SCALARJIT_TEST_PROBLEMS sets how many run, SCALARJIT_TEST_PROGRAMS how many texts they share, and
+// SCALARJIT_TEST_SEED the first seed.
+
+#include <atomic>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "conformance/buffer.hpp"
+#include "conformance/indexed_trial.hpp"
+#include "conformance/reference.hpp"
+#include "plan/bind.hpp"
+#include "plan/broadcast.hpp"
+#include "runtime/index_faults.hpp"
+#include "runtime/kernel_store.hpp"
+#include "scalarjit/error.hpp"
+#include "support/devices.hpp"
+
+namespace scalarjit::test {
+namespace {
+
+int number_or(const char* name, int fallback) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return text == nullptr ? fallback : std::stoi(text);
+}
+
+/// The mechanisms by which a plan reaches the table.
+std::set<std::string> mechanisms_of(const Problem& problem, const Plan& plan) {
+  const Cells& cells = cells_of(plan);
+  const Access& access = cells.routes.back().access;
+  const std::string use = problem.operands.back().writes ? "written " : "read ";
+  if (access.run[0] == 1) return {use + "elements"};
+  std::set<std::string> found = {use + (access.shifted ? "shifted rows" : "aligned rows")};
+  if (cells.wraps()) found.insert("wrapping rows");
+  if (cells.edge == Edge::masked) found.insert("rows in tiles");
+  return found;
+}
+
+/// Favours long rows, which have the most ways to go wrong.
+Plan choose_plan(const Problem& problem, Dice& program) {
+  const Tuning tuning{program.one_in(3) ? Schedule::tiled : Schedule::direct};
+  const Shortlist<Plan> shortlist =
+      search_plans(problem, {.tuning = tuning}, program.one_in(2) ? Search::wide : Search::quick);
+  const auto length_of = [](const Plan& plan) {
+    return std::min(cells_of(plan).routes.back().access.length, chunk_bytes) +
+           (cells_of(plan).wraps() ? 1 : 0);
+  };
+  Plan plan = program.pick(shortlist).plan;
+  for (int tries = program.between(0, 8); tries > 0; --tries) {
+    const Plan other = program.pick(shortlist).plan;
+    if (length_of(other) > length_of(plan)) plan = other;
+  }
+  return plan;
+}
+
+testing::AssertionResult has_expected_bytes(const IndexedTrial& trial, const std::deque<Buffer>& buffers) {
+  for (std::size_t k = 0; k < buffers.size(); ++k) {
+    const std::vector<std::byte> actual = buffers[k].bytes();
+    const DType dtype = trial.layouts[k].dtype;
+    const std::int64_t size = size_of(dtype);
+    const bool is_same = std::memcmp(actual.data(), trial.expected[k].data(), actual.size()) == 0;
+    for (std::int64_t at = 0; !is_same && at * size < std::ssize(actual); ++at) {
+      if (std::memcmp(&actual[at * size], &trial.expected[k][at * size], size) == 0) continue;
+      const long double found = read_element(dtype, &actual[at * size]).real;
+      if (k == 0 && found == static_cast<int>(found) && trial.rivals.contains({at, static_cast<int>(found)}))
+        continue;
+      return testing::AssertionFailure()
+             << "x" << k << " has " << found << " at position " << at << ", but should have "
+             << read_element(dtype, &trial.expected[k][at * size]).real;
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+class IndexedConformance : public OnEachDevice {
+ protected:
+  void check(const IndexedTrial& trial, Dice& program, bool shares_kernels) {
+    Backend& backend = backend_for(device());
+    const Call call =
+        make_call(scan_expression(trial.text, trial.options), trial.layouts, {}, {trial.extents});
+    const Problem problem = normalize(call, machine_for(backend.architecture()));
+    const Plan plan = choose_plan(problem, program);
+    const Form form = program.one_in(shares_kernels ? 40 : 2) ? Form::constant : Form::run_time;
+    BoundPlan bound = bind_plan(call, problem, plan, form);
+    set_fault_sink(bound, {backend.fault_record(), number_for_faults(*call.expression)});
+    SCOPED_TRACE(to_string(problem, plan));
+    const LoadedKernel kernel = find_or_load(backend, *bound.spec);
+
+    std::deque<Buffer> buffers;
+    std::vector<void*> pointers;
+    for (const std::vector<std::byte>& bytes : trial.buffers)
+      pointers.push_back(buffers.emplace_back(device(), bytes).data());
+    std::vector<std::byte> parameters(max_parameter_bytes);
+    const Geometry geometry = bind_kernel(bound, pointers, {Scalar(trial.scalar)}, {}, parameters.data());
+    std::string fault;
+    {
+      const std::scoped_lock lock(mutex_);  // A GPU has one record of faults.
+      try {
+        backend.launch({kernel, geometry, parameters.data()}, {});
+        check_indices(device());
+      } catch (const Error& error) {
+        fault = error.what();
+      }
+      used_.merge(mechanisms_of(problem, plan));
+      faults_ += fault.empty() ? 0 : 1;
+    }
+    EXPECT_TRUE(fault.empty() ? trial.faults.empty()
+                              : trial.faults.contains(fault.substr(0, fault.find(", in '"))))
+        << "fault: " << fault;
+    EXPECT_TRUE(has_expected_bytes(trial, buffers));
+  }
+
+  std::mutex mutex_;
+  std::set<std::string> used_;
+  int faults_ = 0;
+};
+
+TEST_P(IndexedConformance, RandomProblems) {
+  const int count = number_or("SCALARJIT_TEST_PROBLEMS", device() == Device::host() ? 24 : 200);
+  const int programs = number_or("SCALARJIT_TEST_PROGRAMS", count);
+  const int first_seed = 5'000'000 + number_or("SCALARJIT_TEST_SEED", 0);
+  std::atomic<int> next = 0;
+  std::vector<std::jthread> workers(std::thread::hardware_concurrency());
+  for (std::jthread& worker : workers) {
+    worker = std::jthread([&] {
+      for (int k = next++; k < count && !HasFailure(); k = next++) {
+        Dice dice(first_seed + k);
+        Dice program(first_seed + 1'000'000 + k % programs);
+        const IndexedTrial trial = random_indexed_trial(dice, program);
+        std::string trace =
+            "problem " + std::to_string(k) + ": " + trial.text + " with s0 = " + std::to_string(trial.scalar);
+        for (const auto& [dtype, shape] : trial.layouts)
+          trace += "\n  " + std::string(name_of(dtype)) + " " + to_string(shape);
+        SCOPED_TRACE(trace);
+        EXPECT_NO_THROW(check(trial, program, programs < count));
+      }
+    });
+  }
+  workers.clear();
+  RecordProperty("problems_with_faults", faults_);
+  EXPECT_GT(faults_, 0);
+  for (const char* mechanism :
+       {"read elements", "written elements", "read aligned rows", "written aligned rows", "read shifted rows",
+        "written shifted rows", "wrapping rows", "rows in tiles"}) {
+    EXPECT_TRUE(used_.contains(mechanism)) << "no trial used: " << mechanism;
+  }
+}
+
+INSTANTIATE_ON_EACH_DEVICE(IndexedConformance);
+
+}  // namespace
+}  // namespace scalarjit::test

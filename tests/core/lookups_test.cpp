@@ -1,0 +1,85 @@
+#include <gmock/gmock.h>
+
+#include "core/expression.hpp"
+#include "support/expect_error.hpp"
+
+namespace scalarjit::test {
+namespace {
+
+using enum OperandKind;
+using testing::ElementsAre;
+
+Lookup first_lookup(std::string_view text, const KernelOptions& options = {}) {
+  return scan_expression(text, options)->lookups.at(0);
+}
+
+TEST(Lookups, KindsAreInferred) {
+  EXPECT_THAT(scan_expression("*x0 = x1(*x2, i1)")->kinds, ElementsAre(out, indexed, in));
+  EXPECT_THAT(scan_expression("*x0 = x1[i] * x1.size()")->kinds, ElementsAre(out, indexed));
+  for (const char* text : {"x0(*x1) = 1", "++x0(*x1)", "(x0(*x1)) |= 1", "atomic_min(x0(*x1), 1)",
+                           "atomicCAS(&x0(*x1), 0, 1)"}) {
+    EXPECT_THAT(scan_expression(text)->kinds, ElementsAre(indexed_out, in)) << text;
+  }
+  EXPECT_THAT(scan_expression("atomic_add(x0(x1(i)), x2(i))")->kinds,
+              ElementsAre(indexed_out, indexed, indexed));
+}
+
+TEST(Lookups, MentionsMustSuitTheKind) {
+  EXPECT_ERROR(compile, "has no current element", scan_expression("*x0 = *x1 + x1(0)"));
+  EXPECT_ERROR(compile, "stated as raw, which takes no coordinates",
+               scan_expression("*x0 = x1(0)", {.kinds = {out, raw}}));
+  EXPECT_ERROR(compile, "state it as indexed_out", scan_expression("x0(i) = *x1", {.kinds = {indexed}}));
+  EXPECT_ERROR(compile, "write x1(...) with coordinates", scan_expression("*x0 = x1[i]"));
+}
+
+TEST(Lookups, UsersNamesHideOurs) {
+  EXPECT_FALSE(
+      scan_expression("*x0 = extent(1)", {.preamble = "int extent(int k) { return k; }"})->uses_extents);
+  EXPECT_THAT(scan_expression("auto x1 = [](int k) { return k; }; *x0 = x1(2)")->kinds, ElementsAre(out));
+}
+
+TEST(Lookups, CoordinatesAreSumsOfIndicesAndARest) {
+  const Lookup lookup = first_lookup(
+      "const int64_t row = *x2 * 64; auto column = i1 - 8; *x0 = x1(row + 2 * (i0 + 4), column, i2 / 2)");
+  ASSERT_TRUE(lookup.may_hold);
+  EXPECT_THAT(lookup.coordinates[0].terms, ElementsAre(std::pair(0, 2)));
+  EXPECT_EQ(lookup.coordinates[0].rest_multiple, 8);
+  EXPECT_EQ(lookup.coordinates[0].rest.operands, 4U);
+  EXPECT_THAT(lookup.coordinates[1].terms, ElementsAre(std::pair(1, 1)));
+  EXPECT_TRUE(lookup.coordinates[2].terms.empty());
+  EXPECT_EQ(lookup.coordinates[2].rest.coordinates, 4U);
+}
+
+TEST(Lookups, WhatMayWrapOrBindsLooselyIsNoSum) {
+  for (const char* coordinate : {"i0 + 1 << 1", "i0 + 1 & 7", "uint8_t(i0)", "int(i0) + *x2",
+                                 "i0 > 2 ? i0 : 0", "(short)i0", "i0 * i0"}) {
+    EXPECT_TRUE(first_lookup(std::string("*x0 = *x2 + x1(") + coordinate + ")").coordinates[0].terms.empty())
+        << coordinate;
+  }
+}
+
+TEST(Lookups, CoordinatesThatTheScannerCannotFollowAreNotCopied) {
+  for (const char* text :
+       {"int k = i0; ++k; *x0 = x1(k)", "for (int k = 0; k < 3; ++k) *x0 += x1(k, i0)",
+        "*x0 = 1; *x0 = x1(*x0, i0)", "int k = i0; [&] { k = 2; }(); *x0 = x1(k)",
+        "static int k = 1; *x0 = x1(k, i0)", "*x0 = x1(rand(), i0)",
+        "int k = 0; int& r = k; r = 2; *x0 = x1(k, i0)", "float k = i0; *x0 = x1(int(k))"}) {
+    EXPECT_FALSE(first_lookup(text).may_hold) << text;
+  }
+}
+
+TEST(Lookups, WritesAreHeldBackOnlyWhereTheTextCannotTell) {
+  for (const char* text : {"x0(i0) = *x1", "if (x0(i0) < *x1) x0(i0) = *x1", "x0(0, i0) = *x1; x0(1, i0) = 2",
+                           "if (*x1) atomic_add(x0(i0), 1)", "atomicAdd(&x0(i0), *x1);"}) {
+    EXPECT_TRUE(first_lookup(text).may_hold) << text;
+  }
+  for (const char* text : {"x0(i0) = *x1; x0(i0 + 1) += x0(i0)", "*x1 = atomic_add(x0(i0), 1)",
+                           "for (int k = 0; k < *x1; ++k) atomic_add(x0(i0), 1)",
+                           "atomic_add(x0(i0), *x1); atomic_add(x0(i0), 1)", "x0(0, i0) = x0(*x1, i0) = 1",
+                           "atomic_max(x0(i0), *x1)", "x0(0, i0) = 1; x0(*x1, i0) = 2; x0(0, i0) = 3"}) {
+    EXPECT_FALSE(first_lookup(text).may_hold) << text;
+  }
+}
+
+}  // namespace
+}  // namespace scalarjit::test
