@@ -14,7 +14,7 @@ from ._function import Function
 from ._joins import concat, copy_all, split_copy, stack
 from ._kernel import Kernel, Tuning
 from ._prepared_op import PreparedOp
-from ._settings import Settings, set_settings, settings, stats, wait_for_compiles
+from ._settings import Settings, check_indices, set_settings, settings, stats, wait_for_compiles
 
 __all__ = [
     "CompileError",
@@ -25,6 +25,7 @@ __all__ = [
     "PreparedOp",
     "Settings",
     "Tuning",
+    "check_indices",
     "concat",
     "copy",
     "copy_",

@@ -22,6 +22,7 @@ class ErrorCode(enum.IntEnum):
     driver = 11
     out_of_memory = 12
     io = 13
+    index = 14
 
 
 class Error(Exception):
@@ -68,6 +69,7 @@ _CLASSES = {
     ErrorCode.overlap_undecided: _VALUE_ERROR,
     ErrorCode.limit: _VALUE_ERROR,
     ErrorCode.out_of_memory: _also(MemoryError),
+    ErrorCode.index: _also(IndexError),
 }
 
 

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import importlib.util
 import operator
+import sys
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from ._adapter import DLPACK_VERSION, Adapter, Maker, Memory, dtype_in, not_exported, require_version
 from ._errors import value_error
 from ._torch_adapter import Torch
-from ._types import LONG_NAMES, Layout, dtype_name
+from ._types import LONG_NAMES, Backend, Layout, dtype_name
 
 _UNORDERED = -1  # The stream for which a producer of DLPack waits for nothing.
 _ML_DTYPES = {name for name in LONG_NAMES.values() if name.startswith(("bfloat", "float8"))}
@@ -124,6 +125,14 @@ def _numpy_dtype(module: Any, dtype: str) -> Any:
     if LONG_NAMES[dtype] in _ML_DTYPES and importlib.util.find_spec("ml_dtypes"):
         module = importlib.import_module("ml_dtypes")
     return dtype_in(module, dtype)
+
+
+def default_array(backend: Backend) -> Any:
+    """An array of the framework that the program uses, on its current device, for a call that has none."""
+    for name in ["numpy"] if backend == "host" else ["cupy", "torch"]:
+        if module := sys.modules.get(name):
+            return module.empty(0, device="cuda") if name == "torch" else module.empty(0)
+    raise value_error("no argument is an array, so give one as like=, to name the framework and the device")
 
 
 _known: dict[type, Adapter] = {}

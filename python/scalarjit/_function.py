@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _core
 from ._errors import Error, type_error, value_error
-from ._frameworks import adapter_of
+from ._frameworks import adapter_of, default_array
 from ._function_text import Definition
 from ._gradients import wire
 from ._kernel import AxesLike, Kernel, Tuning, axes_of, extents_of, tuning_of
@@ -190,7 +190,9 @@ class Function:
         """The outputs, without telling PyTorch."""
         if not arrays_among(arguments):
             return self._run(
-                self._planner.with_results(arguments, shape, self._like(), stream), shape, stream
+                self._planner.with_results(arguments, shape, default_array(self._definition.backend), stream),
+                shape,
+                stream,
             )
         try:
             outputs = self._core.call(arguments, shape, stream, True)
@@ -199,18 +201,11 @@ class Function:
         assert outputs is not None
         return outputs
 
-    def _like(self) -> Any:
-        """An array of the framework that the program uses, for a call that has none."""
-        for name in ["numpy"] if self._definition.backend == "host" else ["cupy", "torch"]:
-            if module := sys.modules.get(name):
-                return module.empty(0, device="cuda") if name == "torch" else module.empty(0)
-        raise value_error("no argument is an array, so say with like= what the results should be")
-
     def _inspect(self, show: Callable[..., str], arch: str | None, arguments: Arguments, shape: Shape) -> str:
         given = arrays_among(arguments)
         try:
             plan = self._planner.plan(arguments, [*map(_core.describe, given)], shape)
-            like = given[plan.like] if given else self._like()
+            like = given[plan.like] if given else default_array(self._definition.backend)
             results = [adapter_of(type(like)).empty(like, layout, None, None) for layout, _ in plan.results]
             return show(plan.kernel, *given, *results, arch=arch)
         except Error as raised:

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 from . import _core
 from ._errors import type_error
+from ._frameworks import default_array
+from ._types import Array, Stream
 
 
 class Settings(NamedTuple):
@@ -41,6 +43,14 @@ def set_settings(**changes: str | int | os.PathLike[str]) -> Settings:
 def wait_for_compiles() -> None:
     """Waits for the kernels that are being compiled in the background."""
     _core.wait_for_compiles()
+
+
+def check_indices(like: Array | None = None, *, stream: Stream = None) -> None:
+    """Waits for the stream, and raises IndexError if a kernel has met a coordinate out of range.
+
+    It checks the GPU of `like`, which is any array. The default is the current GPU of CuPy or PyTorch.
+    """
+    _core.check_indices(default_array("cuda") if like is None else like, stream)
 
 
 def stats() -> dict[str, int]:

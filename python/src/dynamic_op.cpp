@@ -34,7 +34,7 @@ struct DynamicOp {
 std::vector<int> growth_of(const Call& call, std::size_t operand, const StridedShape& own) {
   std::vector<int> growth(own.rank(), fixed);
   const OperandKind kind = call.expression->kinds[operand];
-  if (is_raw(kind)) return growth;
+  if (!is_ordinary(kind)) return growth;
   const bool per_group = call.operands[operand].per_group;
   const bool lacks_reduced_axes = per_group && own.rank() < std::ssize(call.extents);
   int axis = static_cast<int>(call.extents.size());
@@ -58,7 +58,7 @@ DynamicOp prepare_dynamic(const Kernel& kernel, const nb::tuple& arrays,
   for (const auto& [axis, max_extent] : axes) options.dynamic.push_back({axis, max_extent});
   std::vector<Layout> layouts;
   for (const TensorView& view : operands.views()) {
-    if (!is_raw(kinds[layouts.size()])) {
+    if (is_ordinary(kinds[layouts.size()])) {
       options.strides.push_back({static_cast<int>(layouts.size()), StrideRule::given});
     }
     layouts.push_back(view.layout());
@@ -94,8 +94,8 @@ void match(const DynamicOp& self, std::size_t operand, const TensorView& view,
     fail(ErrorCode::invalid_argument, "x{} is on {}, but the op was prepared for {}", operand,
          to_string(view.device), to_string(self.op.device()));
   }
-  if (is_raw(self.op.kinds()[operand]) ? view.shape != example.shape
-                                       : view.shape.rank() != example.shape.rank()) {
+  if (is_ordinary(self.op.kinds()[operand]) ? view.shape.rank() != example.shape.rank()
+                                            : view.shape != example.shape) {
     fail(ErrorCode::shape, "x{} is {}, but the op was prepared for {}", operand, to_string(view.shape),
          to_string(example.shape));
   }
@@ -122,7 +122,7 @@ void launch(const DynamicOp& self, Span<TensorView> views, Span<Scalar> scalars,
     const TensorView& view = views[operand];
     match(self, operand, view, extents);
     pointers.push_back(view.data);
-    if (is_raw(self.op.kinds()[operand])) continue;
+    if (!is_ordinary(self.op.kinds()[operand])) continue;
     strides.insert(strides.end(), view.shape.strides().begin(), view.shape.strides().end());
   }
   run_with_workspace(

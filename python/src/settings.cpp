@@ -9,6 +9,7 @@
 
 #include "bindings.hpp"
 #include "core/fail.hpp"
+#include "operands.hpp"
 
 namespace scalarjit::python {
 namespace {
@@ -93,11 +94,19 @@ nb::dict counter_totals() {
   return totals;
 }
 
+/// On the array's device.
+void check_array_indices(nb::handle array, nb::handle stream) {
+  const Operands operands({array.ptr()}, {}, stream, Purpose::inspect);
+  const nb::gil_scoped_release release;
+  check_indices(operands.views()[0].device, operands.stream());
+}
+
 }  // namespace
 
 void bind_settings(nb::module_& core) {
   core.def("settings", read_settings);
   core.def("set_settings", change_settings);
+  core.def("check_indices", check_array_indices, nb::arg().none(), nb::arg().none());
   core.def("stats", counter_totals);
   core.def("wait_for_compiles", wait_for_compiles, nb::call_guard<nb::gil_scoped_release>());
 }

@@ -91,6 +91,19 @@ def test_a_call_with_no_array_takes_its_framework_and_shape_from_keywords():
     assert ramp(np.int16(1), shape=(2, 2), like=result).tolist() == [[4, 5]] * 2
 
 
+def test_an_index_out_of_range_is_an_error_in_the_users_names(place):
+    torch = pytest.importorskip("torch")
+    take = sj.Function("raw T table, I k", "T v", "v = table[k]", backend=place.backend)
+    table = torch.arange(3.0, device=place.device)
+    with pytest.raises(IndexError, match="7") as caught:
+        take(table, torch.tensor([1, 7], device=place.device))
+        sj.check_indices()
+    assert caught.value.code == sj.ErrorCode.index
+    assert place.backend == "cuda" or "table" in str(caught.value)
+    assert take(table, torch.tensor([2], device=place.device)).tolist() == [2]
+    sj.check_indices(table)
+
+
 def test_a_function_pickles():
     clone = pickle.loads(pickle.dumps(add))
     assert (clone.name, clone.nin, clone.nout) == ("add", 2, 1)

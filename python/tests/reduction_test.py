@@ -72,3 +72,16 @@ def test_gradients_pass_through_reductions(place):
     torch.testing.assert_close(rms_norm(x, w)[0], torch.nn.functional.rms_norm(x, (5,), w, eps=0))
     assert torch.autograd.gradcheck(rms_norm, (x, w))
     torch.library.opcheck(rms_norm.operator(x, w), (x, w))
+
+
+def test_a_gather_has_a_scatter_as_its_backward(place):
+    torch = pytest.importorskip("torch")
+    text = "atomic_add(grad_table(row, i1), grad_y)"
+    backward = sj.Function("int64 row, T grad_y", "raw T grad_table", text, backend=place.backend)
+    lookup = sj.Function(
+        "raw T table, int64 row", "T y", "y = table(row, i1)", backend=place.backend, backward=backward
+    )
+    table = torch.tensor(X[0], device=place.device, requires_grad=True)
+    rows = torch.tensor([[3], [0], [3]], device=place.device)
+    assert torch.equal(lookup(table, rows, shape=(3, 5)), table[rows[:, 0]])
+    assert torch.autograd.gradcheck(lambda table: lookup(table, rows, shape=(3, 5)), (table,))
