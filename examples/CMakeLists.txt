@@ -21,7 +21,8 @@ scalarjit_example(c_program c_program.c)
 set_target_properties(c_program PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_options(c_program PRIVATE -pedantic-errors)
 
-scalarjit_example(graph_evaluator graph_evaluator/main.cpp graph_evaluator/compile.cpp graph_evaluator/replay.cpp)
+scalarjit_example(graph_evaluator graph_evaluator/main.cpp graph_evaluator/compile.cpp
+  graph_evaluator/reference.cpp graph_evaluator/replay.cpp)
 # The CUDA runtime makes the graph. Without a toolkit, the example launches its steps one by one.
 find_package(CUDAToolkit QUIET)
 if(TARGET CUDA::cudart_static)

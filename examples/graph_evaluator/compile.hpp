@@ -19,9 +19,10 @@ struct Step {
 
 struct Program {
   std::vector<Step> steps;
-  std::vector<sj::PreparedOp> ops;    ///< One for each step, with the batch as its dynamic axis.
+  std::vector<sj::PreparedOp> ops;  ///< One for each step, with the batch and the length as its dynamic axes.
   std::vector<std::int64_t> offsets;  ///< In floats: where in the arena each node that has a buffer lives.
   std::int64_t arena_size = 0;
+  std::int64_t workspace_offset = 0;  ///< Where a reduction may keep its partial results.
 };
 
 /// Fuses the nodes, plans their memory and compiles the kernels, all before any buffer exists.

@@ -1,50 +1,46 @@
-// A graph evaluator with no kernels of its own. It fuses elementwise nodes and views into expressions, plans
-// its buffers, prepares once, replays at several batch sizes, and checks itself against a plain loop.
+// A graph evaluator with no kernels of its own. It fuses elementwise nodes and views into gathers, reductions
+// and each other, plans its buffers, prepares once, replays at several batch sizes and sequence lengths, and
+// checks itself against plain loops.
 
-#include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <random>
 
 #include "compile.hpp"
+#include "reference.hpp"
 #include "replay.hpp"
 
 namespace example {
 namespace {
 
-constexpr std::int64_t max_batch = 16;
+constexpr std::int64_t words = 1000;
+constexpr std::int64_t width = 80;
 
-/// For each input node, its elements in row-major order.
-using Inputs = std::vector<std::vector<float>>;
-
+/// Embeds tokens, normalises them, and weighs each channel over the sequence.
 Model make_model() {
   using enum Operation;
   Model model;
-  const int image = model.input({max_batch, 48, 80});
-  const int gain = model.input({1, 1, 80});
-  const int bias = model.input({1, 80, 1});
-  const int scaled = model.apply(relu, {model.apply(multiply, {image, gain})});
+  const int ids = model.tokens();
+  const int table = model.input({1, words, width});
+  const int positions = model.input({1, largest.length, width}, 1);
+  const int gain = model.input({1, 1, width});
+  const int sharpness = model.input({1, width, 1});
+  const int normed = model.apply(norm, {model.apply(add, {model.gather(table, ids), positions})});
+  const int scaled = model.apply(relu, {model.apply(multiply, {normed, gain})});
   const int mixed = model.apply(add, {scaled, model.apply(mirror, {scaled})});
-  const int turned = model.apply(add, {model.apply(transpose, {mixed}), bias});
-  const int squared = model.apply(multiply, {turned, model.apply(mirror, {turned})});
-  model.apply(add,
-              {model.apply(transpose, {model.apply(relu, {squared})}), model.apply(transpose, {squared})});
+  const int weights =
+      model.apply(softmax, {model.apply(multiply, {model.apply(transpose, {mixed}), sharpness})});
+  model.apply(multiply, {model.apply(transpose, {weights}), scaled});
   return model;
 }
 
-float plain_value(const Model& model, const Inputs& inputs, int id, Extents at) {
-  const Node& node = model.nodes[id];
-  const auto [batch, rows, columns] = node.extents;
-  const auto argument = [&](int k, Extents where) {
-    return plain_value(model, inputs, node.arguments[k], where);
-  };
-  switch (node.operation) {
-    case Operation::add: return argument(0, at) + argument(1, at);
-    case Operation::multiply: return argument(0, at) * argument(1, at);
-    case Operation::relu: return std::max(argument(0, at), 0.0F);
-    case Operation::transpose: return argument(0, {at[0], at[2], at[1]});
-    case Operation::mirror: return argument(0, {at[0], at[1], columns - 1 - at[2]});
-    default: return inputs[id][(at[0] % batch * rows + at[1] % rows) * columns + at[2] % columns];
-  }
+/// Fills an input's buffer, and returns its values.
+template <class T, class Draw>
+Values upload(const sj::DeviceTensor& buffer, Draw draw, std::mt19937& random) {
+  std::vector<T> values(buffer.shape().count());
+  for (T& value : values) value = draw(random);
+  buffer.copy_from_host(values.data(), values.size() * sizeof(T));
+  return {values.begin(), values.end()};
 }
 
 /// Returns the number of wrong elements.
@@ -54,42 +50,42 @@ int evaluate(sj::Device device) {
   for (const Step& step : program.steps) std::printf("%s\n", step.expression.c_str());
   std::printf("%zu nodes in %zu kernels and %ld floats\n", model.nodes.size(), program.steps.size(),
               program.arena_size);
-
   const auto arena = sj::DeviceTensor::empty(device, {program.arena_size}, sj::DType::f32);
-  const auto buffer_of = [&](int id) {
-    const std::int64_t count = sj::StridedShape::row_major(model.nodes[id].extents).count();
-    return arena.slice(0, program.offsets[id], program.offsets[id] + count);
-  };
   const Replay replay = make_replay(program, arena);
   const int result = static_cast<int>(model.nodes.size()) - 1;
-  const std::int64_t rows = model.nodes[result].extents[1];
-  const std::int64_t columns = model.nodes[result].extents[2];
 
   std::mt19937 random(1);
   int wrong = 0;
-  for (const std::int64_t batch : Extents{3, max_batch, 1}) {
-    // Small whole numbers keep every sum and product exact.
-    Inputs inputs(model.nodes.size());
+  for (const Size size : {Size{3, 77}, largest, Size{1, 1}, Size{5, 64}}) {
+    const auto buffer_of = [&](int id) {
+      const std::int64_t count = sj::StridedShape::row_major(model.nodes[id].extents_at(size)).count();
+      return arena.slice(0, program.offsets[id], program.offsets[id] + count);
+    };
+    std::vector<Values> expected;
     for (int id = 0; id <= result; ++id) {
-      if (model.nodes[id].operation != Operation::input) continue;
-      inputs[id].resize(buffer_of(id).shape().count());
-      for (float& value : inputs[id]) value = static_cast<float>(random() % 19) - 9;
-      buffer_of(id).copy_from_host(inputs[id].data(), inputs[id].size() * sizeof(float));
+      if (model.nodes[id].operation == Operation::tokens) {
+        expected.push_back(upload<std::int32_t>(
+            buffer_of(id), std::uniform_int_distribution<std::int32_t>(0, words - 1), random));
+      } else if (model.nodes[id].operation == Operation::input) {
+        expected.push_back(
+            upload<float>(buffer_of(id), std::uniform_real_distribution<float>(-1, 1), random));
+      } else {
+        expected.push_back(reference(model, expected, id, size));
+      }
     }
 
-    replay.run(batch);
+    replay.run(size);
 
-    std::vector<float> values(batch * rows * columns);
-    buffer_of(result)
-        .slice(0, 0, std::ssize(values))
-        .copy_to_host(values.data(), values.size() * sizeof(float));
-    for (std::int64_t k = 0; k < std::ssize(values); ++k) {
-      const Extents at = {k / columns / rows, k / columns % rows, k % columns};
-      if (values[k] != plain_value(model, inputs, result, at)) ++wrong;
+    std::vector<float> values(expected[result].size());
+    buffer_of(result).copy_to_host(values.data(), values.size() * sizeof(float));
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      if (!(std::abs(values[k] - expected[result][k]) <= 1e-6 + 1e-5 * std::abs(expected[result][k])))
+        ++wrong;
     }
-    std::printf("batch %ld on %s, %s: %d wrong\n", batch, sj::to_string(device).c_str(), replay.method,
-                wrong);
+    std::printf("batch %ld of length %ld on %s, %s: %d wrong\n", size.batch, size.length,
+                sj::to_string(device).c_str(), replay.method, wrong);
   }
+  sj::check_indices(device);
   return wrong;
 }
 

@@ -9,25 +9,58 @@ namespace example {
 /// (batch, rows, columns). An extent of 1 broadcasts.
 using Extents = std::array<std::int64_t, 3>;
 
-enum class Operation { input, add, multiply, relu, transpose, mirror };
+/// What changes from one request to the next.
+struct Size {
+  std::int64_t batch;
+  std::int64_t length;
+
+  bool operator==(const Size&) const = default;
+};
+
+constexpr Size largest{16, 200};
+constexpr int no_axis = -1;
+
+enum class Operation { input, tokens, gather, add, multiply, relu, transpose, mirror, softmax, norm };
 
 struct Node {
   Operation operation;
-  Extents extents;
-  std::vector<int> arguments;
+  Extents extents;    ///< At the largest size.
+  int sequence_axis;  ///< The axis that has the sequence's length, if any.
+  std::vector<int> arguments{};
+
+  [[nodiscard]] Extents extents_at(Size size) const {
+    Extents now = extents;
+    if (now[0] > 1) now[0] = size.batch;
+    if (sequence_axis != no_axis) now[sequence_axis] = size.length;
+    return now;
+  }
 };
 
-/// A graph of float tensors, in which a node follows its arguments and the last one is the result.
+/// A graph of dense tensors, in which a node follows its arguments and the last one is the result. Tokens are
+/// 32-bit integers, and all else is float.
 struct Model {
   std::vector<Node> nodes;
 
-  int input(Extents extents) { return append({Operation::input, extents, {}}); }
+  int input(Extents extents, int sequence_axis = no_axis) {
+    return append({Operation::input, extents, sequence_axis});
+  }
+  int tokens() { return append({Operation::tokens, {largest.batch, largest.length, 1}, 1}); }
 
-  /// The first argument gives the shape. `transpose` swaps rows with columns, and `mirror` reverses each row.
+  /// A row of the table for each token.
+  int gather(int table, int tokens) {
+    return append(
+        {Operation::gather, {largest.batch, largest.length, nodes[table].extents[2]}, 1, {table, tokens}});
+  }
+
+  /// The first argument gives the shape. `transpose` swaps rows with columns, and `mirror`, `softmax` and
+  /// `norm` work on each row.
   int apply(Operation operation, const std::vector<int>& arguments) {
-    Extents extents = nodes[arguments[0]].extents;
-    if (operation == Operation::transpose) std::swap(extents[1], extents[2]);
-    return append({operation, extents, arguments});
+    Node node{operation, nodes[arguments[0]].extents, nodes[arguments[0]].sequence_axis, arguments};
+    if (operation == Operation::transpose) {
+      std::swap(node.extents[1], node.extents[2]);
+      if (node.sequence_axis != no_axis) node.sequence_axis = 3 - node.sequence_axis;
+    }
+    return append(node);
   }
 
   int append(const Node& node) {

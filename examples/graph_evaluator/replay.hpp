@@ -6,10 +6,10 @@
 
 namespace example {
 
-/// Runs a program on its arena at some batch size, on the default stream.
+/// Runs a program on its arena at some size, on the default stream.
 struct Replay {
   const char* method;
-  std::function<void(std::int64_t batch)> run;
+  std::function<void(Size size)> run;
 };
 
 /// A CUDA graph where there is a GPU, and otherwise one launch for each step. It borrows the program.
