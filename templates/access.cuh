@@ -33,9 +33,9 @@ struct Shifted : Aligned<4, RunBox, RunSteps> {
   template <class Memory, int... K>
   static SJ_INLINE auto load(typename Memory::Address from, bool enabled, List<K...>) {
     const int skew = skew_of<4>(from);
-    const auto window = Shifted::Aligned::template load<Memory>(from - skew, enabled, List<0, K + 1 ...>());
+    const auto around = Shifted::Aligned::template load<Memory>(from - skew, enabled, List<0, K + 1 ...>());
     return Array<Word<4>, sizeof...(K)>{
-        __funnelshift_r(window.at[K].parts[0], window.at[K + 1].parts[0], 8 * skew)...};
+        __funnelshift_r(around.at[K].parts[0], around.at[K + 1].parts[0], 8 * skew)...};
   }
 };
 

@@ -34,13 +34,13 @@ struct Direct {
         const int before_break = int(min(grid.at[0].value - first.at[0], Count(Cell::count)));
         const Site<Count, Cell> site{first, split(item + Cell::count - 1, grid, Order()), before_break};
         (operands.prefetch(site), ...);
-        return compute(site, statement, operands...);
+        return compute<false, Plan::inlined>(site, statement, operands...);
       }
     } else {
       const auto site = Site<Count, Cell>::of_cell(split(item, grid, Order()), axes);
       if (is_below(element_of(site.first, Cell::count - 1, axes), extents, Ragged())) {
         (operands.prefetch(site), ...);
-        return compute(site, statement, operands...);
+        return compute<false, Plan::inlined>(site, statement, operands...);
       }
     }
 

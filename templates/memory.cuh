@@ -203,6 +203,15 @@ SJ_INLINE void finish_copies() {
 #endif
 }
 
+/// The card's own count, which a plan does not know.
+SJ_INLINE int multiprocessors() {
+  int count = 3;
+#ifndef SCALARJIT_HOST
+  asm("mov.u32 %0, %%nsmid;" : "=r"(count));
+#endif
+  return count;
+}
+
 /// Under dependent launch a grid starts while the one before is ending, and must wait for its results.
 /// Letting the next grid start any earlier measures slower.
 SJ_INLINE void follow_previous_grid() {

@@ -174,9 +174,17 @@ struct Index {
 };
 
 /// Elements that hang over an edge are never stored, so a harmless statement need not pay to skip them.
-template <bool IsHarmless, class Where, class Visit, int... E>
+/// A statement that is too long to compile for every element runs in a loop, over values in local memory.
+template <bool IsHarmless, int Inlined, class Where, class Visit, int... E>
 SJ_INLINE void for_each_element(const Where& site, const Visit& visit, List<E...>) {
-  if constexpr (IsHarmless || Where::Ragged::size == 0) {
+  if constexpr (int(sizeof...(E)) > Inlined) {
+    const uint64_t present =
+        ((uint64_t(Where::Cell::template is_within<E>(site.room, typename Where::Ragged())) << E) | ...);
+#pragma unroll(Inlined > 4 ? 4 : 1)
+    for (int element = 0; element < int(sizeof...(E)); ++element) {
+      if (Where::Ragged::size == 0 || (present >> element & 1) != 0) visit(element);
+    }
+  } else if constexpr (IsHarmless || Where::Ragged::size == 0) {
     (visit(E), ...);
   } else {
     ((Where::Cell::template is_within<E>(site.room, typename Where::Ragged()) ? visit(E) : void()), ...);
@@ -184,11 +192,11 @@ SJ_INLINE void for_each_element(const Where& site, const Visit& visit, List<E...
 }
 
 /// All of a cell's loads come before its first store, which is what lets identical views run in place.
-template <bool IsHarmless = false, class Where, class Statement, class... Operands>
+template <bool IsHarmless = false, int Inlined = 64, class Where, class Statement, class... Operands>
 SJ_INLINE void compute(const Where& site, const Statement& statement, const Operands&... operands) {
   [&](auto... values) SJ_INLINE_LAMBDA {
     const auto evaluate = [&](int element) SJ_INLINE_LAMBDA { statement(values.at[element]...); };
-    for_each_element<IsHarmless>(site, evaluate, Below<Where::Cell::count>());
+    for_each_element<IsHarmless, Inlined>(site, evaluate, Below<Where::Cell::count>());
     (operands.store(site, values), ...);
   }(operands.load(site)...);
 }

@@ -38,15 +38,30 @@ struct Tiling {
   using Count = typename Plan::Count;
   static constexpr int rank = Plan::Cell::rank;
 
-  uint32_t block = blockIdx.x;          // Within its own item, in a batch.
-  Array<Divisor<uint32_t>, rank> grid;  // Tiles along each axis.
-  Array<uint32_t, rank> tile;           // Elements from one tile to the next.
-  Array<Divisor<uint32_t>, rank> box;   // Elements in a tile and its halo.
+  uint32_t block = blockIdx.x;           // Within its own item, in a batch.
+  Array<Divisor<uint32_t>, rank> grid;   // Patches along each axis.
+  Array<Divisor<uint32_t>, rank> patch;  // Tiles along each axis of a patch.
+  Array<uint32_t, rank> tile;            // Elements from one tile to the next.
+  Array<Divisor<uint32_t>, rank> box;    // Elements in a tile and its halo.
   Array<Count, rank> extents;
 
   /// The numbers of this block's tile along the axes.
-  SJ_INLINE Array<uint32_t, rank> own_place() const {
-    return split(block, grid, typename Plan::BlockOrder());
+  SJ_INLINE Array<uint32_t, rank> own_place() const { return place_of(block, typename Plan::Patched()); }
+
+  /// Consecutive blocks fill a patch, so that each operand's neighbouring bytes move at about the same time.
+  template <int... Axis>
+  SJ_INLINE Array<uint32_t, rank> place_of(uint32_t number, Axes<Axis...>) const {
+    Array<uint32_t, rank> within{};
+    ((within.at[Axis] = patch.at[Axis].take_digit(number)), ...);
+    Array<uint32_t, rank> place = split(number, grid, typename Plan::BlockOrder());
+    ((place.at[Axis] = place.at[Axis] * patch.at[Axis].value + within.at[Axis]), ...);
+    return place;
+  }
+
+  /// A patch may hang over the edge by whole tiles.
+  template <int... Axis>
+  SJ_INLINE bool exists(const Tile<Plan>& own, Axes<Axis...>) const {
+    return (true & ... & (!Plan::Partial::template has<Axis> || own.start.at[Axis] < extents.at[Axis]));
   }
 
   template <int... Axis>
@@ -258,7 +273,7 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   SJ_INLINE int write(const Row& row, int byte, bool wanted) const {
     wanted &= row.exists;
     // Loading something regardless keeps the registers from being live before this point.
-    const Word<Bytes> word = Shared::load<Bytes>(wanted ? row.shared + byte : Shared::base());
+    const Word<Bytes> word = Shared::load<Bytes>(wanted ? row.shared + byte : Shared::base() + shared_origin);
     Global::store(origin + (row.offset + byte), word, wanted);
     return wanted ? Bytes : 0;
   }

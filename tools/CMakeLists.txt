@@ -22,6 +22,9 @@ target_link_libraries(scalarjit_latency PRIVATE scalarjit_tools)
 add_executable(scalarjit_batches batches/main.cpp batches/workloads.cpp)
 target_link_libraries(scalarjit_batches PRIVATE scalarjit_tools)
 
+add_executable(scalarjit_planning planning/main.cpp)
+target_link_libraries(scalarjit_planning PRIVATE scalarjit_tools)
+
 if(SCALARJIT_INSTALL)
   install(TARGETS scalarjit_cli)
 endif()

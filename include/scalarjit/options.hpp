@@ -45,6 +45,9 @@ struct Tuning {
   std::vector<std::int64_t> tile{};
   /// Threads in a block: a multiple of 32 up to 1024, or 0 for the planner's choice.
   int threads = 0;
+  /// Lets the planner first copy inputs into the output's order, where one pass would be much slower. The
+  /// copies take a prepared op's workspace, or stream-ordered memory in a direct call.
+  bool two_passes = false;
 };
 
 /// Stands alone in a list of reduced axes, for every axis of the call.

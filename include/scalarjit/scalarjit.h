@@ -149,11 +149,12 @@ typedef struct sj_run_arguments {
 typedef int32_t sj_option_name;
 enum {
   /* Of a kernel. */
-  SJ_OPTION_SCHEDULE = 1,       /* integer: an sj_schedule */
-  SJ_OPTION_TILE = 2,           /* integers */
-  SJ_OPTION_THREADS = 3,        /* integer */
-  SJ_OPTION_REDUCE_AXES = 4,    /* integers */
-  SJ_OPTION_BATCH_INVARIANT = 5 /* integer: 0 or 1 */
+  SJ_OPTION_SCHEDULE = 1,        /* integer: an sj_schedule */
+  SJ_OPTION_TILE = 2,            /* integers */
+  SJ_OPTION_THREADS = 3,         /* integer */
+  SJ_OPTION_REDUCE_AXES = 4,     /* integers */
+  SJ_OPTION_BATCH_INVARIANT = 5, /* integer: 0 or 1 */
+  SJ_OPTION_TWO_PASSES = 6       /* integer: 0 or 1 */
 };
 
 enum {

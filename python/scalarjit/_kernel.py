@@ -26,6 +26,8 @@ class Tuning(NamedTuple):
     """An extent for each of the merged axes that explain() lists."""
     threads: int = 0
     """Threads in a block, or 0 for the planner's choice."""
+    two_passes: bool = False
+    """Lets inputs first be copied into the output's order, where one pass would be much slower."""
 
 
 class Definition(NamedTuple):

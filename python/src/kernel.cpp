@@ -26,7 +26,8 @@ T field_of(nb::handle fields, const char* name) {
 
 Tuning tuning_from(nb::handle fields) {
   Tuning tuning{.tile = field_of<std::vector<std::int64_t>>(fields, "tile"),
-                .threads = field_of<int>(fields, "threads")};
+                .threads = field_of<int>(fields, "threads"),
+                .two_passes = field_of<bool>(fields, "two_passes")};
   if (!fields.attr("schedule").is_none()) {
     tuning.schedule = parse_schedule(field_of<std::string>(fields, "schedule"));
   }

@@ -56,6 +56,9 @@ void apply_option(const sj_option& option, KernelOptions& target) {
       break;
     case SJ_OPTION_TILE: target.tuning.tile = integer_list(option); break;
     case SJ_OPTION_THREADS: target.tuning.threads = bounded_integer<int>(option, "SJ_OPTION_THREADS"); break;
+    case SJ_OPTION_TWO_PASSES:
+      target.tuning.two_passes = bounded_integer<bool>(option, "SJ_OPTION_TWO_PASSES");
+      break;
     case SJ_OPTION_REDUCE_AXES: target.reduce_axes = axes_from(integer_list(option)); break;
     case SJ_OPTION_BATCH_INVARIANT:
       target.batch_invariant = bounded_integer<bool>(option, "SJ_OPTION_BATCH_INVARIANT");

@@ -68,6 +68,7 @@ void read_tuning(JsonObject& object, Tuning& tuning) {
   if (const auto name = object.optional("schedule", as_text)) tuning.schedule = parse_schedule(*name);
   tuning.tile = object.optional("tile", as_integers).value_or(tuning.tile);
   tuning.threads = object.optional("threads", as_integer<int>).value_or(0);
+  tuning.two_passes = object.optional("two_passes", as_flag).value_or(false);
 }
 
 void read_launch(JsonObject& object, Case& item) {
@@ -197,6 +198,7 @@ std::string case_text(const Case& item) {
   if (tuning.schedule) object["tuning"]["schedule"] = name_of(*tuning.schedule);
   if (!tuning.tile.empty()) object["tuning"]["tile"] = tuning.tile;
   if (tuning.threads != 0) object["tuning"]["threads"] = tuning.threads;
+  if (tuning.two_passes) object["tuning"]["two_passes"] = true;
   if (item.direct) object["launch"] = "direct";
   if (item.batch != 0) object["batch"] = item.batch;
   for (const auto& [axis, extent] : item.prepare.dynamic) {

@@ -78,13 +78,19 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
   seen.threads = cells.threads;
   seen.shared_bytes = static_cast<int>(binding.grid.shared_bytes);
   seen.index_bits = binding.sizing.wide_counts || binding.sizing.wide_offsets ? 64 : 32;
+  seen.notes = notes_on(*call.expression, plan.spec->dtypes);
+  for (const FirstPass& pass : plan.first_passes) {
+    const Binding& copy = *pass.copy.binding;
+    seen.notes.push_back(
+        fmt::format("a first pass copies x{} into the output's order, within {} bytes of workspace: {}",
+                    pass.operand, plan.scratch_bytes, to_string(copy.sizing.problem, copy.plan)));
+  }
   seen.weighed = alternatives(problem, options);
 
   KernelSource source = render(*plan.spec);
   seen.kernel_name = std::move(source.name);
   seen.signature = fmt::format("{:016x}", std::hash<std::string>{}(signature_of(*plan.spec)));
   seen.source = std::move(source.text);
-  seen.notes = notes_on(*call.expression, plan.spec->dtypes);
   return seen;
 }
 

@@ -8,4 +8,8 @@ namespace scalarjit {
 /// A fallback is a second kernel for the same text and types, which then shares the file and its compile.
 KernelSource render(const KernelSpec& spec, const KernelSpec* fallback = nullptr);
 
+/// Only the generated part of a source, for people to read: the plan in words, the kernel and the user's
+/// text.
+std::string without_library(const KernelSource& source);
+
 }  // namespace scalarjit

@@ -124,6 +124,14 @@ void set_fault_sink(BoundPlan& plan, FaultSink faults) {
 Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars,
                      Span<std::int64_t> extents, std::byte* parameters, Step step) {
   const Binding& binding = *plan.binding;
+  const auto buffer_of = [&](const FirstPass& pass) -> void* {
+    return const_cast<std::byte*>(static_cast<const std::byte*>(step.scratch)) +
+           pass.scratch_offset;  // NOLINT(*-const-cast)
+  };
+  if (step.number < std::ssize(plan.first_passes)) {
+    const FirstPass& pass = plan.first_passes[step.number];
+    return bind_kernel(pass.copy, {buffer_of(pass), pointers[pass.operand]}, {}, {}, parameters);
+  }
   std::memcpy(parameters, binding.parameters.data(), binding.parameters.size());
   for (std::size_t k = 0; k < scalars.size(); ++k) {
     store_scalar(scalars[k], static_cast<int>(k), plan.spec->expression->scalars[k],
@@ -135,10 +143,13 @@ Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> s
   if (has_no_groups(binding, extents)) return geometry;
 
   for (std::size_t slot = 0; slot < pointers.size(); ++slot) {
-    const std::byte* origin = origin_of(binding, pointers, slot);
+    const auto pass = std::ranges::find(plan.first_passes, slot, &FirstPass::operand);
+    const std::byte* origin = pass == plan.first_passes.end()
+                                  ? origin_of(binding, pointers, slot)
+                                  : static_cast<std::byte*>(buffer_of(*pass)) + binding.origins[slot];
     std::memcpy(parameters + slot * sizeof origin, &origin, sizeof origin);
   }
-  const bool is_fixed = extents.empty() && plan.steps == 1 && step.shapes.empty();
+  const bool is_fixed = extents.empty() && binding.grid.steps == 1 && step.shapes.empty();
   ParameterWriter writer(parameters, binding.numbers_offset);
   geometry.blocks = static_cast<std::uint32_t>(
       (is_fixed ? binding.grid : list_fields(binding, extents, step, writer)).blocks);

@@ -9,6 +9,8 @@
 #include "plan/bind.hpp"
 #include "plan/common/access.hpp"
 #include "plan/common/traffic.hpp"
+#include "plan/common/typical.hpp"
+#include "plan/two_passes.hpp"
 
 namespace scalarjit {
 namespace {
@@ -65,7 +67,9 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
   spec->wide_offsets =
       needs_wide_offsets(problem, cells_of(plan).cell) || (form == Form::plain && !call.varying.empty());
 
-  BoundPlan bound{problem.is_empty ? Schedule::none : spec->schedule, spec, {}, {}};
+  BoundPlan bound;
+  bound.schedule = problem.is_empty ? Schedule::none : spec->schedule;
+  bound.spec = spec;
   Sizes origins;
   for (const Call::Operand& operand : call.operands) {
     spec->dtypes.push_back(kernel_type(problem, operand.dtype));
@@ -74,6 +78,7 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
   }
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
+    spec->route_slots.push_back(operand.slot);
     origins[operand.slot] = operand.origin;
     for (int strand = 1; strand < std::ssize(operand.strands); ++strand) {
       origins[operand.strands[strand]] = operand.origin + std::int64_t{strand} * size_of(operand.dtype);
@@ -120,7 +125,9 @@ BoundPlan make_plan(const Call& call, const PlanOptions& options) {
     bound.schedule = Schedule::memcpy;
     std::ranges::fill(bound.alignment, size_of(call.operands[0].dtype));
   }
-  return bound;
+  const bool may_take_two =
+      tuning.two_passes && options.batch_bytes == 0 && form != Form::plain && launches_kernel(bound.schedule);
+  return may_take_two ? weigh_two_passes(call, options, std::move(bound)) : bound;
 }
 
 bool takes_shapes(const BoundPlan& plan, Span<StridedShape> shapes) {
@@ -152,16 +159,19 @@ bool takes_shapes(const BoundPlan& plan, Span<StridedShape> shapes) {
 
 std::optional<BoundPlan> reuse_plan(const BoundPlan& model, const Call& call) {
   const Problem& earlier = model.binding->sizing.problem;
-  Problem problem = normalize(call, earlier.machine);
+  const Problem problem = normalize(call, earlier.machine);
   if (problem.is_empty || problem.rank() != earlier.rank() || is_dense_copy(problem)) return std::nullopt;
-  try {
-    Plan plan = parse_plan(problem, to_string(earlier, model.binding->plan));
-    BoundPlan bound = bind_plan(call, std::move(problem), std::move(plan), Form::run_time);
-    if (signature_of(*bound.spec) != signature_of(*model.spec)) return std::nullopt;
-    return bound;
-  } catch (const Error&) {
-    return std::nullopt;
+  const std::string choices = to_string(earlier, model.binding->plan);
+  for (const std::optional<Problem>& known : {blurred(problem), std::optional(problem)}) {
+    try {
+      if (!known) continue;
+      BoundPlan bound = bind_plan(call, problem, parse_plan(*known, choices), Form::run_time);
+      if (signature_of(*bound.spec) == signature_of(*model.spec)) return bound;
+    } catch (const Error&) {
+      // The choices do not suit this call.
+    }
   }
+  return std::nullopt;
 }
 
 }  // namespace scalarjit

@@ -46,6 +46,7 @@ struct DenseCopy {
 };
 
 struct Binding;
+struct FirstPass;
 struct KernelSpec;
 
 /// A call with its plan, ready to launch. It is immutable, and giving it arguments allocates nothing.
@@ -56,10 +57,19 @@ struct BoundPlan {
   /// What each pointer must be a multiple of. It is never more than the call stated.
   std::vector<int> alignment;
   std::shared_ptr<const Binding> binding;
-  /// It launches its kernel this often, in order. Only the last step writes to an operand.
+  /// Its launches, in order: one for each first pass, and then those of its own kernel. Only the last step
+  /// writes to an operand.
   int steps = 1;
   /// What the steps pass on to each other, aligned to 256. It need not be cleared.
   std::size_t scratch_bytes = 0;
+  std::vector<FirstPass> first_passes;
+};
+
+/// The copy of one input into scratch memory, where the call's own kernel then reads it.
+struct FirstPass {
+  std::size_t operand = 0;
+  std::size_t scratch_offset = 0;
+  BoundPlan copy;
 };
 
 /// Throws if the tuning is illegal for this call.

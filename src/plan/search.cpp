@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "plan/common/typical.hpp"
 
 namespace scalarjit {
 namespace {
@@ -80,6 +81,39 @@ Request request_for(const Problem& problem, const PlanOptions& options, Search s
   return request;
 }
 
+Shortlist<Plan> propose_plans(Request request) {
+  Shortlist<Plan> shortlist;
+  for_each_schedule([&]<class T> {
+    if (request.schedule.value_or(T::schedule) != T::schedule) return;
+    if (request.form == Form::general && !shortlist.empty()) return;
+    for (auto& [plan, cost] : T::propose(request)) add_to(shortlist, {std::move(plan), cost});
+    if (!shortlist.empty()) request.rival = shortlist.front().cost;
+  });
+  return shortlist;
+}
+
+/// The plan that the problem shares with others of about its size, if there is one.
+std::optional<Weighed<Plan>> shared_plan(const Problem& problem) {
+  const std::optional<Problem> blurry = blurred(problem);
+  if (!blurry) return std::nullopt;
+  const Problem typical = typical_of(*blurry);
+  try {
+    Plan plan =
+        parse_plan(*blurry, to_string(typical, propose_plans({typical, Form::run_time}).front().plan));
+    const double cost = cost_of(demand_of(problem, plan), problem.machine);
+    return Weighed<Plan>{std::move(plan), cost};
+  } catch (const Error&) {
+    return std::nullopt;  // Its tile just fits for the typical problem, say, and not for this one.
+  }
+}
+
+/// Whether going from one cost to another is worth a kernel of the problem's own: it must save this share of
+/// the time, and at least the time that this many bytes take.
+bool is_worth_a_kernel(const Problem& problem, double shared, double own, double share) {
+  constexpr double least_saved_bytes = 12e6;
+  return shared - own > std::max(share * own, least_saved_bytes / problem.traffic);
+}
+
 }  // namespace
 
 Schedule schedule_of(const Plan& plan) {
@@ -123,14 +157,15 @@ Form form_for(const Problem& problem, const PlanOptions& options) {
 }
 
 Shortlist<Plan> search_plans(const Problem& problem, const PlanOptions& options, Search search) {
-  Request request = request_for(problem, options, search);
-  Shortlist<Plan> shortlist;
-  for_each_schedule([&]<class T> {
-    if (request.schedule.value_or(T::schedule) != T::schedule) return;
-    if (request.form == Form::general && !shortlist.empty()) return;
-    for (auto& [plan, cost] : T::propose(request)) add_to(shortlist, {std::move(plan), cost});
-    if (!shortlist.empty()) request.rival = shortlist.front().cost;
-  });
+  const Request request = request_for(problem, options, search);
+  const bool may_share =
+      request.form == Form::run_time && search == Search::quick && !request.schedule && request.threads == 0;
+  std::optional<Weighed<Plan>> shared = may_share ? shared_plan(problem) : std::nullopt;
+  if (shared && !is_worth_a_kernel(problem, shared->cost, streaming_cost(problem), 0.3))
+    return {*std::move(shared)};
+  Shortlist<Plan> shortlist = propose_plans(request);
+  if (shared && !is_worth_a_kernel(problem, shared->cost, shortlist.front().cost, 0.15))
+    return {*std::move(shared)};
   return shortlist;
 }
 

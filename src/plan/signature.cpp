@@ -54,11 +54,11 @@ struct SignatureWriter {
 }  // namespace
 
 std::string signature_of(const KernelSpec& spec) {
-  const auto& [expression, dtypes, indices, rank, schedule, blueprint, wide_counts, wide_offsets, fields,
-               batch_capacity] = spec;
+  const auto& [expression, dtypes, indices, rank, schedule, blueprint, route_slots, wide_counts, wide_offsets,
+               fields, batch_capacity] = spec;
   SignatureWriter writer;
-  writer.put_all(*expression, dtypes, indices, rank, schedule, blueprint, wide_counts, wide_offsets, fields,
-                 batch_capacity);
+  writer.put_all(*expression, dtypes, indices, rank, schedule, blueprint, route_slots, wide_counts,
+                 wide_offsets, fields, batch_capacity);
   return std::move(writer.bytes);
 }
 

@@ -43,6 +43,8 @@ void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback)
   }
   preferred.kernel =
       find_or_load(backend, *preferred.plan.spec, fallback != nullptr ? fallback->plan.spec.get() : nullptr);
+  for (const FirstPass& pass : preferred.plan.first_passes)
+    preferred.first_kernels.push_back(find_or_load(backend, *pass.copy.spec));
   if (fallback != nullptr) fallback->kernel = {preferred.kernel.fallback};
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <variant>
+#include <vector>
 
 #include "plan/plan.hpp"
 #include "runtime/backend.hpp"
@@ -13,6 +14,7 @@ namespace scalarjit {
 struct LoadedPlan {
   BoundPlan plan;
   LoadedKernel kernel;
+  std::vector<LoadedKernel> first_kernels{};  ///< One for each of the plan's first passes.
 };
 
 /// One piece of work for a stream or a graph.
@@ -35,7 +37,9 @@ inline Command bind_command(const LoadedPlan& loaded, Span<void*> pointers, Span
                             Span<std::int64_t> extents, ParameterBuffer& parameters, Step step = {}) {
   if (loaded.plan.schedule == Schedule::memcpy) return bind_copy(loaded.plan, pointers, extents);
   std::byte* bytes = parameters.bytes.data();
-  return Launch{loaded.kernel, bind_kernel(loaded.plan, pointers, scalars, extents, bytes, step), bytes};
+  const bool is_first_pass = step.number < std::ssize(loaded.plan.first_passes);
+  return Launch{is_first_pass ? loaded.first_kernels[step.number] : loaded.kernel,
+                bind_kernel(loaded.plan, pointers, scalars, extents, bytes, step), bytes};
 }
 
 inline void submit(Backend& backend, const Command& command, Stream stream) {

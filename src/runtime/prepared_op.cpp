@@ -103,7 +103,7 @@ void list_commands(const PreparedOp::State& op, const RunArguments& arguments, c
   };
   if (findings.endangered.none()) {
     if (op.workspace_size > op.scratch_offset)
-      check_workspace(op, op.call, arguments, extents, "the op keeps partial results", shapes);
+      check_workspace(op, op.call, arguments, extents, "the op takes more than one launch", shapes);
     return list(op.stages.size(), op.step, arguments.pointers, arguments.scalars, arguments.extents);
   }
 

@@ -87,7 +87,7 @@ std::set<std::string> features_of(const Problem& problem, const Plan& plan) {
   for (std::size_t k = 0; k < cells.routes.size(); ++k) {
     const auto& [access, prefetches, rows, adapts] = cells.routes[k];
     note(prefetches, "prefetch");
-    note(access.shifted, "shifted window");
+    note(access.shifted, "shifted words");
     note(access.crossing, "crossing");
     note(access.word == chunk_bytes && access.word > problem.operands[k].size, "vector");
     note(std::ranges::min(access.steps) < 0, "reversed run");
@@ -161,13 +161,13 @@ class Conformance : public OnEachDevice {
 
 TEST_P(Conformance, DirectSchedule) {
   expect_features(run_plans(Schedule::direct, 1'000'000, 50),
-                  {"vector", "reversed run", "interleaved run", "shifted window", "wrapping cell", "crossing",
+                  {"vector", "reversed run", "interleaved run", "shifted words", "wrapping cell", "crossing",
                    "ragged cell"});
 }
 
 TEST_P(Conformance, TiledSchedule) {
   expect_features(run_plans(Schedule::tiled, 2'000'000, 50),
-                  {"vector", "reversed run", "interleaved run", "shifted window", "ragged cell",
+                  {"vector", "reversed run", "interleaved run", "shifted words", "ragged cell",
                    "partial tile", "exact rows", "skewed input", "skewed output", "halo"});
 }
 

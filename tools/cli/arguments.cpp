@@ -42,6 +42,7 @@ void override_options(const KernelArguments& arguments, KernelOptions& options) 
   if (!arguments.tile.empty())
     tuning.tile = parse_argument("--tile", [&] { return parse_integers(arguments.tile); });
   if (arguments.threads != 0) tuning.threads = arguments.threads;
+  tuning.two_passes |= arguments.two_passes;
 }
 
 bool has_expression(const KernelArguments& arguments) {

@@ -30,6 +30,7 @@ struct KernelArguments {
   std::string schedule;
   std::string tile;
   int threads = 0;
+  bool two_passes = false;
 };
 
 struct CaseArguments {
@@ -47,6 +48,7 @@ struct SourceArguments {
   CaseArguments cases;
   std::string architecture;
   std::string emit = "cuda";
+  bool kernel_only = false;
   std::string output;
 };
 

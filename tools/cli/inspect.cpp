@@ -92,13 +92,15 @@ void source(const SourceArguments& arguments) {
         fmt::format("source shows one case, but there are {}; pick one with --only, as in --only {}",
                     cases.size(), cases[0].name));
   }
+  if (arguments.kernel_only && arguments.emit != "cuda")
+    throw UsageError("--kernel-only prints CUDA C++; leave out --emit");
   if (arguments.emit == "cubin" && arguments.output.empty() && isatty(STDOUT_FILENO) != 0) {
     throw UsageError("a cubin is not text; give -o FILE");
   }
   const Architecture architecture = choose_architecture(arguments.architecture);
   const BoundPlan plan = plan_of(cases[0], architecture);
   const KernelSource kernel = render(*plan.spec);
-  std::string result = kernel.text;
+  std::string result = arguments.kernel_only ? without_library(kernel) : kernel.text;
   if (arguments.emit != "cuda") {
     result = compile(
         nvrtc_recipe(kernel, architecture, arguments.emit == "ptx" ? NvrtcOutput::ptx : NvrtcOutput::cubin));

@@ -65,6 +65,8 @@ void add_kernel_options(CLI::App& command, KernelArguments& arguments, const cha
   command.add_option("--tile", arguments.tile, "Force the tile: an extent for each merged axis")
       ->type_name("SHAPE");
   command.add_option("--threads", arguments.threads, "Force the threads in a block");
+  command.add_flag("--two-passes", arguments.two_passes,
+                   "Allow a first pass through a workspace, where it is faster");
 }
 
 void add_case_options(CLI::App& command, CaseArguments& arguments) {
@@ -93,6 +95,8 @@ void add_inspecting_commands(CLI::App& app) {
   source_command.add_option("--arch", shown.architecture, architecture_help);
   source_command.add_option("--emit", shown.emit, "What to print (default: cuda)")
       ->transform(CLI::IsMember({"cuda", "ptx", "cubin"}, CLI::ignore_case));
+  source_command.add_flag("--kernel-only", shown.kernel_only,
+                          "Leave out the library, and print only what was generated");
   source_command.add_option("-o,--output", shown.output, "Write to a file")->type_name("FILE");
 
   CLI::App& explain_command = add_command(app, "explain", "Show the plan for a call, and why",

@@ -26,18 +26,19 @@ CellStarts cell_starts(const Problem& problem, const Problem::Operand& operand, 
   int axis = 0;
   if (cells.wraps()) {
     // The operand's own row is the leading axes that it could merge.
+    std::int64_t divisor = problem.axes[axis].divisor();
     std::int64_t row = problem.axes[axis++].multiple;
     while (axis < problem.rank() && problem.axes[axis - 1].dynamic < 0 &&
            operand.strides[axis] == operand.strides[0] * row) {
+      divisor *= problem.axes[axis].divisor();
       row *= problem.axes[axis++].multiple;
     }
-    const std::int64_t step = axis == problem.rank() ? cells.cell[0] : std::gcd(cells.cell[0], row);
+    const std::int64_t step = axis == problem.rank() ? cells.cell[0] : std::gcd(cells.cell[0], divisor);
     starts.crossing = step != cells.cell[0];
     starts.alignment &= step * operand.strides[0];
   }
   for (; axis < problem.rank(); ++axis) {
-    if (cells.cell[axis] < problem.extents[axis])
-      starts.alignment &= cells.cell[axis] * operand.strides[axis];
+    if (cells.cell[axis] < problem.extents[axis]) starts.alignment &= cells.cell[axis] * operand.grain(axis);
   }
   return starts;
 }
@@ -48,7 +49,7 @@ void fit_words(Access& access, const Problem::Operand& operand, const Sizes& cel
   std::int64_t lowest = operand.origin;
   for (std::size_t axis = 0; axis < cell.size(); ++axis) {
     lowest += std::min<std::int64_t>(0, (access.run[axis] - 1) * operand.strides[axis]);
-    if (access.run[axis] < cell[axis]) alignment &= operand.strides[axis];
+    if (access.run[axis] < cell[axis]) alignment &= operand.grain(axis);
   }
   alignment &= lowest;
   alignment &=
@@ -66,6 +67,7 @@ Access choose_access(const Problem& problem, const Problem::Operand& operand, co
   const bool is_masked = cells.edge == Edge::masked && rows == nullptr;
   const bool may_stray = !operand.writes && !is_masked && operand.strands.empty();
   const auto may_join = [&](int axis) {
+    if (operand.stride_varies(axis)) return false;
     if (is_masked) return !has(cells.ragged, axis);
     return rows == nullptr || !has(rows->across, axis);
   };
@@ -107,7 +109,7 @@ Route choose_route(const Problem& problem, const Problem::Operand& operand, cons
 Axes ragged_axes(const Problem& problem, const Sizes& cell) {
   Axes ragged;
   for (int axis = 0; axis < problem.rank(); ++axis) {
-    if (problem.axes[axis].multiple % cell[axis] != 0) ragged.push_back(axis);
+    if (problem.axes[axis].divisor() % cell[axis] != 0) ragged.push_back(axis);
   }
   return ragged;
 }

@@ -27,6 +27,7 @@ Blueprint blueprint_of(const Problem& problem, const Cells& cells) {
   blueprint.add_type("Cell", instance("Box", cells.cell));
   blueprint.add_type("Ragged", instance("Axes", cells.ragged));
   blueprint.add_type("LaneOrder", instance("Axes", cells.lane_order));
+  blueprint.add_constant("inlined", std::min(problem.most_inlined, static_cast<int>(product_of(cells.cell))));
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     if (problem.operands[k].lookup) continue;
     blueprint.operand_types.push_back(operand_type(problem.operands[k], cells.routes[k]));
@@ -43,6 +44,7 @@ void add_tiling(const Problem& problem, const Tiling& tiling, Blueprint& bluepri
   blueprint.templates.push_back(embedded::staging);
   blueprint.add_type("Partial", instance("Axes", tiling.partial));
   blueprint.add_type("BlockOrder", instance("Axes", tiling.block_order));
+  blueprint.add_type("Patched", instance("Axes", tiling.patch_axes()));
   blueprint.add_constant("is_harmless", problem.is_harmless);
   blueprint.add_constant("through_l1", tiling.through_l1);
   blueprint.add_constant("halo_axis", tiling.halo_axis);
@@ -78,7 +80,7 @@ std::string describe(const Route& route, int element_size) {
                      : route.rows->alignment >= chunk_bytes ? "staged, "
                                                             : "staged with skew, ";
   if (access.shifted) {
-    text += fmt::format("shifted window of {} words", access.words());
+    text += fmt::format("{} words, shifted into place", access.words());
   } else if (access.word > element_size) {
     text += fmt::format("aligned {}-byte vectors", access.word);
   } else {

@@ -10,6 +10,7 @@ namespace scalarjit {
 inline constexpr int warp_lanes = 32;
 inline constexpr int chunk_bytes = 16;   ///< The widest access.
 inline constexpr int sector_bytes = 32;  ///< The least that moves between the caches.
+inline constexpr int line_bytes = 128;   ///< The most that one request to L2 is for.
 /// More elements in a cell would spill registers and slow the compiler.
 inline constexpr int max_cell_elements = 64;
 

@@ -13,10 +13,10 @@ double cost_of(const Demand& demand, const Machine& machine) {
   const double reads = d.repeated + w.read_stretches * d.read_stretches + w.read_rows * d.read_rows +
                        w.shared_lines * d.shared_lines + w.cached_lines * d.cached_lines +
                        w.wasted_lines * d.wasted_lines + w.wasted_bursts * d.wasted_bursts +
-                       w.around_l1 * d.around_l1;
+                       w.around_l1 * d.around_l1 + w.read_pages * d.read_pages;
   const double writes = w.written * d.written + w.write_stretches * d.write_stretches +
                         w.write_rows * d.write_rows + w.written_lines * d.written_lines +
-                        w.reordered * d.reordered;
+                        w.reordered * d.reordered + w.written_pages * d.written_pages;
   const double part_sectors = w.split_by_words * d.split_by_words + w.split_by_threads * d.split_by_threads +
                               w.split_by_warps * d.split_by_warps + w.split_by_blocks * d.split_by_blocks +
                               w.gaps * d.gaps + w.prefetched_gaps * d.prefetched_gaps +
@@ -25,7 +25,7 @@ double cost_of(const Demand& demand, const Machine& machine) {
   const double traffic = d.blocks * d.block_bytes;
   const double memory = (traffic < machine.cached_traffic ? dram / 2 : dram) + part_sectors;
 
-  const double crossbar = w.sectors * d.sectors;
+  const double crossbar = w.sectors * d.sectors + w.requests * d.requests;
   const double l1 = w.global_wavefronts * d.global_wavefronts + w.shared_wavefronts * d.shared_wavefronts;
   const double l1_room = w.unstaged_reads * d.unstaged_reads / (machine.l1_bytes - d.shared_bytes);
   const double data_instructions = d.data_instructions + 2 * w.group_instructions * d.group_instructions;
@@ -40,7 +40,11 @@ double cost_of(const Demand& demand, const Machine& machine) {
                           w.cluster_waits * d.cluster_waits;
   const double life = w.start + meetings + w.near_waits * d.near_waits + w.waits * d.waits +
                       w.rounds * d.rounds + w.instructions * instructions;
-  const double latency = life / (d.resident * d.block_bytes);
+  // A block loads, computes and stores in turn, so with one or two blocks these times add up.
+  const double turns = w.own_sectors * d.sectors + w.own_requests * d.requests +
+                       w.own_wavefronts * (d.shared_wavefronts + d.global_wavefronts);
+  const double blocks = d.resident + w.persistent * d.persistent;
+  const double latency = (life / d.block_bytes + turns / blocks) / blocks;
 
   // The slowest part sets the pace, and one that comes close to it slows it further.
   double sum = 0;
@@ -59,6 +63,9 @@ double streaming_cost(const Problem& problem) {
   for (const Problem::Operand& operand : problem.operands)
     demand.written += operand.writes ? operand.bytes / problem.traffic : 0;
   demand.sectors = 1.0 / sector_bytes;
+  demand.unstaged_reads = 1 - demand.written;
+  demand.requests = demand.unstaged_reads / line_bytes;
+  demand.global_wavefronts = 1.0 / line_bytes;
   demand.index_instructions = demand.waits = demand.rounds = 1;
   demand.data_instructions = real(problem.count()) * (problem.work + 2) / problem.traffic;
   demand.threads = 256;

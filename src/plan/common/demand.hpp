@@ -18,7 +18,9 @@ struct Demand {
   double wasted_lines = 0;   ///< The same, where it is read too late.
   double wasted_bursts = 0;  ///< The same for DRAM's bursts of 64 bytes.
   double written_lines = 0;  ///< Bytes of lines that are written in part.
-  double reordered = 0;      ///< 1 if blocks are not in the output's order.
+  double read_pages = 0;     ///< Pages of the address map, past the first, that a block reaches.
+  double written_pages = 0;
+  double reordered = 0;  ///< 1 if blocks are not in the output's order.
 
   // Sectors that are written in parts.
   double split_by_words = 0;    ///< By one thread's 16-byte words.
@@ -31,6 +33,7 @@ struct Demand {
   // The multiprocessors.
   double unstaged_reads = 0;     ///< Bytes, which need room in L1.
   double sectors = 0;            ///< Moved to and from L2.
+  double requests = 0;           ///< Lines that loads ask of L2.
   double global_wavefronts = 0;  ///< Passes through L1.
   double shared_wavefronts = 0;  ///< Passes through shared memory.
   double index_instructions = 0;
@@ -46,6 +49,7 @@ struct Demand {
   double shared_bytes = 0;  ///< Of the resident blocks.
   double around_l1 = 0;     ///< 1 if staged inputs bypass L1.
   double large = 0;         ///< 1 if a block has more than the usual shared memory.
+  double persistent = 0;    ///< 1 in place of that, if it loads one tile while it stores another.
   double rounds = 0;        ///< Cells for each thread.
 
   // What a block that reduces does besides.
@@ -67,6 +71,6 @@ struct Demand {
 };
 
 /// The part of the demand that follows from the tile and the order of blocks alone.
-Demand memory_demand(const Problem& problem, const Sizes& tile, const Axes& order);
+Demand memory_demand(const Problem& problem, const Sizes& tile, const Axes& order, const Sizes& patch = {});
 
 }  // namespace scalarjit

@@ -1,7 +1,8 @@
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <limits>
-#include <locale>
 #include <tuple>
 
 #include "plan/common/lookups.hpp"
@@ -87,14 +88,25 @@ void add_axis(Problem& problem, int caller_axis, bool is_reduced) {
   problem.extents.push_back(1);
 }
 
-/// A call or a division stands for about ten instructions. It only has to tell cheap text from dear.
-double guess_work(const std::string& text) {
-  double work = 2;
-  for (std::size_t k = 1; k < text.size(); ++k) {
-    const bool is_call = text[k] == '(' && std::isalnum(text[k - 1], std::locale::classic());
-    if (is_call || text[k] == '/') work += 10;
-  }
-  return std::min(work, 30.0);
+/// Much of a long text never runs, such as a sine's path for huge angles. So it counts for less, and is never
+/// an excuse for a slow way through memory.
+double likely_work(const Expression& expression) {
+  constexpr double short_text = 24;
+  return std::clamp(std::min(expression.work, std::sqrt(short_text * expression.work)), 2.0, 4 * short_text);
+}
+
+/// NVRTC takes about 0.15 ms for each instruction of the text, and for each element of each operand along
+/// each axis.
+void limit_compile_time(Problem& problem) {
+  constexpr double inlined_instructions = 2400;
+  constexpr std::int64_t addressed_axes = 4096;
+  const double copies =
+      std::clamp<double>(inlined_instructions / (problem.expression->work + 1), 1, max_cell_elements);
+  problem.most_inlined = static_cast<int>(std::bit_floor(static_cast<unsigned>(copies)));
+  const std::int64_t operands =
+      std::max<std::int64_t>(std::ssize(problem.operands) + std::ssize(problem.indices), 1);
+  problem.largest_cell = static_cast<int>(std::clamp<std::int64_t>(
+      addressed_axes / operands / std::max(problem.rank(), 8), 1, max_cell_elements));
 }
 
 void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand) {
@@ -162,8 +174,7 @@ Problem normalize(const Call& call, const Machine& machine) {
       group_size(call.reduced_axes, call.extents) == 0 ||
       std::ranges::any_of(call.dynamic_axes, [&](int axis) { return call.is_reduced(axis); });
   problem.is_copy = expression.is_copy && call.operands[0].dtype == call.operands[1].dtype;
-  problem.work = problem.is_copy ? 0 : guess_work(expression.text);
-  if (!expression.lookups.empty()) problem.work = std::min(problem.work, expression.work + 1);
+  problem.work = problem.is_copy ? 0 : likely_work(expression);
   problem.is_repeatable = expression.is_repeatable;
   problem.is_harmless = expression.is_harmless;
   if (expression.uses_flat_index) problem.indices.push_back(flat_index);
@@ -206,6 +217,7 @@ Problem normalize(const Call& call, const Machine& machine) {
   weave_operands(problem);
   add_lookups(call, problem);
   problem.traffic = box_traffic(problem, problem.extents);
+  limit_compile_time(problem);
   return problem;
 }
 

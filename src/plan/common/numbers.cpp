@@ -34,10 +34,15 @@ void NumberLister::put_extents(const Axes& needed) {
 std::int64_t NumberLister::put_tiles(const Tiling& tiling, const Axes& walked) {
   std::int64_t count = 1;
   put_each({}, "grid", NumberType::divisor32, [&](int axis) {
-    const Number tiles{divide_up(extents_[axis].value, tiling.tile[axis]), extents_[axis].varies};
-    count *= tiles.value;
-    return divides(tiling.block_order, axis) ? tiles : literal(1);
+    const std::int64_t tiles = tiling.patch.empty() ? 1 : tiling.patch[axis];
+    const Number patches{divide_up(extents_[axis].value, tiles * tiling.tile[axis]), extents_[axis].varies};
+    count *= patches.value * tiles;
+    return divides(tiling.block_order, axis) ? patches : literal(1);
   });
+  if (!tiling.patch.empty()) {
+    put_each({}, "patch", NumberType::divisor32,
+             [&](int axis) { return tiling.patch[axis] > 1 ? fixed(tiling.patch[axis]) : literal(1); });
+  }
   const auto size_in = [&](const Sizes& box) {
     return [&](int axis) { return has(walked, axis) ? fixed(box[axis]) : literal(box[axis]); };
   };

@@ -23,6 +23,12 @@ struct Problem {
     int dynamic = -1;           ///< Which of a launch's extents applies, if any.
     int caller_axis = -1;       ///< The fastest of the caller's axes in this one.
     bool is_reduced = false;
+    /// Set where other extents are to share the kernel: all that it may then take the extent to be a multiple
+    /// of.
+    std::int64_t granule = 0;
+
+    [[nodiscard]] bool varies() const { return granule != 0; }
+    [[nodiscard]] std::int64_t divisor() const { return varies() ? granule : multiple; }
   };
 
   /// How a lookup's coordinates change from one element to the next.
@@ -64,6 +70,14 @@ struct Problem {
     std::vector<int> strands{};
     std::optional<Reach> lookup{};
     double share = 1;  ///< What part of the bytes that it touches is not touched again.
+    /// For each stride that follows from a varying extent, all that a kernel may take it to be a multiple of,
+    /// and otherwise 0. It may be empty.
+    Sizes grains{};
+
+    [[nodiscard]] bool stride_varies(int axis) const { return !grains.empty() && grains[axis] != 0; }
+    [[nodiscard]] std::int64_t grain(int axis) const {
+      return stride_varies(axis) ? grains[axis] : strides[axis];
+    }
   };
 
   Machine machine;
@@ -79,6 +93,8 @@ struct Problem {
   bool is_empty = false;
   double traffic = 0;          ///< The bytes that all operands must move.
   double work = 0;             ///< A guess at the instructions that the expression takes for one element.
+  int most_inlined = 1;        ///< The copies of the expression that compile quickly enough.
+  int largest_cell = 1;        ///< Likewise the elements of a cell, given the operands and the rank.
   bool is_repeatable = false;  ///< Whether an element may be evaluated twice.
   bool is_copy = false;        ///< Whether bits move unchanged.
   bool is_harmless = false;    ///< Whether an element that does not exist may be evaluated.

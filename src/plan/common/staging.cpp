@@ -29,7 +29,7 @@ RowBytes measure_row(const Problem& problem, const Problem::Operand& operand, co
     row.length += std::abs(reach);
     if (!has(tiling.partial, axis)) continue;
     // The last box is shorter by a sum of multiples of these.
-    for (const std::int64_t count : {problem.axes[axis].multiple, tiling.tile[axis], tiling.box[axis]}) {
+    for (const std::int64_t count : {problem.axes[axis].divisor(), tiling.tile[axis], tiling.box[axis]}) {
       row.size &= count * operand.strides[axis];
       if (operand.strides[axis] < 0) row.start &= count * operand.strides[axis];
     }
@@ -37,8 +37,8 @@ RowBytes measure_row(const Problem& problem, const Problem::Operand& operand, co
   row.size &= row.length;
   row.start &= operand.alignment;
   row.start &= operand.origin - row.before;
-  for (const int axis : rows.across) row.start &= operand.strides[axis];
-  for (const int axis : tiling.block_order) row.start &= tiling.tile[axis] * operand.strides[axis];
+  for (const int axis : rows.across) row.start &= operand.grain(axis);
+  for (const int axis : tiling.block_order) row.start &= tiling.tile[axis] * operand.grain(axis);
   return row;
 }
 
@@ -116,6 +116,14 @@ void lay_out_operand(const Problem& problem, std::size_t k, const Cells& cells,
 
 }  // namespace
 
+Axes Tiling::patch_axes() const {
+  Axes axes;
+  for (int axis = 0; axis < std::ssize(patch); ++axis) {
+    if (patch[axis] > 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
 Tiling tiling_of(const Problem& problem, const Sizes& tile, const Axes& block_order) {
   Tiling tiling;
   tiling.tile = tiling.box = tile;
@@ -133,7 +141,7 @@ Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Tili
     if (tiling.box[axis] == 1) continue;
     const std::int64_t stride = std::abs(operand.strides[axis]);
     const bool joins = operand.writes ? is_whole && stride == length : stride < length + sector_bytes;
-    if (joins && rows.across.empty()) {
+    if (joins && rows.across.empty() && !operand.stride_varies(axis)) {
       rows.along.push_back(axis);
       length += (tiling.box[axis] - 1) * stride;
       is_whole = !has(tiling.partial, axis);
@@ -144,12 +152,15 @@ Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Tili
   const RowBytes row = measure_row(problem, operand, tiling, rows);
   rows.alignment = std::min(row.start.bytes(sector_bytes), row.size.bytes(sector_bytes));
   if (!operand.writes) rows.alignment = std::min(rows.alignment, chunk_bytes);
-  const int next = continuing_axis(problem, operand, tiling.tile);
-  const double lost = next < 0 ? 0 : chance_evicted(problem, tiling.tile, tiling.block_order, next);
+  const Sizes patch = patch_box(problem, tiling.tile, tiling.patch);
+  const int next = continuing_axis(problem, operand, patch);
+  const double lost = next < 0 ? 0 : chance_evicted(problem, patch, tiling.block_order, next);
   // Fetching ahead is wasted past the ends of the operand's own stretches, and on what L2 loses before its
   // use.
   const std::int64_t stretch = operand.reads ? stretch_bytes(operand, problem.extents) : 0;
   if (stretch >= 256 && lost < 0.5) rows.fetch_bytes = stretch >= 8192 && lost == 0 ? 256 : 128;
+  if (operand.reads && !rows.along.empty() && problem.axes[rows.along.back()].varies())
+    rows.fetch_bytes = 128;
   return rows;
 }
 

@@ -24,9 +24,13 @@ struct Tiling {
   int halo_axis = -1;       ///< Along which a block computes past its tile, to write whole sectors.
   Axes partial;             ///< Where a tile may hang over the edge.
   Axes block_order;         ///< How tiles are dealt to blocks.
+  Sizes patch;              ///< The box of tiles that consecutive blocks take before that order applies.
   bool through_l1 = false;  ///< Whether staged inputs pass through L1, which needs room left for it.
   std::vector<SharedLayout> layouts;  ///< One for each of the problem's operands.
   std::int64_t shared_bytes = 0;
+
+  /// The axes along which a patch has more than one tile.
+  [[nodiscard]] Axes patch_axes() const;
 };
 
 /// A tiling with no halo, and nothing staged yet.

@@ -72,6 +72,12 @@ double box_count(const Problem& problem, const Sizes& box) {
   return count;
 }
 
+Sizes patch_box(const Problem& problem, Sizes tile, const Sizes& patch) {
+  for (std::size_t axis = 0; axis < patch.size(); ++axis)
+    tile[axis] = std::min(tile[axis] * patch[axis], problem.extents[axis]);
+  return tile;
+}
+
 bool has_gaps(const Problem& problem, const Problem::Operand& operand) {
   const std::int64_t solid = solid_bytes(operand, problem.extents);
   return solid < problem.count() * operand.size &&

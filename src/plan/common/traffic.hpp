@@ -24,6 +24,9 @@ double box_traffic(const Problem& problem, const Sizes& box);
 /// How many boxes cover the problem.
 double box_count(const Problem& problem, const Sizes& box);
 
+/// The elements that a patch of tiles covers. An empty patch is one tile.
+Sizes patch_box(const Problem& problem, Sizes tile, const Sizes& patch);
+
 /// Whether an output leaves parts of sectors unwritten.
 bool has_gaps(const Problem& problem, const Problem::Operand& operand);
 

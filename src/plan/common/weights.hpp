@@ -9,18 +9,20 @@ namespace scalarjit {
 /// What each count of a Demand costs, where a memcpy's time for one byte is 1. A weight has its count's name.
 struct Weights {
   // DRAM.
-  double base = 0.912;  ///< Of a byte that is only read, in one long stretch.
+  double base = 0.877;  ///< Of a byte that is only read, in one long stretch.
   double read_stretches = 6.6;
   double read_rows = 3.1;
-  double shared_lines = 0.043;
+  double shared_lines = 0.04;
   double cached_lines = 0.0047;
   double wasted_lines = 0.28;
-  double wasted_bursts = 0.25;
-  double around_l1 = 0.0038;
+  double wasted_bursts = 0.0334;
+  double around_l1 = 0.004;
   double written = 0.088;
   double write_stretches = 38;
   double write_rows = 2.4;
-  double written_lines = 0.08;
+  double written_lines = 0.0133;
+  double read_pages = 20;
+  double written_pages = 2;
   double reordered = 0.012;
   double in_flight = 1.2e-7;  ///< The more bytes that are in flight, the less of them share a DRAM page.
 
@@ -28,42 +30,47 @@ struct Weights {
   double split_by_words = 10;
   double split_by_threads = 0.43;
   double split_by_warps = 4.2;
-  double split_by_blocks = 78;
+  double split_by_blocks = 115;
   double gaps = 280;
   double prefetched_gaps = 36;
 
   // The multiprocessors.
-  double sectors = 8.9;
+  double sectors = 4.97;
+  double requests = 40.9;
   double global_wavefronts = 10;
   double shared_wavefronts = 9.2;
   double unstaged_reads = 9.1e4;
-  double issue = 0.67;  ///< Of the integer instructions that the machine can issue meanwhile.
+  double issue = 0.85;  ///< Of the integer instructions that the machine can issue meanwhile.
 
   // A block's life, counted in the bytes that its multiprocessor should move meanwhile.
+  double own_sectors = 0.5;  ///< These three are of what the block itself moves, in turn.
+  double own_requests = 0.5;
+  double own_wavefronts = 11.3;
   double start = 370;
   double waits = 1.4e4;
   double rounds = 490;
   double instructions = 49;  ///< Each of one thread's.
 
-  double large = 0.12;  ///< While a large block computes, few others are there to keep DRAM busy.
-  double tail = 1.3;    ///< The lives that the last blocks run out alone.
+  double large = 0.011;      ///< While a large block computes, few others are there to keep DRAM busy.
+  double persistent = 0.01;  ///< The blocks that one is worth besides, if it persists.
+  double tail = 1.3;         ///< The lives that the last blocks run out alone.
 
   // Blocks that reduce.
-  double group_instructions = 0.989;
-  double scattered = 52.9;
-  double group_waits = 3.15e4;
-  double loop_waits = 2.9e4;
-  double lone = 0.0318;
-  double near_waits = 4.21e3;
-  double shuffles = 129;
-  double exchanges = 668;
-  double cluster_waits = 8.53e3;
-  double clustered = 0.0397;
-  double last_wave = 0.154;
-  double imbalance = 1.94;
+  double group_instructions = 0.244;
+  double scattered = 59;
+  double group_waits = 2.02e4;
+  double loop_waits = 3.63e4;
+  double lone = 0.0138;
+  double near_waits = 2.17e3;
+  double shuffles = 1.07e3;
+  double exchanges = 328;
+  double cluster_waits = 3.69e4;
+  double clustered = 0.0207;
+  double last_wave = 0.306;
+  double imbalance = 2.23;
   double launches =
       6e+06;  ///< Counted in the bytes that the whole GPU should move meanwhile, as is the next.
-  double last_waits = 4.71e6;
+  double last_waits = 5.81e6;
 };
 
 struct NamedWeight {
@@ -85,6 +92,8 @@ inline constexpr auto named_weights = std::to_array<NamedWeight>({
     {"write_stretches", &Weights::write_stretches},
     {"write_rows", &Weights::write_rows},
     {"written_lines", &Weights::written_lines},
+    {"read_pages", &Weights::read_pages},
+    {"written_pages", &Weights::written_pages},
     {"reordered", &Weights::reordered},
     {"in_flight", &Weights::in_flight},
     {"split_by_words", &Weights::split_by_words},
@@ -94,15 +103,20 @@ inline constexpr auto named_weights = std::to_array<NamedWeight>({
     {"gaps", &Weights::gaps},
     {"prefetched_gaps", &Weights::prefetched_gaps},
     {"sectors", &Weights::sectors},
+    {"requests", &Weights::requests},
     {"global_wavefronts", &Weights::global_wavefronts},
     {"shared_wavefronts", &Weights::shared_wavefronts},
     {"unstaged_reads", &Weights::unstaged_reads},
     {"issue", &Weights::issue},
+    {"own_sectors", &Weights::own_sectors},
+    {"own_requests", &Weights::own_requests},
+    {"own_wavefronts", &Weights::own_wavefronts},
     {"start", &Weights::start},
     {"waits", &Weights::waits},
     {"rounds", &Weights::rounds},
     {"instructions", &Weights::instructions},
     {"large", &Weights::large},
+    {"persistent", &Weights::persistent},
     {"tail", &Weights::tail},
     {"group_instructions", &Weights::group_instructions},
     {"scattered", &Weights::scattered},

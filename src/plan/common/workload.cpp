@@ -49,9 +49,13 @@ class OperandCounter {
     const std::int64_t stretch = stretch_bytes(operand, box);
     const int alignment = stretch_alignment(problem_, operand, workload_.tile, stretch, sector_bytes);
     const double misalignment = 1 - real(alignment) / sector_bytes;
-    const double sectors = filled_ * box_bytes(operand, box) / real(stretch) *
-                           (real(round_up(stretch, alignment)) / sector_bytes + misalignment);
-    if (operand.reads && (route.rows || operand.bytes > l1_reach)) demand_.sectors += sectors;
+    const double stretches = filled_ * box_bytes(operand, box) / real(stretch);
+    const double sectors = stretches * (real(round_up(stretch, alignment)) / sector_bytes + misalignment);
+    if (operand.reads && (route.rows || operand.bytes > l1_reach)) {
+      demand_.sectors += sectors;
+      // A request is for up to four sectors of one line.
+      demand_.requests += (sectors + 3 * stretches * (stretch < line_bytes ? 1 : misalignment)) / 4;
+    }
     if (route.rows) {
       demand_.shared_wavefronts +=
           cells_ / warp_lanes * accesses * directions * workload_.tiling->layouts[k].wavefronts;
@@ -143,6 +147,13 @@ CellNeeds add_cell_demand(const Workload& workload, Demand& demand) {
   const Problem& problem = workload.problem;
   demand.index_instructions += workload.cell_count * (4 + workload.decoding());
   demand.data_instructions += workload.cell_count * real(product_of(workload.cells.cell)) * problem.work;
+  if (product_of(workload.cells.cell) > problem.most_inlined) {
+    // The text runs in a loop, and its values pass through local memory.
+    const double values =
+        workload.cell_count * real(product_of(workload.cells.cell)) * operand_count(problem);
+    demand.index_instructions += 3 * values;
+    demand.global_wavefronts += 2 * values / warp_lanes;
+  }
   OperandCounter counter(workload, demand);
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     if (problem.operands[k].lookup) {

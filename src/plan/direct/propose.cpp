@@ -34,7 +34,7 @@ Sizes interleaving_cell(const Problem& problem) {
 void add_cells(const Problem& problem, Sizes cell, std::set<Sizes>& cells) {
   int widest = 1;
   for (const Problem::Operand& operand : problem.operands) widest = std::max(widest, operand.size);
-  const std::int64_t room = std::min<std::int64_t>(max_cell_elements, max_cell_bytes / widest);
+  const std::int64_t room = std::min<std::int64_t>(problem.largest_cell, max_cell_bytes / widest);
   if (product_of(cell) > room) return;
   cells.insert(cell);
 
@@ -63,7 +63,7 @@ void add_cells(const Problem& problem, Sizes cell, std::set<Sizes>& cells) {
 /// Wrapping is for a cell that lies along rows whose length it does not divide.
 bool may_wrap(const Problem& problem, const Sizes& cell) {
   const Problem::Axis& row = problem.axes[0];
-  return problem.rank() > 1 && product_of(cell) == cell[0] && row.dynamic < 0 && row.multiple % cell[0] != 0;
+  return problem.rank() > 1 && product_of(cell) == cell[0] && row.dynamic < 0 && row.divisor() % cell[0] != 0;
 }
 
 bool splits_a_store(const Problem& problem, const Cells& cells) {
@@ -83,7 +83,7 @@ DirectPlan DirectPlan::with(const Problem& problem, const Sizes& cell, bool wrap
   cells.ragged = ragged_axes(problem, cell);
   if (wraps) {
     std::int64_t multiple = 1;
-    for (const Problem::Axis& axis : problem.axes) multiple *= axis.multiple;
+    for (const Problem::Axis& axis : problem.axes) multiple *= axis.divisor();
     if (multiple % cell[0] == 0) cells.ragged.clear();
   }
   cells.lane_order.resize(cell.size());

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "plan/common/traffic.hpp"
 #include "plan/common/workload.hpp"
 #include "plan/tiled/plan.hpp"
@@ -5,7 +7,7 @@
 namespace scalarjit {
 
 Demand TiledPlan::demand(const Problem& problem) const {
-  return demand_with(problem, memory_demand(problem, tiling.tile, tiling.block_order));
+  return demand_with(problem, memory_demand(problem, tiling.tile, tiling.block_order, tiling.patch));
 }
 
 Demand TiledPlan::demand_with(const Problem& problem, Demand memory) const {
@@ -21,6 +23,7 @@ Demand TiledPlan::demand_with(const Problem& problem, Demand memory) const {
   if (!cells.ragged.empty())
     demand.index_instructions += workload.cell_count * real(product_of(cells.cell)) / 2;
   add_parallelism(workload, add_cell_demand(workload, demand), tiling.shared_bytes, demand);
+  if (persists) std::swap(demand.large, demand.persistent);
   return demand;
 }
 

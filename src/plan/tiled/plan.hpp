@@ -11,6 +11,8 @@ struct TiledPlan {
   Cells cells;
   Tiling tiling;
   int shared_limit = 0;  ///< The most shared memory that a launch of its kernel may ask for.
+  /// Whether a block takes tile after tile, and loads each while it stores the one before.
+  bool persists = false;
 
   static Shortlist<TiledPlan> propose(const Request& request);
   [[nodiscard]] Demand demand(const Problem& problem) const;

@@ -13,11 +13,14 @@ namespace {
 
 /// The most that the right number of threads takes off a first estimate.
 constexpr double refining_gain = 1.01;
+/// Likewise for a tweak.
+constexpr double tweaking_gain = 1.05;
 constexpr std::array block_sizes = {256, 512, 128};
 constexpr std::array large_block_sizes = {1024, 512};
 /// More tiles, and more variants of each, find slightly better plans at the price of planning time.
-constexpr std::size_t most_tiles = 4;
-constexpr int most_refined = 6;
+constexpr std::size_t most_tiles = 3;
+constexpr std::size_t most_large_tiles = 2;
+constexpr int most_refined = 4;
 
 /// Whether a rival is too close to dense streaming to be worth a search for tiles. The model is surer of that
 /// when no operand runs across the output.
@@ -59,19 +62,23 @@ void weigh_tile(const Request& request, const Tile& tile, Shortlist<TiledPlan>& 
   const auto is_hopeless = [&](double cost) {
     return is_quick && cost > refining_gain * best_cost(request, shortlist);
   };
-  const Demand memory = memory_demand(problem, tile.extents, tile.block_order);
+  const Demand memory = memory_demand(problem, tile.extents, tile.block_order, tile.patch);
   const bool is_large = tile.room.most > usual_shared_bytes;
   const Span<int> sizes = is_large ? Span<int>(large_block_sizes) : Span<int>(block_sizes);
 
   Shortlist<TiledPlan> hopeful;
-  for_each_variant(problem, tile, [&](TiledPlan& plan) {
+  const auto estimate_variant = [&](TiledPlan& plan) {
     const bool has_many_cells = product_of(plan.tiling.box) / product_of(plan.cells.cell) > 256;
     const int likely = is_large ? 1024 : has_many_cells ? 512 : 256;
     const double cost =
         choose_threads(problem, plan, memory, request.threads == 0 ? likely : request.threads);
     const bool is_among_best = std::ssize(hopeful) < most_refined || cost < hopeful[most_refined - 1].cost;
-    if (!is_quick || (is_among_best && !is_hopeless(cost))) add_to(hopeful, {plan, cost});
-  });
+    if (!is_quick || (is_among_best && !is_hopeless(cost / tweaking_gain))) add_to(hopeful, {plan, cost});
+  };
+  for_each_variant(problem, tile, estimate_variant);
+  if (is_quick && std::ssize(hopeful) > most_refined) hopeful.resize(most_refined);
+  for (auto& [plan, estimate] : Shortlist<TiledPlan>(hopeful))
+    for_each_tweak(problem, std::move(plan), estimate_variant);
 
   int refined = 0;
   for (auto& [plan, estimate] : hopeful) {
@@ -80,6 +87,11 @@ void weigh_tile(const Request& request, const Tile& tile, Shortlist<TiledPlan>& 
     if (plan.tiling.shared_bytes < tile.room.least || plan.tiling.shared_bytes > tile.room.most) continue;
     const double cost =
         choose_threads(problem, plan, memory, request.threads == 0 ? sizes : Span<int>(request.threads));
+    if (may_persist(problem, plan)) {
+      TiledPlan persistent = plan;
+      persistent.persists = true;
+      weigh(problem, std::move(persistent), shortlist);
+    }
     add_to(shortlist, {std::move(plan), cost});
     ++refined;
   }
@@ -93,13 +105,18 @@ Shortlist<TiledPlan> TiledPlan::propose(const Request& request) {
   if (request.form == Form::plain || (is_quick && is_good_enough(problem, request.rival))) return {};
 
   Shortlist<TiledPlan> shortlist;
+  const std::set<Sizes> shapes = request.box.empty() ? tile_shapes(problem) : std::set<Sizes>();
   std::vector<Tile> tiles;
   for (const Room room : rooms) {
     if (room.most > problem.machine.block_shared_bytes) break;
     if (room.least > 0 && !wants_room(problem, best_cost(request, shortlist), room)) break;
-    tiles = request.box.empty() ? propose_tiles(problem, room, is_quick ? most_tiles : 4 * most_tiles)
+    const std::size_t most = (room.least > 0 ? most_large_tiles : most_tiles) * (is_quick ? 1 : 5);
+    tiles = request.box.empty() ? propose_tiles(problem, shapes, room, most)
                                 : std::vector{tile_of(problem, request.box, room)};
-    for (const Tile& tile : tiles) weigh_tile(request, tile, shortlist);
+    for (const Tile& tile : tiles) {
+      if (!is_quick || room.least == 0 || tile.promise < best_cost(request, shortlist))
+        weigh_tile(request, tile, shortlist);
+    }
   }
   if (shortlist.empty() && request.schedule) {
     fail(ErrorCode::invalid_argument,

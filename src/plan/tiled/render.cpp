@@ -10,10 +10,13 @@ Blueprint TiledPlan::render(const Problem& problem) const {
   blueprint.runner = "Tiled";
   blueprint.templates.push_back(embedded::tiled);
   blueprint.add_constant("wraps", false);
+  blueprint.add_constant("persists", persists);
   blueprint.shared_limit = shared_limit;
   blueprint.summary = fmt::format(
-      "A block of {} threads owns a tile, and computes it in cells of {} element(s).{}", cells.threads,
-      product_of(cells.cell), tiling.halo_axis >= 0 ? " A halo lets it write whole sectors." : "");
+      "A block of {} threads owns a tile, and computes it in cells of {} element(s).{}{}{}", cells.threads,
+      product_of(cells.cell), tiling.halo_axis >= 0 ? " A halo lets it write whole sectors." : "",
+      tiling.patch.empty() ? "" : " Consecutive blocks fill a patch of tiles.",
+      persists ? " It loads its next tile while it stores this one." : "");
   return blueprint;
 }
 

@@ -17,10 +17,19 @@ std::int64_t power_of_two_from(std::int64_t value) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(value)));
 }
 
+/// The longest that a tile may be along an axis.
+std::int64_t longest(const Problem& problem, int axis) {
+  const std::int64_t extent = problem.extents[axis];
+  if (!problem.axes[axis].varies()) return extent;
+  // The real extent may be much shorter, and should still fill most of its tiles.
+  const bool is_matrix = problem.rank() == 2 && std::ranges::all_of(problem.axes, &Problem::Axis::varies);
+  return power_of_two_from(extent / (is_matrix ? 12 : 4));
+}
+
 /// Lengthens the tile along an axis. One that would be more than two thirds covered is taken whole.
 void lengthen(const Problem& problem, Sizes& tile, int axis, std::int64_t wanted) {
-  const std::int64_t extent = problem.extents[axis];
-  tile[axis] = std::max(tile[axis], 3 * wanted > 2 * extent ? extent : wanted);
+  const std::int64_t most = longest(problem, axis);
+  tile[axis] = std::max(tile[axis], 3 * wanted > 2 * most ? most : wanted);
 }
 
 /// Grows the tile along an operand's own order until it holds a stretch of `bytes`, or the operand has a gap.
@@ -37,7 +46,7 @@ void grow_stretch(const Problem& problem, const Problem::Operand& operand, std::
 /// Grows the tile along the output's order until it moves about `bytes`.
 void grow_volume(const Problem& problem, double bytes, Sizes& tile) {
   for (int axis = 0; axis < problem.rank(); ++axis) {
-    while (tile[axis] < problem.extents[axis]) {
+    while (tile[axis] < longest(problem, axis)) {
       if (box_traffic(problem, tile) * 1.4 > bytes) return;
       lengthen(problem, tile, axis, 2 * tile[axis]);
     }
@@ -48,7 +57,7 @@ void grow_volume(const Problem& problem, double bytes, Sizes& tile) {
 void even_out(const Problem& problem, Sizes& tile) {
   for (int axis = 0; axis < problem.rank(); ++axis) {
     const std::int64_t extent = problem.extents[axis];
-    if (tile[axis] == extent) continue;
+    if (tile[axis] == extent || problem.axes[axis].varies()) continue;
     // Keep rows on sector boundaries, and leave a choice of cells.
     std::int64_t granule = 4;
     for (const Problem::Operand& operand : problem.operands) {
@@ -64,7 +73,7 @@ void even_out(const Problem& problem, Sizes& tile) {
 
 /// Tiles that give the outputs stretches of one length, the first of the inputs another, and the rest a
 /// third.
-void add_tiles(const Problem& problem, std::array<int, 3> bytes, Room room, std::set<Sizes>& grown,
+void add_tiles(const Problem& problem, std::array<int, 3> bytes, std::set<Sizes>& grown,
                std::set<Sizes>& tiles) {
   const double traffic = problem.traffic;
   Sizes tile(problem.extents.size(), 1);
@@ -86,7 +95,7 @@ void add_tiles(const Problem& problem, std::array<int, 3> bytes, Room room, std:
     if (kibibytes * 1024 * 2000 < traffic && kibibytes < 16)
       continue;  // Only a small problem needs so many blocks.
     grow_volume(problem, kibibytes * 1024, tile);
-    if (box_traffic(problem, tile) > 3 * room.most && !tiles.empty()) return;
+    if (box_traffic(problem, tile) > 3 * problem.machine.block_shared_bytes && !tiles.empty()) return;
     tiles.insert(tile);
     Sizes even = tile;
     even_out(problem, even);
@@ -94,23 +103,48 @@ void add_tiles(const Problem& problem, std::array<int, 3> bytes, Room room, std:
   }
 }
 
-/// What a tile would cost with a good cell, to choose among tiles before any cell is tried. One that is
-/// unlikely to suit the room costs more.
-double tile_promise(const Problem& problem, const Sizes& tile, const Axes& block_order, Room room) {
-  Demand demand = memory_demand(problem, tile, block_order);
-  const double traffic = problem.traffic;
+/// What an operand's part of a tile moves, in whole sectors.
+struct Part {
+  double rows = 0;
+  double bytes = 0;
+  bool is_skewed = false;
+  bool is_staged = false;  ///< Most likely.
+};
+
+Part part_of(const Problem& problem, const Problem::Operand& operand, const Sizes& tile) {
+  const std::int64_t stretch = stretch_bytes(operand, tile);
+  const bool is_skewed = stretch_alignment(problem, operand, tile, stretch, sector_bytes) < sector_bytes;
+  const double rows = box_bytes(operand, tile) / real(stretch);
+  return {rows, rows * real(stretch + (is_skewed ? sector_bytes : 0)), is_skewed,
+          operand.writes ? is_skewed : operand.order.empty() || operand.order[0] != 0};
+}
+
+/// How far a tile's shared memory is likely to be outside the room, as a share of that.
+double misfit(const Problem& problem, const Sizes& tile, Room room) {
+  double staged = 0;
+  for (const Problem::Operand& operand : problem.operands) {
+    const Part part = part_of(problem, operand, tile);
+    staged += part.is_staged ? 1.05 * part.bytes : 0;
+  }
+  return std::max({0.0, staged - room.most, room.least - staged}) / room.most;
+}
+
+/// What a tile would cost with a good cell, to choose among tiles before any cell is tried.
+double tile_promise(const Problem& problem, const Sizes& tile, const Axes& block_order, Room room,
+                    const Sizes& patch = {}) {
+  Demand demand = memory_demand(problem, tile, block_order, patch);
   demand.blocks = box_count(problem, tile);
-  demand.block_bytes = traffic / demand.blocks;
+  demand.block_bytes = problem.traffic / demand.blocks;
   demand.waits = demand.rounds = 1;
 
   double staged = 0;
   for (const Problem::Operand& operand : problem.operands) {
-    const std::int64_t stretch = stretch_bytes(operand, tile);
-    const bool is_skewed = stretch_alignment(problem, operand, tile, stretch, sector_bytes) < sector_bytes;
-    const double rows = box_bytes(operand, tile) / real(stretch);
-    const double bytes = rows * real(stretch + (is_skewed ? sector_bytes : 0));
-    if (operand.writes ? is_skewed : operand.order.empty() || operand.order[0] != 0) staged += bytes;
+    const auto [rows, bytes, is_skewed, is_staged] = part_of(problem, operand, tile);
+    staged += is_staged ? bytes : 0;
     demand.sectors += bytes / sector_bytes / demand.block_bytes;
+    if (operand.reads)
+      demand.requests += (bytes / sector_bytes + (bytes < line_bytes * rows || is_skewed ? 3 * rows : 0)) /
+                         4 / demand.block_bytes;
     demand.index_instructions += bytes * (is_skewed ? 2 : 1) / demand.block_bytes;
   }
   demand.data_instructions =
@@ -118,14 +152,36 @@ double tile_promise(const Problem& problem, const Sizes& tile, const Axes& block
   const int threads = room.least > 0 ? 1024 : demand.block_bytes > 16e3 ? 512 : 256;
   demand.threads = threads;
   demand.resident = resident_blocks(problem.machine, threads, 0, staged);
-  const double misfit = std::max({0.0, 1.05 * staged - room.most, room.least - 1.05 * staged}) / room.most;
-  return cost_of(demand, problem.machine) + 10 * misfit;
+  demand.large = room.least > 0 ? 1 : 0;
+  return cost_of(demand, problem.machine);
+}
+
+/// The tile with its blocks in the output's order, but in patches that give each large input long stretches.
+Tile with_patch(const Problem& problem, Tile tile) {
+  constexpr std::int64_t long_stretch = 2048;
+  constexpr std::int64_t most_along = 8;
+  constexpr std::int64_t largest_patch = 64;
+  tile.patch.assign(problem.rank(), 1);
+  std::ranges::sort(tile.block_order);
+  for (const Problem::Operand& operand : problem.operands) {
+    const int axis = continuing_axis(problem, operand, tile.extents);
+    if (operand.writes || axis < 0 || operand.bytes < problem.traffic / 50 || tile.patch[axis] > 1 ||
+        problem.axes[axis].varies())
+      continue;
+    const std::int64_t wanted = std::min({divide_up(long_stretch, stretch_bytes(operand, tile.extents)),
+                                          most_along, largest_patch / product_of(tile.patch)});
+    const std::int64_t tiles = divide_up(problem.extents[axis], tile.extents[axis]);
+    tile.patch[axis] = divide_up(tiles, divide_up(tiles, wanted));
+  }
+  if (tile.block_order.empty() || product_of(tile.patch) == tile.patch[tile.block_order[0]]) return {};
+  tile.promise = tile_promise(problem, tile.extents, tile.block_order, tile.room, tile.patch);
+  return tile;
 }
 
 }  // namespace
 
 Tile tile_of(const Problem& problem, const Sizes& extents, Room room) {
-  Tile tile{extents, {}, room, 0};
+  Tile tile{extents, {}, room};
   for (int axis = 0; axis < problem.rank(); ++axis) {
     if (extents[axis] < problem.extents[axis]) tile.block_order.push_back(axis);
   }
@@ -140,7 +196,7 @@ Tile tile_of(const Problem& problem, const Sizes& extents, Room room) {
       std::erase(order, axis);
       order.insert(order.begin() + std::min<std::ptrdiff_t>(place, std::ssize(order)), axis);
       const double promise = tile_promise(problem, extents, order, room);
-      if (promise < tile.promise) tile = {extents, order, room, promise};
+      if (promise < tile.promise) tile = {extents, order, room, {}, promise};
     }
   };
   for (const Problem::Operand& operand : problem.operands) {
@@ -153,22 +209,40 @@ Tile tile_of(const Problem& problem, const Sizes& extents, Room room) {
   return tile;
 }
 
-std::vector<Tile> propose_tiles(const Problem& problem, Room room, std::size_t most) {
+std::set<Sizes> tile_shapes(const Problem& problem) {
   std::set<Sizes> grown;
   std::set<Sizes> shapes;
   for (const int output : {16, 32, 64, 128, 256, 512}) {
     for (const int input : {16, 32, 64, 128, 256, 512}) {
-      add_tiles(problem, {output, input, input}, room, grown, shapes);
+      add_tiles(problem, {output, input, input}, grown, shapes);
       if (problem.operands.size() < 3) continue;
-      add_tiles(problem, {output, input, input / 2}, room, grown, shapes);
-      add_tiles(problem, {output, input / 2, input}, room, grown, shapes);
+      add_tiles(problem, {output, input, input / 2}, grown, shapes);
+      add_tiles(problem, {output, input / 2, input}, grown, shapes);
     }
   }
+  return shapes;
+}
+
+std::vector<Tile> propose_tiles(const Problem& problem, const std::set<Sizes>& shapes, Room room,
+                                std::size_t most) {
   std::vector<Tile> tiles;
-  tiles.reserve(shapes.size());
-  for (const Sizes& extents : shapes) tiles.push_back(tile_of(problem, extents, room));
-  std::ranges::stable_sort(tiles, {}, &Tile::promise);
-  tiles.resize(std::min(most, tiles.size()));
+  for (const Sizes& extents : shapes) {
+    if (misfit(problem, extents, room) < 0.02) tiles.push_back(tile_of(problem, extents, room));
+  }
+  if (tiles.empty()) {
+    const auto by_misfit = [&](const Sizes& extents) { return misfit(problem, extents, room); };
+    tiles.push_back(tile_of(problem, *std::ranges::min_element(shapes, {}, by_misfit), room));
+  }
+  const auto keep_best = [&](std::size_t count) {
+    std::ranges::stable_sort(tiles, {}, &Tile::promise);
+    tiles.resize(std::min(count, tiles.size()));
+  };
+  keep_best(3 * most);
+  for (Tile& tile : tiles) {
+    Tile patched = with_patch(problem, tile);
+    if (!patched.patch.empty() && patched.promise < tile.promise) tile = std::move(patched);
+  }
+  keep_best(most);
   return tiles;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "plan/common/cells.hpp"
 
@@ -27,13 +28,18 @@ struct Tile {
   Sizes extents;
   Axes block_order;
   Room room;
+  Sizes patch{};
   double promise = 0;  ///< What it should cost, given a good cell.
 };
 
 /// A tile of the given extents, with the best order of blocks.
 Tile tile_of(const Problem& problem, const Sizes& extents, Room room);
 
-/// Up to `most` tiles that give the operands long stretches of memory, the most promising first.
-std::vector<Tile> propose_tiles(const Problem& problem, Room room, std::size_t most);
+/// Boxes of many sizes that give the operands long stretches of memory.
+std::set<Sizes> tile_shapes(const Problem& problem);
+
+/// Up to `most` of them that suit the room, the most promising first.
+std::vector<Tile> propose_tiles(const Problem& problem, const std::set<Sizes>& shapes, Room room,
+                                std::size_t most);
 
 }  // namespace scalarjit

@@ -27,7 +27,7 @@ std::set<Sizes> tile_cells(const Problem& problem, const Sizes& tile) {
   std::int64_t element_bytes = 0;
   for (const Problem::Operand& operand : problem.operands) element_bytes += operand.size;
   const std::int64_t room = std::clamp<std::int64_t>(
-      max_register_bytes / std::max<std::int64_t>(element_bytes, 1), 1, max_cell_elements);
+      max_register_bytes / std::max<std::int64_t>(element_bytes, 1), 1, problem.largest_cell);
 
   // Gives an operand a run of up to `bytes`, along as many of its leading axes as that takes.
   const auto widen = [&](Sizes cell, const Problem::Operand& operand, std::int64_t bytes) {
@@ -87,24 +87,15 @@ Axes lane_order(const Sizes& tile, const Sizes& cell, const Axes& leading) {
   return order;
 }
 
-/// Which operands pass through shared memory.
-std::set<std::vector<bool>> stagings(const Problem& problem, const Tiling& tiling) {
-  std::vector<bool> has_rows;
-  for (const Problem::Operand& operand : problem.operands)
-    has_rows.push_back(!rows_of(problem, operand, tiling).along.empty());
-  std::set<std::vector<bool>> choices;
-  for (const bool all_inputs : {true, false}) {
-    for (const bool outputs : {true, tiling.halo_axis >= 0}) {
-      std::vector<bool> staged = has_rows;
-      for (std::size_t k = 0; k < staged.size(); ++k) {
-        const Problem::Operand& operand = problem.operands[k];
-        const bool follows_lanes = operand.order.empty() || operand.order[0] == 0;
-        if (operand.writes ? !outputs : !all_inputs && follows_lanes) staged[k] = false;
-      }
-      choices.insert(staged);
-    }
+/// Which operands pass through shared memory. Unless `all_inputs`, those that lie along the output do not.
+std::vector<bool> staging_of(const Problem& problem, const Tiling& tiling, bool all_inputs, bool outputs) {
+  std::vector<bool> staged;
+  for (const Problem::Operand& operand : problem.operands) {
+    const bool follows_lanes = operand.order.empty() || operand.order[0] == 0;
+    staged.push_back((operand.writes ? outputs : all_inputs || !follows_lanes) &&
+                     !rows_of(problem, operand, tiling).along.empty());
   }
-  return choices;
+  return staged;
 }
 
 /// L2 is slow to merge two blocks' parts of one sector. Where tiles cut an output's rows inside sectors, a
@@ -124,7 +115,7 @@ void add_halo(const Problem& problem, Tiling& tiling) {
   std::int64_t halo = divide_up(sector_bytes - output->size, stride);
   halo = round_up(
       halo, std::gcd(tiling.tile[axis], std::min<std::int64_t>(4, std::bit_floor(std::uint64_t(halo)))));
-  if (tiling.tile[axis] + halo >= problem.extents[axis]) return;
+  if (tiling.tile[axis] + halo >= problem.extents[axis] && !problem.axes[axis].varies()) return;
   tiling.box[axis] += halo;
   tiling.halo_axis = axis;
   if (!has(tiling.partial, axis)) tiling.partial.push_back(axis);
@@ -134,6 +125,13 @@ void add_halo(const Problem& problem, Tiling& tiling) {
 TiledPlan plan_for_tile(const Problem& problem, const Tile& tile, bool with_halo) {
   TiledPlan plan{{}, tiling_of(problem, tile.extents, tile.block_order), tile.room.most};
   plan.cells.edge = Edge::masked;
+  plan.tiling.patch = tile.patch;
+  // A patch may hang over the edge by whole tiles.
+  for (const int axis : plan.tiling.patch_axes()) {
+    if (problem.axes[axis].divisor() % (tile.extents[axis] * tile.patch[axis]) != 0 &&
+        !has(plan.tiling.partial, axis))
+      plan.tiling.partial.push_back(axis);
+  }
   if (with_halo) add_halo(problem, plan.tiling);
   return plan;
 }
@@ -162,7 +160,6 @@ void set_cell(const Problem& problem, TiledPlan& plan, const Sizes& cell) {
 /// Once no store depends on the order of lanes, they may follow an input instead.
 void visit_lane_orders(const Problem& problem, TiledPlan& plan,
                        const std::function<void(TiledPlan&)>& visit) {
-  visit(plan);
   Cells& cells = plan.cells;
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     if (problem.operands[k].writes && !cells.routes[k].rows) return;
@@ -185,11 +182,20 @@ Sizes common_divisor(const Tiling& tiling) {
 
 void visit_variants(const Problem& problem, TiledPlan plan, const std::function<void(TiledPlan&)>& visit) {
   const std::set<Sizes> cells = tile_cells(problem, common_divisor(plan.tiling));
-  for (const std::vector<bool>& staged : stagings(problem, plan.tiling)) {
+  const bool has_one_order =
+      staging_of(problem, plan.tiling, false, false) == std::vector(problem.operands.size(), false);
+  std::set<std::vector<bool>> stagings;
+  for (const bool all_inputs : {false, has_one_order}) {
+    for (const bool outputs : {true, plan.tiling.halo_axis >= 0})
+      stagings.insert(staging_of(problem, plan.tiling, all_inputs, outputs));
+  }
+  for (const std::vector<bool>& staged : stagings) {
     set_staged(problem, plan, staged);
     for (const Sizes& cell : cells) {
       set_cell(problem, plan, cell);
-      if (plan.tiling.shared_bytes <= plan.shared_limit) visit_lane_orders(problem, plan, visit);
+      if (plan.tiling.shared_bytes > plan.shared_limit + plan.shared_limit / 8)
+        break;  // A cell changes it little.
+      if (plan.tiling.shared_bytes <= plan.shared_limit) visit(plan);
     }
   }
 }
@@ -203,6 +209,20 @@ void for_each_variant(const Problem& problem, const Tile& tile,
   if (with_halo.tiling.halo_axis >= 0) visit_variants(problem, std::move(with_halo), visit);
 }
 
+void for_each_tweak(const Problem& problem, TiledPlan plan, const std::function<void(TiledPlan&)>& visit) {
+  visit_lane_orders(problem, plan, visit);
+  const std::vector<bool> lean = staging_of(problem, plan.tiling, false, false);
+  std::vector<bool> staged = staging_of(problem, plan.tiling, true, false);
+  // Inputs that all have one order were weighed both ways already.
+  if (staged == lean || lean == std::vector(lean.size(), false)) return;
+  for (std::size_t k = 0; k < staged.size(); ++k) staged[k] = staged[k] || plan.cells.routes[k].rows;
+  set_staged(problem, plan, staged);
+  set_cell(problem, plan, Sizes(plan.cells.cell));
+  if (plan.tiling.shared_bytes > plan.shared_limit) return;
+  visit(plan);
+  visit_lane_orders(problem, plan, visit);
+}
+
 void pad(const Problem& problem, TiledPlan& plan) {
   const Cells& cells = plan.cells;
   lay_out_shared_memory(problem, cells, deal_cells(plan.tiling.box, cells.cell, cells.lane_order),
@@ -214,6 +234,18 @@ void set_threads(const Problem& problem, TiledPlan& plan, int threads) {
   plan.tiling.through_l1 = leaves_room_for_l1(problem.machine, threads, plan.tiling.shared_bytes);
 }
 
+bool may_persist(const Problem& problem, const TiledPlan& plan) {
+  bool loads = false;
+  bool stores = false;
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    const Problem::Operand& operand = problem.operands[k];
+    if (!plan.cells.routes[k].rows) continue;
+    if (operand.reads && operand.writes) return false;  // Its two tiles would share one place.
+    (operand.reads ? loads : stores) = true;
+  }
+  return loads && stores && plan.tiling.patch.empty() && plan.tiling.shared_bytes >= rooms.back().least;
+}
+
 Choices TiledPlan::choices(const Problem& problem) const {
   return Choices(problem.rank())
       .add_box("tile", tiling.tile)
@@ -222,7 +254,9 @@ Choices TiledPlan::choices(const Problem& problem) const {
       .add("halo", tiling.halo_axis >= 0 ? 1 : 0)
       .add_axes("lanes", cells.lane_order)
       .add_axes("blocks", tiling.block_order)
-      .add("threads", cells.threads);
+      .add_box("patch", tiling.patch)
+      .add("threads", cells.threads)
+      .add("persists", persists ? 1 : 0);
 }
 
 TiledPlan TiledPlan::from(const Problem& problem, const Choices& choices) {
@@ -231,11 +265,16 @@ TiledPlan TiledPlan::from(const Problem& problem, const Choices& choices) {
   const Axes block_order = choices.axes("blocks");
   choices.require(!tile.empty(), "tile");
   choices.require(!cell.empty() && product_of(cell) <= max_cell_elements, "cell");
-  TiledPlan plan = plan_for_tile(problem, {tile, block_order, {}}, choices.number("halo") != 0);
+  TiledPlan plan =
+      plan_for_tile(problem, {tile, block_order, {}, choices.box("patch")}, choices.number("halo") != 0);
   const Sizes divisor = common_divisor(plan.tiling);
   for (int axis = 0; axis < problem.rank(); ++axis) {
-    choices.require(tile[axis] <= problem.extents[axis], "tile");
-    choices.require(has(block_order, axis) == (tile[axis] < problem.extents[axis]), "blocks");
+    const bool varies = problem.axes[axis].varies();
+    choices.require(tile[axis] <= problem.extents[axis] || varies, "tile");
+    choices.require(has(block_order, axis) == (tile[axis] < problem.extents[axis] || varies), "blocks");
+    choices.require(
+        plan.tiling.patch.empty() || plan.tiling.patch[axis] <= divide_up(problem.extents[axis], tile[axis]),
+        "patch");
     choices.require(divisor[axis] % cell[axis] == 0, "cell");
   }
   set_staged(problem, plan, choices.staged(problem));
@@ -245,6 +284,8 @@ TiledPlan TiledPlan::from(const Problem& problem, const Choices& choices) {
   choices.require(plan.tiling.shared_bytes <= problem.machine.block_shared_bytes, "tile");
   plan.shared_limit = room_for(plan.tiling.shared_bytes).most;
   set_threads(problem, plan, static_cast<int>(choices.number("threads")));
+  plan.persists = choices.number("persists") != 0;
+  choices.require(!plan.persists || may_persist(problem, plan), "persists");
   return plan;
 }
 
