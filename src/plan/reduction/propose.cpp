@@ -18,6 +18,10 @@ constexpr std::int64_t held_bytes = 192;
 /// The elements of a thread's code times the text's work. The time to compile follows it.
 constexpr double most_code = 4000;
 constexpr std::int64_t most_elements = 96;
+/// To be worth its compile to a direct call, an unusual plan must save this share of the time, and the time that
+/// this many bytes take.
+constexpr double unusual_share = 0.04;
+constexpr double unusual_bytes = 12e6;
 
 int ceil_power(std::int64_t value) {
   return static_cast<int>(
@@ -81,9 +85,18 @@ class Proposer {
 
  private:
   void consider(ReductionPlan plan) {
-    const double cost = cost_of(plan.demand(problem_), problem_.machine);
+    double cost = cost_of(plan.demand(problem_), problem_.machine);
+    if (is_frugal() && !is_usual(plan)) cost += unusual_share * cost + unusual_bytes / problem_.traffic;
     if (is_wide_ || cost < best_cost_) plans_.push_back({std::move(plan), cost});
     best_cost_ = std::min(best_cost_, cost);
+  }
+
+  /// Whether one block holds a bundle and moves it in whole vectors, as suits most shapes.
+  [[nodiscard]] bool is_usual(const ReductionPlan& plan) const {
+    for (std::size_t k = 0; k < problem_.operands.size(); ++k) {
+      if (plan.roles[k] == Role::early && plan.cells.routes[k].access.word < chunk_bytes) return false;
+    }
+    return !plan.tiling && plan.team.cluster() == 1 && (plan.team.width == 1 || plan.group_count() > 1);
   }
 
   /// A direct call's kernel serves many shapes, so it chooses from few.
