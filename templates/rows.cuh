@@ -209,7 +209,8 @@ struct CellRows {
     return ((uint32_t(at[R * length + E].*flag) << E) | ...);
   }
 
-  /// Mostly the text reads every element, or tests each first. The compiler sees through one form in either case.
+  /// Mostly the text reads every element, or tests each first. The compiler sees through one form in either
+  /// case.
   template <int R, int... E>
   SJ_INLINE uint32_t missed(const Where& site, List<E...> elements) const {
     const uint32_t outside = present<R>(site) & ~inside<R>();

@@ -24,7 +24,9 @@ def rope(low: Tensor, high: Tensor, a: Tensor, b: Tensor, table: Tensor, positio
 
 def kv_write(cache: Tensor, new: Tensor, slots: Tensor) -> None:
     slots = slots.flatten()
-    cache.view(torch.uint8)[slots // PAGE, :, slots % PAGE] = (widened(new) * 0.5).to(cache.dtype).view(torch.uint8)
+    cache.view(torch.uint8)[slots // PAGE, :, slots % PAGE] = (
+        (widened(new) * 0.5).to(cache.dtype).view(torch.uint8)
+    )
 
 
 def kv_read(out: Tensor, cache: Tensor, pages: Tensor) -> None:
@@ -67,7 +69,9 @@ RESULTS: dict[str, Callable[..., Tensor]] = {
 def tensor_for(operand: dict[str, Any], shape: list[int], device: str) -> Tensor:
     is_fp8 = operand["dtype"] == "f8e4m3"
     dtype = "uint8" if is_fp8 else DTYPE_NAMES[operand["dtype"]]
-    view = make_operand(operand.get("shape", shape), operand["strides"], operand["offset"], dtype, device).view
+    view = make_operand(
+        operand.get("shape", shape), operand["strides"], operand["offset"], dtype, device
+    ).view
     values = operand.get("values")
     if values and values["distinct"]:
         view.copy_(torch.randperm(values["below"], device=device)[: view.numel()].view(view.shape))

@@ -13,15 +13,22 @@ import torch
 from indexed import STATEMENTS, IndexedProblem
 from launchers import LAUNCHERS
 from problem import Problem, event_seconds, graph_seconds, host_seconds
+from reductions import ReductionProblem
 
 # A case that takes longer ends this process, and the next one goes on from the case after it.
 CASE_LIMIT_SECONDS = 120
 
 
+def problem_for(case: dict[str, Any], device: str) -> Problem | IndexedProblem | ReductionProblem:
+    if case.get("op") in STATEMENTS:
+        return IndexedProblem(case, device)
+    return ReductionProblem(case, device) if "reduce_axes" in case else Problem(case, device)
+
+
 def measure(peer: str, case: dict[str, Any], device: str, mode: str) -> dict[str, Any]:
-    problem = (IndexedProblem if case.get("op") in STATEMENTS else Problem)(case, device)
+    problem = problem_for(case, device)
     expected = problem.expected()
-    launcher = problem.launcher(peer) if isinstance(problem, IndexedProblem) else LAUNCHERS[peer](problem)
+    launcher = LAUNCHERS[peer](problem) if isinstance(problem, Problem) else problem.launcher(peer)
     launcher.launch()
     correct = problem.agrees(launcher.result(), expected)
     if mode == "compile":

@@ -18,8 +18,8 @@ constexpr std::int64_t held_bytes = 192;
 /// The elements of a thread's code times the text's work. The time to compile follows it.
 constexpr double most_code = 4000;
 constexpr std::int64_t most_elements = 96;
-/// To be worth its compile to a direct call, an unusual plan must save this share of the time, and the time that
-/// this many bytes take.
+/// To be worth its compile to a direct call, an unusual plan must save this share of the time, and the time
+/// that this many bytes take.
 constexpr double unusual_share = 0.04;
 constexpr double unusual_bytes = 12e6;
 
