@@ -8,9 +8,14 @@
 namespace sj::detail {
 
 /// NVRTC 12.0 instantiates an inline function where it is called, which is before the user's passes are
-/// defined. This one is not declared inline, so it waits for the end of the file.
+/// defined. One that is not declared inline waits for the end of the file.
+#if __CUDACC_VER_MAJOR__ == 12
+#define SJ_LATE
+#else
+#define SJ_LATE SJ_INLINE
+#endif
 template <class Schedule, class... Arguments>
-SJ_INLINE_LAMBDA void start_later(const Schedule& schedule, const Arguments&... arguments) {
+SJ_LATE void start_later(const Schedule& schedule, const Arguments&... arguments) {
   schedule.start(arguments...);
 }
 

@@ -10,7 +10,12 @@ namespace sj::detail {
 template <class Plan>
 struct StagedReduction : Reduction<Plan>, Tiling<Plan> {
   template <class Text, class Each, class... Operands>
-  SJ_INLINE void run(const Text& text, Each passes, Operands... operands) const {
+  SJ_INLINE void run(const Text& text, Each passes, const Operands&... operands) const {
+    start_later(*this, text, passes, operands...);
+  }
+
+  template <class Text, class Each, class... Operands>
+  SJ_INLINE void start(const Text& text, Each passes, Operands... operands) const {
     follow_previous_grid();
     const Tile<Plan> own = this->tile_at(this->own_place(), Below<Plan::Cell::rank>());
     (operands.move_origin(own.start), ...);
