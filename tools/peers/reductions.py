@@ -9,9 +9,9 @@ import torch
 from launchers import as_dense_view
 from operations import UnsupportedError
 from problem import DTYPE_NAMES, Launcher, Operand, flipped, make_operand, widened
+from torch import Tensor
 from torch.nn import functional
 
-Tensor = torch.Tensor
 Axes = tuple[int, ...]
 FP8_LARGEST = 448
 
