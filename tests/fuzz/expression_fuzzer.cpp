@@ -14,9 +14,11 @@ void scalarjit::test::fuzz(std::string_view input) {
   require(expression->kinds.size() <= max_operands);
   require(std::ranges::count(expression->kinds, OperandKind::automatic) == 0);
   // Codegen inserts text at these offsets.
-  const auto are_usable = [](const std::vector<std::size_t>& offsets, const std::string& source) {
-    return std::ranges::is_sorted(offsets) && (offsets.empty() || offsets.back() <= source.size());
+  const auto are_usable = [](const Insertions& insertions, const std::string& source) {
+    return insertions.empty() || insertions.rbegin()->first.first <= source.size();
   };
   require(are_usable(expression->text_branches, expression->text));
   require(are_usable(expression->preamble_branches, expression->preamble));
+  for (const Pass& pass : expression->passes)
+    require(pass.text.size() == expression->text.size() && are_usable(pass.insertions, pass.text));
 }
