@@ -76,6 +76,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     )
     parser.add_argument("--workers", type=int, default=min(12, os.cpu_count() or 1), help="for torch.compile")
     arguments, selection = parser.parse_known_args()
+    arguments.scalarjit = arguments.scalarjit.resolve()  # Or ./name would be sought on the PATH.
     if not arguments.scalarjit.is_file():
         parser.error(f"there is no {arguments.scalarjit}; build it, or give --scalarjit")
     if arguments.small and arguments.peer:
