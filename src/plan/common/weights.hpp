@@ -12,19 +12,19 @@ struct Weights {
   double base = 0.877;  ///< Of a byte that is only read, in one long stretch.
   double read_stretches = 6.6;
   double read_rows = 3.1;
-  double shared_lines = 0.04;
+  double shared_lines = 0.0121;
   double cached_lines = 0.0047;
   double wasted_lines = 0.28;
   double wasted_bursts = 0.0334;
-  double around_l1 = 0.004;
+  double around_l1 = 0.0518;
   double written = 0.088;
-  double write_stretches = 38;
+  double write_stretches = 32.7;
   double write_rows = 2.4;
   double written_lines = 0.0133;
-  double read_pages = 20;
-  double written_pages = 2;
-  double reordered = 0.012;
-  double in_flight = 1.2e-7;  ///< The more bytes that are in flight, the less of them share a DRAM page.
+  double read_pages = 33.5;
+  double written_pages = 33.9;
+  double reordered = 0.0404;
+  double in_flight = 3.15e-7;  ///< The more bytes that are in flight, the less of them share a DRAM page.
 
   // Sectors that are written in parts.
   double split_by_words = 10;
@@ -40,7 +40,7 @@ struct Weights {
   double global_wavefronts = 10;
   double shared_wavefronts = 9.2;
   double unstaged_reads = 9.1e4;
-  double issue = 0.85;  ///< Of the integer instructions that the machine can issue meanwhile.
+  double issue = 1.22;  ///< Of the integer instructions that the machine can issue meanwhile.
 
   // A block's life, counted in the bytes that its multiprocessor should move meanwhile.
   double own_sectors = 0.5;  ///< These three are of what the block itself moves, in turn.
@@ -49,7 +49,7 @@ struct Weights {
   double start = 370;
   double waits = 1.4e4;
   double rounds = 490;
-  double instructions = 49;  ///< Each of one thread's.
+  double instructions = 144;  ///< Each of one thread's.
 
   double large = 0.011;      ///< While a large block computes, few others are there to keep DRAM busy.
   double persistent = 0.01;  ///< The blocks that one is worth besides, if it persists.
