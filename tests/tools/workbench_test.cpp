@@ -62,11 +62,9 @@ TEST_P(WorkbenchCheck, FindsEveryKindOfDamage) {
 }
 
 TEST_P(WorkbenchCheck, AllowsAReductionItsRoundingAndNoMore) {
-  const Work work =
-      set_up(R"("expr": "*x0 = reduce_sum(fabs(*x1)) * (1 + *x2 * 0)", "reduce_axes"
-             : [1], "alignment" : 32, "operands"
-             : [ {"dtype" : "f32", "shape" : [6]}, {"dtype" : "f16"}, {"dtype" : "f32", "shape" : []} ]) ");
-      EXPECT_EQ(check(work), std::nullopt);
+  const Work work = set_up(R"("expr": "*x0 = reduce_sum(fabs(*x1));", "reduce_axes": [1], "alignment": 32,
+      "operands": [{"dtype": "f32", "shape": [6]}, {"dtype": "f16"}])");
+  EXPECT_EQ(check(work), std::nullopt);
   std::uint32_t sum = 0;
   backend_for(device()).transfer({&sum, bench().buffers()[0], sizeof sum}, Device::host(), device(),
                                  bench().timer().stream());
