@@ -71,11 +71,12 @@ def decoder() -> None:
 
     for length in (50, 500, 2100):
         prompt(length)()
-    plain, ours = 0.0, 0.0
-    for turn in range(LENGTHS):
-        length = 61 + 50 * turn
-        plain += seconds(prompt(length + turn % 2))
-        ours += seconds(prompt(length + 1 - turn % 2), sj.torch.use())
+    totals = [0.0, 0.0]
+    for turn in range(2 * LENGTHS):
+        is_ours = turn % 4 in (1, 2)  # Each side goes first in half of the pairs.
+        length = 61 + 50 * (turn // 2) + turn % 2
+        totals[is_ours] += seconds(prompt(length), sj.torch.use() if is_ours else None)
+    plain, ours = totals
     print(f"Llama, {LENGTHS} new lengths: {1e3 * plain:.0f} ms alone, {1e3 * ours:.0f} ms under use()")
 
 

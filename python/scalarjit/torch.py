@@ -20,7 +20,7 @@ __all__ = ["use"]
 
 require_version(torch, "PyTorch", (2, 9), "scalarjit.torch")
 
-# Below this the GPU finishes a copy before Python has launched the next, so a faster kernel gains nothing.
+# A smaller copy is bound by the host, so a faster kernel gains nothing and is not worth a compile.
 _MIN_BYTES = 2**22
 
 # PyTorch has rules of its own, or none, for converting the types that are left out.
