@@ -153,7 +153,7 @@ struct Skewed {
     const auto evaluate = [&](int element) SJ_INLINE_LAMBDA {
       if (Plan::is_harmless || site.has(element)) statement(held.values.at[element]...);
     };
-    for_each_element<true>(site, evaluate, Below<Cell::count>());
+    for_each_element<true, Plan::inlined>(site, evaluate, Below<Cell::count>());
     (held.operand.store(site, held.values), ...);
   }
 

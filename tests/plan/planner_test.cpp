@@ -10,7 +10,7 @@
 namespace scalarjit {
 namespace {
 
-Layout dense(DType dtype, const StridedShape& shape) { return {dtype, shape}; }
+Layout dense_layout(DType dtype, const StridedShape& shape) { return {dtype, shape}; }
 Layout turned(DType dtype, std::int64_t rows, std::int64_t columns) {
   return {dtype, StridedShape({rows, columns}, {1, rows})};
 }
@@ -67,12 +67,12 @@ TEST(Planner, ChoosesTheMechanismThatALayoutNeeds) {
        {{1, "vectors"}}},
       {"transpose",
        copy,
-       {dense(u8, {16384, 8192}), turned(u8, 16384, 8192)},
+       {dense_layout(u8, {16384, 8192}), turned(u8, 16384, 8192)},
        Schedule::tiled,
        {{0, "vectors"}, {1, "staged, aligned"}}},
       {"odd transpose",
        copy,
-       {dense(f16, {8191, 8193}), turned(f16, 8191, 8193)},
+       {dense_layout(f16, {8191, 8193}), turned(f16, 8191, 8193)},
        Schedule::tiled,
        {{0, "skew"}, {1, "skew"}}},
       {"padding",
@@ -101,7 +101,7 @@ TEST(Planner, WidensIndicesForTheCountOrForTheReach) {
 
 TEST(Planner, BakesShapesOnlyIntoTheConstantForm) {
   const auto signature = [](std::int64_t rows, Form form, const PrepareOptions& prepare = {}) {
-    return planned("*x0 = *x1", {dense(DType::f32, {rows, 4096}), turned(DType::f32, rows, 4096)},
+    return planned("*x0 = *x1", {dense_layout(DType::f32, {rows, 4096}), turned(DType::f32, rows, 4096)},
                    {.form = form}, prepare)
         .signature;
   };
@@ -110,7 +110,8 @@ TEST(Planner, BakesShapesOnlyIntoTheConstantForm) {
 }
 
 TEST(Planner, ReliesOnNoMoreAlignmentThanItIsGiven) {
-  const std::vector<Layout> layouts = {dense(DType::f16, {1024, 1024}), turned(DType::f16, 1024, 1024)};
+  const std::vector<Layout> layouts = {dense_layout(DType::f16, {1024, 1024}),
+                                       turned(DType::f16, 1024, 1024)};
   for (const int alignment : {2, 4, 16}) {
     const BoundPlan plan =
         make_plan(make_call(scan_expression("*x0 = *x1"), layouts, {.alignment = alignment}), {});
@@ -122,7 +123,7 @@ TEST(Planner, ReliesOnNoMoreAlignmentThanItIsGiven) {
 
 TEST(Planner, KeepsToALegalOverrideAndRefusesAnIllegalOne) {
   const auto tuned = [](const Tuning& tuning) {
-    return planned("*x0 = *x1", {dense(DType::f32, {2048, 1024}), turned(DType::f32, 2048, 1024)},
+    return planned("*x0 = *x1", {dense_layout(DType::f32, {2048, 1024}), turned(DType::f32, 2048, 1024)},
                    {.tuning = tuning});
   };
   const Inspection tiled = tuned({.tile = {16, 48}, .threads = 96});
@@ -148,7 +149,7 @@ TEST(Planner, TakesALargeTileOnlyWhereItIsNeededAndAllowed) {
                                    {DType::bf16, StridedShape({30000, 101, 21}).permute({2, 1, 0})}};
   EXPECT_GT(shared_bytes(odd, 90), usual_shared_bytes);
   EXPECT_LE(shared_bytes(odd, 86), usual_shared_bytes);
-  const Layout square = dense(DType::f32, {8192, 8192});
+  const Layout square = dense_layout(DType::f32, {8192, 8192});
   EXPECT_LE(shared_bytes({square, square, turned(DType::f32, 8192, 8192)}, 90), usual_shared_bytes);
 }
 
@@ -164,8 +165,8 @@ TEST(Planner, ReadsBackThePlansThatItPrints) {
       EXPECT_TRUE(signature(parse_plan(problem, text)) == signature(plan)) << item.name << ": " << text;
     }
   }
-  const Problem square = normalize(
-      make_call(scan_expression("*x0 = *x1"), {dense(DType::f32, {512, 512}), turned(DType::f32, 512, 512)}));
+  const Problem square = normalize(make_call(
+      scan_expression("*x0 = *x1"), {dense_layout(DType::f32, {512, 512}), turned(DType::f32, 512, 512)}));
   EXPECT_ERROR(invalid_argument, "'cell'", parse_plan(square, "direct cell=4 threads=256"));
   EXPECT_ERROR(invalid_argument, "'cell'",
                parse_plan(square, "tiled tile=8x8 cell=3x1 blocks=1,0 threads=256"));

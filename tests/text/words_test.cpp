@@ -14,6 +14,7 @@ namespace {
 using Words = WithValues;
 
 TEST_P(Words, ConstantsAreThoseOfTheStandardHeaders) {
+// NOLINTBEGIN(bugprone-sizeof-expression)
 #define SAME(name) Check{#name, static_cast<double>(name)}, Check{"sizeof(" #name ")", sizeof(name)}
   expect_values({}, {SAME(FLT_MAX),      SAME(FLT_MIN),
                      SAME(FLT_TRUE_MIN), SAME(FLT_EPSILON),
@@ -33,6 +34,7 @@ TEST_P(Words, ConstantsAreThoseOfTheStandardHeaders) {
                      SAME(M_1_PI),       SAME(M_2_PI),
                      SAME(M_2_SQRTPI),   SAME(M_SQRT2),
                      SAME(M_SQRT1_2),    {"[](const float& bound) { return bound; }(FLT_MAX)", FLT_MAX}});
+// NOLINTEND(bugprone-sizeof-expression)
 #undef SAME
 }
 

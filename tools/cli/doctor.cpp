@@ -48,7 +48,7 @@ std::string examine_nvrtc() {
 }
 
 std::string examine_gpu(Device device) {
-  const std::string name =
+  std::string name =
       fmt::format("{}, {}", cuda_device_name(device.index), to_string(backend_for(device).architecture()));
   if (is_nvrtc_absent()) return name;
   const OwnKernels scope;

@@ -14,6 +14,7 @@ from torch.nn import functional
 
 Axes = tuple[int, ...]
 FP8_LARGEST = 448
+TWO_OUTPUTS = {"min_max", "mean_var", "add_rms_norm", "quantize"}
 
 
 def formula(op: str, xp: Any, axes: Axes, x: Sequence[Any]) -> tuple[Any, ...]:
@@ -99,7 +100,7 @@ class ReductionProblem:
         self.op: str = case.get("op", "")
         self.axes = tuple(axis % len(case["shape"]) for axis in case["reduce_axes"])
         operands = [operand_for(operand, case["shape"], device) for operand in case["operands"]]
-        count = sum(operand["kind"] == "out" for operand in case["operands"])
+        count = 2 if self.op in TWO_OUTPUTS else 1
         self.outputs, self.inputs = operands[:count], operands[count:]
 
     def values(self) -> list[Tensor]:
