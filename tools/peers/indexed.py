@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from operations import UnsupportedError
 from problem import DTYPE_NAMES, Launcher, make_operand, widened
+from torch import Tensor
 from torch.nn import functional
 
-Tensor = torch.Tensor
 PAGE = 16  # Tokens in a page of the KV cache.
 MARGIN = 3  # Of the paddings and the roll.
 KEPT = 0.9  # Of the dropout.

@@ -81,7 +81,7 @@ Inference settle_kind(const Readings& readings, const std::vector<Mentions>& men
   for (std::size_t k = 0; k < mentions.size(); ++k) {
     const auto infer = stated == OperandKind::out ? check_stated_output : infer_kind;
     Inference inference = infer(readings.programs[k], mentions[k][operand]);
-    joined = k == 0 ? std::move(inference) : join_inferences(std::move(joined), std::move(inference));
+    joined = k == 0 ? std::move(inference) : join_inferences(std::move(joined), inference);
   }
   return joined;
 }
