@@ -5,6 +5,10 @@
 script=$(realpath "$0")
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
+# AddressSanitizer guesses the size of a loaded library's thread-local block from its address. For some host kernels
+# it guesses wrong, and its search for leaks then crashes. It still finds those blocks through the loader.
+export ASAN_OPTIONS=intercept_tls_get_addr=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
+
 step() { printf '\n== %s\n' "$*"; }
 
 # Prints the comment at the top of the calling script.
