@@ -81,8 +81,6 @@ using complex128 = complex<double>;
 
 namespace detail {
 
-template <class T>
-constexpr bool is_complex = false;
 template <class Real>
 constexpr bool is_complex<complex<Real>> = true;
 

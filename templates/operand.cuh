@@ -94,30 +94,45 @@ struct Tensor {
 
   template <class Where>
   SJ_INLINE Array<T, Where::Cell::count> load(const Where& site) const {
-    const Offset offset = dot(site.first, strides);
-    constexpr Below<Where::Cell::count> elements;
     if constexpr ((Usage & in) == 0) {
       return {};
     } else if constexpr (!has_runs<Plan, Where>) {
-      return load_each<Global, T>(site.places(origin + offset, strides, Offset(0), elements), site.exists,
-                                  elements);
+      return load_elements(site, 0, site.exists);
     } else if constexpr (Access::breaks && Access::Run::count > 1 && Access::Steps::at(0) == 0) {
       // It has one value a row.
-      const T before = Global::load<sizeof(T)>(origin + offset, site.exists).template get<T>();
-      const T after =
-          Global::load<sizeof(T)>(origin + dot(site.last, strides), site.exists).template get<T>();
-      return site.sides(before, after, elements);
+      const auto value_at = [&](const auto& point) SJ_INLINE_LAMBDA {
+        return Global::load<sizeof(T)>(origin + dot(point, strides), site.exists).template get<T>();
+      };
+      const T before = value_at(site.first);
+      return site.sides(before, value_at(site.last), Below<Where::Cell::count>());
     } else if constexpr (!Access::breaks && !Move<Where>::strays) {
-      return Move<Where>::load(origin + offset, strides, site.room, site.exists);
+      return load_words(site);
     } else {
       const Offset jump = Access::breaks ? site.jump(strides) : 0;
-      const bool fits =
-          !Move<Where>::strays || has_margin(offset + Move<Where>::touch_begin,
-                                             offset + Move<Where>::touch_end, Move<Where>::Runs::extents());
-      if ((jump == 0 && fits) || !site.exists)
-        return Move<Where>::load(origin + offset, strides, site.room, site.exists);
-      return load_each<Global, T>(site.places(origin + offset, strides, jump, elements), true, elements);
+      if ((jump == 0 && has_room_for_words(site)) || !site.exists) return load_words(site);
+      return load_elements(site, jump, true);
     }
+  }
+
+  template <class Where>
+  SJ_INLINE auto load_words(const Where& site) const {
+    return Move<Where>::load(origin + dot(site.first, strides), strides, site.room, site.exists);
+  }
+
+  template <class Where>
+  SJ_INLINE auto load_elements(const Where& site, Offset jump, bool enabled) const {
+    constexpr Below<Where::Cell::count> elements;
+    return load_each<Global, T>(site.places(origin + dot(site.first, strides), strides, jump, elements),
+                                enabled, elements);
+  }
+
+  /// At the view's very ends, a cell's words may reach past it.
+  template <class Where>
+  SJ_INLINE bool has_room_for_words(const Where& site) const {
+    using Own = Move<Where>;
+    const Offset offset = dot(site.first, strides);
+    return !Own::strays ||
+           has_margin(offset + Own::touch_begin, offset + Own::touch_end, Own::Runs::extents());
   }
 
   template <class Where>

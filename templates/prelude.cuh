@@ -55,6 +55,8 @@ constexpr bool is_float = is_one_of<T, float, double>;
 template <class T>
 constexpr bool is_narrow = false;
 template <class T>
+constexpr bool is_complex = false;
+template <class T>
 constexpr bool is_integer = is_one_of<T, bool, char, int8_t, int16_t, int32_t, long, int64_t, uint8_t,
                                       uint16_t, uint32_t, unsigned long, uint64_t>;
 template <class T>

@@ -41,6 +41,9 @@ struct Arithmetic {
   static constexpr bool is_unsigned = is_one_of<T, uint8_t, uint16_t, uint32_t, unsigned long, uint64_t>;
   static constexpr bool is_integer = is_unsigned || is_one_of<Promoted, int32_t, long, int64_t>;
   static constexpr bool is_real = is_integer || is_float<Promoted>;
+  // The planner leaves room for the states of these alone.
+  static_assert(is_real || is_complex<Promoted>,
+                "this reduction takes numbers; use reduce for any other type");
   using Total = Either<is_integer, Either<is_unsigned, uint64_t, int64_t>, Promoted>;
   using Real = Either<is_integer, double, Promoted>;
 };

@@ -81,6 +81,13 @@ struct Facts {
   static constexpr bool is_read_in = (readers >> Pass & 1) != 0;
 };
 
+/// Whether an operand's words may reach past a cell, so that loading one takes a check.
+template <class Operand, class Where>
+constexpr bool strays = false;
+template <class Plan, class T, Use Usage, class Access, class Where>
+constexpr bool strays<Tensor<Plan, T, Usage, Access>, Where> =
+    has_runs<Plan, Where>&& Mover<T, typename Plan::Cell, Access, Global, Axes<>>::strays;
+
 /// Gives a walk one operand's values.
 template <class Plan, class Way, int K, class Operand,
           bool IsPerGroup = (Facts<Plan, K>::role >= group_input)>
@@ -102,12 +109,26 @@ struct Source {
 
   template <int Pass>
   SJ_INLINE void fetch(const Array<Where, Way::unroll>& sites) {
-    if constexpr (Own::role == early &&
-                  (Way::keep == in_registers || (Own::template is_read_in<Pass> && !is_stashed<Pass>))) {
+    constexpr bool is_due = Own::role == early && (Way::keep == in_registers ||
+                                                   (Own::template is_read_in<Pass> && !is_stashed<Pass>));
+    if constexpr (is_due && strays<Operand, Where>) {
+      // With a branch for each cell, each would wait for the loads of the one before.
+      bool has_room = true;
 #pragma unroll
-      for (int u = 0; u < Way::unroll; ++u)
-        held.at[u] = Packed<Values>::of(operand.load(sites.at[u]), Elements());
+      for (const Where& site : sites.at) has_room &= operand.has_room_for_words(site) | !site.exists;
+      if (has_room)
+        return hold(sites, [&](const Where& site) SJ_INLINE_LAMBDA { return operand.load_words(site); });
+      hold(sites,
+           [&](const Where& site) SJ_INLINE_LAMBDA { return operand.load_elements(site, 0, site.exists); });
+    } else if constexpr (is_due) {
+      hold(sites, [&](const Where& site) SJ_INLINE_LAMBDA { return operand.load(site); });
     }
+  }
+
+  template <class Load>
+  SJ_INLINE void hold(const Array<Where, Way::unroll>& sites, const Load& load) {
+#pragma unroll
+    for (int u = 0; u < Way::unroll; ++u) held.at[u] = Packed<Values>::of(load(sites.at[u]), Elements());
   }
 
   /// The values of the u-th cell that was fetched, which is the thread's cell in that round.

@@ -20,6 +20,10 @@ std::string reason_for(const BoundPlan& bound, const PlanOptions& options) {
   if (bound.schedule == Schedule::none) return "there are no elements";
   if (bound.schedule == Schedule::memcpy)
     return "a same-type copy that is one contiguous block on both sides";
+  if (!bound.chain.empty())
+    return fmt::format(
+        "it is quicker as {} kernels that share {} bytes of scratch memory, and this is the main one",
+        bound.chain.size(), bound.scratch_bytes);
   if (options.tuning.schedule || !options.tuning.tile.empty()) return "the caller's override";
   if (form_for(problem, options) == Form::plain) return "the problem is small, so it shares the plain kernel";
   return std::visit([&](const auto& plan) { return plan.reason(problem); }, bound.binding->plan);
@@ -59,6 +63,7 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
   }
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
+    if (operand.slot >= std::ssize(seen.operands)) continue;
     Inspection::Operand& shown = seen.operands[operand.slot];
     if (operand.lookup) {
       const std::string& route = plan.spec->blueprint.routes[k];
@@ -79,11 +84,10 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
   seen.shared_bytes = static_cast<int>(binding.grid.shared_bytes);
   seen.index_bits = binding.sizing.wide_counts || binding.sizing.wide_offsets ? 64 : 32;
   seen.notes = notes_on(*call.expression, plan.spec->dtypes);
-  for (const FirstPass& pass : plan.first_passes) {
-    const Binding& copy = *pass.copy.binding;
-    seen.notes.push_back(
-        fmt::format("a first pass copies x{} into the output's order, within {} bytes of workspace: {}",
-                    pass.operand, plan.scratch_bytes, to_string(copy.sizing.problem, copy.plan)));
+  for (std::size_t k = 0; k < plan.chain.size(); ++k) {
+    const Binding& own = *plan.chain[k].plan.binding;
+    seen.notes.push_back(fmt::format("kernel {} of {} {}: {}", k + 1, plan.chain.size(), plan.chain[k].job,
+                                     to_string(own.sizing.problem, own.plan)));
   }
   seen.weighed = alternatives(problem, options);
 

@@ -233,11 +233,19 @@ class KernelWriter {
     }
     if (is_indexed(kind)) return add_table(slot, *object_type);
     add_object({Owner::Kind::operand, slot}, fmt::format("{0} {1}(p.{1})", *object_type, name));
-    signature_.push_back(fmt::format("Element<{}> {}", type, name));
+    const std::string_view plain = cpp_name_of(dtype);
+    signature_.push_back(fmt::format("Element<{}> {}", is_discarded(slot) ? plain : type,
+                                     parameter_name(*spec_.expression, slot)));
     arguments_.push_back(fmt::format("{{{}}}", name));
-    values_.push_back(fmt::format("{}& {}", type, name));
+    values_.push_back(is_discarded(slot) ? fmt::format("{} {}", plain, name)
+                                         : fmt::format("{}& {}", type, name));
     objects_.push_back(name);
     offer(name, fmt::format("{{value_at({}, site)}}", name));
+  }
+
+  [[nodiscard]] bool is_discarded(int slot) const {
+    const std::optional<Excerpt>& excerpt = spec_.expression->excerpt;
+    return excerpt && (excerpt->discarded >> slot & 1U) != 0;
   }
 
   [[nodiscard]] const std::vector<int>* weave_of(int slot) const {
@@ -335,7 +343,12 @@ KernelSource render(const KernelSpec& spec, const KernelSpec* fallback) {
   const KernelWriter writer(spec, text);
   std::string kernels = kernel_text(spec, writer, source.name, "sj::detail");
   std::vector<std::string_view> templates = spec.blueprint.templates;
-  if (spec.batch_capacity > 0) templates.push_back(embedded::batch);
+  const auto include = [&](Span<std::string_view> files) {
+    std::ranges::copy_if(files, std::back_inserter(templates),
+                         [&](std::string_view file) { return std::ranges::count(templates, file) == 0; });
+  };
+  if (spec.batch_capacity > 0) include({embedded::batch});
+  if (expression.excerpt) include({embedded::reducers, embedded::passes, embedded::excerpt});
   if (fallback != nullptr) {
     source.fallback_name = kernel_name(*fallback) + "_unaligned";
     source.has_barriers |= fallback->blueprint.has_barriers;
@@ -345,9 +358,7 @@ KernelSource render(const KernelSpec& spec, const KernelSpec* fallback) {
     const auto lookups = std::ssize(expression.lookups);
     std::copy_n(spec.blueprint.operand_types.rbegin(), lookups, plain.blueprint.operand_types.rbegin());
     kernels += kernel_text(plain, KernelWriter(plain, text), source.fallback_name, "sj::detail::unaligned");
-    for (const std::string_view file : fallback->blueprint.templates) {
-      if (std::ranges::find(templates, file) == templates.end()) templates.push_back(file);
-    }
+    include(fallback->blueprint.templates);
   }
   source.text =
       fmt::format(fmt::runtime(file_layout), fmt::arg("name", source.name),

@@ -69,7 +69,31 @@ std::string pass_text(const Expression& expression, const Pass& pass, const Inse
   return text.erase(text.find_last_not_of(" \n") + 1);
 }
 
+/// The results of earlier passes come from operands, and the last pass leaves the excerpt's own in others.
+void add_excerpt(const Expression& expression, const Excerpt& excerpt, const Insertions& markers,
+                 UserText& text) {
+  for (const Pass& pass : excerpt.earlier) text.earlier.push_back(pass_text(expression, pass, markers));
+  std::string recalled;
+  std::string left;
+  for (std::size_t k = excerpt.first_result; k < expression.kinds.size(); ++k)
+    (is_written(expression.kinds[k]) ? left : recalled) += ", *" + parameter_name(expression, k);
+  text.openings.assign(text.passes.size(),
+                       fmt::format("const auto sj_known = sj::detail::recall<{}>(sj_found{});",
+                                   known_before(excerpt.earlier.size()), recalled));
+  if (!left.empty()) text.openings.back() += fmt::format(" sj::detail::leave(sj_found{});", left);
+}
+
 }  // namespace
+
+std::string known_before(std::size_t pass) {
+  return pass == 0 ? "sj::detail::Known<>" : fmt::format("sj::detail::KnownAfter<sj_Pass{}>", pass - 1);
+}
+
+std::string parameter_name(const Expression& expression, std::size_t operand) {
+  const bool is_result = expression.excerpt && operand >= expression.excerpt->first_result;
+  return is_result ? fmt::format("sj_result{}", operand - expression.excerpt->first_result)
+                   : fmt::format("x{}", operand);
+}
 
 std::string vocabulary_for(const Expression& expression, Span<DType> dtypes) {
   std::string text;
@@ -101,6 +125,7 @@ UserText user_text(const Expression& expression, Span<DType> dtypes) {
       widens ? with_insertions(expression.preamble, expression.preamble_branches) : expression.preamble,
       with_insertions(expression.text, markers)};
   for (const Pass& pass : expression.passes) text.passes.push_back(pass_text(expression, pass, markers));
+  if (expression.excerpt) add_excerpt(expression, *expression.excerpt, markers, text);
   if (!text.preamble.empty())
     text.preamble = fmt::format("#line 1 \"preamble\"\n{}\n\n#line 1 \"statement\"", text.preamble);
   return text;

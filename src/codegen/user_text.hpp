@@ -18,7 +18,16 @@ struct UserText {
   std::string preamble;
   std::string statement;
   std::vector<std::string> passes{};  ///< If it reduces, these stand in for the statement.
+  /// For an excerpt, the passes that only give types, and what each of its own passes starts with.
+  std::vector<std::string> earlier{};
+  std::vector<std::string> openings{};
 };
+
+/// The type of the results that the text has when that pass starts.
+std::string known_before(std::size_t pass);
+
+/// What the text's functions call an operand.
+std::string parameter_name(const Expression& expression, std::size_t operand);
 
 /// Throws if the text reaches past the end of an element of these types.
 UserText user_text(const Expression& expression, Span<DType> dtypes);

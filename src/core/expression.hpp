@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -40,15 +41,18 @@ struct Expression {
   /// compiled.
   std::size_t most_operands = 0;
 
-  /// Empty if the text does not reduce, and then the next four are not set.
+  /// Empty if the text does not reduce, and then the next six are not set.
   std::vector<Pass> passes;
   /// Whether it may do more than set its ordinary outputs.
   bool has_effects = false;
   bool finds_positions = false;
+  bool has_own_reductions = false;
   /// The name of a reduction that has no value for an empty group, if there is one.
   std::string_view needs_members;
   /// The error for a kernel that has no axes to reduce over.
   std::string lack_of_axes;
+  /// If set, `passes` has only those of one kernel, and the text's last alone runs as a plain statement.
+  std::optional<Excerpt> excerpt;
 
   /// Whether the text asks for the call's `extent(axis)`.
   bool uses_extents = false;

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 // What the scanner tells codegen about the user's text.
 
@@ -48,6 +49,7 @@ struct Pass {
   std::string text;
   Insertions insertions{};
   std::uint32_t operands = 0;  ///< Bit k is set if it mentions xk.
+  int reductions = 0;
   /// Roughly the instructions for one element, and for merging two states.
   double work = 0;
   int merge_work = 0;
@@ -56,6 +58,15 @@ struct Pass {
   int most_state_bytes = 0;
 
   bool operator==(const Pass&) const = default;
+};
+
+/// What sets an expression apart that is one pass of a text. See core/excerpt.hpp.
+struct Excerpt {
+  std::vector<Pass> earlier;     ///< Other kernels run these, and here they only give the results' types.
+  std::size_t first_result = 0;  ///< The first operand that is not the text's.
+  std::uint32_t discarded = 0;   ///< Bit k is set if the text writes xk, but only to a copy.
+
+  bool operator==(const Excerpt&) const = default;
 };
 
 }  // namespace scalarjit

@@ -1,10 +1,12 @@
 #include "plan/bind.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <limits>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/scalar.hpp"
 
 namespace scalarjit {
@@ -82,6 +84,21 @@ std::byte* origin_of(const Binding& binding, Span<void*> pointers, std::size_t s
   return static_cast<std::byte*>(pointers[slot]) + binding.origins[slot];
 }
 
+Geometry bind_link(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars, std::byte* parameters,
+                   Step step) {
+  const Link& link = plan.chain[find_link(plan, step.number)];
+  auto* const scratch =
+      const_cast<std::byte*>(static_cast<const std::byte*>(step.scratch));  // NOLINT(*-const-cast)
+  std::array<void*, max_operands> own{};
+  std::ranges::transform(link.places, own.begin(), [&](const Place& place) {
+    return place.operand ? pointers[*place.operand] : scratch + place.scratch_offset;
+  });
+  step.scratch = scratch + link.scratch_offset;
+  return bind_kernel(link.plan, {own.data(), link.places.size()},
+                     link.plan.spec->expression->scalars.empty() ? Span<Scalar>() : scalars, {}, parameters,
+                     step);
+}
+
 }  // namespace
 
 std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>& scalars) {
@@ -123,15 +140,8 @@ void set_fault_sink(BoundPlan& plan, FaultSink faults) {
 
 Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars,
                      Span<std::int64_t> extents, std::byte* parameters, Step step) {
+  if (!plan.chain.empty()) return bind_link(plan, pointers, scalars, parameters, step);
   const Binding& binding = *plan.binding;
-  const auto buffer_of = [&](const FirstPass& pass) -> void* {
-    return const_cast<std::byte*>(static_cast<const std::byte*>(step.scratch)) +
-           pass.scratch_offset;  // NOLINT(*-const-cast)
-  };
-  if (step.number < std::ssize(plan.first_passes)) {
-    const FirstPass& pass = plan.first_passes[step.number];
-    return bind_kernel(pass.copy, {buffer_of(pass), pointers[pass.operand]}, {}, {}, parameters);
-  }
   std::memcpy(parameters, binding.parameters.data(), binding.parameters.size());
   for (std::size_t k = 0; k < scalars.size(); ++k) {
     store_scalar(scalars[k], static_cast<int>(k), plan.spec->expression->scalars[k],
@@ -143,10 +153,7 @@ Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> s
   if (has_no_groups(binding, extents)) return geometry;
 
   for (std::size_t slot = 0; slot < pointers.size(); ++slot) {
-    const auto pass = std::ranges::find(plan.first_passes, slot, &FirstPass::operand);
-    const std::byte* origin = pass == plan.first_passes.end()
-                                  ? origin_of(binding, pointers, slot)
-                                  : static_cast<std::byte*>(buffer_of(*pass)) + binding.origins[slot];
+    const std::byte* origin = origin_of(binding, pointers, slot);
     std::memcpy(parameters + slot * sizeof origin, &origin, sizeof origin);
   }
   const bool is_fixed = extents.empty() && binding.grid.steps == 1 && step.shapes.empty();

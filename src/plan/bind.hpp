@@ -47,6 +47,9 @@ Reciprocal<Count> reciprocal_of(Count value) {
 /// Runs a call's kernel by the given plan. `batch_bytes` is as in PlanOptions.
 BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std::size_t batch_bytes = 0);
 
+/// As make_plan, but never a chain.
+BoundPlan plan_one_kernel(const Call& call, const PlanOptions& options);
+
 /// Lays out the parameter block, fills it for the largest extents, and returns the kernel's fields.
 std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>& scalars);
 

@@ -85,6 +85,24 @@ bool has_work(const Call& call, Span<std::int64_t> extents) {
          (has_groups(call, extents) && std::ranges::any_of(call.operands, &Call::Operand::per_group));
 }
 
+bool may_be_updated(const Call& call, std::size_t operand) {
+  const Call::Operand& output = call.operands[operand];
+  bool is_read_too = is_read(call.expression->kinds[operand]);
+  for (std::size_t k = 0; k < call.operands.size() && output.per_group; ++k) {
+    const Call::Operand& input = call.operands[k];
+    bool is_alike =
+        call.expression->kinds[k] == OperandKind::in && size_of(input.dtype) == size_of(output.dtype);
+    for (int axis = 0; is_alike && axis < output.shape.rank(); ++axis) {
+      // The same bits for any number of groups need the same answer for any.
+      const bool is_open = call.batch_invariant || ((input.loose_axes | output.loose_axes) >> axis & 1U) != 0;
+      is_alike = call.extents[axis] <= 1 || input.shape.stride(axis) == output.shape.stride(axis) ||
+                 (is_open && !call.is_reduced(axis));
+    }
+    is_read_too |= is_alike;
+  }
+  return output.per_group && is_read_too;
+}
+
 void check_groups(const Call& call, Span<std::int64_t> extents) {
   const std::string_view name = call.expression->needs_members;
   if (name.empty() || group_size(call.reduced_axes, extents) > 0 || !has_groups(call, extents)) return;

@@ -31,6 +31,10 @@ bool is_touched(const Call& call, std::size_t operand, Span<std::int64_t> extent
 /// Whether it reaches any operand's.
 bool has_work(const Call& call, Span<std::int64_t> extents);
 
+/// Whether the operand is an output with one value a group whose old values the text may read: through
+/// itself, or through an input that may be the same view.
+bool may_be_updated(const Call& call, std::size_t operand);
+
 /// Throws if there are empty groups, and a reduction that has no value for one.
 void check_groups(const Call& call, Span<std::int64_t> extents);
 

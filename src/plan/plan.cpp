@@ -10,6 +10,7 @@
 #include "plan/common/access.hpp"
 #include "plan/common/traffic.hpp"
 #include "plan/common/typical.hpp"
+#include "plan/reduction_chains.hpp"
 #include "plan/two_passes.hpp"
 
 namespace scalarjit {
@@ -104,7 +105,7 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
   return bound;
 }
 
-BoundPlan make_plan(const Call& call, const PlanOptions& options) {
+BoundPlan plan_one_kernel(const Call& call, const PlanOptions& options) {
   Problem problem = normalize(call, machine_for(options.architecture));
   const Tuning& tuning = options.tuning;
   const bool wants_kernel = (tuning.schedule && launches_kernel(*tuning.schedule)) || !tuning.tile.empty();
@@ -125,9 +126,20 @@ BoundPlan make_plan(const Call& call, const PlanOptions& options) {
     bound.schedule = Schedule::memcpy;
     std::ranges::fill(bound.alignment, size_of(call.operands[0].dtype));
   }
-  const bool may_take_two =
-      tuning.two_passes && options.batch_bytes == 0 && form != Form::plain && launches_kernel(bound.schedule);
-  return may_take_two ? weigh_two_passes(call, options, std::move(bound)) : bound;
+  return bound;
+}
+
+BoundPlan make_plan(const Call& call, const PlanOptions& options) {
+  BoundPlan plan = plan_one_kernel(call, options);
+  const Tuning& tuning = options.tuning;
+  const bool may_chain = launches_kernel(plan.schedule) && options.batch_bytes == 0 &&
+                         call.dynamic_axes.empty() && call.varying.empty() &&
+                         form_for(plan.binding->sizing.problem, options) != Form::plain;
+  if (may_chain && call.reduces && !tuning.schedule && tuning.threads == 0)
+    return weigh_reduction_chains(call, options, std::move(plan));
+  if (may_chain && !call.reduces && tuning.two_passes)
+    return weigh_two_passes(call, options, std::move(plan));
+  return plan;
 }
 
 bool takes_shapes(const BoundPlan& plan, Span<StridedShape> shapes) {

@@ -46,8 +46,8 @@ struct DenseCopy {
 };
 
 struct Binding;
-struct FirstPass;
 struct KernelSpec;
+struct Link;
 
 /// A call with its plan, ready to launch. It is immutable, and giving it arguments allocates nothing.
 struct BoundPlan {
@@ -57,20 +57,33 @@ struct BoundPlan {
   /// What each pointer must be a multiple of. It is never more than the call stated.
   std::vector<int> alignment;
   std::shared_ptr<const Binding> binding;
-  /// Its launches, in order: one for each first pass, and then those of its own kernel. Only the last step
-  /// writes to an operand.
-  int steps = 1;
+  int steps = 1;  ///< Its launches.
   /// What the steps pass on to each other, aligned to 256. It need not be cleared.
   std::size_t scratch_bytes = 0;
-  std::vector<FirstPass> first_passes;
+  /// If the call takes several kernels, all of them in order. `spec` and `binding` are then the main one's.
+  std::vector<Link> chain;
 };
 
-/// The copy of one input into scratch memory, where the call's own kernel then reads it.
-struct FirstPass {
-  std::size_t operand = 0;
+/// Where one of a link's operands lies: at one of the call's, or else in scratch memory.
+struct Place {
+  std::optional<std::size_t> operand;
   std::size_t scratch_offset = 0;
-  BoundPlan copy;
 };
+
+/// One kernel of a chain.
+struct Link {
+  BoundPlan plan;
+  std::vector<Place> places;
+  std::size_t scratch_offset = 0;  ///< Of its own scratch memory.
+  std::string job;
+};
+
+/// The number of the link that a chain's step belongs to. It leaves in `step` the link's own.
+inline std::size_t find_link(const BoundPlan& plan, int& step) {
+  std::size_t number = 0;
+  while (step >= plan.chain[number].plan.steps) step -= plan.chain[number++].plan.steps;
+  return number;
+}
 
 /// Throws if the tuning is illegal for this call.
 BoundPlan make_plan(const Call& call, const PlanOptions& options);

@@ -33,6 +33,14 @@ LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning
 
 void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback) {
   if (!launches_kernel(preferred.plan.schedule)) return;
+  for (Link& link : preferred.plan.chain) {
+    LoadedPlan own{link.plan, {}};
+    load_kernels(backend, own);
+    link.plan = std::move(own.plan);
+    preferred.chain.push_back(own.kernel);
+    if (link.plan.spec == preferred.plan.spec) preferred.kernel = own.kernel;
+  }
+  if (!preferred.chain.empty()) return;
   check_parameters(backend, preferred.plan);
   if (fallback != nullptr) check_parameters(backend, fallback->plan);
   if (const Expression& expression = *preferred.plan.spec->expression;
@@ -43,8 +51,6 @@ void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback)
   }
   preferred.kernel =
       find_or_load(backend, *preferred.plan.spec, fallback != nullptr ? fallback->plan.spec.get() : nullptr);
-  for (const FirstPass& pass : preferred.plan.first_passes)
-    preferred.first_kernels.push_back(find_or_load(backend, *pass.copy.spec));
   if (fallback != nullptr) fallback->kernel = {preferred.kernel.fallback};
 }
 

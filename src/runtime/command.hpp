@@ -14,7 +14,7 @@ namespace scalarjit {
 struct LoadedPlan {
   BoundPlan plan;
   LoadedKernel kernel;
-  std::vector<LoadedKernel> first_kernels{};  ///< One for each of the plan's first passes.
+  std::vector<LoadedKernel> chain{};  ///< One for each link, if the plan is a chain.
 };
 
 /// One piece of work for a stream or a graph.
@@ -29,7 +29,7 @@ struct alignas(16) ParameterBuffer {
 LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning& tuning,
                      std::size_t batch_bytes = 0);
 
-/// Loads the kernels of a plan and of its fallback, if it has one, with one compile.
+/// Loads the kernels of a plan and of its fallback, if it has one, with one compile. A chain has none.
 void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback = nullptr);
 
 /// For a plan that has something to do. A Launch points into `parameters`.
@@ -37,8 +37,8 @@ inline Command bind_command(const LoadedPlan& loaded, Span<void*> pointers, Span
                             Span<std::int64_t> extents, ParameterBuffer& parameters, Step step = {}) {
   if (loaded.plan.schedule == Schedule::memcpy) return bind_copy(loaded.plan, pointers, extents);
   std::byte* bytes = parameters.bytes.data();
-  const bool is_first_pass = step.number < std::ssize(loaded.plan.first_passes);
-  return Launch{is_first_pass ? loaded.first_kernels[step.number] : loaded.kernel,
+  int own_step = step.number;
+  return Launch{loaded.chain.empty() ? loaded.kernel : loaded.chain[find_link(loaded.plan, own_step)],
                 bind_kernel(loaded.plan, pointers, scalars, extents, bytes, step), bytes};
 }
 

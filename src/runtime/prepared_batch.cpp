@@ -56,7 +56,7 @@ void measure(PreparedBatch& batch, PreparedOp::State& op) {
   for (PreparedBatch::Item& item : batch.items) {
     const PreparedStep& step = batch.varieties[item.variety].step;
     item.scratch_offset = op.workspace_size;
-    for (const auto& [plan, kernel, first_kernels] : step) {
+    for (const auto& [plan, kernel, chain] : step) {
       if (plan.schedule == Schedule::none) continue;
       op.workspace_size = std::max(op.workspace_size, item.scratch_offset + scratch_share(plan));
       Use& use = by_kernel[kernel.handle];

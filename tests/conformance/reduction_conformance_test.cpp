@@ -9,7 +9,8 @@
 #include "conformance/seeds.hpp"
 #include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
-#include "runtime/kernel_store.hpp"
+#include "plan/reduction_chains.hpp"
+#include "runtime/command.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "support/devices.hpp"
 
@@ -28,6 +29,22 @@ struct GroupRun {
     extents[axis] =
         dice.between(1, static_cast<int>(dice.one_in(2) ? extents[axis] : (extents[axis] + 9) / 10));
     dynamic_extents = {extents[axis]};
+  }
+
+  [[nodiscard]] Call call() const {
+    return make_call(scan_expression(trial.text, trial.options), trial.layouts, options,
+                     {{}, trial.options.reduce_axes});
+  }
+
+  void launch(Backend& backend, Device device, BoundPlan plan) const {
+    LoadedPlan loaded{std::move(plan), {}};
+    load_kernels(backend, loaded);
+    const Buffer scratch(device, std::vector<std::byte>(loaded.plan.scratch_bytes + 1, std::byte{0xA5}));
+    ParameterBuffer parameters;  // NOLINT(*-member-init)
+    for (int step = 0; step < loaded.plan.steps; ++step)
+      submit(backend, bind_command(loaded, pointers, {}, dynamic_extents, parameters, {step, scratch.data()}),
+             {});
+    backend.synchronize({});
   }
 
   [[nodiscard]] testing::AssertionResult matches() const {
@@ -93,8 +110,7 @@ class ReductionConformance : public OnEachDevice {
   static bool run_some_plan(Backend& backend, const std::string& feature, Dice& dice) {
     const GroupTrial trial = random_group_trial(dice, dice, 40'000);
     const GroupRun run(trial, device(), dice, true);
-    const Call call = make_call(scan_expression(trial.text, trial.options), trial.layouts, run.options,
-                                {{}, trial.options.reduce_axes});
+    const Call call = run.call();
     const Problem problem = normalize(call, machine_for(backend.architecture()));
     const Tuning tuning{.threads = 32 << dice.between(0, device() == Device::host() ? 2 : 5)};
     Shortlist<Plan> plans = search_plans(problem, {.tuning = tuning}, Search::wide);
@@ -105,15 +121,8 @@ class ReductionConformance : public OnEachDevice {
 
     SCOPED_TRACE(describe(trial));
     const Plan plan = parse_plan(problem, to_string(problem, dice.pick(plans).plan));
-    const BoundPlan bound = bind_plan(call, problem, plan, dice.one_in(2) ? Form::constant : Form::run_time);
-
-    const Buffer scratch(device(), std::vector<std::byte>(bound.scratch_bytes + 1, std::byte{0xA5}));
-    std::vector<std::byte> parameters(max_parameter_bytes);
-    for (int step = 0; step < bound.steps; ++step) {
-      const Geometry geometry = bind_kernel(bound, run.pointers, {}, run.dynamic_extents, parameters.data(),
-                                            {step, scratch.data()});
-      backend.launch({find_or_load(backend, *bound.spec), geometry, parameters.data()}, {});
-    }
+    run.launch(backend, device(),
+               bind_plan(call, problem, plan, dice.one_in(2) ? Form::constant : Form::run_time));
     EXPECT_TRUE(run.matches()) << to_string(problem, plan);
     return true;
   }
@@ -131,6 +140,25 @@ TEST_P(ReductionConformance, EveryWayOfHoldingAGroup) {
     const std::string& way = ways[k % ways.size()];
     for (int tries = 0; !run_some_plan(backend, way, dice); ++tries)
       ASSERT_LT(tries, 1000) << "no plan has: " << way;
+  });
+}
+
+TEST_P(ReductionConformance, ChainsOfKernels) {
+  Backend& backend = backend_for(device());
+  for_each_seed(8'000'000, device() == Device::host() ? 6 : 60, [&](int k, int seed) {
+    Dice dice(seed);
+    const auto chain_of = k % 3 == 0 ? reorder_results : separate_passes;
+    for (int tries = 0; tries < 1000; ++tries) {
+      const GroupTrial trial = random_group_trial(dice, dice, 80'000);
+      const GroupRun run(trial, device(), dice, false);
+      const PlanOptions options{backend.architecture(), dice.one_in(2) ? Form::constant : Form::run_time};
+      const std::optional<BoundPlan> chain = chain_of(run.call(), options);
+      if (!chain) continue;
+      run.launch(backend, device(), *chain);
+      EXPECT_TRUE(run.matches()) << describe(trial);
+      return;
+    }
+    FAIL() << "no trial suits such a chain";
   });
 }
 

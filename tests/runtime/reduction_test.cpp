@@ -221,6 +221,21 @@ TEST_P(Reductions, AnOutputMayOverlapAnInput) {
   EXPECT_THAT(values.read(), ElementsAre(0, 1, 2, 3, 12, 5));
 }
 
+TEST_P(Reductions, EveryElementSeesTheOldValueOfAGroupThatIsUpdated) {
+  constexpr std::int64_t count = 300'000;
+  const auto ones = floats(Floats(count, 1));
+  for (const Tuning& tuning : {Tuning(), Tuning{.tile = {1}}}) {
+    const auto out = floats(Floats(count));
+    const auto total = floats({5});
+    const KernelOptions options{.tuning = tuning, .reduce_axes = {0}};
+    ScalarKernel("*x0 = *x3; *x1 = *x3 + reduce_sum(*x2)", options)({out, total, ones, total});
+    EXPECT_TRUE(out.read() == Floats(count, 5));
+    ScalarKernel("*x0 = *x1; *x1 += reduce_sum(*x2)", options)({out, total, ones});
+    EXPECT_TRUE(out.read() == Floats(count, 5 + count));
+    EXPECT_THAT(total.read(), ElementsAre(5 + 2 * count));
+  }
+}
+
 TEST_P(Reductions, AUsersReductionTakesAnyTypeAndMayCapture) {
   const Flat<> values(device(), counting(600, 1));
   const auto out = longs(2);

@@ -211,10 +211,12 @@ void describe_reductions(const Program& program, const PassCutter& cutter, Expre
     const Reducer& reducer = *cutter.reductions()[k].reducer;
     number += k == cutter.firsts()[number + 1] ? 1 : 0;
     Pass& pass = expression.passes[number];
+    ++pass.reductions;
     pass.merge_work += reducer.merge_work;
     pass.state_bytes += reducer.state_bytes;
     pass.most_state_bytes += (reducer.most_state_bytes + 15) / 16 * 16;
     expression.finds_positions |= reducer.finds_position;
+    expression.has_own_reductions |= cutter.reductions()[k].is_users();
     if (!reducer.has_identity) expression.needs_members = reducer.name;
   }
   const Token& first = program.tokens[cutter.reductions().front().name];

@@ -14,23 +14,6 @@
 namespace scalarjit {
 namespace {
 
-/// The operand whose order the axes take: the widest output of the full shape, or else the least broadcast
-/// input.
-const Call::Operand* leading_operand(const Call& call) {
-  const Call::Operand* leader = nullptr;
-  std::tuple<bool, std::int64_t> best{};
-  for (std::size_t k = 0; k < call.operands.size(); ++k) {
-    const OperandKind kind = call.expression->kinds[k];
-    const Call::Operand& operand = call.operands[k];
-    if (!is_ordinary(kind)) continue;
-    const std::int64_t span = operand.shape.highest() - operand.shape.lowest() + 1;
-    const std::tuple weight{is_written(kind) && !operand.per_group,
-                            std::min(span, operand.shape.count()) * size_of(operand.dtype)};
-    if (leader == nullptr || weight > best) std::tie(leader, best) = std::tuple{&operand, weight};
-  }
-  return leader;
-}
-
 /// The caller's axes that are longer than 1, fastest first.
 Axes walking_order(const Call& call, const Call::Operand* leader) {
   Axes order;
@@ -51,6 +34,17 @@ Axes walking_order(const Call& call, const Call::Operand* leader) {
                                                   : std::abs(stride);
   });
   return order;
+}
+
+/// Whether a group must be walked from its first element on: for positions in it, for the same bits in any
+/// layout, or since an output with one value a group may tell which element is the first.
+bool needs_forward_groups(const Call& call) {
+  const Expression& expression = *call.expression;
+  bool tells_first = expression.uses_flat_index || expression.coordinates != 0;
+  for (std::size_t k = 0; k < call.operands.size(); ++k)
+    tells_first |= !call.operands[k].per_group && (expression.passes.back().operands >> k & 1U) != 0;
+  return expression.finds_positions || call.batch_invariant ||
+         (tells_first && std::ranges::any_of(call.operands, &Call::Operand::per_group));
 }
 
 bool is_loose(const Call::Operand& operand, int caller_axis) {
@@ -137,6 +131,21 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
 
 }  // namespace
 
+const Call::Operand* leading_operand(const Call& call) {
+  const Call::Operand* leader = nullptr;
+  std::tuple<bool, std::int64_t> best{};
+  for (std::size_t k = 0; k < call.operands.size(); ++k) {
+    const OperandKind kind = call.expression->kinds[k];
+    const Call::Operand& operand = call.operands[k];
+    if (!is_ordinary(kind)) continue;
+    const std::int64_t span = operand.shape.highest() - operand.shape.lowest() + 1;
+    const std::tuple weight{is_written(kind) && !operand.per_group,
+                            std::min(span, operand.shape.count()) * size_of(operand.dtype)};
+    if (leader == nullptr || weight > best) std::tie(leader, best) = std::tuple{&operand, weight};
+  }
+  return leader;
+}
+
 std::int64_t Problem::count() const { return product_of(extents); }
 
 DType kernel_type(const Problem& problem, DType dtype) {
@@ -184,6 +193,7 @@ Problem normalize(const Call& call, const Machine& machine) {
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
     const OperandKind kind = expression.kinds[k];
     if (!is_ordinary(kind)) continue;
+    problem.may_update_groups |= may_be_updated(call, k);
     const int size = size_of(call.operands[k].dtype);
     problem.operands.push_back({.slot = static_cast<int>(k),
                                 .dtype = kernel_type(problem, call.operands[k].dtype),
@@ -199,12 +209,12 @@ Problem normalize(const Call& call, const Machine& machine) {
     const int dynamic =
         found == call.dynamic_axes.end() ? -1 : static_cast<int>(found - call.dynamic_axes.begin());
     // Flipping moves the origins to an axis's far end, which a dynamic extent or a loose stride leaves open.
-    // A group is walked forwards, so that it starts at its first element.
     const bool has_end =
         dynamic < 0 && std::ranges::none_of(call.operands, [&](const Call::Operand& operand) {
           return is_loose(operand, axis);
         });
-    if (has_end && !call.is_reduced(axis) && leader != nullptr && leader->shape.stride(axis) < 0)
+    if (has_end && (!call.is_reduced(axis) || !needs_forward_groups(call)) && leader != nullptr &&
+        leader->shape.stride(axis) < 0)
       problem.flipped |= 1U << axis;
     if (!continues(call, problem, axis)) add_axis(problem, axis, call.is_reduced(axis));
     Problem::Axis& merged = problem.axes.back();

@@ -103,6 +103,7 @@ struct Problem {
   std::uint32_t reduced_axes = 0;  ///< The caller's. One of extent 0 stands at 1 among the merged axes.
   bool batch_invariant = false;
   bool may_have_empty_groups = false;
+  bool may_update_groups = false;  ///< Whether some operand may_be_updated.
 
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
   [[nodiscard]] std::int64_t count() const;
@@ -110,6 +111,10 @@ struct Problem {
 
 /// An element's row-major position in its group.
 inline constexpr int group_index = -2;
+
+/// The operand whose order the axes take: the widest output of the full shape, or else the least broadcast
+/// input. Null if none is ordinary.
+const Call::Operand* leading_operand(const Call& call);
 
 Problem normalize(const Call& call, const Machine& machine = {});
 

@@ -10,6 +10,8 @@
 
 namespace scalarjit {
 
+inline constexpr std::int64_t scratch_alignment = 256;
+
 /// The shape of one launch, and what all of a plan's launches need together.
 struct Grid {
   std::int64_t blocks = 0;

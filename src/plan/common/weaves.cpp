@@ -36,7 +36,7 @@ std::vector<int> strands_from(const Problem& problem, const Problem::Operand& fi
 }  // namespace
 
 void weave_operands(Problem& problem) {
-  if (problem.reduces) return;
+  if (problem.reduces || problem.expression->excerpt) return;
   for (auto first = problem.operands.begin(); first != problem.operands.end();) {
     const std::vector<int> strands = strands_from(problem, *first);
     if (strands.empty()) {

@@ -25,12 +25,7 @@ Role role_of(const Problem& problem, const Problem::Operand& operand) {
 }
 
 /// Two bundles may share a group only if nobody could tell.
-bool may_overlap(const Problem& problem) {
-  return !finishes_all(problem) &&
-         std::ranges::none_of(problem.operands, [](const Problem::Operand& operand) {
-           return operand.reads && operand.writes;
-         });
-}
+bool may_overlap(const Problem& problem) { return !finishes_all(problem) && !problem.may_update_groups; }
 
 /// The operand that gains most from aligned cells: an output, since a store cannot be shifted, and then the
 /// narrowest.

@@ -168,8 +168,6 @@ class ReductionCounter {
       demand_.unstaged_reads += operand.bytes / problem_.traffic;
       far_loads_ = std::max(far_loads_, loads);
       reread_ += (loads - 1) * operand.bytes / problem_.traffic;
-      // Each cell checks its bounds in a branch of its own, and so waits alone.
-      is_serial_ |= access.strays();
     }
   }
 
@@ -226,7 +224,7 @@ class ReductionCounter {
         (between / 2 - machine.l2_keeps_bytes) / (machine.l2_loses_bytes - machine.l2_keeps_bytes), 0.0, 1.0);
     demand_.repeated += reread_ * lost;
     const double loads =
-        sweeps_ * (is_serial_ ? rounds_ : loops_) +
+        sweeps_ * loops_ +
         (plan_.leftover.keep == Keep::in_memory ? std::ceil(leftovers_ / plan_.leftover.unroll) : 0);
     const double again = std::max(far_loads_ - 1, 0.0);
     const double waits = loads * (std::min(far_loads_, 1.0) + again * lost);
@@ -266,7 +264,6 @@ class ReductionCounter {
   double far_loads_ = 0;  // The passes that load from global memory.
   double near_loads_ = 0;
   double reread_ = 0;
-  bool is_serial_ = false;
   bool stages_inputs_ = false;
 };
 

@@ -7,8 +7,6 @@
 namespace scalarjit {
 namespace {
 
-constexpr std::int64_t scratch_alignment = 256;
-
 /// The team for a launch, whose groups may be far smaller than the plan allows for.
 Team team_for(const ReductionPlan& plan, const Problem& problem, const Counts& counts) {
   Team team = plan.team;
