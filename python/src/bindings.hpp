@@ -12,6 +12,7 @@ void bind_dynamic_ops(nb::module_& core);
 void bind_inspection(nb::module_& core);
 void bind_functions(nb::module_& core);
 void bind_copies(nb::module_& core);
+void bind_override(nb::module_& core);
 void bind_batches(nb::module_& core);
 void bind_settings(nb::module_& core);
 

@@ -4,7 +4,6 @@
 #include "bindings.hpp"
 #include "core/fail.hpp"
 #include "operands.hpp"
-#include "runtime/copy_kernel.hpp"
 #include "scalarjit/copy.hpp"
 #include "torch.hpp"
 
@@ -13,9 +12,10 @@ namespace {
 
 /// The operands of a copy, which may also pass between the CPU and a GPU.
 Operands copy_operands(nb::handle destination, nb::handle source, std::string_view backend_name,
-                       nb::handle stream, Purpose purpose) {
+                       nb::handle stream) {
   const Device::Kind backend = parse_backend(backend_name);
-  Operands operands({destination.ptr(), source.ptr()}, {OperandKind::out, OperandKind::in}, stream, purpose);
+  Operands operands({destination.ptr(), source.ptr()}, {OperandKind::out, OperandKind::in}, stream,
+                    Purpose::run);
   const Span<TensorView> views = operands.views();
   if (backend == Device::Kind::host || views[0].device == views[1].device) operands.require(backend);
   return operands;
@@ -44,7 +44,7 @@ bool copy_arrays(nb::handle destination, nb::handle source, std::string_view bac
                  bool non_blocking) {
   if (is_traced({destination.ptr(), source.ptr()})) return false;
   run_copy(
-      copy_operands(destination, source, backend, stream, Purpose::run),
+      copy_operands(destination, source, backend, stream),
       [&](const TensorView& to, const TensorView& from, Stream on) { copy_(to, from, on, non_blocking); });
   return true;
 }
@@ -52,7 +52,7 @@ bool copy_arrays(nb::handle destination, nb::handle source, std::string_view bac
 bool transpose_arrays(nb::handle destination, nb::handle source, std::string_view backend,
                       nb::handle stream) {
   if (is_traced({destination.ptr(), source.ptr()})) return false;
-  run_copy(copy_operands(destination, source, backend, stream, Purpose::run), t_copy_out);
+  run_copy(copy_operands(destination, source, backend, stream), t_copy_out);
   return true;
 }
 
@@ -63,19 +63,6 @@ bool fill_array(nb::handle destination, nb::handle number, std::string_view back
   operands.require(parse_backend(backend));
   operands.run([&] { fill(operands.views()[0], value, operands.stream()); });
   return true;
-}
-
-/// A copy from PyTorch's dispatcher. Unless it `waits`, it does nothing and returns false while its kernel is
-/// being compiled.
-bool take_over_copy(nb::handle destination, nb::handle source, std::string_view backend, bool waits) {
-  const Operands operands = copy_operands(destination, source, backend, nb::none(), Purpose::dispatched);
-  const Span<TensorView> views = operands.views();
-  bool is_taken = false;
-  operands.run([&] {
-    is_taken = waits || copy_kernel().compile_ahead(views);
-    if (is_taken) copy_(views[0], views[1], operands.stream());
-  });
-  return is_taken;
 }
 
 MemoryFormat parse_memory_format(std::string_view name) {
@@ -102,7 +89,6 @@ nb::tuple fields_of(const Layout& layout) {
 void bind_copies(nb::module_& core) {
   const auto any = nb::arg().none();
   core.def("copy_", copy_arrays, any, any, nb::arg(), any, nb::arg());
-  core.def("take_over_copy", take_over_copy);
   core.def("t_copy_out", transpose_arrays, any, any, nb::arg(), any);
   core.def("fill", fill_array, any, any, nb::arg(), any);
   core.def(

@@ -1,16 +1,26 @@
 #pragma once
 
-#include "objects.hpp"
+#include <functional>
+#include <memory>
+
 #include "scalarjit/device.hpp"
 
 namespace scalarjit::python {
 
-/// While one lives, what the library allocates on this thread for the device of `array` is an array of the
-/// same framework, so that the framework's cache and its graph pools count. Make it with the GIL held.
+/// Memory that lasts as long as its owner. Both are null if the framework has no room.
+struct Loan {
+  void* start = nullptr;
+  std::shared_ptr<void> owner;
+};
+
+/// While one lives, what the library allocates on this thread for its device comes from a framework, so that
+/// the framework's cache and its graph pools count.
 class Lender {
  public:
-  /// With a null `array`, the memory is the driver's.
-  Lender(nb::handle array, Device device);
+  using Lend = std::function<Loan(std::size_t bytes, Stream stream)>;
+
+  /// With an empty `lend`, the memory is the driver's.
+  Lender(Device device, Lend lend);
   ~Lender();
   Lender(const Lender&) = delete;
   Lender& operator=(const Lender&) = delete;
@@ -18,8 +28,8 @@ class Lender {
  private:
   static void* allocate(Device device, std::size_t bytes, Stream stream);
 
-  nb::handle array_;
   Device device_;
+  Lend lend_;
   const Lender* outer_;
 };
 

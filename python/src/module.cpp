@@ -29,6 +29,7 @@ void bind_module(nb::module_& core) {
   bind_inspection(core);
   bind_functions(core);
   bind_copies(core);
+  bind_override(core);
   bind_batches(core);
   bind_settings(core);
 }

@@ -46,6 +46,25 @@ nb::object unordered_capsule(nb::handle array) {
   return nb::steal(capsule);
 }
 
+/// An array of the same framework as `like`. The framework's own error for having no room would not be the
+/// MemoryError that the manual promises.
+Loan lend_array(nb::handle like, std::size_t bytes, Stream stream) {
+  const nb::gil_scoped_acquire acquire;
+  nb::object array;
+  try {
+    const auto handle = reinterpret_cast<std::uintptr_t>(stream.handle());
+    array = framework_of(like).adapter.attr("scratch")(like, bytes, handle);
+  } catch (const nb::python_error& error) {
+    if (error.matches(PyExc_MemoryError) || error.matches(PyExc_RuntimeError)) return {};
+    throw;
+  }
+  const auto drop = [](PyObject* owner) {
+    const nb::gil_scoped_acquire again;
+    Py_DECREF(owner);
+  };
+  return {view_of_array(array).data, {array.release().ptr(), drop}};
+}
+
 [[noreturn]] void refuse_read_only(std::size_t operand, nb::handle array) {
   fail(ErrorCode::invalid_argument, "x{} is written, but is a read-only {}", operand,
        Py_TYPE(array.ptr())->tp_name);
@@ -149,10 +168,11 @@ Lender Operands::make_lender() const {
   for (std::size_t operand = 0; operand < arrays_.size(); ++operand) {
     const Device device = views_[operand].device;
     if (arrays_[operand].framework->lends_memory && has_gpu == (device != Device::host())) {
-      return {arrays_[operand].object, device};
+      const nb::handle like = arrays_[operand].object;
+      return {device, [like](std::size_t bytes, Stream stream) { return lend_array(like, bytes, stream); }};
     }
   }
-  return {nb::handle(), Device::host()};
+  return {Device::host(), nullptr};
 }
 
 bool Operands::borrow(std::size_t operand, nb::handle object) {

@@ -17,7 +17,7 @@ Use = Callable[..., contextlib.AbstractContextManager[None]]
 
 @pytest.fixture
 def use(place: Place) -> Any:
-    enter = sj.torch.use if place.device == "cuda" else sj.torch._Override("CPU", "host").use
+    enter = sj.torch.use if place.device == "cuda" else functools.partial(sj.torch._take_over, "CPU")
     return functools.partial(enter, min_bytes=0, background_compile=False)
 
 
@@ -42,9 +42,13 @@ TAKEN: dict[str, Callable[[Any], Any]] = {
     "t_copy": lambda x: torch.t_copy(x),
     "t_copy.out": lambda x: torch.t_copy(x, out=x.new_empty(0)),
     "clone": lambda x: x.clone(),
+    "broadcast": lambda x: x.new_empty(3, 4, 5).copy_(x[:, 1:2]),
 }
 LEFT: dict[str, Callable[[Any], Any]] = {
     "negated": lambda x: x.new_empty(4, 5).copy_(torch._neg_view(x)),
+    "conjugated": lambda x: torch.complex(x, x).copy_(torch.complex(x, -2 * x).conj()),
+    "negated destination": lambda x: torch._neg_view(torch._neg_view(x * 0).copy_(x)),
+    "rank 33": lambda x: x.view(4, 5, *[1] * 31).clone(),
     "zero": lambda x: x.new_ones(3).copy_(torch._efficientzerotensor(3, device=x.device)),
     "f8e4m3": lambda x: x.to(torch.float8_e4m3fn).view(torch.uint8),
     "unknown type": lambda x: x.to(torch.float8_e5m2fnuz).view(torch.uint8),
@@ -78,6 +82,44 @@ def test_errors_are_pytorchs_and_contexts_nest(place: Place, use: Use) -> None:
         x.clone()
 
 
+@pytest.mark.filterwarnings("ignore:Named tensors")
+def test_names_are_passed_on(place: Place, use: Use) -> None:
+    if not hasattr(torch.Tensor, "has_names"):
+        pytest.skip("this PyTorch has no named tensors")
+    named = torch.ones(2, 3, device=place.device, names=("rows", "columns"))
+    with expect_work(False), use():
+        assert torch.empty(2, 3, device=place.device).copy_(named).names == named.names
+
+
+def test_no_tensor_outlives_its_copy(place: Place, use: Use) -> None:
+    x, y = (torch.zeros(size, device=place.device) for size in (3, 4))
+    before = x._use_count(), y._use_count()
+    for min_bytes in (0, 2**62):
+        with use(min_bytes=min_bytes):
+            x.copy_(y[:3])
+            with pytest.raises(RuntimeError):
+                x.copy_(y)
+    assert (x._use_count(), y._use_count()) == before
+
+
+def test_an_overlapping_source_is_read_first(place: Place, use: Use) -> None:
+    x = torch.arange(1000, device=place.device)
+    with use():
+        x[1:].copy_(x[:-1])
+    assert x.tolist() == [0, *range(999)]
+
+
+@pytest.mark.usefixtures("gpu")
+def test_staging_takes_pytorchs_memory() -> None:
+    x = torch.arange(1001, device="cuda")
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    with sj.torch.use(min_bytes=0, background_compile=False):
+        x[1:].copy_(x[:-1])
+    assert torch.cuda.max_memory_allocated() >= before + 8000
+    assert torch.cuda.memory_allocated() == before
+
+
 def test_small_copies_stay_with_pytorch(place: Place, use: Use) -> None:
     x = torch.zeros(8, device=place.device)
     with use(min_bytes=32):
@@ -106,6 +148,16 @@ def test_gradients_flow(place: Place, use: Use) -> None:
     with expect_work(True), use():
         (x * 2).copy_(x * 3).T.to(torch.bfloat16).sum().backward()
     assert x.grad.tolist() == [[3] * 5] * 4
+
+
+@pytest.mark.usefixtures("gpu")
+def test_a_capture_waits_for_the_kernel_on_its_own_stream() -> None:
+    x = torch.zeros(37, 59, device="cuda", dtype=torch.int8)
+    with expect_work(True), sj.torch.use(min_bytes=0), torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        turned = x.T.contiguous()
+    x.random_()
+    graph.replay()
+    assert torch.equal(turned, x.T)
 
 
 @pytest.mark.usefixtures("gpu")
