@@ -91,7 +91,9 @@ def replayed(run: Callable[[], Any]) -> tuple[Any, dict[str, float]]:
     for _ in range(REPLAYS):
         graph.replay()
     torch.cuda.synchronize()
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+    with torch.profiler.profile(
+        activities=[torch.profiler.ProfilerActivity.CUDA], acc_events=True
+    ) as profile:
         for _ in range(REPLAYS):
             graph.replay()
         torch.cuda.synchronize()
