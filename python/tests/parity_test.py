@@ -1,4 +1,4 @@
-"""The copy functions against PyTorch, bit for bit, apart from the differences that docs/python.md lists."""
+"""The copy functions against PyTorch, bit for bit, apart from the differences that docs/pytorch.md lists."""
 
 import itertools
 import math
@@ -15,7 +15,10 @@ from scalarjit._types import LONG_NAMES
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings("ignore:Casting complex values")
 
-DTYPES = [getattr(torch, name) for name in LONG_NAMES.values()]
+# PyTorch has rules of its own, or none, for converting the types that are left out.
+DTYPES = [
+    getattr(torch, name) for short, name in LONG_NAMES.items() if short not in ("f8e8m0", "f4e2m1x2", "i4x2")
+]
 
 
 def is_integer(dtype: Any) -> bool:
@@ -75,6 +78,17 @@ def test_every_pair_of_types(place: Place) -> None:
     pairs = list(itertools.permutations(DTYPES, 2))
     faults = faults_of(check, pairs if place.device == "cuda" else pairs[::23])
     assert not faults, faults
+
+
+@pytest.mark.usefixtures("gpu")
+def test_every_type_is_taken_over() -> None:
+    sources = [torch.linspace(-3, 200, 60).reshape(6, 10).to(dtype).cuda().T for dtype in DTYPES]
+    expected = [source.to(torch.complex128).cpu() for source in sources]
+    work = sj.stats()["launches"] + sj.stats()["memcpys"]
+    with sj.torch.use(min_bytes=0, background_compile=False), ThreadPoolExecutor(8) as pool:
+        found = [*pool.map(lambda source: source.to(torch.complex128, copy=True), sources)]
+    assert sj.stats()["launches"] + sj.stats()["memcpys"] == work + len(DTYPES)
+    torch.testing.assert_close([tensor.cpu() for tensor in found], expected, rtol=0, atol=0)
 
 
 def random_view(rng: random.Random, shape: list[int]) -> tuple[int, Callable[[Any], Any]]:
