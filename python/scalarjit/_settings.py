@@ -31,12 +31,17 @@ def settings() -> Settings:
     return Settings(**_core.settings())
 
 
-def set_settings(**changes: str | int | os.PathLike[str]) -> Settings:
-    """Changes the settings that are named, or none if one is wrong, and returns all as they were before."""
+def set_settings(base: Settings | None = None, /, **changes: str | int | os.PathLike[str]) -> Settings:
+    """Changes the settings that are named, or none if one is wrong, and returns all as they were before.
+
+    Those that are not named take their values from `base`, so `set_settings(before)` undoes a change.
+    """
+    if not isinstance(base, Settings | None):
+        raise type_error(f"the first argument is a {type(base).__name__}, but must be a scalarjit.Settings")
     for name in changes.keys() - Settings._fields:
         raise type_error(f"there is no setting {name}; the settings are {', '.join(Settings._fields)}")
     before = settings()
-    _core.set_settings(changes)
+    _core.set_settings(changes if base is None else base._asdict() | changes)
     return before
 
 

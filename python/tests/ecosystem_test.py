@@ -59,6 +59,37 @@ def test_tuning_reaches_the_planner():
         add(tuning=sj.Tuning(tile=[1, 2, 3])).explain(*arrays)
 
 
+@pytest.fixture
+def dear_accesses(tmp_path):
+    """The weights of a card on which even a small problem gains from a second pass."""
+    weights = tmp_path / "weights.json"
+    weights.write_text('{"global_wavefronts": 1e6, "shared_wavefronts": 1e9, "launches": 1}')
+    before = sj.set_settings(weights_file=weights)
+    yield
+    sj.set_settings(before)
+
+
+@pytest.mark.usefixtures("dear_accesses")
+@pytest.mark.parametrize("backend", ["host", "cuda"])
+def test_two_passes_copy_an_input_first_only_if_allowed(request, backend):
+    if backend == "cuda":
+        request.getfixturevalue("gpu")
+    arrays = np if backend == "host" else pytest.importorskip("cupy")
+    a = arrays.arange(1024 * 16 * 16, dtype="float32").reshape(1024, 16, 16)
+    b = arrays.arange(3 + 16 * 16, dtype="float32")[3:].reshape(16, 16).T
+    out = arrays.zeros_like(a)
+    options = {"backend": backend, "tuning": sj.Tuning(two_passes=True)}
+    kernel = sj.Kernel("*x0 = *x1 + *x2", **options)
+    assert "first pass copies x2" in kernel.explain(out, a, b)
+    assert "first pass" not in sj.Kernel("*x0 = *x1 + *x2").explain(out, a, b)
+
+    launches = sj.stats()["launches"]
+    kernel.prepare(out, a, b).run()
+    result = sj.Function("T a, T b", "T c", "c = a + b", **options)(a, b)
+    assert sj.stats()["launches"] == launches + 4
+    assert (out == a + b).all() and (result == a + b).all()
+
+
 def test_settings_change_and_come_back(tmp_path):
     before = sj.set_settings(no_compile=True, cache_dir=tmp_path, log_level="off")
     try:
@@ -67,7 +98,7 @@ def test_settings_change_and_come_back(tmp_path):
             sj.Kernel("*x0 = 271828", backend="host")(np.zeros(1))
         assert caught.value.code == sj.ErrorCode.cache_miss
     finally:
-        sj.set_settings(**before._asdict())
+        sj.set_settings(before)
     for wrong in [{"cache": "."}, {"cache_max_mb": 0}, {"log_level": "loud"}, {"dump_dir": 3}]:
         with pytest.raises(sj.Error, match=next(iter(wrong))):
             sj.set_settings(no_compile=True, **wrong)
