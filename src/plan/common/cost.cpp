@@ -20,29 +20,32 @@ double cost_of(const Demand& demand, const Machine& machine) {
   const double part_sectors = w.split_by_words * d.split_by_words + w.split_by_threads * d.split_by_threads +
                               w.split_by_warps * d.split_by_warps + w.split_by_blocks * d.split_by_blocks +
                               w.gaps * d.gaps + w.prefetched_gaps * d.prefetched_gaps +
-                              w.scattered * d.scattered;
+                              w.group_splits * d.group_splits + w.scattered * d.scattered;
   const double dram = w.base + reads + writes + w.in_flight * d.resident * d.block_bytes / d.loops;
   const double traffic = d.blocks * d.block_bytes;
   const double memory = (traffic < machine.cached_traffic ? dram / 2 : dram) + part_sectors;
 
-  const double crossbar = w.sectors * d.sectors + w.requests * d.requests;
-  const double l1 = w.global_wavefronts * d.global_wavefronts + w.shared_wavefronts * d.shared_wavefronts;
+  const double crossbar = w.sectors * d.sectors + w.requests * d.requests +
+                          w.group_requests * d.group_requests + w.group_stores * d.group_stores;
+  const double l1 = w.group_wavefronts * d.group_wavefronts + w.global_wavefronts * d.global_wavefronts +
+                    w.shared_wavefronts * d.shared_wavefronts;
   const double l1_room = w.unstaged_reads * d.unstaged_reads / (machine.l1_bytes - d.shared_bytes);
   const double data_instructions = d.data_instructions + 2 * w.group_instructions * d.group_instructions;
+  const double index_instructions = d.index_instructions + w.group_indexing * d.group_indexing;
   // Floating-point instructions issue at twice the rate of integer ones.
-  const double issue = w.issue * (d.index_instructions + data_instructions / 2 + d.edge_instructions) /
+  const double issue = w.issue * (index_instructions + data_instructions / 2 + d.edge_instructions) /
                        machine.instructions_per_byte;
 
   const double instructions =
-      (d.index_instructions + data_instructions + d.edge_instructions) * d.block_bytes / d.threads;
-  const double meetings = w.group_waits * d.group_waits + w.loop_waits * d.loop_waits +
-                          w.shuffles * d.shuffles + w.exchanges * d.exchanges +
+      (index_instructions + data_instructions + d.edge_instructions) * d.block_bytes / d.threads;
+  const double meetings = w.group_waits * d.group_waits + w.tile_waits * d.tile_waits +
+                          w.loop_waits * d.loop_waits + w.shuffles * d.shuffles + w.exchanges * d.exchanges +
                           w.cluster_waits * d.cluster_waits;
   const double life = w.start + meetings + w.near_waits * d.near_waits + w.waits * d.waits +
                       w.rounds * d.rounds + w.instructions * instructions;
   // A block loads, computes and stores in turn, so with one or two blocks these times add up.
   const double turns = w.own_sectors * d.sectors + w.own_requests * d.requests +
-                       w.own_wavefronts * (d.shared_wavefronts + d.global_wavefronts);
+                       w.own_wavefronts * (d.shared_wavefronts + d.global_wavefronts + d.group_wavefronts);
   const double blocks = d.resident + w.persistent * d.persistent;
   const double latency = (life / d.block_bytes + turns / blocks) / blocks;
 

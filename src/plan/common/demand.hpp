@@ -53,9 +53,15 @@ struct Demand {
   double rounds = 0;        ///< Cells for each thread.
 
   // What a block that reduces does besides.
-  double group_instructions = 0;  ///< For each byte, in place of data_instructions.
-  double scattered = 0;           ///< For each byte, the parts of sectors that it leaves to other blocks.
+  double group_instructions = 0;  ///< For each byte, in place of data_instructions,
+  double group_indexing = 0;      ///< of index_instructions,
+  double group_wavefronts = 0;    ///< of global_wavefronts,
+  double group_requests = 0;      ///< and of requests.
+  double group_stores = 0;        ///< For each byte, the lines that its stores send to L2,
+  double group_splits = 0;        ///< the parts of sectors that it writes apart,
+  double scattered = 0;           ///< and those that it leaves to other blocks.
   double group_waits = 0;         ///< Its first wait for DRAM.
+  double tile_waits = 0;          ///< The same, for a staged tile.
   double loop_waits = 0;          ///< The later ones.
   double lone = 0;                ///< The share of a multiprocessor's loads that stop while it merges.
   double loops = 1;               ///< How often it fills its registers anew.

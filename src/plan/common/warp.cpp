@@ -1,6 +1,7 @@
 #include "plan/common/warp.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace scalarjit {
 
@@ -52,6 +53,19 @@ int distinct_blocks(Lanes addresses, int bytes) {
   for (std::int64_t& address : addresses) address &= -bytes;
   if (!std::ranges::is_sorted(addresses)) std::ranges::sort(addresses);
   return static_cast<int>(std::unique(addresses.begin(), addresses.end()) - addresses.begin());
+}
+
+double touched_blocks(const Lanes& addresses, std::int64_t length, int alignment, int bytes) {
+  // Counted in steps of the alignment, a piece reaches as far as the blocks that it may begin or end in.
+  const std::int64_t step = std::min(alignment, bytes);
+  std::int64_t covered = 0;
+  std::int64_t end = std::numeric_limits<std::int64_t>::min();
+  for (const std::int64_t address : addresses) {
+    const std::int64_t begin = std::max(address & -step, end);
+    end = ((address + length - 1) & -step) + bytes;
+    covered += end - begin;
+  }
+  return static_cast<double>(covered) / bytes;
 }
 
 }  // namespace scalarjit

@@ -22,4 +22,8 @@ int shared_wavefronts(const Lanes& addresses, int word);
 /// How many aligned blocks of `bytes`, a power of two, the addresses fall in.
 int distinct_blocks(Lanes addresses, int bytes);
 
+/// How many aligned blocks of `bytes` are touched on average by `length` bytes at each of the sorted
+/// addresses, if all of them may be shifted by any multiple of `alignment`.
+double touched_blocks(const Lanes& addresses, std::int64_t length, int alignment, int bytes);
+
 }  // namespace scalarjit

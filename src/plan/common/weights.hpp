@@ -56,21 +56,27 @@ struct Weights {
   double tail = 1.3;         ///< The lives that the last blocks run out alone.
 
   // Blocks that reduce.
-  double group_instructions = 0.244;
-  double scattered = 59;
-  double group_waits = 2.02e4;
-  double loop_waits = 3.63e4;
-  double lone = 0.0138;
-  double near_waits = 2.17e3;
-  double shuffles = 1.07e3;
-  double exchanges = 328;
-  double cluster_waits = 3.69e4;
-  double clustered = 0.0207;
-  double last_wave = 0.306;
-  double imbalance = 2.23;
+  double group_instructions = 0.271;
+  double group_indexing = 0.803;
+  double group_requests = 17.6;
+  double group_stores = 40.7;
+  double group_wavefronts = 16.8;
+  double group_splits = 1.21;
+  double tile_waits = 1.68e3;
+  double scattered = 58.9;
+  double group_waits = 871;
+  double loop_waits = 8.91e3;
+  double lone = 0.00214;
+  double near_waits = 1.08e3;
+  double shuffles = 229;
+  double exchanges = 166;
+  double cluster_waits = 9.76e3;
+  double clustered = 0.0715;
+  double last_wave = 0.177;
+  double imbalance = 2.58;
   double launches =
       6e+06;  ///< Counted in the bytes that the whole GPU should move meanwhile, as is the next.
-  double last_waits = 5.81e6;
+  double last_waits = 3.83e6;
 };
 
 struct NamedWeight {
@@ -119,6 +125,12 @@ inline constexpr auto named_weights = std::to_array<NamedWeight>({
     {"persistent", &Weights::persistent},
     {"tail", &Weights::tail},
     {"group_instructions", &Weights::group_instructions},
+    {"group_indexing", &Weights::group_indexing},
+    {"group_requests", &Weights::group_requests},
+    {"group_stores", &Weights::group_stores},
+    {"group_wavefronts", &Weights::group_wavefronts},
+    {"group_splits", &Weights::group_splits},
+    {"tile_waits", &Weights::tile_waits},
     {"scattered", &Weights::scattered},
     {"group_waits", &Weights::group_waits},
     {"loop_waits", &Weights::loop_waits},

@@ -10,6 +10,15 @@ namespace {
 
 double bits(std::int64_t count) { return std::log2(real(count)); }
 
+/// What a warp touches of an operand with one word of each lane, and with one run.
+struct Reach {
+  double word_sectors;
+  double word_lines;
+  double run_sectors;
+  double run_lines;
+  double wavefronts;  ///< Of a word.
+};
+
 /// Counts what one thread does for one bundle, and scales that to the whole problem. The instruction counts
 /// are rough readings of the generated machine code.
 class ReductionCounter {
@@ -72,7 +81,7 @@ class ReductionCounter {
     const bool finds_again =
         plan_.whole.keep != Keep::in_registers || number == 0 || number == reducing_passes(problem_);
     const double merging = groups * pass.merge_work;
-    demand_.index_instructions +=
+    demand_.group_indexing +=
         per_byte_ * (finds_again ? loops_ * (plan_.whole.unroll * finding + 3) : rounds_);
     demand_.group_instructions += per_byte_ * busy_ * (elements_ * pass.work + merging);
     demand_.edge_instructions +=
@@ -108,27 +117,20 @@ class ReductionCounter {
     const Access& access = route.access;
     const double accesses =
         (operand.per_group ? plan_.group_count() : elements_) / real(product_of(access.run)) * access.words();
-    Lanes addresses{};
-    for (int axis = 0; axis < problem_.rank(); ++axis) {
-      const std::int64_t step = plan_.cells.cell[axis] * operand.strides[axis];
-      for (int lane = 0; lane < warp_lanes && step != 0; ++lane) addresses[lane] += warp_[axis][lane] * step;
-    }
-    std::ranges::sort(addresses);
-    const double lines = std::max(distinct_blocks(addresses, 128), access.word / 4);
-    const double sectors = distinct_blocks(addresses, sector_bytes);
+    const Reach reach = reach_of(operand, access);
     if (operand.per_group) {
       const double share =
           operand.writes ? std::min(1.0, real(team_.lanes_in_warp()) / team_.lanes) / team_.parts : 1;
-      demand_.index_instructions += per_byte_ * share * (6 + 2 * accesses);
+      demand_.group_indexing += per_byte_ * share * (6 + 2 * accesses);
       if (route.rows) {
         const SharedLayout& layout = plan_.tiling->layouts[k];  // NOLINT(bugprone-unchecked-optional-access)
         demand_.shared_wavefronts += per_byte_ / warp_lanes * share * plan_.group_count() * layout.wavefronts;
         return count_staging(operand, *route.rows, layout);
       }
-      const double touched = per_byte_ / warp_lanes * share * accesses * sectors;
-      demand_.global_wavefronts += per_byte_ / warp_lanes * share * accesses * lines;
-      demand_.sectors += touched;
-      if (operand.writes) count_part_sectors(operand, access, touched);
+      const double warp_accesses = per_byte_ / warp_lanes * share * accesses;
+      demand_.group_wavefronts += warp_accesses * reach.wavefronts;
+      demand_.sectors += warp_accesses * reach.word_sectors;
+      if (operand.writes) count_stores(operand, reach, warp_accesses);
       return;
     }
 
@@ -138,7 +140,7 @@ class ReductionCounter {
     const double stores = operand.writes ? 1 : 0;
     const double moves = busy_ * accesses + busy_leftovers_ * plan_.group_count();
     const double checks = access.strays() && !route.rows ? 6 : 0;
-    demand_.index_instructions +=
+    demand_.group_indexing +=
         per_byte_ * (loads + stores) * (moves * (access.shifted ? 2 : 1) + busy_ * (2 + checks));
     demand_.group_instructions +=
         per_byte_ * busy_ * elements_ * (uses + stores) * (operand.size < 4 ? 1 : 0);
@@ -150,17 +152,19 @@ class ReductionCounter {
       return count_staging(operand, *route.rows, layout);
     }
 
-    demand_.global_wavefronts += per_byte_ / warp_lanes * (loads + stores) * moves * lines;
-    // A cell's words share sectors, which L1 fetches once but writes through each time.
-    const double runs = accesses / access.words();
-    const double fetched =
-        runs * std::max(sectors, distinct_blocks(addresses, 1) * real(access.length) / sector_bytes);
-    const double useful = operand.bytes / problem_.traffic / sector_bytes;
-    const bool is_near = plan_.roles[k] == Role::late && operand.bytes <= 64e3;
-    if (!is_near) demand_.sectors += loads * std::max(useful, per_byte_ / warp_lanes * busy_ * fetched);
-    const double written = stores * per_byte_ / warp_lanes * moves * sectors;
-    demand_.sectors += written;
-    if (operand.writes) count_part_sectors(operand, access, written);
+    const double warp_moves = per_byte_ / warp_lanes * moves;
+    demand_.group_wavefronts += (loads + stores) * warp_moves * reach.wavefronts;
+    if (plan_.roles[k] == Role::early || operand.bytes > 64e3) {
+      // A run's words share sectors, which L1 fetches once but writes through each time.
+      const double runs = loads * per_byte_ / warp_lanes * busy_ * accesses / access.words();
+      demand_.sectors +=
+          std::max(loads * operand.bytes / problem_.traffic / sector_bytes, runs * reach.run_sectors);
+      demand_.group_requests += runs * reach.run_lines;
+    }
+    if (operand.writes) {
+      demand_.sectors += warp_moves * reach.word_sectors;
+      count_stores(operand, reach, warp_moves);
+    }
     if (loads == 0) return;
     if (plan_.roles[k] == Role::late) {
       near_loads_ = std::max(near_loads_, loads);
@@ -171,16 +175,40 @@ class ReductionCounter {
     }
   }
 
-  /// `touched` is the sectors that an output's stores reach, each counted once for every store.
-  void count_part_sectors(const Problem::Operand& operand, const Access& access, double touched) {
-    const double useful = operand.bytes / problem_.traffic / sector_bytes;
-    const double extra = std::max(0.0, touched - useful) / 2;
-    const bool is_shared_by_blocks = solid_bytes(operand, box_) < sector_bytes;
-    (is_shared_by_blocks          ? demand_.scattered
-     : access.word == chunk_bytes ? demand_.split_by_words
-                                  : demand_.split_by_threads) += extra;
+  [[nodiscard]] Reach reach_of(const Problem::Operand& operand, const Access& access) const {
+    Lanes addresses{};
+    Sizes warp_box = plan_.cells.cell;
+    for (int axis = 0; axis < problem_.rank(); ++axis) {
+      const std::int64_t step = plan_.cells.cell[axis] * operand.strides[axis];
+      for (int lane = 0; lane < warp_lanes && step != 0; ++lane) addresses[lane] += warp_[axis][lane] * step;
+      warp_box[axis] = std::min(warp_box[axis] * (std::ranges::max(warp_[axis]) + 1), problem_.extents[axis]);
+    }
+    std::ranges::sort(addresses);
+    const int alignment = std::max(
+        access.word,
+        stretch_alignment(problem_, operand, warp_box, stretch_bytes(operand, warp_box), line_bytes));
+    const auto touched = [&](int length, int bytes) {
+      return touched_blocks(addresses, length, alignment, bytes);
+    };
+    const double word_lines = touched(access.word, line_bytes);
+    return {touched(access.word, sector_bytes), word_lines, touched(access.length, sector_bytes),
+            touched(access.length, line_bytes), std::max(word_lines, access.word / 4.0)};
+  }
+
+  void count_stores(const Problem::Operand& operand, const Reach& reach, double warp_stores) {
+    const double bytes = operand.bytes / problem_.traffic;
+    const std::int64_t solid = solid_bytes(operand, box_);
+    const double cuts =
+        (1 - real(stretch_alignment(problem_, operand, box_, solid, sector_bytes)) / sector_bytes);
+    const double extra = std::max(0.0, warp_stores * reach.word_sectors - bytes / sector_bytes);
+    const double by_blocks =
+        solid == solid_bytes(operand, problem_.extents) ? 0 : std::min(extra, bytes * cuts / real(solid));
+    demand_.scattered += by_blocks;
+    demand_.group_splits += extra - by_blocks;
+    demand_.group_stores += warp_stores * reach.word_lines;
     if (has_gaps(problem_, operand))
-      demand_.gaps += useful * std::min(1.0, 2 * sector_bytes / real(solid_bytes(operand, problem_.extents)));
+      demand_.gaps += bytes / sector_bytes *
+                      std::min(1.0, 2 * sector_bytes / real(solid_bytes(operand, problem_.extents)));
   }
 
   void count_staging(const Problem::Operand& operand, const Rows& rows, const SharedLayout& layout) {
@@ -189,11 +217,13 @@ class ReductionCounter {
     const bool is_exact = rows.alignment >= (operand.writes ? sector_bytes : chunk_bytes);
     const double decode = 6 + 5 * real(std::ssize(rows.across)) + (is_exact ? 0 : operand.writes ? 14 : 8);
     const double chunks = real(layout.rows * layout.chunks);
-    demand_.index_instructions +=
+    demand_.group_indexing +=
         times * real(round_up(layout.rows * layout.chunks, plan_.cells.threads)) * decode;
     demand_.shared_wavefronts += times * chunks / 8;
-    demand_.global_wavefronts += times * real(layout.rows * divide_up(layout.chunks, 8));
+    demand_.group_wavefronts += times * real(layout.rows * divide_up(layout.chunks, 8));
     demand_.sectors += times * chunks / 2;
+    (operand.writes ? demand_.group_stores : demand_.group_requests) +=
+        real(layout.rows * divide_up(layout.chunks, 8)) / demand_.block_bytes;
     stages_inputs_ |= operand.reads;
     if (!operand.writes || is_exact) return;
     demand_.edge_instructions +=
@@ -212,9 +242,8 @@ class ReductionCounter {
     demand_.shared_bytes = demand_.resident * shared_bytes;
     const double kept = real(std::ssize(plan_.order(problem_, false)));
     const double launches = team_.splits ? passes_ : 1;
-    demand_.index_instructions +=
-        per_byte_ * launches * (12 + kept * (4 + real(std::ssize(problem_.operands))));
-    if (plan_.tiling) demand_.index_instructions += per_byte_ / sweeps_ * 30;
+    demand_.group_indexing += per_byte_ * launches * (12 + kept * (4 + real(std::ssize(problem_.operands))));
+    if (plan_.tiling) demand_.group_indexing += per_byte_ / sweeps_ * 30;
     demand_.around_l1 = stages_inputs_ && !plan_.tiling->through_l1 ? 1 : 0;  // NOLINT(*-optional-access)
 
     // What a pass reads again is in L2, unless the blocks have since read too much.
@@ -228,8 +257,9 @@ class ReductionCounter {
         (plan_.leftover.keep == Keep::in_memory ? std::ceil(leftovers_ / plan_.leftover.unroll) : 0);
     const double again = std::max(far_loads_ - 1, 0.0);
     const double waits = loads * (std::min(far_loads_, 1.0) + again * lost);
-    demand_.group_waits = stages_inputs_ ? 1 : std::min(waits, 1.0);
-    demand_.loop_waits = waits - (stages_inputs_ ? 0 : demand_.group_waits);
+    demand_.tile_waits = stages_inputs_ ? 1 : 0;
+    demand_.group_waits = stages_inputs_ ? 0 : std::min(waits, 1.0);
+    demand_.loop_waits = waits - demand_.group_waits;
     demand_.near_waits += loads * again * (1 - lost) + sweeps_ * rounds_ * near_loads_ / 4;
     demand_.rounds = sweeps_ * loops_;
     demand_.loops = plan_.tiling ? 1 : loops_;

@@ -112,6 +112,7 @@ double ReductionPlan::registers(const Problem& problem) const {
   constexpr double spare = 20;
   double held = 0;
   double passing = 0;
+  double addresses = 0;
   int width = 1;
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
@@ -119,6 +120,7 @@ double ReductionPlan::registers(const Problem& problem) const {
     const double words = real(product_of(operand.per_group ? groups : cells.cell) / product_of(access.run)) *
                          access.words() * std::max(1, access.word / 4);
     if (operand.reads) width = std::max(width, operand.size / 4);
+    if (!operand.per_group) addresses += real(product_of(cells.cell) / product_of(access.run)) * whole.unroll;
     if (roles[k] == Role::early) {
       held += words * whole.unroll + (ragged_axis >= 0 ? leftover.unroll * group_count() : 0);
     } else if (operand.reads) {
@@ -127,7 +129,9 @@ double ReductionPlan::registers(const Problem& problem) const {
   }
   int state_bytes = 0;
   for (const Pass& pass : problem.expression->passes) state_bytes = std::max(state_bytes, pass.state_bytes);
-  return spare + held + passing +
+  // The compiler widens much of a cell at once, and works out many addresses before it loads from any.
+  const double widened = std::clamp(real(product_of(cells.cell)) - 8, 0.0, 32.0) / 2;
+  return spare + held + passing + widened + std::clamp(addresses - 8, 0.0, 24.0) * 0.75 +
          real(group_count()) * width * (state_bytes / 4.0 + reducing_passes(problem)) + 8 * (width - 1);
 }
 
