@@ -134,7 +134,8 @@ SJ_INLINE T ipow(A base, B exponent) {
 template <class V, class N, class T = detail::Sum<V, N>>
 SJ_INLINE T wrap(V value, N extent) {
   if constexpr (detail::is_one_of<T, long, int64_t>) {
-    if (detail::both_fit_int(value, extent)) return words::wrap(int(value), int(extent));
+    if (detail::both_fit_int(value, extent) && extent > 0)
+      return uint32_t(words::wrap(int(value), int(extent)));
   }
   if constexpr (detail::is_integer<T>) {
     const auto x = detail::as_unsigned(T(value)), n = detail::as_unsigned(T(extent));
@@ -148,16 +149,16 @@ SJ_INLINE T wrap(V value, N extent) {
 template <class V, class N, class T = detail::Sum<V, N>>
 SJ_INLINE T reflect(V value, N extent) {
   if constexpr (detail::is_one_of<T, long, int64_t>) {
-    if (detail::both_fit_int(value, extent)) return words::reflect(int(value), int(extent));
+    if (detail::both_fit_int(value, extent)) return uint32_t(words::reflect(int(value), int(extent)));
   }
-  if (extent <= 1) return 0;
   if constexpr (detail::is_float<T>) {
+    if (extent <= 1) return 0;
     const T last = T(extent) - 1, x = ::fmod(::fabs(T(value)), 2 * last);
     return x > last ? 2 * last - x : x;
   } else {
-    const auto last = detail::as_unsigned(T(extent)) - 1;
+    const auto last = extent <= 1 ? 0 : detail::as_unsigned(T(extent)) - 1;
     auto x = value < 0 ? 0 - detail::as_unsigned(T(value)) : detail::as_unsigned(T(value));
-    if (x / 2 >= last) x %= 2 * last;
+    if (x / 2 >= last) x = last == 0 ? 0 : x % (2 * last);
     return T(x > last ? 2 * last - x : x);
   }
 }

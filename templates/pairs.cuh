@@ -3,7 +3,8 @@
 #include "arithmetic.cuh"
 #include "narrow.cuh"
 
-// Two 4-bit values in a byte. The first of them is in the low bits.
+// Two 4-bit values in a byte. The first of them is in the low bits. Of what `encode` gives, only the low byte
+// counts.
 
 namespace sj {
 namespace formats {
@@ -24,12 +25,12 @@ struct E2M1 {
   static SJ_INLINE uint32_t encode(double value) { return encode(detail::round_to_odd(value)); }
   template <class T>
   static SJ_INLINE uint32_t encode(T value) {
-    const float capped = ::fminf(float(value), 6), magnitude = ::fminf(::fabsf(capped), 6);
-    const uint32_t exponent = __float_as_uint(::fmaxf(magnitude, 1)) & 0x7f800000u;
-    // Adding this power of two leaves the value, rounded, in the low bits of the sum. Its unit is half a
-    // binade.
-    const uint32_t halves = __float_as_uint(magnitude + __uint_as_float(exponent + (22u << 23)));
-    return ((halves + (exponent >> 22) - 2 * 127) & 7) | (__float_as_uint(capped) >> 28 & 8);
+    const float capped = ::fminf(float(value), 6);
+    // The code rises in three straight stretches, each of which is measured exactly. A value has a fraction
+    // in only one of them, and adding that to 2^23 leaves the sum, rounded, in the low bits.
+    const auto stretch = [&](float below) { return __saturatef(__fmaf_rn(::fabsf(capped), 0.5f, -below)); };
+    const float code = __fmaf_rn(stretch(1), 2, __fmaf_rn(stretch(0), 4, 0x1p23f)) + stretch(2);
+    return (__float_as_uint(capped) >> 31) * 8 + __float_as_uint(code);
   }
 
   /// The code's bits, put at the end of a float's exponent, are its value over 2^126.
@@ -51,7 +52,7 @@ struct Pair {
   Pair() = default;
   /// Each value rounds to nearest even, and saturates.
   template <class Low, class High>
-  SJ_INLINE Pair(Low low, High high) : bits(uint8_t(Encoding::encode(low) | Encoding::encode(high) << 4)) {}
+  SJ_INLINE Pair(Low low, High high) : bits(uint8_t(Encoding::encode(low) + Encoding::encode(high) * 16)) {}
 
   SJ_INLINE auto low() const { return Encoding::decode(uint32_t(bits) << 28); }
   SJ_INLINE auto high() const { return Encoding::decode(uint32_t(bits) << 24); }

@@ -168,7 +168,9 @@ struct CellRows {
   /// The piece that holds the elements `wanted`, given the place of element E.
   template <int E, class Coordinates>
   static SJ_INLINE Piece piece_at(const Table& table, const Coordinates& place, uint32_t wanted) {
-    if constexpr (!Kind::stays_inside) {
+    if constexpr (!Kind::stays_inside && length == 1) {
+      wanted &= table.holds_on(place, Kind::moving);
+    } else if constexpr (!Kind::stays_inside) {
       // Only a row that starts near the range has a part in it, and then fewer bits will do.
       const auto limit = table.limit(place, Kind::moving);
       const bool is_near = is_below(int64_t(uint64_t(place.at[Kind::moving]) + (length - E)), limit + length);
@@ -317,6 +319,10 @@ struct RowLookup {
     origin = point_at<typename Plan::Cell::Unit>(point, 0, Below<rank>());
   }
 
+  SJ_INLINE auto place_at(const Array<Count, rank>& point, bool exists) const {
+    return locate(Site<Count, typename Plan::Cell::Unit>{point, point, 1, {}, exists});
+  }
+
  private:
   /// The point that is `element` elements into a box at `corner`, counted from the whole problem's start.
   template <class Cell, class Point, int... Axis>
@@ -324,10 +330,6 @@ struct RowLookup {
     Array<Count, rank> point = {Count(origin.at[Axis] + corner.at[Axis])...};
     ((point.at[Axis] += element % known<Cell::at(Axis)>, element /= known<Cell::at(Axis)>), ...);
     return point;
-  }
-
-  SJ_INLINE auto place_at(const Array<Count, rank>& point, bool exists) const {
-    return locate(Site<Count, typename Plan::Cell::Unit>{point, point, 1, {}, exists});
   }
 
   template <class Where, int... R>

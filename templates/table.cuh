@@ -48,30 +48,30 @@ SJ_INLINE void record(uint64_t address, const IndexFault& fault) {
 template <int Rank>
 struct Place {
   int64_t at[Rank + 1];
+  uint32_t narrow;  // Bit k is set if coordinate k is known to have at most 32 bits.
 };
 
 /// A row-major position: the n of `x[n]`.
 struct Position {
   int64_t at[1];
+  uint32_t narrow;
 };
 
 template <class... Coordinate>
 SJ_INLINE Place<sizeof...(Coordinate)> place_of(Coordinate... coordinates) {
   static_assert((is_integer<decltype(+coordinates)> && ...),
                 "a coordinate must be an integer; use int64_t(...)");
-  return {{int64_t(coordinates)...}};
+  uint32_t narrow = 0, bit = 1;
+  ((narrow |= sizeof(coordinates) <= 4 ? bit : 0, bit <<= 1), ...);
+  return {{int64_t(coordinates)...}, narrow};
 }
 
 template <class Coordinate>
 SJ_INLINE Position position_of(Coordinate n) {
-  return {{place_of(n).at[0]}};
+  return {{place_of(n).at[0]}, place_of(n).narrow};
 }
 
-/// Whether 0 <= coordinate < limit. Where the compiler knows that a coordinate fits in 32 bits, it takes one
-/// test.
-SJ_INLINE bool is_below(int64_t coordinate, uint32_t limit) {
-  return (int32_t(coordinate) == coordinate) & (uint32_t(coordinate) < limit);
-}
+/// Whether 0 <= coordinate < limit.
 SJ_INLINE bool is_below(int64_t coordinate, uint64_t limit) { return uint64_t(coordinate) < limit; }
 
 /// The coordinate that is out of range.
@@ -92,7 +92,8 @@ struct Extents {
 
   template <int... Axis>
   SJ_INLINE int64_t pick(int64_t axis, List<Axis...>) const {
-    return (int64_t(0) | ... | (axis == Axis ? int64_t(sizes.at[Axis]) : 0));
+    // A size leaves its type's top bit free. Told so, the compiler works out coordinates in 32 bits.
+    return (Count(0) | ... | (axis == Axis ? sizes.at[Axis] : 0)) & ~Count(0) >> 1;
   }
 };
 
@@ -121,6 +122,14 @@ struct Table {
 
   SJ_INLINE Count limit(const Place<Rank>&, int axis) const { return extent.sizes.at[axis]; }
   SJ_INLINE Count limit(const Position&, int) const { return count; }
+
+  /// Whether one coordinate is in range. The compiler does not always see that 32 bits will do.
+  template <class Where>
+  SJ_INLINE bool holds_on(const Where& place, int axis) const {
+    const bool is_narrow = sizeof(Count) == 4 && (place.narrow >> axis & 1) != 0;
+    return is_narrow ? uint32_t(place.at[axis]) < limit(place, axis)
+                     : is_below(place.at[axis], limit(place, axis));
+  }
 
   /// Whether every coordinate is in range, except perhaps the one numbered Ignored.
   template <int Ignored = -1, int Given>
@@ -157,7 +166,7 @@ struct Table {
  private:
   template <int Ignored, class Where, int... Axis>
   SJ_INLINE bool holds(const Where& place, List<Axis...>) const {
-    return (true & ... & ((Axis == Ignored) | is_below(place.at[Axis], limit(place, Axis))));
+    return (true & ... & ((Axis == Ignored) | holds_on(place, Axis)));
   }
 
   template <class Where, class Strides, int... Axis>
@@ -174,7 +183,7 @@ struct Table {
   SJ_INLINE Miss first_miss(const Place<Rank>& place, List<Back...>) const {
     Miss miss{};
     const auto visit = [&](int axis) SJ_INLINE_LAMBDA {
-      const bool is_out = !is_below(place.at[axis], limit(place, axis));
+      const bool is_out = !holds_on(place, axis);
       miss = {is_out ? axis : miss.axis, is_out ? place.at[axis] : miss.coordinate};
     };
     (visit(Rank - 1 - Back), ...);

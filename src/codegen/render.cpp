@@ -199,7 +199,8 @@ class KernelWriter {
       return;
     }
     const std::string_view type = cpp_name_of(spec_.dtypes[lookup.operand]);
-    const RowFinder finder = row_finder(*spec_.expression, number, offered_);
+    const std::string& ramp = spec_.blueprint.ramps[number];
+    const RowFinder finder = row_finder(*spec_.expression, number, ramp, offered_);
     places += finder.function;
     std::string table = fmt::format("x{}", lookup.operand);
     if (is_raw(spec_.expression->kinds[lookup.operand])) {
@@ -208,7 +209,8 @@ class KernelWriter {
     }
     body += fmt::format("  const auto locate{} = [&](const auto& site) SJ_INLINE_LAMBDA {{ return {}; }};\n",
                         number, finder.call);
-    body += fmt::format("  const auto {} = rows_of<Plan, {}>({}, locate{});\n\n", name, kind, table, number);
+    body += fmt::format("  const auto {} = {}_of<Plan, {}>({}, locate{});\n\n", name,
+                        ramp.empty() ? "rows" : "ramps", kind, table, number);
     signature_.push_back(fmt::format("sj::detail::Row<{}> {}", type, name));
     arguments_.push_back(fmt::format("{{{}}}", name));
     values_.push_back(fmt::format("Held<{}>& {}", type, name));

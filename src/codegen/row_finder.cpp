@@ -7,7 +7,8 @@
 
 namespace scalarjit {
 
-RowFinder row_finder(const Expression& expression, std::size_t lookup, const OfferedNames& names) {
+RowFinder row_finder(const Expression& expression, std::size_t lookup, std::string_view stages,
+                     const OfferedNames& names) {
   const Lookup& own = expression.lookups[lookup];
   std::vector<std::string_view> parameters;
   std::vector<std::string_view> arguments;
@@ -25,9 +26,10 @@ RowFinder row_finder(const Expression& expression, std::size_t lookup, const Off
   pass_each('i', own.inputs.coordinates);
   if (own.inputs.uses_flat_index) pass("i");
   if (expression.uses_extents) pass("extent");
-  return {fmt::format(
-              "namespace sj {{\nSJ_INLINE auto sj_place{}({}) {{\n  return detail::{}_of({});\n}}\n}}\n\n",
-              lookup, fmt::join(parameters, ", "), own.is_position ? "position" : "place", own.arguments),
+  std::string place = fmt::format("detail::{}_of({})", own.is_position ? "position" : "place", own.arguments);
+  if (!stages.empty()) place = fmt::format("detail::traced({},\n                        {})", place, stages);
+  return {fmt::format("namespace sj {{\nSJ_INLINE auto sj_place{}({}) {{\n  return {};\n}}\n}}\n\n", lookup,
+                      fmt::join(parameters, ", "), place),
           fmt::format("sj_place{}({})", lookup, fmt::join(arguments, ", "))};
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "core/expression.hpp"
 
@@ -20,6 +21,8 @@ struct RowFinder {
   std::string call;
 };
 
-RowFinder row_finder(const Expression& expression, std::size_t lookup, const OfferedNames& names);
+/// It also works out the stages of a ramp, if any are given.
+RowFinder row_finder(const Expression& expression, std::size_t lookup, std::string_view stages,
+                     const OfferedNames& names);
 
 }  // namespace scalarjit

@@ -34,6 +34,24 @@ struct Inputs {
   bool operator==(const Inputs&) const = default;
 };
 
+/// How a coordinate is built up from one index, if it follows that at a steady pace between a few bends.
+/// templates/ramps.cuh has the device's side of it.
+struct Ramp {
+  /// Copies of the coordinate and of ever smaller parts of it, down to the index.
+  std::vector<std::string> stages;
+  /// What each stage grows by when the index grows by 1, or for the first `quotients` when a quotient does.
+  std::vector<std::int64_t> steps;
+  int quotients = 0;
+  int divisor = 1;
+  Inputs others;  ///< What it reads besides the index.
+
+  std::vector<int> bending;  ///< The stages that may bend.
+  bool repeats = false;      ///< Whether it starts over after a bend, as `wrap` does.
+  std::int64_t period = 0;   ///< How soon, if a literal says so.
+
+  bool operator==(const Ramp&) const = default;
+};
+
 /// One coordinate, as a sum of multiples of indices, and a rest.
 struct Coordinate {
   /// For each index, what multiplies it.
@@ -45,6 +63,8 @@ struct Coordinate {
   bool is_narrowed = false;
   /// Roughly the instructions that it takes.
   double work = 0;
+  /// For each index that it is a ramp of.
+  std::map<int, Ramp> ramps{};
 
   bool operator==(const Coordinate&) const = default;
 };

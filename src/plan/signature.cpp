@@ -36,9 +36,9 @@ struct SignatureWriter {
 
   /// The templates follow from the types that it names, and the words from all the rest.
   void put(const Blueprint& blueprint) {
-    const auto& [summary, templates, runner, members, operand_types, routes, weaves, table_types, threads,
-                 resident, has_barriers, rounds_alike, cluster, shared_limit] = blueprint;
-    put_all(runner, members, operand_types, weaves, table_types, threads, resident, has_barriers,
+    const auto& [summary, templates, runner, members, operand_types, routes, weaves, table_types, ramps,
+                 threads, resident, has_barriers, rounds_alike, cluster, shared_limit] = blueprint;
+    put_all(runner, members, operand_types, weaves, table_types, ramps, threads, resident, has_barriers,
             rounds_alike, cluster, shared_limit);
   }
   void put(const Field& field) {

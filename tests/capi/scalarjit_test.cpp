@@ -46,6 +46,24 @@ class CInterface : public test::OnEachDevice {
 };
 INSTANTIATE_ON_EACH_DEVICE(CInterface);
 
+TEST_P(CInterface, ACoordinateOutOfRangeIsReportedOnce) {
+  sj_kernel* created = nullptr;
+  ASSERT_EQ(sj_kernel_create("*x0 = x1(i0, i1 + 1)", nullptr, &created), SJ_OK);
+  const KernelHandle kernel(created, sj_kernel_destroy);
+  const Flat out(device(), Ints(6, -1));
+  const Flat in(device(), test::counting(6));
+  const std::array<sj_tensor, 2> tensors = {
+      {{out.data(), c_device(), c_matrix}, {in.data(), c_device(), c_matrix}}};
+  sj_status status = sj_kernel_call(kernel.get(), tensors.data(), 2, nullptr, 0, nullptr);
+  if (device() != Device::host()) {
+    ASSERT_EQ(status, SJ_OK);
+    status = sj_check_indices(c_device(), nullptr);
+  }
+  EXPECT_TRUE(failed_with(SJ_ERROR_INDEX, "coordinate 3 is out of range for axis 1 of x1", status));
+  EXPECT_EQ(sj_check_indices(c_device(), nullptr), SJ_OK);
+  EXPECT_EQ(out.read(), (Ints{1, 2, 0, 4, 5, 0}));
+}
+
 TEST_P(CInterface, CallsAndRunsWithoutAllocating) {
   KernelHandle kernel = c_axpy();
   EXPECT_EQ(sj_kernel_operand_count(kernel.get()), 3U);

@@ -12,7 +12,7 @@ constexpr std::string_view case_with_every_key =
     R"({"version":1,"name":"all","family":"f","op":"o","expr":"*x0 = x1[*x2] * s0 + s1","preamble":"// p",)"
     R"("fast_math":true,"shape":[4,8],"operands":[{"kind":"out","dtype":"f16","strides":[1,4],"offset":2},)"
     R"({"kind":"raw","dtype":"f32","shape":[9],"strides":[1],"offset":0},)"
-    R"({"dtype":"i32","strides":[0,-1],"offset":7}],)"
+    R"({"dtype":"i32","strides":[0,-1],"offset":7,"values":{"below":9,"distinct":true}}],)"
     R"("scalars":[{"dtype":"f32","value":"-inf"},{"dtype":"i64","value":"9007199254740993"}],)"
     R"("tuning":{"schedule":"tiled","tile":[2,4],"threads":64},"launch":"direct",)"
     R"("dynamic":[{"axis":1,"max_extent":16}],"overlap":[{"output":0,"input":2}],"alignment":16,"bytes":77})";
@@ -45,6 +45,21 @@ TEST(CaseFile, ReadsWhatEditorsAndOtherProgramsSave) {
         copy_case_with(R"(, "operands": [{"dtype": "Float32"}, {"dtype": "UINT8"}])")}) {
     EXPECT_EQ(case_text(parse_cases(text, "f").at(0)), clean) << text;
   }
+}
+
+TEST(CaseFile, ValuesMustSuitTheirOperand) {
+  const auto parse = [](const std::string& x0, const std::string& x1) {
+    return parse_cases(copy_case_with(R"(, "operands": [{)" + x0 + "}, {" + x1 + "}]"), "f");
+  };
+  const std::string plain = R"("dtype": "u8")";
+  EXPECT_EQ(parse(plain, plain + R"(, "values": {"below": 256})").at(0).values.at(1),
+            (IndexValues{256, false}));
+  EXPECT_ERROR(invalid_argument, "at most 256 to fit u8",
+               parse(plain, plain + R"(, "values": {"below": 257})"));
+  EXPECT_ERROR(invalid_argument, "must be at least 32",
+               parse(plain, plain + R"(, "values": {"below": 31, "distinct": true})"));
+  EXPECT_ERROR(type, "for an integer operand", parse(plain, R"("dtype": "f32", "values": {"below": 4})"));
+  EXPECT_ERROR(invalid_argument, "only read", parse(plain + R"(, "values": {"below": 4})", plain));
 }
 
 TEST(CaseFile, AnErrorNamesTheFileTheCaseAndTheCause) {

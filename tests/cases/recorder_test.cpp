@@ -57,6 +57,21 @@ TEST_F(Recording, DirectCallsThatShareAKernelMakeOneCase) {
   EXPECT_EQ(read_cases(path).size(), 1U);
 }
 
+TEST_F(Recording, AnIndexedCallKeepsItsTableAndItsStatedShape) {
+  const std::vector<Layout> layouts = {{DType::f16, StridedShape({900, 515}, {520, 1}, 3)},
+                                       {DType::i64, {300, 1}}};
+  const std::vector<std::int64_t> extents = {300, 515};
+  const Call call = make_call(scan_expression("x0(*x1, i1) = 0"), layouts, {}, {extents});
+  const BoundPlan plan = make_plan(call, {.form = Form::run_time});
+  record_direct(call, {}, plan);
+  const Case item = read_cases(path).at(0);
+  EXPECT_EQ(item.options.kinds, (std::vector{OperandKind::indexed_out, OperandKind::in}));
+  EXPECT_EQ(item.operands.at(0), layouts[0]);
+  EXPECT_EQ(item.shape, extents);
+  EXPECT_EQ(item.bytes, 300 * 515 * 2 + 300 * 8);
+  EXPECT_EQ(signature_of(*make_plan(call_of(item), {.form = Form::run_time}).spec), signature_of(*plan.spec));
+}
+
 TEST_F(Recording, AFullOrForeignFileCostsOneWarningAndStaysAsItWas) {
   const std::string full = std::string(max_record_bytes - 10, ' ') + "}\n]\n";
   for (const std::string& content : {full, std::string("my notes")}) {

@@ -2,16 +2,14 @@
 // SCALARJIT_TEST_PROBLEMS sets how many each test runs, and SCALARJIT_TEST_SEED the first seed.
 
 #include <algorithm>
-#include <atomic>
-#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <mutex>
 #include <set>
-#include <thread>
 
 #include "conformance/buffer.hpp"
 #include "conformance/reference.hpp"
+#include "conformance/seeds.hpp"
 #include "conformance/trial.hpp"
 #include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
@@ -85,7 +83,7 @@ std::set<std::string> features_of(const Problem& problem, const Plan& plan) {
   note(!cells.ragged.empty(), "ragged cell");
   note(tiled != nullptr && !tiled->tiling.partial.empty(), "partial tile");
   for (std::size_t k = 0; k < cells.routes.size(); ++k) {
-    const auto& [access, prefetches, rows, adapts] = cells.routes[k];
+    const auto& [access, prefetches, rows, adapts, leads] = cells.routes[k];
     note(prefetches, "prefetch");
     note(access.shifted, "shifted words");
     note(access.crossing, "crossing");
@@ -101,26 +99,16 @@ std::set<std::string> features_of(const Problem& problem, const Plan& plan) {
 
 class Conformance : public OnEachDevice {
  protected:
-  /// Runs `check` for each seed on all cores, since compiling takes most of the time. If `programs` is not 0,
-  /// the trials share that many expressions.
+  /// If `programs` is not 0, the trials share that many expressions.
   static void for_each_trial(int first_seed, int host_count,
                              const std::function<void(const Trial&, Dice&)>& check, int programs = 0) {
-    const int count =
-        setting_or("SCALARJIT_TEST_PROBLEMS", device() == Device::host() ? host_count : 4 * host_count);
-    first_seed += setting_or("SCALARJIT_TEST_SEED", 0);
-    std::atomic<int> next = 0;
-    std::vector<std::jthread> workers(std::thread::hardware_concurrency());
-    for (std::jthread& worker : workers) {
-      worker = std::jthread([&] {
-        for (int k = next++; k < count && !HasFailure(); k = next++) {
-          Dice dice(first_seed + k);
-          Dice program(k % std::max(programs, 1));
-          const Trial trial = random_trial(dice, programs == 0 ? dice : program);
-          SCOPED_TRACE("seed " + std::to_string(first_seed + k) + ": " + describe(trial));
-          EXPECT_NO_THROW(check(trial, dice));
-        }
-      });
-    }
+    for_each_seed(first_seed, device() == Device::host() ? host_count : 4 * host_count, [&](int k, int seed) {
+      Dice dice(seed);
+      Dice program(k % std::max(programs, 1));
+      const Trial trial = random_trial(dice, programs == 0 ? dice : program);
+      SCOPED_TRACE(describe(trial));
+      check(trial, dice);
+    });
   }
 
   /// Runs one of the schedule's plans for each trial, favouring rare mechanisms, and returns those used.

@@ -2,15 +2,14 @@
 // of plan. SCALARJIT_TEST_PROBLEMS sets how many run, SCALARJIT_TEST_PROGRAMS how many texts they share, and
 // SCALARJIT_TEST_SEED the first seed.
 
-#include <atomic>
 #include <cstring>
 #include <deque>
 #include <mutex>
-#include <thread>
 
 #include "conformance/buffer.hpp"
 #include "conformance/indexed_trial.hpp"
 #include "conformance/reference.hpp"
+#include "conformance/seeds.hpp"
 #include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
 #include "runtime/index_faults.hpp"
@@ -21,36 +20,36 @@
 namespace scalarjit::test {
 namespace {
 
-int number_or(const char* name, int fallback) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return text == nullptr ? fallback : std::stoi(text);
-}
-
 /// The mechanisms by which a plan reaches the table.
 std::set<std::string> mechanisms_of(const Problem& problem, const Plan& plan) {
   const Cells& cells = cells_of(plan);
   const Access& access = cells.routes.back().access;
   const std::string use = problem.operands.back().writes ? "written " : "read ";
   if (access.run[0] == 1) return {use + "elements"};
+  if (const std::optional<Problem::Slope>& slope = problem.operands.back().lookup->slope)
+    return {slope->ramp.divisor > 1 ? "ramps that divide" : "ramps"};
   std::set<std::string> found = {use + (access.shifted ? "shifted rows" : "aligned rows")};
-  if (cells.wraps()) found.insert("wrapping rows");
+  if (cells.breaks()) found.insert("wrapping rows");
+  if (cells.shares) found.insert(cells.peels() ? "peeled rows" : "shared cells");
   if (cells.edge == Edge::masked) found.insert("rows in tiles");
   return found;
 }
 
-/// Favours long rows, which have the most ways to go wrong.
+/// Favours the plans with the most mechanisms and the longest rows, which have the most ways to go wrong.
 Plan choose_plan(const Problem& problem, Dice& program) {
-  const Tuning tuning{program.one_in(3) ? Schedule::tiled : Schedule::direct};
+  const bool is_tiled = program.one_in(problem.operands.back().lookup->slope ? 8 : 4);
+  const Tuning tuning{is_tiled ? Schedule::tiled : Schedule::direct};
   const Shortlist<Plan> shortlist =
       search_plans(problem, {.tuning = tuning}, program.one_in(2) ? Search::wide : Search::quick);
-  const auto length_of = [](const Plan& plan) {
-    return std::min(cells_of(plan).routes.back().access.length, chunk_bytes) +
-           (cells_of(plan).wraps() ? 1 : 0);
+  const auto interest = [&](const Plan& plan) {
+    const Access& access = cells_of(plan).routes.back().access;
+    return std::pair(access.run[0] == 1 ? 0 : mechanisms_of(problem, plan).size(),
+                     std::min(access.length, chunk_bytes));
   };
   Plan plan = program.pick(shortlist).plan;
   for (int tries = program.between(0, 8); tries > 0; --tries) {
     const Plan other = program.pick(shortlist).plan;
-    if (length_of(other) > length_of(plan)) plan = other;
+    if (interest(other) > interest(plan)) plan = other;
   }
   return plan;
 }
@@ -76,13 +75,15 @@ testing::AssertionResult has_expected_bytes(const IndexedTrial& trial, const std
 
 class IndexedConformance : public OnEachDevice {
  protected:
-  void check(const IndexedTrial& trial, Dice& program, bool shares_kernels) {
+  /// False if a mechanism is wanted and the plan lacks it.
+  bool check(const IndexedTrial& trial, Dice& program, const std::optional<std::string>& wanted) {
     Backend& backend = backend_for(device());
     const Call call =
         make_call(scan_expression(trial.text, trial.options), trial.layouts, {}, {trial.extents});
     const Problem problem = normalize(call, machine_for(backend.architecture()));
     const Plan plan = choose_plan(problem, program);
-    const Form form = program.one_in(shares_kernels ? 40 : 2) ? Form::constant : Form::run_time;
+    if (wanted && !mechanisms_of(problem, plan).contains(*wanted)) return false;
+    const Form form = program.one_in(wanted ? 2 : 40) ? Form::constant : Form::run_time;
     BoundPlan bound = bind_plan(call, problem, plan, form);
     set_fault_sink(bound, {backend.fault_record(), number_for_faults(*call.expression)});
     SCOPED_TRACE(to_string(problem, plan));
@@ -110,6 +111,7 @@ class IndexedConformance : public OnEachDevice {
                               : trial.faults.contains(fault.substr(0, fault.find(", in '"))))
         << "fault: " << fault;
     EXPECT_TRUE(has_expected_bytes(trial, buffers));
+    return true;
   }
 
   std::mutex mutex_;
@@ -118,34 +120,39 @@ class IndexedConformance : public OnEachDevice {
 };
 
 TEST_P(IndexedConformance, RandomProblems) {
-  const int count = number_or("SCALARJIT_TEST_PROBLEMS", device() == Device::host() ? 24 : 200);
-  const int programs = number_or("SCALARJIT_TEST_PROGRAMS", count);
-  const int first_seed = 5'000'000 + number_or("SCALARJIT_TEST_SEED", 0);
-  std::atomic<int> next = 0;
-  std::vector<std::jthread> workers(std::thread::hardware_concurrency());
-  for (std::jthread& worker : workers) {
-    worker = std::jthread([&] {
-      for (int k = next++; k < count && !HasFailure(); k = next++) {
-        Dice dice(first_seed + k);
-        Dice program(first_seed + 1'000'000 + k % programs);
-        const IndexedTrial trial = random_indexed_trial(dice, program);
-        std::string trace =
-            "problem " + std::to_string(k) + ": " + trial.text + " with s0 = " + std::to_string(trial.scalar);
-        for (const auto& [dtype, shape] : trial.layouts)
-          trace += "\n  " + std::string(name_of(dtype)) + " " + to_string(shape);
-        SCOPED_TRACE(trace);
-        EXPECT_NO_THROW(check(trial, program, programs < count));
-      }
-    });
-  }
-  workers.clear();
+  constexpr int first_seed = 5'000'000;
+  const int programs = number_from_environment("SCALARJIT_TEST_PROGRAMS", 0);
+  const std::vector<std::string> mechanisms = {"read elements",
+                                               "written elements",
+                                               "read aligned rows",
+                                               "written aligned rows",
+                                               "read shifted rows",
+                                               "written shifted rows",
+                                               "wrapping rows",
+                                               "rows in tiles",
+                                               "shared cells",
+                                               "peeled rows",
+                                               "ramps",
+                                               "ramps that divide"};
+  for_each_seed(first_seed, device() == Device::host() ? 36 : 200, [&](int k, int seed) {
+    Dice dice(seed);
+    Dice program(1'000'000 + (programs > 0 ? seed - k + k % programs : seed));
+    // Problems that share programs take them as they come, and so share kernels too.
+    const auto wanted = programs > 0 ? std::nullopt : std::optional(mechanisms[k % mechanisms.size()]);
+    for (int tries = 0; tries < 1000; ++tries) {
+      const IndexedTrial trial = random_indexed_trial(dice, program);
+      std::string trace = trial.text + " with s0 = " + std::to_string(trial.scalar);
+      for (const auto& [dtype, shape] : trial.layouts)
+        trace += "\n  " + std::string(name_of(dtype)) + " " + to_string(shape);
+      SCOPED_TRACE(trace);
+      if (check(trial, program, wanted)) return;
+    }
+    FAIL() << "no plan has: " << wanted.value_or("");
+  });
   RecordProperty("problems_with_faults", faults_);
   EXPECT_GT(faults_, 0);
-  for (const char* mechanism :
-       {"read elements", "written elements", "read aligned rows", "written aligned rows", "read shifted rows",
-        "written shifted rows", "wrapping rows", "rows in tiles"}) {
+  for (const std::string& mechanism : mechanisms)
     EXPECT_TRUE(used_.contains(mechanism)) << "no trial used: " << mechanism;
-  }
 }
 
 INSTANTIATE_ON_EACH_DEVICE(IndexedConformance);

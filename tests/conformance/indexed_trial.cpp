@@ -81,6 +81,44 @@ Argument index_argument(Dice& program, int axis, const Numbers& extents, bool ma
   }
 }
 
+/// One more operation around a coordinate, with a bend or a period of about `length`.
+Argument next_stage(Dice& program, const Argument& inner, std::int64_t length) {
+  const std::int64_t n = program.between(static_cast<int>(length) / 3 + 2, static_cast<int>(length) + 2);
+  const std::int64_t few = program.between(2, 4);
+  const auto stage = [&](std::string_view form, auto function) -> Argument {
+    return {fmt::format(fmt::runtime(form), inner.text, n, few),
+            [=](const Point& point) -> std::int64_t { return function(inner.value(point), point); }};
+  };
+  const auto mirrored = [=](std::int64_t v) { return n - 1 - std::abs(std::abs(v) % (2 * n - 2) - (n - 1)); };
+  switch (program.between(0, 13)) {
+    case 0:
+      return stage("wrap({0} - s0, {1})", [=](auto v, auto& at) { return ((v - at.scalar) % n + n) % n; });
+    case 1: return stage("reflect({0} - {2}, {1})", [=](auto v, auto&) { return mirrored(v - few); });
+    case 2:
+      return stage("clamp({0} - {2}, 0, {1})",
+                   [=](auto v, auto&) { return std::clamp<std::int64_t>(v - few, 0, n); });
+    case 3: return stage("min({1}, {0})", [=](auto v, auto&) { return std::min(v, n); });
+    case 4: return stage("abs({0} - {1})", [=](auto v, auto&) { return std::abs(v - n); });
+    case 5: return stage("({0} + *x2) % {1}", [=](auto v, auto& at) { return (v + at.given) % n; });
+    case 6: return stage("uint8_t({0} - {2})", [=](auto v, auto&) { return (v - few) & 255; });
+    case 7: return stage("(int)({0})", [](auto v, auto&) { return v; });
+    case 8: return stage("{2} * ({0})", [=](auto v, auto&) { return few * v; });
+    case 9:
+      return stage("max({1} - ({0}), 0)", [=](auto v, auto&) { return std::max<std::int64_t>(n - v, 0); });
+    case 10: return stage("({0} - 3) / {2} + 1", [=](auto v, auto&) { return (v - 3) / few + 1; });
+    case 11: return stage("({0} + s0 >> 1)", [](auto v, auto& at) { return (v + at.scalar) >> 1; });
+    default: return stage("({0}) / {2}", [=](auto v, auto&) { return v / few; });
+  }
+}
+
+/// A few stages around an index, whose result is mostly a ramp.
+Argument ramp_argument(Dice& program, int axis, const Numbers& extents) {
+  Argument argument{fmt::format("i{}", axis), [axis](const Point& point) { return point.indices[axis]; }};
+  for (int stages = program.between(1, 3); stages > 0; --stages)
+    argument = next_stage(program, argument, axis == 0 ? 700 : extents[axis]);
+  return argument;
+}
+
 Argument data_argument(Dice& program) {
   switch (program.between(0, 5)) {
     case 0: return {"*x2 / 3", [](const Point& point) { return point.given / 3; }};
@@ -93,7 +131,7 @@ Argument data_argument(Dice& program) {
 class TrialWriter {
  public:
   TrialWriter(Dice& dice, Dice& program) : dice_(dice), program_(program), is_bad_(dice.one_in(10)) {
-    operation_ = program.one_in(3) ? Operation::gather : static_cast<Operation>(program.between(1, 5));
+    operation_ = program.one_in(2) ? Operation::gather : static_cast<Operation>(program.between(1, 5));
     is_guarded_ = program.one_in(3) && !is_bad_;
     dtype_ = program.pick(std::array{DType::u8, DType::u8, DType::i16, DType::f16, DType::f16, DType::bf16,
                                      DType::f32, DType::i32, DType::i64, DType::f64});
@@ -157,8 +195,10 @@ class TrialWriter {
     }
     for (int axis = 0; axis <= last && !is_position_; ++axis) {
       const bool is_data = program_.one_in(axis == last ? 8 : 3);
-      arguments_.push_back(is_data ? data_argument(program_)
-                                   : index_argument(program_, axis, trial.extents, is_guarded_));
+      const bool is_ramp = axis == last && operation_ == Operation::gather && program_.one_in(2);
+      arguments_.push_back(is_ramp   ? ramp_argument(program_, axis, trial.extents)
+                           : is_data ? data_argument(program_)
+                                     : index_argument(program_, axis, trial.extents, is_guarded_));
     }
     if (!is_position_ && last < 2 && program_.one_in(5))
       arguments_.insert(arguments_.begin(), data_argument(program_));

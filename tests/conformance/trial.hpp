@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <functional>
 #include <random>
 #include <string>
@@ -11,12 +10,6 @@
 #include "scalarjit/tensor_view.hpp"
 
 namespace scalarjit::test {
-
-/// The number in an environment variable, by which a long run is asked for.
-inline int setting_or(const char* name, int fallback) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return text == nullptr ? fallback : std::stoi(text);
-}
 
 /// The same numbers from a seed on every platform.
 class Dice {

@@ -58,6 +58,32 @@ TEST(Lookups, WhatMayWrapOrBindsLooselyIsNoSum) {
   }
 }
 
+TEST(Lookups, RampsAreTakenApartIntoStages) {
+  const Lookup lookup = first_lookup(
+      "int k = i1 - 1; *x0 = x1(9 - clamp(k / 2, 0, s0), wrap(2 * i1 + i0, 7))", {.scalars = {DType::i32}});
+  const Ramp& halved = lookup.coordinates[0].ramps.at(1);
+  EXPECT_THAT(halved.steps, ElementsAre(-1, 1, 1, 1, 1, 1));
+  EXPECT_THAT(halved.bending, ElementsAre(1));
+  EXPECT_EQ(halved.divisor, 2);
+  EXPECT_THAT(halved.stages.at(halved.quotients), testing::StartsWith("static_cast<int>(i1 - 1)"));
+  EXPECT_EQ(halved.others.scalars, 1U);
+
+  const Ramp& doubled = lookup.coordinates[1].ramps.at(1);
+  EXPECT_THAT(doubled.stages, ElementsAre("wrap(2 * i1 + i0, 7)", "2 * i1 + i0", "2 * i1", "i1"));
+  EXPECT_THAT(doubled.steps, ElementsAre(2, 2, 2, 1));
+  EXPECT_EQ(doubled.period, 7);
+  EXPECT_EQ(lookup.coordinates[1].ramps.at(0).others.coordinates, 2U);
+}
+
+TEST(Lookups, WhatMayGetAheadOfItsPaceIsNoRamp) {
+  for (const char* coordinate : {"i0 * i0", "i0 + i0 / 2", "i0 ^ 1", "i0 > 2 ? i0 : 0", "100 / i0",
+                                 "100 % i0", "wrap(5, i0)", "i0 * *x2", "i0 / *x2", "i0 / 2 / 3", "x3(i0)",
+                                 "1 << i0", "~i0 & 7", "i0 + 1 < 5", "clamp(3, i0, 9)"}) {
+    EXPECT_TRUE(first_lookup(std::string("*x0 = *x2 + x1(") + coordinate + ")").coordinates[0].ramps.empty())
+        << coordinate;
+  }
+}
+
 TEST(Lookups, CoordinatesThatTheScannerCannotFollowAreNotCopied) {
   for (const char* text :
        {"int k = i0; ++k; *x0 = x1(k)", "for (int k = 0; k < 3; ++k) *x0 += x1(k, i0)",

@@ -137,6 +137,23 @@ TEST_P(IndexedOperands, APageTableAndAGuardedDivisorWorkInRows) {
   EXPECT_ERROR(index, "axis 0 of x2", run(kernel, operands, {1}));
 }
 
+TEST_P(IndexedOperands, ARampNoticesBendsThatItsEndsHide) {
+  const Flat table(device(), counting(2000));
+  const Flat out(device(), Ints(1024, -1));
+  const auto check = [&](const std::string& coordinate, const auto& expected) {
+    const ScalarKernel kernel("*x0 = x1(" + coordinate + ")",
+                              {.tuning = {.schedule = Schedule::direct, .tile = {4}}});
+    const Inspection seen = kernel.inspect({{DType::i32, {1024}}, {DType::i32, {2000}}}, "sm_90");
+    EXPECT_THAT(seen.operands[1].access, HasSubstr("ramps"));
+    run(kernel, {out, table});
+    const Ints found = out.read();
+    for (int k = 0; k < 1024; ++k) ASSERT_EQ(found[k], expected(k)) << coordinate << " at " << k;
+  };
+  check("abs(wrap(i0, 1002) - 501)", [](int k) { return std::abs(k % 1002 - 501); });
+  check("(i0 - 1) / 2", [](int k) { return (k - 1) / 2; });
+  check("min(i0 - 3ull, ~0ull - 1) + 3", [](int k) { return k == 2 ? 1 : k; });
+}
+
 TEST_P(IndexedOperands, APreparedOpFollowsItsDynamicExtent) {
   const Flat table(device(), counting(8));
   const Flat out(device(), Ints(8, -1));

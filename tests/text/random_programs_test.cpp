@@ -11,6 +11,7 @@
 #include "compile/files.hpp"
 #include "conformance/buffer.hpp"
 #include "conformance/reference.hpp"
+#include "conformance/seeds.hpp"
 #include "conformance/trial.hpp"
 #include "core/dtype.hpp"
 #include "scalarjit/scalar_kernel.hpp"
@@ -130,8 +131,8 @@ void check_programs(Device device, std::uint64_t seed) {
 using Programs = OnEachDevice;
 
 TEST_P(Programs, GiveWhatPlainCppGivesInANaiveLoop) {
-  const std::uint64_t first = setting_or("SCALARJIT_TEST_SEED", 1);
-  const std::uint64_t count = setting_or("SCALARJIT_TEST_PROGRAMS", 48);
+  const std::uint64_t first = number_from_environment("SCALARJIT_TEST_SEED", 1);
+  const std::uint64_t count = number_from_environment("SCALARJIT_TEST_PROGRAMS", 48);
   run_in_parallel("Checking programs", (count + RandomPrograms::count - 1) / RandomPrograms::count,
                   [&](std::size_t k) { check_programs(device(), first + k); });
 }

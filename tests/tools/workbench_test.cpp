@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <set>
 
 #include "bench/reference.hpp"
@@ -37,6 +38,21 @@ class WorkbenchCheck : public test::OnEachDevice {
  private:
   std::optional<Workbench> bench_;
 };
+
+TEST_P(WorkbenchCheck, FillsAnInputWithItsStatedValues) {
+  set_up(R"("expr": "*x0 = *x1", "operands": [{"dtype": "i32"},
+      {"dtype": "i32", "values": {"below": 33, "distinct": true}}])");
+  synchronize(device());
+  std::vector<std::int32_t> values(30);
+  backend_for(device()).transfer({values.data(), bench().buffers()[1], 30 * sizeof(std::int32_t)},
+                                 Device::host(), device(), {});
+  synchronize(device());
+  const std::set<std::int32_t> distinct(values.begin(), values.end());
+  EXPECT_EQ(distinct.size(), values.size());
+  EXPECT_GE(*distinct.begin(), 0);
+  EXPECT_LT(*distinct.rbegin(), 33);
+  EXPECT_FALSE(std::ranges::is_sorted(values));
+}
 
 TEST_P(WorkbenchCheck, FindsEveryKindOfDamage) {
   // Row 0 is NaN by arithmetic, and each row has a gap after it.

@@ -65,6 +65,20 @@ RESULTS: dict[str, Callable[..., Tensor]] = {
     "dropout": lambda values: functional.dropout(values, 1 - KEPT),
 }
 
+# The extent of a window's image along a spatial axis, given that of its result.
+IMAGE_EXTENTS: dict[str, Callable[[int], int]] = {
+    "pad_zero": lambda extent: extent - 2 * MARGIN,
+    "pad_reflect": lambda extent: extent - 2 * MARGIN,
+    "roll": lambda extent: extent,
+    "upsample": lambda extent: extent // 2,
+}
+
+
+def cropped(op: str, image: Tensor, shape: list[int]) -> Tensor:
+    """Scaling a case shrinks its result alone, whereas PyTorch would process the whole image."""
+    count, *others = shape
+    return image[(slice(count), *(slice(IMAGE_EXTENTS[op](extent)) for extent in others))]
+
 
 def tensor_for(operand: dict[str, Any], shape: list[int], device: str) -> Tensor:
     is_fp8 = operand["dtype"] == "f8e4m3"
@@ -86,6 +100,8 @@ class IndexedProblem:
     def __init__(self, case: dict[str, Any], device: str) -> None:
         self.op: str = case["op"]
         self.tensors = [tensor_for(operand, case["shape"], device) for operand in case["operands"]]
+        if self.op in IMAGE_EXTENTS:
+            self.tensors[1] = cropped(self.op, self.tensors[1], case["shape"])
 
     def expected(self) -> Tensor:
         output = self.tensors[0].clone()

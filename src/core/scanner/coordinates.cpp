@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
-#include <optional>
 
 #include "core/expression.hpp"
 #include "core/scanner/grammar.hpp"
@@ -21,16 +20,12 @@ constexpr int deepest_local = 16;
 /// Larger numbers go to the rest, so that no sum of terms can overflow.
 constexpr std::int64_t largest_factor = 1 << 20;
 
+}  // namespace
+
 bool is_integer_word(const Token& token) {
   return token.is_any({"int", "long", "short", "char", "signed", "unsigned", "bool", "size_t", "int8_t",
                        "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t"});
 }
-
-/// A local integer that keeps its first value.
-struct FixedLocal {
-  std::string type;  ///< Empty for `auto`.
-  Phrase value;
-};
 
 std::optional<FixedLocal> constant_named(const Program& program, int at) {
   constexpr std::size_t most_mentions = 64;
@@ -62,6 +57,8 @@ std::optional<FixedLocal> constant_named(const Program& program, int at) {
   }
   return constant;
 }
+
+namespace {
 
 class Copier {
  public:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,16 @@
 // operands, and locals that are made of those and never change.
 
 namespace scalarjit::scanner {
+
+bool is_integer_word(const Token& token);
+
+/// A local integer that keeps its first value.
+struct FixedLocal {
+  std::string type;  ///< Empty for `auto`.
+  Phrase value;
+};
+
+std::optional<FixedLocal> constant_named(const Program& program, int at);
 
 /// A phrase with its macros and locals written out. Unless it is opaque, it may run anywhere, on any values.
 struct Copy {

@@ -8,6 +8,7 @@
 #include "core/scanner/coordinates.hpp"
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/literals.hpp"
+#include "core/scanner/ramps.hpp"
 #include "core/scanner/statements.hpp"
 #include "core/scanner/uses.hpp"
 
@@ -209,8 +210,11 @@ class LookupFinder {
              other.lookup.arguments == lookup.arguments && other.lookup.is_position == lookup.is_position;
     });
     if (group == groups_.end()) {
-      for (const Phrase argument : arguments)
+      for (const Phrase argument : arguments) {
         lookup.coordinates.push_back(read_coordinate(program_, expression_.kinds, argument));
+        if (kind_ == OperandKind::indexed)
+          lookup.coordinates.back().ramps = read_ramps(program_, expression_.kinds, argument);
+      }
       group = groups_.insert(group, {std::move(lookup), {}});
     }
     using enum Mention::Kind;

@@ -23,6 +23,7 @@ struct CellStarts {
 CellStarts cell_starts(const Problem& problem, const Problem::Operand& operand, const Cells& cells) {
   CellStarts starts;
   starts.alignment &= operand.alignment;
+  if (cells.peels()) starts.alignment &= cells.peel * operand.strides[0];
   int axis = 0;
   if (cells.wraps()) {
     // The operand's own row is the leading axes that it could merge.
@@ -34,7 +35,7 @@ CellStarts cell_starts(const Problem& problem, const Problem::Operand& operand, 
       row *= problem.axes[axis++].multiple;
     }
     const std::int64_t step = axis == problem.rank() ? cells.cell[0] : std::gcd(cells.cell[0], divisor);
-    starts.crossing = step != cells.cell[0];
+    starts.crossing = step != cells.cell[0] && cells.breaks();
     starts.alignment &= step * operand.strides[0];
   }
   for (; axis < problem.rank(); ++axis) {

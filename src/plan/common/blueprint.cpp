@@ -61,6 +61,7 @@ std::string operand_type(const Problem::Operand& operand, const Route& route, st
       access.shifted ? fmt::format("Shifted<{}>", run) : fmt::format("Aligned<{}, {}>", access.word, run);
   if (access.crossing) how = fmt::format("Crossing<{}>", how);
   if (route.prefetches) how = fmt::format("Gapped<{}>", how);
+  if (route.leads) how = fmt::format("Leading<{}>", how);
   if (route.rows) {
     how += fmt::format(", Rows<{}, {}, {}, {}>", instance("Axes", route.rows->along),
                        instance("Axes", route.rows->across), route.rows->alignment, route.rows->fetch_bytes);
@@ -93,6 +94,7 @@ std::string describe(const Route& route, int element_size) {
   if (std::ranges::min(access.steps) < 0) text += ", reversed";
   if (access.crossing) text += ", gathered across row ends";
   if (route.prefetches) text += ", prefetched beside gaps";
+  if (route.leads) text += ", prefetched";
   return text;
 }
 

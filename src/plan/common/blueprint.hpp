@@ -27,6 +27,8 @@ struct Blueprint {
   std::vector<std::vector<int>> weaves;
   /// For each indexed operand. A lookup that goes one element at a time has no type besides.
   std::vector<std::string> table_types;
+  /// For each lookup, the stages of the ramp that it follows, if any.
+  std::vector<std::string> ramps;
 
   int threads = 0;
   int resident = 0;  ///< If set, the compiler leaves registers for this many blocks on a multiprocessor.

@@ -45,6 +45,8 @@ struct Route {
   std::optional<Rows> rows;  ///< Set if the operand passes through shared memory.
   /// Whether the kernel finds the alignment as it runs, and so relies on none.
   bool adapts = false;
+  /// Whether it has a gather's coordinates, which an earlier block asks L2 for.
+  bool leads = false;
 };
 
 /// What becomes of a cell that hangs over the end of an axis.
@@ -62,8 +64,15 @@ struct Cells {
   Axes ragged;                ///< Where a cell may hang over the edge.
   Axes lane_order;            ///< How cells are dealt to threads.
   std::vector<Route> routes;  ///< One for each of the problem's operands.
+  /// Whether a warp's lanes share out the elements of the cells that cross a row's end or a ramp's bend.
+  bool shares = false;
+  /// If set, each row's cells then start where a scatter's addresses are aligned: at some multiple of this.
+  std::int64_t peel = 0;
 
   [[nodiscard]] bool wraps() const { return edge == Edge::wraps; }
+  [[nodiscard]] bool peels() const { return peel != 0; }
+  /// Whether a thread may hold elements of two rows.
+  [[nodiscard]] bool breaks() const { return wraps() && !shares; }
 };
 
 }  // namespace scalarjit

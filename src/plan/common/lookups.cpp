@@ -91,7 +91,10 @@ class LookupShaper {
       if (operand.strides[axis] != 0) operand.order.push_back(axis);
     }
     std::ranges::stable_sort(operand.order, {}, [&](int axis) { return std::abs(operand.strides[axis]); });
-    find_row(reach, starts);
+    if (const std::optional<int> own = lone_mover(reach)) {
+      find_row(reach, *own, starts);
+      if (reach.moving < 0) reach.slope = slope_of(*own);
+    }
     operand.lookup = std::move(reach);
     return operand;
   }
@@ -131,23 +134,48 @@ class LookupShaper {
   double guess_stride(const Coordinate& coordinate, int own, int axis, Problem::Reach& reach) const {
     const double stride = std::abs(real(step_of(table_, own)) * size_);
     if (!changes_with_data(coordinate.rest, axis) && !(coordinate.rest.is_opaque && axis > 0)) return stride;
-    const double length = stride * real(table_.extent(own));
+    // In `i0 * 1024 + *x2` they are likely to stay within a row.
+    std::int64_t extent = table_.extent(own);
+    for (const auto& [index, factor] : coordinate.terms) {
+      if (factor > coordinate.rest_multiple) extent = std::min(extent, factor);
+    }
+    const double length = stride * real(extent);
     if (axis == 0) reach.scatter_bytes = std::max(reach.scatter_bytes, length);
     const double pitch = lookup_.is_position ? stride * real(coordinate.rest_multiple) : stride;
     return length <= cached_stretch && axis == 0 ? stride : pitch + 0x1p20 * (axis + 1);
   }
 
-  /// Sets the coordinate that walks along the table's contiguous axis as the problem's axis 0 does, if no
-  /// other moves.
-  void find_row(Problem::Reach& reach, Alignment starts) const {
+  /// The only coordinate that changes along axis 0, if the lookup may be worked out apart from the statement.
+  [[nodiscard]] std::optional<int> lone_mover(const Problem::Reach& reach) const {
     const auto moves = [](const Axes& axes) { return has(axes, 0); };
-    if (!lookup_.may_hold || !has_integer_inputs() || std::ranges::count_if(reach.axes, moves) != 1) return;
-    const auto own = static_cast<int>(std::ranges::find_if(reach.axes, moves) - reach.axes.begin());
+    if (!lookup_.may_hold || !has_integer_inputs() || std::ranges::count_if(reach.axes, moves) != 1)
+      return {};
+    if (lookup_.is_position && !is_raw_pointer() && merged(call_.operands[lookup_.operand].shape).rank() > 1)
+      return {};
+    return static_cast<int>(std::ranges::find_if(reach.axes, moves) - reach.axes.begin());
+  }
+
+  [[nodiscard]] bool is_raw_pointer() const { return is_raw(call_.expression->kinds[lookup_.operand]); }
+
+  [[nodiscard]] std::optional<Problem::Slope> slope_of(int own) const {
+    for (auto [index, ramp] : lookup_.coordinates[own].ramps) {
+      const std::int64_t step = index_step(index, 0);
+      if ((step != 1 && (step != -1 || index == flat_index)) || changes(ramp.others, 0)) continue;
+      for (std::size_t k = ramp.quotients; k < ramp.steps.size(); ++k) ramp.steps[k] *= step;
+      if (ramp.divisor > 1 && (ramp.steps[ramp.quotients] != 1 || size_ > 4)) return {};
+      const double pitch = real(ramp.steps[0]) * real(step_of(table_, own)) * size_;
+      if (pitch == 0 || std::abs(pitch) > sector_bytes) return {};
+      const std::int64_t period = ramp.period > 0 ? ramp.period : table_.extent(own);
+      const double stretch = real(period) * ramp.divisor / real(std::abs(ramp.steps[0]));
+      return Problem::Slope{own, std::move(ramp), static_cast<int>(pitch), stretch};
+    }
+    return {};
+  }
+
+  /// Notes it if the coordinate walks along the table's contiguous axis as the problem's axis 0 does.
+  void find_row(Problem::Reach& reach, int own, Alignment starts) const {
     const Coordinate& coordinate = lookup_.coordinates[own];
-    const bool is_raw_pointer = is_raw(call_.expression->kinds[lookup_.operand]);
     if (changes(coordinate.rest, 0) || slope(coordinate, 0) != 1 || step_of(table_, own) != 1) return;
-    if (lookup_.is_position && !is_raw_pointer && merged(call_.operands[lookup_.operand].shape).rank() > 1)
-      return;
     double highest = 0;
     for (const auto& [index, factor] : coordinate.terms) {
       // The steps of `i` along other axes may change from one run to the next, and a flipped index starts
@@ -159,7 +187,7 @@ class LookupShaper {
 
     reach.moving = own;
     const bool is_index = coordinate.terms.size() == 1 && coordinate.rest_multiple == 0;
-    reach.stays_inside = is_raw_pointer || (is_index && highest <= real(table_.extent(own)));
+    reach.stays_inside = is_raw_pointer() || (is_index && highest <= real(table_.extent(own)));
     reach.row_alignment = starts.bytes();
     // Along a single axis, `i` starts a cell at a multiple of its length, as a coordinate does.
     if (is_index && coordinate.terms.contains(flat_index) && problem_.rank() == 1) {

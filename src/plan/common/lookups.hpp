@@ -23,6 +23,12 @@ Route lookup_route(const Problem& problem, const Problem::Operand& operand, cons
 /// Adds the work of finding, checking and moving a lookup's elements.
 void add_lookup_demand(const Workload& workload, std::size_t k, Demand& demand, CellNeeds& needs);
 
+/// The instructions that find, check and move one element of each lookup.
+double lookup_instructions(const Problem& problem);
+
+/// How many cells of each row cannot be held, for the bends of ramps.
+double bent_cells(const Problem& problem, const Cells& cells);
+
 /// Adds the tables' types, and the lookups' types and routes.
 void add_lookups(const Problem& problem, const Cells& cells, Blueprint& blueprint);
 

@@ -31,6 +31,14 @@ struct Problem {
     [[nodiscard]] std::int64_t divisor() const { return varies() ? granule : multiple; }
   };
 
+  /// The one coordinate of a lookup that changes along axis 0, if it is a ramp but no row.
+  struct Slope {
+    int coordinate = 0;
+    Ramp ramp;           ///< Its steps are along axis 0.
+    int pitch = 0;       ///< The bytes from one element that it reaches to the next.
+    double stretch = 0;  ///< About how many elements along axis 0 pass between its bends.
+  };
+
   /// How a lookup's coordinates change from one element to the next.
   struct Reach {
     int number = 0;            ///< Among the expression's lookups.
@@ -40,6 +48,7 @@ struct Problem {
     int moving = -1;
     bool stays_inside = false;  ///< Whether that coordinate is sure to be in range.
     int row_alignment = 1;      ///< Of the place where axis 0 starts.
+    std::optional<Slope> slope{};
   };
 
   /// An indexed operand.

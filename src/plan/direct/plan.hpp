@@ -4,14 +4,19 @@
 
 namespace scalarjit {
 
-/// Each thread has one cell, and nothing leaves its registers. templates/direct.cuh runs it.
+/// Each thread has one cell, and nothing leaves its registers. templates/direct.cuh runs it, or
+/// templates/sharing.cuh if lanes share out the awkward cells.
 struct DirectPlan {
   static constexpr Schedule schedule = Schedule::direct;
 
   Cells cells;
 
   /// With 0 threads, the usual number.
-  static DirectPlan with(const Problem& problem, const Sizes& cell, bool wraps, int threads);
+  static DirectPlan with(const Problem& problem, const Sizes& cell, bool wraps, int threads,
+                         bool shares = false);
+
+  /// The cells along an axis, or its elements if cells wrap.
+  [[nodiscard]] std::int64_t items_along(const Problem& problem, int axis, std::int64_t extent) const;
 
   static Shortlist<DirectPlan> propose(const Request& request);
   [[nodiscard]] Demand demand(const Problem& problem) const;

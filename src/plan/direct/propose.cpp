@@ -10,6 +10,10 @@ namespace scalarjit {
 namespace {
 
 constexpr int direct_threads = 256;
+/// A block keeps its place until its last warp is done, and warps that share out cells differ in their times.
+constexpr int sharing_threads = 128;
+/// The GPU cannot start blocks that move less than this as fast as DRAM would serve them.
+constexpr double least_block_bytes = 2200;
 /// An axis up to this long can lie whole in a cell, as a pixel's channels do.
 constexpr std::int64_t short_extent = 8;
 /// What one operand's cell may take of a thread's registers.
@@ -66,6 +70,49 @@ bool may_wrap(const Problem& problem, const Sizes& cell) {
   return problem.rank() > 1 && product_of(cell) == cell[0] && row.dynamic < 0 && row.divisor() % cell[0] != 0;
 }
 
+/// The scatter that is all that the problem writes, if its rows may start anywhere in a vector, or it adds to
+/// them and so gains from asking for them first.
+const Problem::Operand* scatter_to_peel(const Problem& problem) {
+  if (std::ranges::count_if(problem.operands, &Problem::Operand::writes) != 1) return nullptr;
+  const Problem::Operand& written = *std::ranges::find_if(problem.operands, &Problem::Operand::writes);
+  if (!written.lookup || written.lookup->moving < 0 || problem.extents[0] * written.size < 2 * sector_bytes)
+    return nullptr;
+  const bool adds = problem.expression->lookups[written.lookup->number].adds;
+  return adds || written.lookup->row_alignment < chunk_bytes ? &written : nullptr;
+}
+
+/// Sharing is for lookups that leave awkward cells. A cell lies along rows, and fills a fair part of a warp.
+bool may_share(const Problem& problem, const Sizes& cell) {
+  if (problem.expression->lookups.empty() || product_of(cell) != cell[0] ||
+      (cell[0] != 4 && cell[0] != 8 && cell[0] != 16)) {
+    return false;
+  }
+  const auto has_ramp = [](const Problem::Operand& operand) {
+    return operand.lookup && operand.lookup->slope;
+  };
+  return problem.axes[0].divisor() % cell[0] != 0 || std::ranges::any_of(problem.operands, has_ramp) ||
+         scatter_to_peel(problem) != nullptr;
+}
+
+int usual_threads(const Problem& problem, const Sizes& cell, bool shares) {
+  const double block_bytes =
+      problem.traffic / real(std::max<std::int64_t>(problem.count(), 1)) * real(cell[0] * sharing_threads);
+  return shares && block_bytes >= least_block_bytes ? sharing_threads : direct_threads;
+}
+
+/// Whether an input has one value a row, of which a lookup's coordinates are made, and too many to stay
+/// cached.
+bool leads_a_lookup(const Problem& problem, const Problem::Operand& input) {
+  constexpr double cached_bytes = 4096;
+  if (input.lookup || input.writes || !input.strands.empty() || input.strides[0] != 0 ||
+      has(input.loose, 0) || input.bytes <= cached_bytes) {
+    return false;
+  }
+  return std::ranges::any_of(problem.expression->lookups, [&](const Lookup& lookup) {
+    return (lookup.inputs.operands >> input.slot & 1U) != 0;
+  });
+}
+
 bool splits_a_store(const Problem& problem, const Cells& cells) {
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     if (problem.operands[k].writes && cells.routes[k].access.crossing) return true;
@@ -75,11 +122,14 @@ bool splits_a_store(const Problem& problem, const Cells& cells) {
 
 }  // namespace
 
-DirectPlan DirectPlan::with(const Problem& problem, const Sizes& cell, bool wraps, int threads) {
+DirectPlan DirectPlan::with(const Problem& problem, const Sizes& cell, bool wraps, int threads, bool shares) {
   Cells cells;
-  cells.threads = threads == 0 ? direct_threads : threads;
+  cells.threads = threads != 0 ? threads : usual_threads(problem, cell, shares);
   cells.cell = cell;
   cells.edge = wraps ? Edge::wraps : Edge::single;
+  cells.shares = shares;
+  if (const Problem::Operand* scatter = shares && !wraps ? scatter_to_peel(problem) : nullptr)
+    cells.peel = std::clamp<std::int64_t>(scatter->lookup->row_alignment / scatter->size, 1, cell[0]);
   cells.ragged = ragged_axes(problem, cell);
   if (wraps) {
     std::int64_t multiple = 1;
@@ -88,9 +138,19 @@ DirectPlan DirectPlan::with(const Problem& problem, const Sizes& cell, bool wrap
   }
   cells.lane_order.resize(cell.size());
   std::iota(cells.lane_order.begin(), cells.lane_order.end(), 0);
-  for (const Problem::Operand& operand : problem.operands)
+  for (const Problem::Operand& operand : problem.operands) {
     cells.routes.push_back(choose_route(problem, operand, cells));
+    cells.routes.back().leads = product_of(cell) > 1 && leads_a_lookup(problem, operand);
+  }
   return {std::move(cells)};
+}
+
+std::int64_t DirectPlan::items_along(const Problem& problem, int axis, std::int64_t extent) const {
+  if (cells.wraps()) return extent;
+  if (!cells.peels() || axis > 0) return divide_up(extent, cells.cell[axis]);
+  // Whole sectors, so that no two warps share one.
+  const std::int64_t sector = sector_bytes / scatter_to_peel(problem)->size;
+  return round_up(extent + sector - cells.peel, std::max(sector, cells.cell[0])) / cells.cell[0];
 }
 
 Shortlist<DirectPlan> DirectPlan::propose(const Request& request) {
@@ -107,10 +167,13 @@ Shortlist<DirectPlan> DirectPlan::propose(const Request& request) {
 
   Shortlist<DirectPlan> shortlist;
   for (const Sizes& cell : cells) {
-    weigh(problem, with(problem, cell, false, request.threads), shortlist);
-    if (!may_wrap(problem, cell)) continue;
-    DirectPlan wrapping = with(problem, cell, true, request.threads);
-    if (!splits_a_store(problem, wrapping.cells)) weigh(problem, std::move(wrapping), shortlist);
+    for (const bool shares : {false, true}) {
+      if (shares && !may_share(problem, cell)) continue;
+      weigh(problem, with(problem, cell, false, request.threads, shares), shortlist);
+      if (!may_wrap(problem, cell)) continue;
+      DirectPlan wrapping = with(problem, cell, true, request.threads, shares);
+      if (!splits_a_store(problem, wrapping.cells)) weigh(problem, std::move(wrapping), shortlist);
+    }
   }
   return shortlist;
 }
@@ -119,6 +182,7 @@ Choices DirectPlan::choices(const Problem& problem) const {
   return Choices(problem.rank())
       .add_box("cell", cells.cell)
       .add("wraps", cells.wraps() ? 1 : 0)
+      .add("shares", cells.shares ? 1 : 0)
       .add("threads", cells.threads);
 }
 
@@ -126,7 +190,9 @@ DirectPlan DirectPlan::from(const Problem& problem, const Choices& choices) {
   const Sizes cell = choices.box("cell");
   const bool wraps = choices.number("wraps") != 0;
   choices.require(!cell.empty() && product_of(cell) <= max_cell_elements, "cell");
-  DirectPlan plan = with(problem, cell, wraps, static_cast<int>(choices.number("threads")));
+  const bool shares = choices.number("shares") != 0;
+  choices.require(!shares || may_share(problem, cell), "shares");
+  DirectPlan plan = with(problem, cell, wraps, static_cast<int>(choices.number("threads")), shares);
   choices.require(!wraps || (may_wrap(problem, cell) && !splits_a_store(problem, plan.cells)), "wraps");
   return plan;
 }
