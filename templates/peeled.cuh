@@ -8,14 +8,16 @@
 
 namespace sj::detail {
 
-template <int Moving, bool StaysInside, Use Usage, int WordBytes, class Sink>
+/// Rows that are in range start at a multiple of Granule elements.
+template <int Moving, bool StaysInside, Use Usage, int WordBytes, class Sink, int Granule>
 struct PeeledKind
     : RowKind<Moving, StaysInside, Usage, Aligned<WordBytes, void, void>, AlignedWriter<Sink, WordBytes>> {};
 
-template <class Plan, int Moving, bool StaysInside, Use Usage, int WordBytes, class Sink, class Table,
-          class Locate, class Point, class Count>
+template <class Plan, int Moving, bool StaysInside, Use Usage, int WordBytes, class Sink, int Granule,
+          class Table, class Locate, class Point, class Count>
 SJ_INLINE Count peel_for(
-    const RowLookup<Plan, PeeledKind<Moving, StaysInside, Usage, WordBytes, Sink>, Table, Locate>& lookup,
+    const RowLookup<Plan, PeeledKind<Moving, StaysInside, Usage, WordBytes, Sink, Granule>, Table, Locate>&
+        lookup,
     Point point, Count row, bool exists) {
   constexpr int size = sizeof(typename Table::Value);
   const Count column = point.at[0];
@@ -29,7 +31,8 @@ SJ_INLINE Count peel_for(
     prefetch_sector(start + (column == 0 ? 0 : end - 1) * size,
                     exists & is_fetched & lookup.table.holds(place));
   }
-  return skew_of<32>(start) / size;
+  // A row that is out of range may start anywhere, and the inputs' cells must still be aligned.
+  return skew_of<32>(start) / size & -Granule;
 }
 
 }  // namespace sj::detail

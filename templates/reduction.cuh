@@ -3,7 +3,7 @@
 #include "replay.cuh"
 
 // The reduction schedule. A cell holds a few elements of each of a few groups, which make a bundle. A team
-// walks a bundle's cells once for each pass, and merges what its lanes have found.
+// walks a bundle's cells once for each pass, and merges what its mates have found.
 
 namespace sj::detail {
 
@@ -81,10 +81,10 @@ struct Reduction : Team<Plan> {
   template <class Text, class Each, class... Operands>
   SJ_INLINE void reduce(const Text& text, Each passes, const Home& home, Count bundle, uint32_t part,
                         const Operands&... operands) const {
-    const Count lane = (Count(part) << this->lane_bits) + this->lane();
-    const Replay<Plan, Reduction, Text> replay{*this, text, bundle, lane, home.exists};
+    const Count mate = (Count(part) << this->mate_bits) + this->mate();
+    const Replay<Plan, Reduction, Text> replay{*this, text, bundle, mate, home.exists};
     const Array<Known<>, Groups::count> nothing{};
-    const Walker<Plan> walker{home, lane, Count(parts) << this->lane_bits};
+    const Walker<Plan> walker{home, mate, Count(parts) << this->mate_bits};
     constexpr Below<sizeof...(Operands)> places;
 
     using Alone = Way<Groups, 1, in_memory>;
@@ -101,7 +101,7 @@ struct Reduction : Team<Plan> {
     const Tuple<const Operands&...> all{{operands}...};
     const auto at_cell = [&](Count item, bool exists)
                              SJ_INLINE_LAMBDA { return whole_site(item, home, exists, all); };
-    // Unless every element is finished, one lane finishes the groups' first.
+    // Unless every element is finished, one mate finishes the groups' first.
     const auto first = [&]() SJ_INLINE_LAMBDA {
       return walker.template walk<Alone>(at_home, 1, places, operands...);
     };

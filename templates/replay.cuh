@@ -41,7 +41,7 @@ struct Cascade {
   }
 };
 
-/// The lane is counted through all the parts of its team.
+/// The mate is counted through all the parts of its team.
 template <class Plan, class Schedule, class Text>
 struct Replay {
   using Count = typename Plan::Count;
@@ -51,7 +51,7 @@ struct Replay {
   const Schedule& schedule;
   const Text& text;
   Count bundle;
-  Count lane;
+  Count mate;
   bool exists;
 
   /// Runs the passes from number Pass on. first() gives the walk over the groups' first members.
@@ -72,8 +72,8 @@ struct Replay {
       }
       states = schedule.template merge_all<Pass>(states);
       if (Plan::splits && schedule.step == Pass) {
-        if (exists && schedule.lane() == 0)
-          *part_of<Pass>(states, lane >> schedule.lane_bits) = Stored<decltype(states)>::of(states);
+        if (exists && schedule.mate() == 0)
+          *part_of<Pass>(states, mate >> schedule.mate_bits) = Stored<decltype(states)>::of(states);
         return;
       }
       from<Pass + 1>(after(known, states, EachGroup()), Passes<Later...>(), first, walks...);
@@ -167,7 +167,7 @@ struct Replay {
   SJ_INLINE void add_parts(All& states) const {
     if constexpr (Plan::splits) {
 #pragma unroll 4
-      for (uint32_t part = schedule.lane(); exists && part < schedule.parts; part += schedule.lanes()) {
+      for (uint32_t part = schedule.mate(); exists && part < schedule.parts; part += schedule.mates()) {
         states.merge(part_of<Pass>(states, part)->state());
       }
     }

@@ -109,28 +109,28 @@ SJ_INLINE T merge_lanes(T own, uint32_t count) {
 
 #endif
 
-/// Plan::width neighbouring threads belong to as many teams. The next ones are those teams' next lanes.
+/// Plan::width neighbouring threads belong to as many teams. The next ones are those teams' next mates.
 template <class Plan>
 struct Team {
   using Blocks = Cluster<Plan::cluster>;
   static constexpr int width = Plan::width;
-  static constexpr int lanes_in_warp = width < warp_lanes ? warp_lanes / width : 1;
+  static constexpr int mates_in_warp = width < warp_lanes ? warp_lanes / width : 1;
   /// With more, the groups of a bundle pass through shared memory one at a time.
   static constexpr int most_exchanged_bytes = 8192;
 
-  uint32_t lane_bits;  // A team has 2^lane_bits lanes in each block.
+  uint32_t mate_bits;  // A team has 2^mate_bits mates in each block.
 
   static SJ_INLINE uint32_t thread() { return threadIdx.x % Plan::threads; }
-  SJ_INLINE uint32_t lanes() const { return 1u << lane_bits; }
-  SJ_INLINE uint32_t lane() const { return thread() / width % lanes(); }
-  SJ_INLINE uint32_t teams() const { return Plan::threads >> lane_bits; }
-  SJ_INLINE uint32_t team() const { return (thread() / width >> lane_bits) * width + thread() % width; }
+  SJ_INLINE uint32_t mates() const { return 1u << mate_bits; }
+  SJ_INLINE uint32_t mate() const { return thread() / width % mates(); }
+  SJ_INLINE uint32_t teams() const { return Plan::threads >> mate_bits; }
+  SJ_INLINE uint32_t team() const { return (thread() / width >> mate_bits) * width + thread() % width; }
 
   template <int Pass, class Bundle>
   SJ_INLINE Bundle merge_all(Bundle bundle) const {
-    bundle = merge_lanes<Plan::cluster, width>(bundle, min(lanes(), uint32_t(lanes_in_warp)));
+    bundle = merge_lanes<Plan::cluster, width>(bundle, min(mates(), uint32_t(mates_in_warp)));
     if constexpr (Plan::spans_warps) {
-      if constexpr (sizeof(Bundle) * Plan::threads / lanes_in_warp <= most_exchanged_bytes) {
+      if constexpr (sizeof(Bundle) * Plan::threads / mates_in_warp <= most_exchanged_bytes) {
         bundle = merge_warps<Pass, Plan::is_staged>(bundle);
       } else {
 #pragma unroll
@@ -144,13 +144,13 @@ struct Team {
  private:
   template <int Pass, bool IsRepeated, class T>
   SJ_INLINE T merge_warps(const T& own) const {
-    if (lanes() <= lanes_in_warp) return own;
-    constexpr int all_rows = Plan::threads / width / lanes_in_warp;
+    if (mates() <= mates_in_warp) return own;
+    constexpr int all_rows = Plan::threads / width / mates_in_warp;
     auto& rows = Blocks::template shared<2 * Pass + 1, Array<Stored<T>, all_rows * width>>().at;
-    const uint32_t row = thread() / width / lanes_in_warp;
-    if (thread() / width % lanes_in_warp == 0) rows[row * width + thread() % width] = Stored<T>::of(own);
+    const uint32_t row = thread() / width / mates_in_warp;
+    if (thread() / width % mates_in_warp == 0) rows[row * width + thread() % width] = Stored<T>::of(own);
     __syncthreads();
-    const uint32_t count = lanes() / lanes_in_warp;
+    const uint32_t count = mates() / mates_in_warp;
     const T merged = merge_rows<all_rows>(rows + (row & -count) * width, count);
     if constexpr (IsRepeated) __syncthreads();
     return merged;
@@ -160,7 +160,7 @@ struct Team {
   SJ_INLINE T merge_blocks(const T& own) const {
     using Rows = Array<Stored<T>, Plan::cluster * width>;
     if constexpr (Pass == 0) Blocks::await_blocks();
-    for (uint32_t block = lane(); block < Plan::cluster; block += lanes()) {
+    for (uint32_t block = mate(); block < Plan::cluster; block += mates()) {
       Blocks::template shared<2 * Pass + 2, Rows>(block).at[Blocks::rank() * width + thread() % width] =
           Stored<T>::of(own);
     }
@@ -171,10 +171,10 @@ struct Team {
   /// A row has a state for each of `width` teams. The lanes of a warp share out the reading.
   template <int Most, class T>
   static SJ_INLINE T merge_rows(const Stored<T>* rows, uint32_t count) {
-    const uint32_t readers = min(count, uint32_t(lanes_in_warp));
-    const uint32_t each = max(count / lanes_in_warp, 1u);
+    const uint32_t readers = min(count, uint32_t(mates_in_warp));
+    const uint32_t each = max(count / mates_in_warp, 1u);
     rows += (thread() / width & (readers - 1)) * each * width + thread() % width;
-    const T own = merge_tree<Most / lanes_in_warp>(
+    const T own = merge_tree<Most / mates_in_warp>(
         each, [&](uint32_t row) SJ_INLINE_LAMBDA { return rows[row * width].state(); });
     return merge_lanes<Plan::cluster, width>(own, readers);
   }

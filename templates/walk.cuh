@@ -277,13 +277,13 @@ struct Walker {
   using Count = typename Plan::Count;
 
   Site<Count, typename Plan::Groups> home;
-  Count lane;
-  Count lanes;
+  Count mate;
+  Count mates;
 
   template <class Way, class Locate, int... K, class... Operands>
   SJ_INLINE auto walk(const Locate& locate, Count items, List<K...>, const Operands&... operands) const {
     Walk<Plan, Way, Locate, Source<Plan, Way, K, Operands>...> own{
-        {operands, home}..., locate, lane, lanes, items};
+        {operands, home}..., locate, mate, mates, items};
     own.start();
     return own;
   }

@@ -354,7 +354,7 @@ KernelSource render(const KernelSpec& spec, const KernelSpec* fallback) {
   if (fallback != nullptr) {
     source.fallback_name = kernel_name(*fallback) + "_unaligned";
     source.has_barriers |= fallback->blueprint.has_barriers;
-    source.shared_limit = std::max(source.shared_limit, fallback->blueprint.shared_limit);
+    source.fallback_shared_limit = fallback->blueprint.shared_limit;
     // They share the statement, so it holds the same rows, of one element each.
     KernelSpec plain = *fallback;
     const auto lookups = std::ssize(expression.lookups);

@@ -21,8 +21,9 @@ struct KernelSource {
   bool has_barriers = false;
   /// The blocks that meet too.
   int cluster = 1;
-  /// The most shared memory that a launch may ask for.
+  /// The most shared memory that a launch may ask for, beside what the entry point has of its own.
   int shared_limit = 0;
+  int fallback_shared_limit = 0;
 
   /// The user's own text, for showing a compile error's line.
   std::string expression;

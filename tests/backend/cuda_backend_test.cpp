@@ -61,6 +61,8 @@ TEST(FakeCuda, LaunchesDependentlyFromSm90UnlessSwitchedOff) {
 TEST(FakeCuda, AsksForSharedMemoryOnlyPastTheUsual) {
   with_fake_driver([](FakeDriver& driver) {
     KernelSource source = test::plain_kernel("");
+    // A fallback may have shared memory of its own, which the driver would add to the other's limit.
+    source.fallback_name = source.name;
     for (const int limit : {usual_shared_bytes, 100'000}) {
       source.shared_limit = limit;
       backend_for(Device::cuda(1)).load(source);

@@ -74,9 +74,9 @@ std::set<std::string> features_of(const ReductionPlan& plan) {
   const auto note = [&](bool holds, const char* feature) {
     if (holds) features.insert(feature);
   };
-  note(team.lanes == 1, "thread");
-  note(team.lanes > 1 && team.lanes <= team.lanes_in_warp(), "lanes");
-  note(team.lanes > team.lanes_in_warp(), "block");
+  note(team.mates == 1, "thread");
+  note(team.mates > 1 && team.mates <= team.mates_in_warp(), "lanes");
+  note(team.mates > team.mates_in_warp(), "block");
   note(team.cluster() > 1, "cluster");
   note(team.splits, "split");
   note(team.width > 1, "side by side");

@@ -154,6 +154,19 @@ TEST_P(IndexedOperands, ARampNoticesBendsThatItsEndsHide) {
   check("min(i0 - 3ull, ~0ull - 1) + 3", [](int k) { return k == 2 ? 1 : k; });
 }
 
+TEST_P(IndexedOperands, ARowOutOfRangeLeavesAPeeledScattersInputAligned) {
+  const Flat table(device(), Ints(1024, 0));
+  const Flat rows(device(), Ints(2048, 1));
+  const Flat at(device(), Ints{0, 1});
+  const ScalarKernel kernel("atomic_add(x0(*x2, i1), *x1)", {.tuning = {Schedule::direct, {1, 4}}});
+  const Inspection seen =
+      kernel.inspect({{DType::i32, {1, 1024}}, {DType::i32, {2, 1024}}, {DType::i32, {2, 1}}}, "sm_90");
+  EXPECT_THAT(seen.operands[0].access, HasSubstr("peeled"));
+  EXPECT_ERROR(index, "coordinate 1 is out of range for axis 0",
+               run(kernel, {table.as({1, 1024}), rows.as({2, 1024}), at.as({2, 1})}));
+  EXPECT_EQ(table.read(), Ints(1024, 1));
+}
+
 TEST_P(IndexedOperands, APreparedOpFollowsItsDynamicExtent) {
   const Flat table(device(), counting(8));
   const Flat out(device(), Ints(8, -1));

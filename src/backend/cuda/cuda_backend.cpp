@@ -43,7 +43,7 @@ class CudaBackend final : public Backend {
   LoadedKernel load(const KernelSource& source) override {
     const std::string binary = find_gpu_binary(source, architecture_, cuda_driver_number() / 1000);
     const ContextGuard context(gpu_);
-    return load_in_current_context(binary, source.name, source.shared_limit, source.fallback_name);
+    return load_in_current_context(binary, source);
   }
 
   void launch(const Launch& launch, Stream stream) override {
@@ -171,14 +171,13 @@ struct CudaBackends {
 
 }  // namespace
 
-LoadedKernel load_in_current_context(const std::string& binary, const std::string& name, int shared_limit,
-                                     const std::string& fallback_name) {
+LoadedKernel load_in_current_context(const std::string& binary, const KernelSource& source) {
   const Driver& driver = cuda_driver();
   const CaptureExemption exemption(driver);
 
   CUlibrary library = nullptr;
   driver.library_load(&library, binary.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
-  const auto find_kernel = [&](const std::string& entry) {
+  const auto find_kernel = [&](const std::string& entry, int shared_limit) {
     CUkernel kernel = nullptr;
     driver.library_kernel(&kernel, library, entry.c_str());
     if (shared_limit > usual_shared_bytes) {
@@ -194,7 +193,9 @@ LoadedKernel load_in_current_context(const std::string& binary, const std::strin
     return kernel;
   };
   try {
-    return {find_kernel(name), fallback_name.empty() ? nullptr : find_kernel(fallback_name)};
+    return {find_kernel(source.name, source.shared_limit),
+            source.fallback_name.empty() ? nullptr
+                                         : find_kernel(source.fallback_name, source.fallback_shared_limit)};
   } catch (...) {
     driver.library_unload.unchecked(library);
     throw;

@@ -10,7 +10,6 @@ namespace scalarjit {
 Backend& cuda_backend(Device device);
 
 /// `binary` is a cubin or PTX.
-LoadedKernel load_in_current_context(const std::string& binary, const std::string& name, int shared_limit = 0,
-                                     const std::string& fallback_name = {});
+LoadedKernel load_in_current_context(const std::string& binary, const KernelSource& source);
 
 }  // namespace scalarjit

@@ -20,9 +20,14 @@ namespace {
 /// Holds the place of a slot that has nothing to do at first, since a node can be disabled only once its
 /// graph is instantiated.
 struct IdleKernel {
-  LoadedKernel kernel = load_in_current_context(
-      ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry scalarjit_idle() { ret; }\n",
-      "scalarjit_idle");
+  static LoadedKernel load() {
+    KernelSource source;
+    source.name = "scalarjit_idle";
+    return load_in_current_context(
+        ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry scalarjit_idle() { ret; }\n", source);
+  }
+
+  LoadedKernel kernel = load();
 };
 
 /// A launch that owns its parameters.

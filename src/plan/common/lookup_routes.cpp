@@ -113,8 +113,8 @@ std::string row_type(const Problem& problem, const Problem::Operand& operand, co
   const std::string_view sink = lookup_of(problem, operand).adds ? "Adding" : "Storing";
   const std::string_view use = !operand.writes ? "in" : operand.reads ? "inout" : "out";
   if (is_peeled(operand, cells)) {
-    return fmt::format("PeeledKind<{}, {}, {}, {}, {}>", operand.lookup->moving, operand.lookup->stays_inside,
-                       use, access.word, sink);
+    return fmt::format("PeeledKind<{}, {}, {}, {}, {}, {}>", operand.lookup->moving,
+                       operand.lookup->stays_inside, use, access.word, sink, cells.peel);
   }
   const std::string writer =
       !operand.writes ? ""

@@ -35,7 +35,7 @@ class ReductionCounter {
         leftovers_(real(plan.rounds(counts_.leftovers))),
         warp_(plan.first_warp(problem)),
         box_(block_box()) {
-    const std::int64_t batches = divide_up(counts_.bundles, plan.cells.threads / team_.lanes);
+    const std::int64_t batches = divide_up(counts_.bundles, plan.cells.threads / team_.mates);
     sweeps_ = plan.tiling ? real(batches) : 1;
     demand_ =
         memory_demand(problem, box_, plan.tiling ? plan.tiling->block_order : plan.order(problem, false));
@@ -44,10 +44,10 @@ class ReductionCounter {
     demand_.block_bytes = problem.traffic / demand_.blocks;
     per_byte_ = sweeps_ * demand_.threads / demand_.block_bytes;
     // A warp that has no cell in the last round skips it.
-    const double lanes = team_.lanes * team_.parts;
-    const double step = std::min(team_.lanes, team_.lanes_in_warp());
-    busy_ = std::ceil(real(counts_.items) / step) * step / lanes;
-    busy_leftovers_ = std::ceil(real(counts_.leftovers) / step) * step / lanes;
+    const double mates = team_.mates * team_.parts;
+    const double step = std::min(team_.mates, team_.mates_in_warp());
+    busy_ = std::ceil(real(counts_.items) / step) * step / mates;
+    busy_leftovers_ = std::ceil(real(counts_.leftovers) / step) * step / mates;
   }
 
   Demand count() {
@@ -62,7 +62,7 @@ class ReductionCounter {
   [[nodiscard]] Sizes block_box() const {
     if (plan_.tiling) return plan_.tiling->tile;
     Sizes box = problem_.extents;
-    std::int64_t teams = plan_.cells.threads / team_.lanes;
+    std::int64_t teams = plan_.cells.threads / team_.mates;
     for (const int axis : plan_.cells.lane_order) {
       if (problem_.axes[axis].is_reduced) continue;
       box[axis] = std::min(box[axis], teams * plan_.groups[axis]);
@@ -90,17 +90,17 @@ class ReductionCounter {
 
     // Merging within a warp, across the block and across the blocks.
     const double words = groups * pass.state_bytes / 4;
-    const std::int64_t in_warp = team_.lanes_in_warp();
-    double shuffles = bits(std::min<std::int64_t>(team_.lanes, in_warp));
+    const std::int64_t in_warp = team_.mates_in_warp();
+    double shuffles = bits(std::min<std::int64_t>(team_.mates, in_warp));
     double reads = 0;
-    for (const std::int64_t rows : {team_.lanes / in_warp, std::int64_t{team_.cluster()}}) {
+    for (const std::int64_t rows : {team_.mates / in_warp, std::int64_t{team_.cluster()}}) {
       if (rows <= 1) continue;
       shuffles += bits(std::min(rows, in_warp));
       reads += 1 + real(std::max<std::int64_t>(1, rows / in_warp));
       demand_.exchanges += sweeps_;
     }
     const double repeats = team_.splits && finishes_all(problem_) ? passes_ - number : 1;
-    const double folds = team_.splits ? real(divide_up(team_.parts, team_.lanes)) : 0;
+    const double folds = team_.splits ? real(divide_up(team_.parts, team_.mates)) : 0;
     demand_.group_instructions +=
         per_byte_ * (repeats * (shuffles + reads) + (repeats - 1) * folds) * (words + merging);
     demand_.group_instructions += per_byte_ * groups * 10;
@@ -120,7 +120,7 @@ class ReductionCounter {
     const Reach reach = reach_of(operand, access);
     if (operand.per_group) {
       const double share =
-          operand.writes ? std::min(1.0, real(team_.lanes_in_warp()) / team_.lanes) / team_.parts : 1;
+          operand.writes ? std::min(1.0, real(team_.mates_in_warp()) / team_.mates) / team_.parts : 1;
       demand_.group_indexing += per_byte_ * share * (6 + 2 * accesses);
       if (route.rows) {
         const SharedLayout& layout = plan_.tiling->layouts[k];  // NOLINT(bugprone-unchecked-optional-access)
@@ -270,7 +270,7 @@ class ReductionCounter {
     demand_.lone = 1 / (demand_.resident * demand_.loops);
     demand_.clustered = bits(team_.cluster());
     demand_.launches = team_.splits ? reducing_passes(problem_) : 0;
-    if (team_.splits) demand_.last_waits = real(divide_up(team_.parts, std::int64_t{4} * team_.lanes));
+    if (team_.splits) demand_.last_waits = real(divide_up(team_.parts, std::int64_t{4} * team_.mates));
   }
 
   const ReductionPlan& plan_;

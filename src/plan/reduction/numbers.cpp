@@ -12,15 +12,15 @@ Team team_for(const ReductionPlan& plan, const Problem& problem, const Counts& c
   Team team = plan.team;
   if (plan.is_general) {
     const Team general = ReductionPlan::general_team(problem, counts, plan.members());
-    team.lanes = general.lanes;
+    team.mates = general.mates;
     team.parts = general.parts;
   } else if (team.parts == 1 && problem.may_have_empty_groups) {
     const std::int64_t rounds = plan.rounds(plan.count(problem, problem.extents).items);
     const std::int64_t needed =
         std::max(divide_up(counts.items, std::clamp<std::int64_t>(rounds, 1, plan.whole.unroll)),
                  divide_up(counts.leftovers, plan.leftover.unroll));
-    team.lanes =
-        static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min<std::int64_t>(needed, team.lanes))));
+    team.mates =
+        static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min<std::int64_t>(needed, team.mates))));
   }
   return team;
 }
@@ -57,8 +57,8 @@ class ReductionLister {
     lister_.put({}, "items", count, of_members(counts_.items));
     lister_.put({}, "group_size", NumberType::i64,
                 of_members(group_size(problem_.reduced_axes, lister_.caller_extents())));
-    lister_.put({}, "lane_bits", NumberType::u32,
-                of_members(std::countr_zero(static_cast<unsigned>(team_.lanes))));
+    lister_.put({}, "mate_bits", NumberType::u32,
+                of_members(std::countr_zero(static_cast<unsigned>(team_.mates))));
     if (plan_.ragged_axis >= 0) {
       lister_.put({}, "row", count, of_members(extents_[plan_.ragged_axis]));
       lister_.put({}, "row_leftovers", lister_.divisor_type(),
@@ -82,7 +82,7 @@ class ReductionLister {
   }
 
   Grid put_blocks() {
-    const std::int64_t batches = divide_up(counts_.bundles, plan_.cells.threads / team_.lanes);
+    const std::int64_t batches = divide_up(counts_.bundles, plan_.cells.threads / team_.mates);
     if (plan_.tiling) {
       const Grid grid{lister_.put_tiles(*plan_.tiling, plan_.cells.lane_order), plan_.tiling->shared_bytes};
       lister_.put_extents(plan_.tiling->partial);

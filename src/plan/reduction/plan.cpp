@@ -25,8 +25,8 @@ bool is_legal(const Problem& problem, const ReductionPlan& plan, const Counts& c
   const Team& team = plan.team;
   const Way& way = plan.whole;
   const int threads = plan.cells.threads;
-  if (!is_power_of_two(threads) || !is_power_of_two(team.width) || !is_power_of_two(team.lanes) ||
-      team.width > threads / team.lanes || team.parts < 1 || team.parts > max_parts || way.unroll < 1 ||
+  if (!is_power_of_two(threads) || !is_power_of_two(team.width) || !is_power_of_two(team.mates) ||
+      team.width > threads / team.mates || team.parts < 1 || team.parts > max_parts || way.unroll < 1 ||
       way.unroll > max_unroll) {
     return false;
   }
@@ -35,7 +35,7 @@ bool is_legal(const Problem& problem, const ReductionPlan& plan, const Counts& c
   if (team.splits) return way.keep == Keep::in_memory && !plan.tiling && may_split(problem);
   if (plan.tiling) return team.parts == 1 && way.keep != Keep::in_shared && !problem.may_have_empty_groups;
   return team.parts == 1 || (is_power_of_two(team.parts) && team.parts <= problem.machine.cluster_blocks &&
-                             team.width * team.lanes == threads);
+                             team.width * team.mates == threads);
 }
 
 }  // namespace
@@ -67,11 +67,11 @@ std::optional<ReductionPlan> ReductionPlan::with(const Problem& problem, Bundlin
 
 Team ReductionPlan::general_team(const Problem& problem, const Counts& counts, int members) {
   // Four cells are loaded at a time. Past 32 times that, one block would be too slow for a lone group.
-  constexpr std::int64_t lanes = 128;
-  constexpr std::int64_t part_items = lanes * 4 * 32;
+  constexpr std::int64_t mates = 128;
+  constexpr std::int64_t part_items = mates * 4 * 32;
   const std::int64_t items = counts.items + divide_up(counts.leftovers, members);
   Team team;
-  team.lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min(lanes, divide_up(items, 4)))));
+  team.mates = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min(mates, divide_up(items, 4)))));
   team.splits = items > part_items && may_split(problem);
   if (team.splits)
     team.parts = static_cast<int>(std::min<std::int64_t>(divide_up(2 * items, part_items), 2048));
@@ -82,8 +82,8 @@ std::vector<Lanes> ReductionPlan::first_warp(const Problem& problem) const {
   std::vector<Lanes> numbers(problem.rank(), Lanes{});
   const Sizes& extents = tiling ? tiling->tile : problem.extents;
   for (int thread = 0; thread < warp_lanes; ++thread) {
-    int item = thread / team.width % team.lanes;
-    int bundle = thread / team.width / team.lanes * team.width + thread % team.width;
+    int item = thread / team.width % team.mates;
+    int bundle = thread / team.width / team.mates * team.width + thread % team.width;
     for (const int axis : cells.lane_order) {
       int& number = problem.axes[axis].is_reduced ? item : bundle;
       if (number == 0) continue;
@@ -143,7 +143,7 @@ std::int64_t ReductionPlan::shared_bytes(const Problem& problem) const {
 
 std::int64_t ReductionPlan::merging_bytes(const Problem& problem, bool at_most) const {
   constexpr std::int64_t most_exchanged_bytes = 8192;  // As in templates/team.cuh.
-  const std::int64_t slots = may_span_warps() ? cells.threads / team.lanes_in_warp() : 0;
+  const std::int64_t slots = may_span_warps() ? cells.threads / team.mates_in_warp() : 0;
   std::int64_t bytes = 0;
   for (const Pass& pass : problem.expression->passes) {
     const std::int64_t state = at_most ? pass.most_state_bytes : pass.state_bytes;
@@ -162,7 +162,7 @@ Choices ReductionPlan::choices(const Problem& problem) const {
       .add_axes("order", cells.lane_order)
       .add("general", is_general ? 1 : 0)
       .add("width", team.width)
-      .add("lanes", team.lanes)
+      .add("mates", team.mates)
       .add(team.splits ? "split" : "cluster", team.parts > 1 ? team.parts : 0)
       .add(whole.keep == Keep::in_registers ? "hold"
            : whole.keep == Keep::in_shared  ? "stash"
@@ -199,7 +199,7 @@ ReductionPlan ReductionPlan::from(const Problem& problem, const Choices& choices
       Bundling::of(problem, cell, order, choices.number("peel") != 0, rows);
   choices.require(bundling.has_value(), "cell");
 
-  const Team team{small("width"), small("lanes"), std::max({small("split"), small("cluster"), 1}),
+  const Team team{small("width"), small("mates"), std::max({small("split"), small("cluster"), 1}),
                   small("split") > 0};
   const Way way{small("hold") + small("stash") + small("stream"), small("hold") > 0    ? Keep::in_registers
                                                                   : small("stash") > 0 ? Keep::in_shared

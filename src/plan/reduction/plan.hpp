@@ -19,13 +19,13 @@ struct Way {
 /// The threads that share a bundle. templates/team.cuh has the device's side of it.
 struct Team {
   int width = 1;  ///< This many neighbouring threads belong to as many teams.
-  int lanes = 1;  ///< A team's threads in one block.
+  int mates = 1;  ///< A team's threads in one block.
   int parts = 1;  ///< Its blocks. They make a cluster, unless it splits.
   /// Whether the parts meet in scratch memory, with a launch for each pass.
   bool splits = false;
 
   [[nodiscard]] int cluster() const { return splits ? 1 : parts; }
-  [[nodiscard]] int lanes_in_warp() const { return std::max(1, warp_lanes / width); }
+  [[nodiscard]] int mates_in_warp() const { return std::max(1, warp_lanes / width); }
 };
 
 /// Teams of threads replay the text over their groups. templates/reduction.cuh runs it.
@@ -59,11 +59,11 @@ struct ReductionPlan : Bundling {
 
   /// The cells that one thread takes of a bundle's `items`.
   [[nodiscard]] std::int64_t rounds(std::int64_t items) const {
-    return divide_up(items, std::int64_t{team.lanes} * team.parts);
+    return divide_up(items, std::int64_t{team.mates} * team.parts);
   }
   /// Whether some launch of the kernel may have teams of several warps.
   [[nodiscard]] bool may_span_warps() const {
-    return is_general || team.width == 1 || team.lanes > team.lanes_in_warp();
+    return is_general || team.width == 1 || team.mates > team.mates_in_warp();
   }
   /// For each lane of the first warp, its cell's number along each axis.
   [[nodiscard]] std::vector<Lanes> first_warp(const Problem& problem) const;

@@ -52,11 +52,11 @@ class Proposer {
     if (counts.items == 0 || most_unroll(bundling) == 0) return;
     for (const int threads : block_sizes()) {
       for (const int width : widths(bundling, counts)) {
-        for (int lanes = 1; lanes * width <= threads && lanes < 2 * counts.items; lanes *= 2) {
-          // A team with one lane is the same at any width.
-          if (lanes == 1 && width > 1) continue;
-          if (tiling && threads / lanes >= 2 * counts.bundles) continue;
-          weigh_parts(bundling, tiling, counts, threads, {width, lanes});
+        for (int mates = 1; mates * width <= threads && mates < 2 * counts.items; mates *= 2) {
+          // A team with one mate is the same at any width.
+          if (mates == 1 && width > 1) continue;
+          if (tiling && threads / mates >= 2 * counts.bundles) continue;
+          weigh_parts(bundling, tiling, counts, threads, {width, mates});
         }
       }
     }
@@ -66,11 +66,11 @@ class Proposer {
   void weigh_general(const Bundling& bundling, bool is_plain) {
     const Counts counts = bundling.count(problem_, problem_.extents);
     Team team = ReductionPlan::general_team(problem_, counts, bundling.members());
-    const std::int64_t rounds = divide_up(counts.items, team.lanes);
+    const std::int64_t rounds = divide_up(counts.items, team.mates);
     for (const int width : is_plain ? std::vector{1} : std::vector{1, 2, 4, 8, 32}) {
       team.width = width;
-      if (width > 1 && !has(widths(bundling, counts), width) && width * team.lanes != 1024) continue;
-      const int threads = std::max(is_plain ? usual_threads : 128, width * team.lanes);
+      if (width > 1 && !has(widths(bundling, counts), width) && width * team.mates != 1024) continue;
+      const int threads = std::max(is_plain ? usual_threads : 128, width * team.mates);
       for (const Keep keep : {Keep::in_memory, Keep::in_shared, Keep::in_registers}) {
         if (threads > 1024 || (keep != Keep::in_memory && is_plain)) break;
         if (keep == Keep::in_shared && (!rereads() || rounds <= 4)) continue;
@@ -149,14 +149,14 @@ class Proposer {
 
   void weigh_parts(const Bundling& bundling, const std::optional<Tiling>& tiling, const Counts& counts,
                    int threads, Team team) {
-    const std::int64_t rounds = divide_up(counts.items, team.lanes);
+    const std::int64_t rounds = divide_up(counts.items, team.mates);
     const std::int64_t bytes = cell_bytes(bundling);
-    const bool fills_block = team.lanes * team.width == threads;
+    const bool fills_block = team.mates * team.width == threads;
     // A thread with little to load cannot keep DRAM busy, unless the problem is too small for that anyway.
     const double thread_share = problem_.traffic / problem_.machine.multiprocessors / 2048;
-    if (!tiling && team.lanes > 1 && real(rounds * bytes) < std::min(24.0, thread_share / 4)) return;
-    // While a team could have more lanes, it need not loop for long.
-    if (!fills_block && 2 * team.lanes < counts.items && rounds > (tiling ? 64 : 32)) return;
+    if (!tiling && team.mates > 1 && real(rounds * bytes) < std::min(24.0, thread_share / 4)) return;
+    // While a team could have more mates, it need not loop for long.
+    if (!fills_block && 2 * team.mates < counts.items && rounds > (tiling ? 64 : 32)) return;
 
     weigh_ways(bundling, tiling, threads, team, rounds);
     if (tiling || !fills_block) return;

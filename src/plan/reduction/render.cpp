@@ -123,7 +123,7 @@ std::string ReductionPlan::reason(const Problem& /*problem*/) const {
   if (tiling) return "whole groups fit in a tile, through which operands move in their own order";
   if (team.splits) return "the groups are too few to fill the GPU, so each is split among blocks";
   const std::string who = team.parts > 1   ? fmt::format("a cluster of {} blocks", team.parts)
-                          : team.lanes > 1 ? fmt::format("{} threads", team.lanes)
+                          : team.mates > 1 ? fmt::format("{} threads", team.mates)
                                            : "one thread";
   return fmt::format("each group is {} by {}",
                      whole.keep == Keep::in_memory ? "streamed" : "held between passes", who);
