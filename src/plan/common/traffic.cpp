@@ -78,6 +78,10 @@ Sizes patch_box(const Problem& problem, Sizes tile, const Sizes& patch) {
   return tile;
 }
 
+bool is_small(const Problem& problem, const Problem::Operand& operand) {
+  return operand.bytes < problem.traffic / 50;
+}
+
 bool has_gaps(const Problem& problem, const Problem::Operand& operand) {
   const std::int64_t solid = solid_bytes(operand, problem.extents);
   return solid < problem.count() * operand.size &&

@@ -27,6 +27,9 @@ double box_count(const Problem& problem, const Sizes& box);
 /// The elements that a patch of tiles covers. An empty patch is one tile.
 Sizes patch_box(const Problem& problem, Sizes tile, const Sizes& patch);
 
+/// Whether an input is broadcast so widely that it mostly comes from a cache.
+bool is_small(const Problem& problem, const Problem::Operand& operand);
+
 /// Whether an output leaves parts of sectors unwritten.
 bool has_gaps(const Problem& problem, const Problem::Operand& operand);
 

@@ -74,7 +74,7 @@ class OperandCounter {
       demand_.sectors += warp_accesses * (route.prefetches ? 2 : 1) *
                          (distinct_blocks(addresses, sector_bytes) + lines * misalignment);
     // A small input is found in a cache, which takes less time.
-    if (operand.reads) needs.load_wait = std::max(needs.load_wait, operand.bytes > traffic_ / 50 ? 1 : 0.3);
+    if (operand.reads) needs.load_wait = std::max(needs.load_wait, is_small(problem_, operand) ? 0.3 : 1);
     if (operand.reads) demand_.unstaged_reads += operand.bytes / traffic_;
     if (access.crossing && operand.strides[0] == 0) {
       demand_.index_instructions += cells_ * (4 * problem_.rank() + elements_);

@@ -22,6 +22,8 @@ constexpr std::int64_t most_elements = 96;
 /// that this many bytes take.
 constexpr double unusual_share = 0.04;
 constexpr double unusual_bytes = 12e6;
+/// About the most that another size of block takes off a cost.
+constexpr double resizing_gain = 1.15;
 
 int ceil_power(std::int64_t value) {
   return static_cast<int>(
@@ -50,7 +52,9 @@ class Proposer {
   void weigh_teams(const Bundling& bundling, const std::optional<Tiling>& tiling = {}) {
     const Counts counts = bundling.count(problem_, tiling ? tiling->tile : problem_.extents, true);
     if (counts.items == 0 || most_unroll(bundling) == 0) return;
+    own_cost_ = std::numeric_limits<double>::infinity();
     for (const int threads : block_sizes()) {
+      if (!is_wide_ && std::isfinite(own_cost_) && own_cost_ > resizing_gain * best_cost_) break;
       for (const int width : widths(bundling, counts)) {
         for (int mates = 1; mates * width <= threads && mates < 2 * counts.items; mates *= 2) {
           // A team with one mate is the same at any width.
@@ -89,6 +93,7 @@ class Proposer {
     if (is_frugal() && !is_usual(plan)) cost += unusual_share * cost + unusual_bytes / problem_.traffic;
     if (is_wide_ || cost < best_cost_) plans_.push_back({std::move(plan), cost});
     best_cost_ = std::min(best_cost_, cost);
+    own_cost_ = std::min(own_cost_, cost);
   }
 
   /// Whether one block holds a bundle and moves it in whole vectors, as suits most shapes.
@@ -104,7 +109,7 @@ class Proposer {
 
   [[nodiscard]] std::vector<int> block_sizes() const {
     if (request_.threads != 0) return {request_.threads};
-    return is_frugal() ? std::vector{usual_threads} : std::vector{128, usual_threads, 512};
+    return is_frugal() ? std::vector{usual_threads} : std::vector{usual_threads, 512, 128};
   }
 
   /// Lanes lie side by side along kept axes only where some operand does.
@@ -206,6 +211,7 @@ class Proposer {
   bool is_wide_;
   std::vector<Weighed<ReductionPlan>> plans_;
   double best_cost_ = std::numeric_limits<double>::infinity();
+  double own_cost_ = 0;  // The best with the cell that is being weighed.
 };
 
 /// Whether peeling would give some operand wider words.

@@ -71,9 +71,9 @@ void even_out(const Problem& problem, Sizes& tile) {
   }
 }
 
-/// Tiles that give the outputs stretches of one length, the first of the inputs another, and the rest a
-/// third.
-void add_tiles(const Problem& problem, std::array<int, 3> bytes, std::set<Sizes>& grown,
+/// Tiles that give the outputs stretches of one length, the first of the large inputs another, the rest a
+/// third, and the small inputs a fourth.
+void add_tiles(const Problem& problem, std::array<int, 4> bytes, std::set<Sizes>& grown,
                std::set<Sizes>& tiles) {
   const double traffic = problem.traffic;
   Sizes tile(problem.extents.size(), 1);
@@ -82,9 +82,8 @@ void add_tiles(const Problem& problem, std::array<int, 3> bytes, std::set<Sizes>
     if (operand.writes ||
         (std::ssize(operand.order) == problem.rank() && std::ranges::is_sorted(operand.order))) {
       grow_stretch(problem, operand, bytes[0], tile);
-    } else if (operand.bytes < traffic / 50) {
-      grow_stretch(problem, operand, sector_bytes,
-                   tile);  // It comes from L2, which only needs whole sectors.
+    } else if (is_small(problem, operand)) {
+      grow_stretch(problem, operand, bytes[3], tile);
     } else {
       grow_stretch(problem, operand, bytes.at(role), tile);
       if (!operand.order.empty() && operand.order[0] != 0) role = 2;
@@ -165,7 +164,7 @@ Tile with_patch(const Problem& problem, Tile tile) {
   std::ranges::sort(tile.block_order);
   for (const Problem::Operand& operand : problem.operands) {
     const int axis = continuing_axis(problem, operand, tile.extents);
-    if (operand.writes || axis < 0 || operand.bytes < problem.traffic / 50 || tile.patch[axis] > 1 ||
+    if (operand.writes || axis < 0 || is_small(problem, operand) || tile.patch[axis] > 1 ||
         problem.axes[axis].varies())
       continue;
     const std::int64_t wanted = std::min({divide_up(long_stretch, stretch_bytes(operand, tile.extents)),
@@ -212,13 +211,18 @@ Tile tile_of(const Problem& problem, const Sizes& extents, Room room) {
 std::set<Sizes> tile_shapes(const Problem& problem) {
   std::set<Sizes> grown;
   std::set<Sizes> shapes;
-  for (const int output : {16, 32, 64, 128, 256, 512}) {
-    for (const int input : {16, 32, 64, 128, 256, 512}) {
-      add_tiles(problem, {output, input, input}, grown, shapes);
-      if (problem.operands.size() < 3) continue;
-      add_tiles(problem, {output, input, input / 2}, grown, shapes);
-      add_tiles(problem, {output, input / 2, input}, grown, shapes);
+  // L2 needs only whole sectors. Even those may cost the other operands more room than they are worth.
+  for (const int small : {int{sector_bytes}, 0}) {
+    for (const int output : {16, 32, 64, 128, 256, 512}) {
+      for (const int input : {16, 32, 64, 128, 256, 512}) {
+        add_tiles(problem, {output, input, input, small}, grown, shapes);
+        if (problem.operands.size() < 3) continue;
+        add_tiles(problem, {output, input, input / 2, small}, grown, shapes);
+        add_tiles(problem, {output, input / 2, input, small}, grown, shapes);
+      }
     }
+    if (std::ranges::none_of(problem.operands, [&](const auto& each) { return is_small(problem, each); }))
+      break;
   }
   return shapes;
 }
