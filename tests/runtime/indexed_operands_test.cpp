@@ -155,16 +155,24 @@ TEST_P(IndexedOperands, ARampNoticesBendsThatItsEndsHide) {
 }
 
 TEST_P(IndexedOperands, ARowOutOfRangeLeavesAPeeledScattersInputAligned) {
-  const Flat table(device(), Ints(1024, 0));
-  const Flat rows(device(), Ints(2048, 1));
-  const Flat at(device(), Ints{0, 1});
-  const ScalarKernel kernel("atomic_add(x0(*x2, i1), *x1)", {.tuning = {Schedule::direct, {1, 4}}});
-  const Inspection seen =
-      kernel.inspect({{DType::i32, {1, 1024}}, {DType::i32, {2, 1024}}, {DType::i32, {2, 1}}}, "sm_90");
+  constexpr std::int64_t count = 4096;  // A small scatter is not peeled.
+  const DeviceTensor table = DeviceTensor::empty(device(), {count, 1, 1024}, DType::i32);
+  const DeviceTensor rows = DeviceTensor::empty(device(), {count, 1024}, DType::i32);
+  fill(table, 0);
+  fill(rows, 1);
+  Ints coordinates(count, 0);
+  coordinates[0] = 1;
+  const Flat at(device(), coordinates);
+  const ScalarKernel kernel("atomic_add(x0(i0, *x2, i1), *x1)", {.tuning = {Schedule::direct, {1, 4}}});
+  const Inspection seen = kernel.inspect(
+      {{DType::i32, table.shape()}, {DType::i32, rows.shape()}, {DType::i32, {count, 1}}}, "sm_90");
   EXPECT_THAT(seen.operands[0].access, HasSubstr("peeled"));
-  EXPECT_ERROR(index, "coordinate 1 is out of range for axis 0",
-               run(kernel, {table.as({1, 1024}), rows.as({2, 1024}), at.as({2, 1})}));
-  EXPECT_EQ(table.read(), Ints(1024, 1));
+  EXPECT_ERROR(index, "coordinate 1 is out of range for axis 1",
+               run(kernel, {table, rows, at.as({count, 1})}));
+
+  const Flat corners(device(), Ints(4, -1));
+  run(ScalarKernel("*x0 = x1(i0, 0, 1023 * i1)"), {corners.as({2, 2}), table});
+  EXPECT_EQ(corners.read(), (Ints{0, 0, 1, 1}));
 }
 
 TEST_P(IndexedOperands, APreparedOpFollowsItsDynamicExtent) {
