@@ -30,7 +30,8 @@ double cost_of(const Demand& demand, const Machine& machine) {
   const double l1 = w.group_wavefronts * d.group_wavefronts + w.global_wavefronts * d.global_wavefronts +
                     w.shared_wavefronts * d.shared_wavefronts;
   const double l1_room = w.unstaged_reads * d.unstaged_reads / (machine.l1_bytes - d.shared_bytes);
-  const double data_instructions = d.data_instructions + 2 * w.group_instructions * d.group_instructions;
+  const double data_instructions = d.data_instructions + 2 * (w.group_instructions * d.group_instructions +
+                                                              w.group_merges * d.group_merges);
   const double index_instructions = d.index_instructions + w.group_indexing * d.group_indexing;
   // Floating-point instructions issue at twice the rate of integer ones.
   const double issue = w.issue * (index_instructions + data_instructions / 2 + d.edge_instructions) /
@@ -42,7 +43,8 @@ double cost_of(const Demand& demand, const Machine& machine) {
                           w.loop_waits * d.loop_waits + w.shuffles * d.shuffles + w.exchanges * d.exchanges +
                           w.cluster_waits * d.cluster_waits;
   const double life = w.start + meetings + w.near_waits * d.near_waits + w.waits * d.waits +
-                      w.rounds * d.rounds + w.instructions * instructions;
+                      w.rounds * d.rounds +
+                      std::lerp(w.instructions, w.group_latency, d.reduces) * instructions;
   // A block loads, computes and stores in turn, so with one or two blocks these times add up.
   const double turns = w.own_sectors * d.sectors + w.own_requests * d.requests +
                        w.own_wavefronts * (d.shared_wavefronts + d.global_wavefronts + d.group_wavefronts);
@@ -52,7 +54,7 @@ double cost_of(const Demand& demand, const Machine& machine) {
   // The slowest part sets the pace, and one that comes close to it slows it further.
   double sum = 0;
   for (const double time : {memory, crossbar, l1, l1_room, issue, latency}) sum += time * time * time;
-  const double pace = std::cbrt(sum) * (1 + w.large * d.large / d.resident + w.lone * d.lone +
+  const double pace = std::cbrt(sum) * (1 + w.large * d.large / d.resident + w.one_wave * d.one_wave +
                                         w.clustered * d.clustered + w.imbalance * d.imbalance);
   // Too few blocks leave multiprocessors idle, and the last ones run out their lives alone.
   return pace * std::max(1.0, machine.multiprocessors / d.blocks) +

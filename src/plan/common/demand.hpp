@@ -53,7 +53,9 @@ struct Demand {
   double rounds = 0;        ///< Cells for each thread.
 
   // What a block that reduces does besides.
-  double group_instructions = 0;  ///< For each byte, in place of data_instructions,
+  double reduces = 0;       ///< 1 if it does.
+  double group_merges = 0;  ///< For each byte, the instructions that merge a cell's states into the thread's,
+  double group_instructions = 0;  ///< the others in place of data_instructions,
   double group_indexing = 0;      ///< of index_instructions,
   double group_wavefronts = 0;    ///< of global_wavefronts,
   double group_requests = 0;      ///< and of requests.
@@ -63,7 +65,6 @@ struct Demand {
   double group_waits = 0;         ///< Its first wait for DRAM.
   double tile_waits = 0;          ///< The same, for a staged tile.
   double loop_waits = 0;          ///< The later ones.
-  double lone = 0;                ///< The share of a multiprocessor's loads that stop while it merges.
   double loops = 1;               ///< How often it fills its registers anew.
   double near_waits = 0;          ///< Waits for loads that a cache serves.
   double shuffles = 0;            ///< One after another.
@@ -72,6 +73,7 @@ struct Demand {
   double clustered = 0;           ///< The doublings from a block to its cluster.
   double last_wave = 0;   ///< The share of its life that is spent looping, if there are blocks to follow it.
   double imbalance = 0;   ///< If none follow, how much more than the mean the busiest multiprocessor has.
+  double one_wave = 0;    ///< 1 if groups are split and no block follows, so that all wait for the slowest.
   double launches = 0;    ///< After the first.
   double last_waits = 0;  ///< For the partial results, in the last launch.
 };

@@ -56,27 +56,30 @@ struct Weights {
   double tail = 1.3;         ///< The lives that the last blocks run out alone.
 
   // Blocks that reduce.
-  double group_instructions = 0.271;
-  double group_indexing = 0.803;
-  double group_requests = 17.6;
-  double group_stores = 40.7;
-  double group_wavefronts = 16.8;
-  double group_splits = 1.21;
-  double tile_waits = 1.68e3;
-  double scattered = 58.9;
-  double group_waits = 871;
-  double loop_waits = 8.91e3;
-  double lone = 0.00214;
-  double near_waits = 1.08e3;
-  double shuffles = 229;
-  double exchanges = 166;
-  double cluster_waits = 9.76e3;
-  double clustered = 0.0715;
-  double last_wave = 0.177;
-  double imbalance = 2.58;
-  double launches =
-      6e+06;  ///< Counted in the bytes that the whole GPU should move meanwhile, as is the next.
-  double last_waits = 3.83e6;
+  double group_merges = 1.44;
+  double group_instructions = 0.711;
+  double group_indexing = 0.637;
+  double group_requests = 14.5;
+  double group_stores = 42.7;
+  double group_wavefronts = 17.6;
+  double group_splits = 0.773;
+  double group_latency = 26.5;  ///< In place of `instructions`: a thread's unrolled cells overlap.
+  double tile_waits = 1.75e3;
+  double scattered = 49;
+  double group_waits = 814;
+  double loop_waits = 1.15e4;
+  double near_waits = 807;
+  double shuffles = 432;
+  double exchanges = 155;
+  double cluster_waits = 1.49e4;
+  double clustered = 0.0595;
+  double last_wave = 0.668;
+  double imbalance = 0.767;
+  double one_wave = 0.105;
+
+  // Counted in the bytes that the whole GPU should move meanwhile.
+  double launches = 6e6;
+  double last_waits = 7.21e6;
 };
 
 struct NamedWeight {
@@ -124,17 +127,18 @@ inline constexpr auto named_weights = std::to_array<NamedWeight>({
     {"large", &Weights::large},
     {"persistent", &Weights::persistent},
     {"tail", &Weights::tail},
+    {"group_merges", &Weights::group_merges},
     {"group_instructions", &Weights::group_instructions},
     {"group_indexing", &Weights::group_indexing},
     {"group_requests", &Weights::group_requests},
     {"group_stores", &Weights::group_stores},
     {"group_wavefronts", &Weights::group_wavefronts},
     {"group_splits", &Weights::group_splits},
+    {"group_latency", &Weights::group_latency},
     {"tile_waits", &Weights::tile_waits},
     {"scattered", &Weights::scattered},
     {"group_waits", &Weights::group_waits},
     {"loop_waits", &Weights::loop_waits},
-    {"lone", &Weights::lone},
     {"near_waits", &Weights::near_waits},
     {"shuffles", &Weights::shuffles},
     {"exchanges", &Weights::exchanges},
@@ -142,6 +146,7 @@ inline constexpr auto named_weights = std::to_array<NamedWeight>({
     {"clustered", &Weights::clustered},
     {"last_wave", &Weights::last_wave},
     {"imbalance", &Weights::imbalance},
+    {"one_wave", &Weights::one_wave},
     {"launches", &Weights::launches},
     {"last_waits", &Weights::last_waits},
 });

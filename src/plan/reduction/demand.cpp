@@ -40,6 +40,7 @@ class ReductionCounter {
     demand_ =
         memory_demand(problem, box_, plan.tiling ? plan.tiling->block_order : plan.order(problem, false));
     demand_.blocks = plan.tiling ? box_count(problem, box_) : real(batches) * team_.parts;
+    demand_.reduces = 1;
     demand_.threads = plan.cells.threads;
     demand_.block_bytes = problem.traffic / demand_.blocks;
     per_byte_ = sweeps_ * demand_.threads / demand_.block_bytes;
@@ -83,7 +84,8 @@ class ReductionCounter {
     const double merging = groups * pass.merge_work;
     demand_.group_indexing +=
         per_byte_ * (finds_again ? loops_ * (plan_.whole.unroll * finding + 3) : rounds_);
-    demand_.group_instructions += per_byte_ * busy_ * (elements_ * pass.work + merging);
+    demand_.group_instructions += per_byte_ * busy_ * elements_ * pass.work;
+    demand_.group_merges += per_byte_ * busy_ * merging;
     demand_.edge_instructions +=
         per_byte_ * (leftovers_ * 10 + busy_leftovers_ * (groups * pass.work + merging));
     if (number == reducing_passes(problem_)) return;
@@ -267,7 +269,7 @@ class ReductionCounter {
     demand_.imbalance = demand_.blocks > places
                             ? 0
                             : demand_.resident / std::max(1.0, demand_.blocks / machine.multiprocessors) - 1;
-    demand_.lone = 1 / (demand_.resident * demand_.loops);
+    demand_.one_wave = team_.splits && demand_.blocks <= places ? 1 : 0;
     demand_.clustered = bits(team_.cluster());
     demand_.launches = team_.splits ? reducing_passes(problem_) : 0;
     if (team_.splits) demand_.last_waits = real(divide_up(team_.parts, std::int64_t{4} * team_.mates));
