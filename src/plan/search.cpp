@@ -87,7 +87,7 @@ Shortlist<Plan> propose_plans(Request request) {
     if (request.schedule.value_or(T::schedule) != T::schedule) return;
     if (request.form == Form::general && !shortlist.empty()) return;
     for (auto& [plan, cost] : T::propose(request)) add_to(shortlist, {std::move(plan), cost});
-    if (!shortlist.empty()) request.rival = shortlist.front().cost;
+    if (!shortlist.empty()) request.rival = std::min(request.rival, shortlist.front().cost);
   });
   return shortlist;
 }
@@ -157,14 +157,16 @@ Form form_for(const Problem& problem, const PlanOptions& options) {
 }
 
 Shortlist<Plan> search_plans(const Problem& problem, const PlanOptions& options, Search search) {
-  const Request request = request_for(problem, options, search);
+  constexpr double own_kernel_share = 0.15;
+  Request request = request_for(problem, options, search);
   const bool may_share =
       request.form == Form::run_time && search == Search::quick && !request.schedule && request.threads == 0;
   std::optional<Weighed<Plan>> shared = may_share ? shared_plan(problem) : std::nullopt;
-  if (shared && !is_worth_a_kernel(problem, shared->cost, streaming_cost(problem), 0.3))
+  if (shared && !is_worth_a_kernel(problem, shared->cost, streaming_cost(problem), 2 * own_kernel_share))
     return {*std::move(shared)};
+  if (shared) request.rival = shared->cost / (1 + own_kernel_share);
   Shortlist<Plan> shortlist = propose_plans(request);
-  if (shared && !is_worth_a_kernel(problem, shared->cost, shortlist.front().cost, 0.15))
+  if (shared && !is_worth_a_kernel(problem, shared->cost, shortlist.front().cost, own_kernel_share))
     return {*std::move(shared)};
   return shortlist;
 }

@@ -87,11 +87,13 @@ double finding(const Problem& problem, const Problem::Operand& operand, const Ce
 
 /// Coordinates that come from memory must arrive first, though mostly from a cache.
 double wait_for_coordinates(const Problem& problem, const Problem::Operand& operand, const Cells& cells) {
+  constexpr double cached_wait = 0.7;  // As shares of a wait for DRAM.
+  constexpr double prefetched_wait = 0.4;
   const Inputs& inputs = lookup_of(problem, operand).inputs;
-  double wait = inputs.tables != 0 ? 0.7 : 0;
+  double wait = inputs.tables != 0 ? cached_wait : 0;
   for (std::size_t k = 0; k < problem.operands.size() && !problem.operands[k].lookup; ++k) {
     if ((inputs.operands >> problem.operands[k].slot & 1U) != 0)
-      wait = std::max(wait, cells.routes[k].leads ? 0.4 : 0.7);
+      wait = std::max(wait, cells.routes[k].leads ? prefetched_wait : cached_wait);
   }
   return wait;
 }

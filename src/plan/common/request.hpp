@@ -28,7 +28,7 @@ struct Request {
   Sizes box{};
   int threads = 0;
 
-  /// The cost of the best plan that earlier schedules have proposed.
+  /// The cost that a plan must beat to be of use, such as that of an earlier schedule's best.
   double rival = std::numeric_limits<double>::infinity();
 };
 

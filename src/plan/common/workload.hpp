@@ -18,6 +18,19 @@ struct Workload {
   // For each byte of traffic:
   double blocks = 0;
   double cell_count = 0;
+
+  /// For blocks that take cells in the problem's order. The counts are of the whole problem.
+  static Workload untiled(const Problem& problem, const Cells& cells, const Sizes& box, double blocks,
+                          double cell_count) {
+    return {problem,
+            cells,
+            box,
+            problem.extents,
+            nullptr,
+            blocks / problem.traffic,
+            cell_count / problem.traffic};
+  }
+
   /// The blocks that there would be if none hung over an edge.
   [[nodiscard]] double filled_blocks() const;
 

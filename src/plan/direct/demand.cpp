@@ -55,13 +55,7 @@ Demand DirectPlan::demand(const Problem& problem) const {
   Demand demand = memory_demand(problem, box, cells.lane_order);
   demand.blocks = count / cells.threads;
   demand.rounds = 1;
-  const Workload workload{problem,
-                          cells,
-                          box,
-                          problem.extents,
-                          nullptr,
-                          demand.blocks / problem.traffic,
-                          count / problem.traffic};
+  const auto workload = Workload::untiled(problem, cells, box, demand.blocks, count);
 
   demand.index_instructions += workload.cell_count * 8;
   if (cells.shares) {

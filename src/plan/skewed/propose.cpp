@@ -82,13 +82,8 @@ Demand SkewedPlan::demand(const Problem& problem) const {
   Demand demand = memory_demand(problem, box, cells.lane_order);
   demand.blocks = real(problem.count()) / real(elements);
   demand.rounds = 1;
-  const Workload workload{problem,
-                          cells,
-                          box,
-                          problem.extents,
-                          nullptr,
-                          demand.blocks / problem.traffic,
-                          real(problem.count()) / real(cells.cell[0]) / problem.traffic};
+  const auto workload =
+      Workload::untiled(problem, cells, box, demand.blocks, real(problem.count()) / real(cells.cell[0]));
   add_parallelism(workload, add_cell_demand(workload, demand), 0, demand);
   return demand;
 }
