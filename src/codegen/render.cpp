@@ -64,6 +64,12 @@ constexpr std::string_view batch_entry = R"((
 
 std::string listed(const Texts& texts) { return fmt::format("{}", fmt::join(texts, ", ")); }
 
+/// A type's name where the preamble may have hidden it.
+std::string qualified_name_of(DType dtype) {
+  const bool is_built_in = dtype == DType::boolean || dtype == DType::f32 || dtype == DType::f64;
+  return fmt::format("{}{}", is_built_in ? "" : "sj::", cpp_name_of(dtype));
+}
+
 std::string index_name(int index) { return index == flat_index ? "i" : fmt::format("i{}", index); }
 
 std::string owner_name(Owner owner) {
@@ -126,7 +132,7 @@ class KernelWriter {
     }
     for (std::size_t k = 0; k < expression.scalars.size(); ++k) {
       parameters += fmt::format("  {} s{};\n", cpp_name_of(carrier_of(expression.scalars[k])), k);
-      signature_.push_back(fmt::format("const {} s{}", cpp_name_of(expression.scalars[k]), k));
+      signature_.push_back(fmt::format("const {} s{}", qualified_name_of(expression.scalars[k]), k));
       arguments_.push_back(is_pair(expression.scalars[k]) ? fmt::format("{{p.s{0}, p.s{0}}}", k)
                                                           : fmt::format("p.s{}", k));
       offer(fmt::format("s{}", k), arguments_.back());
@@ -134,7 +140,7 @@ class KernelWriter {
     for (const int index : spec.indices) {
       const std::string name = index_name(index);
       add_object({Owner::Kind::index, index}, fmt::format("Index<Plan> {}{{}}", name));
-      signature_.push_back("const int64_t " + name);
+      signature_.push_back("const sj::int64_t " + name);
       arguments_.push_back(name);
       values_.push_back("int64_t " + name);
       objects_.push_back(name);
@@ -147,7 +153,7 @@ class KernelWriter {
     }
     if (expression.uses_extents) {
       const std::string extents =
-          fmt::format("Extents<{}, {}>", spec.wide_counts ? "uint64_t" : "uint32_t", spec.rank);
+          fmt::format("Extents<sj::uint{}_t, {}>", spec.wide_counts ? 64 : 32, spec.rank);
       add_object({Owner::Kind::extents}, extents + " extent{}");
       signature_.push_back(fmt::format("const sj::detail::{}& extent", extents));
       arguments_.emplace_back("extent");
@@ -198,7 +204,7 @@ class KernelWriter {
       arguments_.emplace_back("{}");
       return;
     }
-    const std::string_view type = cpp_name_of(spec_.dtypes[lookup.operand]);
+    const std::string type = qualified_name_of(spec_.dtypes[lookup.operand]);
     const std::string& ramp = spec_.blueprint.ramps[number];
     const RowFinder finder = row_finder(*spec_.expression, number, ramp, offered_);
     places += finder.function;
@@ -222,8 +228,8 @@ class KernelWriter {
     const OperandKind kind = spec_.expression->kinds[slot];
     const std::string name = fmt::format("x{}", slot);
     const bool is_raw_bool = kind == OperandKind::raw && dtype == DType::boolean;
-    const std::string type =
-        fmt::format("{}{}", is_written(kind) ? "" : "const ", is_raw_bool ? "BoolByte" : cpp_name_of(dtype));
+    const std::string type = fmt::format("{}{}", is_written(kind) ? "" : "const ",
+                                         is_raw_bool ? "sj::BoolByte" : qualified_name_of(dtype));
     parameters += fmt::format("  {}* {};\n", type, name);
     if (object_type == nullptr) {
       const auto is_marked = [&](const Lookup& lookup) { return lookup.operand == slot && lookup.may_hold; };
@@ -235,8 +241,8 @@ class KernelWriter {
     }
     if (is_indexed(kind)) return add_table(slot, *object_type);
     add_object({Owner::Kind::operand, slot}, fmt::format("{0} {1}(p.{1})", *object_type, name));
-    const std::string_view plain = cpp_name_of(dtype);
-    signature_.push_back(fmt::format("Element<{}> {}", is_discarded(slot) ? plain : type,
+    const std::string plain = qualified_name_of(dtype);
+    signature_.push_back(fmt::format("sj::Element<{}> {}", is_discarded(slot) ? plain : type,
                                      parameter_name(*spec_.expression, slot)));
     arguments_.push_back(fmt::format("{{{}}}", name));
     values_.push_back(is_discarded(slot) ? fmt::format("{} {}", plain, name)
@@ -259,10 +265,10 @@ class KernelWriter {
 
   /// An operand that moves with others. The first of them has the object, whose values hold those of all.
   void add_strand(int slot, const std::vector<int>& strands, const std::string* object_type) {
-    const std::string_view type = cpp_name_of(spec_.dtypes[slot]);
+    const std::string type = qualified_name_of(spec_.dtypes[slot]);
     const std::string_view constant = is_written(spec_.expression->kinds[slot]) ? "" : "const ";
     parameters += fmt::format("  {}{}* x{};\n", constant, type, slot);
-    signature_.push_back(fmt::format("Element<{}{}> x{}", constant, type, slot));
+    signature_.push_back(fmt::format("sj::Element<{}{}> x{}", constant, type, slot));
     arguments_.push_back(
         fmt::format("{{x{}.at[{}]}}", strands[0], std::ranges::find(strands, slot) - strands.begin()));
     if (object_type == nullptr) return;

@@ -11,10 +11,10 @@ std::string body_of(std::string_view text, std::string_view opening = "") {
   return fmt::format("{{{}{{\n#line 1 \"expression\"\n{}\n\n;}}}}", opening, text);
 }
 
-std::string pass_struct(std::size_t number, bool is_last, std::string_view known, std::string_view signature,
-                        std::string_view body) {
-  return fmt::format("struct sj_Pass{} {{\nstatic SJ_INLINE {} sj_run({}, {}) {}\n}};\n", number,
-                     is_last ? "void" : "auto", known, signature, body);
+std::string pass_struct(const UserText& text, std::size_t number, bool is_last, std::string_view known,
+                        std::string_view signature, std::string_view body) {
+  return fmt::format("struct sj_Pass{} {{\nstatic SJ_INLINE {} sj_run({}, {}) {}\n}};\n{}", number,
+                     is_last ? "void" : "auto", known, signature, body, text.after_pass);
 }
 
 }  // namespace
@@ -26,7 +26,8 @@ Statement statement_of(const UserText& text, std::string_view signature, std::st
     return fmt::format("const {}& {}", known_before(pass), name);
   };
   for (std::size_t k = 0; k < text.earlier.size(); ++k)
-    statement.definitions += pass_struct(k, false, known_parameter(k), signature, body_of(text.earlier[k]));
+    statement.definitions +=
+        pass_struct(text, k, false, known_parameter(k), signature, body_of(text.earlier[k]));
 
   if (text.passes.size() <= 1) {
     const std::string body =
@@ -51,7 +52,7 @@ Statement statement_of(const UserText& text, std::string_view signature, std::st
     types.push_back(fmt::format("user::sj_Pass{}", number));
     statement.declarations += fmt::format("struct sj_Pass{};\n", number);
     statement.definitions +=
-        pass_struct(number, k + 1 == text.passes.size(),
+        pass_struct(text, number, k + 1 == text.passes.size(),
                     known_parameter(k == 0 ? 0 : number, is_excerpt ? "sj_found" : "sj_known"), signature,
                     body_of(text.passes[k], is_excerpt ? text.openings[k] : ""));
   }

@@ -125,6 +125,7 @@ UserText user_text(const Expression& expression, Span<DType> dtypes) {
       widens ? with_insertions(expression.preamble, expression.preamble_branches) : expression.preamble,
       with_insertions(expression.text, markers)};
   for (const Pass& pass : expression.passes) text.passes.push_back(pass_text(expression, pass, markers));
+  for (const std::string& macro : expression.own_macros) text.after_pass += fmt::format("#undef {}\n", macro);
   if (expression.excerpt) add_excerpt(expression, *expression.excerpt, markers, text);
   if (!text.preamble.empty())
     text.preamble = fmt::format("#line 1 \"preamble\"\n{}\n\n#line 1 \"statement\"", text.preamble);

@@ -21,6 +21,7 @@ struct UserText {
   /// For an excerpt, the passes that only give types, and what each of its own passes starts with.
   std::vector<std::string> earlier{};
   std::vector<std::string> openings{};
+  std::string after_pass{};  ///< It undefines the text's macros.
 };
 
 /// The type of the results that the text has when that pass starts.

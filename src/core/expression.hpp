@@ -51,6 +51,8 @@ struct Expression {
   std::string_view needs_members;
   /// The error for a kernel that has no axes to reduce over.
   std::string lack_of_axes;
+  /// The macros of a text that reduces, which one pass must not leave to the next.
+  std::set<std::string> own_macros;
   /// If set, `passes` has only those of one kernel, and the text's last alone runs as a plain statement.
   std::optional<Excerpt> excerpt;
 

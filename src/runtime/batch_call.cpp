@@ -175,6 +175,7 @@ void call_batch(const BatchKernel& kernel, BatchCache& cache, Span<ItemView> ite
   run.scratch = scratch.get();
   list_launches(planned->entries, run,
                 [&](const Launch& launch) { planned->backend->launch(launch, stream); });
+  if (planned->backend != nullptr) planned->backend->end_call();
 }
 
 }  // namespace scalarjit

@@ -129,6 +129,7 @@ void PreparedOp::run(const RunArguments& arguments, Stream stream) const {
   list_commands(*state_, arguments, [backend = state_->backend, stream](std::size_t, const Command& command) {
     submit(*backend, command, stream);
   });
+  state_->backend->end_call();
 }
 
 Device PreparedOp::device() const { return state_->device; }

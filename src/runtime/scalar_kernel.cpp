@@ -90,6 +90,7 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
     submit(*planned.backend,
            bind_command(planned.loaded, pointers, scalars, {}, parameters, {step, scratch.get()}), stream);
   }
+  planned.backend->end_call();
 }
 
 bool ScalarKernel::compile_ahead(Span<TensorView> operands) const {

@@ -154,6 +154,36 @@ TEST_P(IndexedOperands, ARampNoticesBendsThatItsEndsHide) {
   check("min(i0 - 3ull, ~0ull - 1) + 3", [](int k) { return k == 2 ? 1 : k; });
 }
 
+TEST_P(IndexedOperands, ACoordinateUsesTheTextsOwnTypes) {
+  const Flat table(device(), counting(1000));
+  const Flat out(device(), Ints(1024, -1));
+  const auto check = [&](const std::string& preamble, const std::string& text, const auto& expected) {
+    run(ScalarKernel(text, {.preamble = preamble, .tuning = {Schedule::direct, {4}}}), {out, table});
+    const Ints found = out.read();
+    for (unsigned k = 0; k < 1024; ++k) ASSERT_EQ(found[k], expected(k)) << text << " at " << k;
+  };
+  const auto wrapped = [](unsigned k) { return (k - 4) % 1000; };
+  check("typedef unsigned int size_t;", "*x0 = x1(size_t(i0 - 4) % 1000)", wrapped);
+  check("using uint64_t = unsigned;", "uint64_t j = i0 - 4; *x0 = x1(j % 1000)", wrapped);
+  check("", "typedef unsigned short uint8_t; *x0 = x1(uint8_t(i0) % 1000)",
+        [](unsigned k) { return k % 1000; });
+  check("typedef long int64_t; typedef short int32_t; struct Element {};", "*x0 = x1(i0 % extent(0) % 1000)",
+        [](unsigned k) { return k % 1000; });
+}
+
+TEST_P(IndexedOperands, AFaultInOneLaunchOfABatchStopsNoOther) {
+  const Flat table(device(), Ints{7, 8});
+  const Flat bad(device(), Ints{0, 99});
+  const Flat good(device(), Ints(100'000, 1));
+  const Flat small(device(), Ints(2, -1));
+  const Flat large(device(), Ints(100'000, -1));
+  const ScalarKernel kernel("*x0 = x1(*x2)");
+  const std::vector<BatchItem> items = {{{small, table, bad}}, {{large, table, good}}};
+  EXPECT_ERROR(index, "coordinate 99", (kernel.batch(items), check_indices(device())));
+  EXPECT_EQ(small.read(), (Ints{7, 0}));
+  EXPECT_EQ(large.read(), Ints(100'000, 8));
+}
+
 TEST_P(IndexedOperands, ARowOutOfRangeLeavesAPeeledScattersInputAligned) {
   constexpr std::int64_t count = 4096;  // A small scatter is not peeled.
   const DeviceTensor table = DeviceTensor::empty(device(), {count, 1, 1024}, DType::i32);

@@ -47,6 +47,15 @@ TEST_P(Reductions, MaskedValuesDropOutOfASoftmax) {
   EXPECT_THAT(logs.read(), ElementsAre(FloatNear(3.6931472F, 1e-6F), -infinite));
 }
 
+TEST_P(Reductions, OnePassLeavesNoMacroToTheNext) {
+  const auto out = floats({0, 0});
+  over_rows("float N = 7, v = *x1 * N;\n#define N 2\n*x0 = v + reduce_max(*x1 * N);")({out, floats({1, 1})});
+  EXPECT_THAT(out.read(), Each(9));
+  EXPECT_ERROR(compile, "cannot change the preamble's macro N",
+               ScalarKernel("float v = N;\n#undef N\n#define N 2\n*x0 = v + reduce_max(N);",
+                            {.preamble = "#define N 7", .reduce_axes = {-1}}));
+}
+
 TEST_P(Reductions, VarianceAndLogsumexpNeitherCancelNorOverflow) {
   const ScalarKernel kernel = over_rows("*x0 = reduce_var(*x2); *x1 = reduce_logsumexp(*x2)");
   const auto variances = floats(Floats(5));

@@ -139,8 +139,13 @@ class HostBackend final : public Backend {
       }
     }
     increment(Counter::launches);
-    if (kernel->fault != nullptr) throw_fault(*kernel->fault());
+    if (kernel->fault == nullptr) return;
+    const IndexFault fault = std::exchange(*kernel->fault(), {});
+    if (first_fault_.state == IndexFault::none) first_fault_ = fault;
   }
+
+  void throw_index_fault() override { throw_fault(first_fault_); }
+  void end_call() override { throw_fault(first_fault_); }
 
   void copy(const DenseCopy& copy, Stream /*stream*/) override {
     if (copy.bytes == 0) return;
@@ -157,6 +162,7 @@ class HostBackend final : public Backend {
   void synchronize(Stream /*stream*/) override {}
 
  private:
+  static inline thread_local IndexFault first_fault_;  // Of the call that this thread is making.
   std::atomic<std::uint64_t> loads_ = 0;
   std::mutex mutex_;
   std::forward_list<HostKernel> loaded_;

@@ -71,7 +71,8 @@ class DeclarationFinder {
     level.is_static |= token.is_any({"static", "thread_local", "extern"});
     level.is_constant |= token.is_any({"constexpr", "__constant__"});
     if (token.is("template") && tokens_[at + 1].is("<")) level.template_end = end_of_template(at + 1);
-    if (is_keyword(token) || is_specifier(token) || (is_known_type(token) && !names_a_half(at))) return;
+    if (is_keyword(token) || is_specifier(token)) return;
+    if (is_known_type(token) && !names_a_half(at)) return read_type_name(at);
 
     const int separator = at - (tokens_[at - 1].is_any({"*", "&"}) ? 2 : 1);
     const bool starts_enum = level.in_enum && tokens_[separator].is("{");
@@ -82,6 +83,21 @@ class DeclarationFinder {
       const bool is_parameter = tokens_[token.parent].is("(") && !is_keyword(tokens_[token.parent - 1]);
       level.in_list = at > level.template_end && !is_parameter;
     } else if (!tokens_[at - 1].is_any({".", "->", "::"})) {
+      resolve(at);
+    }
+  }
+
+  /// The user may declare one of our types anew, as in `typedef unsigned size_t;`.
+  void read_type_name(int at) {
+    const Token& before = tokens_[at - 1];
+    const Token& next = tokens_[at + 1];
+    if (before.is("::")) return;
+    const bool ends_typedef = levels_.back().in_typedef && tokens_[at].text.ends_with("_t") &&
+                              next.is_any({";", ","}) && !before.is("<");
+    const bool is_introduced = before.is_any({"using", "struct", "class", "union", "enum", "typename"});
+    if (ends_typedef || (is_introduced && !next.is_name())) {
+      declare(at);
+    } else if (!tokens_[at].is("half")) {
       resolve(at);
     }
   }

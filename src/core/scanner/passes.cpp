@@ -226,6 +226,32 @@ void describe_reductions(const Program& program, const PassCutter& cutter, Expre
                   first.text));
 }
 
+/// The names that follow its `#define`s and `#undef`s.
+std::vector<Token> macros_changed_by(const LexedText& text) {
+  std::vector<Token> names;
+  const std::span<const Token> tokens = text.tokens();
+  for (std::size_t at = 0; at + 2 < tokens.size(); ++at) {
+    if (tokens[at].kind == Token::Kind::directive && tokens[at + 1].is_any({"define", "undef"}) &&
+        tokens[at + 2].is_name())
+      names.push_back(tokens[at + 2]);
+  }
+  return names;
+}
+
+/// NVRTC cannot save a macro and bring it back, so each pass must find the text's own macros undefined.
+std::set<std::string> own_macros(const Readings& readings) {
+  const std::vector<Token> earlier = macros_changed_by(*readings.preamble);
+  std::set<std::string> names;
+  for (const Token& name : macros_changed_by(*readings.expression)) {
+    if (std::ranges::count(earlier, name.text, &Token::text) > 0) {
+      name.reject(fmt::format("a text that reduces cannot change the preamble's macro {}; use another name",
+                              name.text));
+    }
+    names.emplace(name.text);
+  }
+  return names;
+}
+
 }  // namespace
 
 void find_passes(const Readings& readings, Expression& expression) {
@@ -248,6 +274,7 @@ void find_passes(const Readings& readings, Expression& expression) {
     }
     expression.has_effects |= std::ranges::any_of(program.roles, &Role::has_effect);
   }
+  if (!expression.passes.empty()) expression.own_macros = own_macros(readings);
 }
 
 }  // namespace scalarjit::scanner
