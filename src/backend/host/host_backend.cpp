@@ -88,6 +88,9 @@ void* allocate_exactly(std::size_t bytes, std::size_t alignment) {
   return pointer;
 }
 
+/// Of the call that this thread is making.
+thread_local IndexFault first_fault;
+
 class HostBackend final : public Backend {
  public:
   [[nodiscard]] Architecture architecture() const override { return {90}; }
@@ -141,11 +144,11 @@ class HostBackend final : public Backend {
     increment(Counter::launches);
     if (kernel->fault == nullptr) return;
     const IndexFault fault = std::exchange(*kernel->fault(), {});
-    if (first_fault_.state == IndexFault::none) first_fault_ = fault;
+    if (first_fault.state == IndexFault::none) first_fault = fault;
   }
 
-  void throw_index_fault() override { throw_fault(first_fault_); }
-  void end_call() override { throw_fault(first_fault_); }
+  void throw_index_fault() override { throw_fault(first_fault); }
+  void end_call() override { throw_fault(first_fault); }
 
   void copy(const DenseCopy& copy, Stream /*stream*/) override {
     if (copy.bytes == 0) return;
@@ -162,7 +165,6 @@ class HostBackend final : public Backend {
   void synchronize(Stream /*stream*/) override {}
 
  private:
-  static inline thread_local IndexFault first_fault_;  // Of the call that this thread is making.
   std::atomic<std::uint64_t> loads_ = 0;
   std::mutex mutex_;
   std::forward_list<HostKernel> loaded_;
