@@ -229,7 +229,7 @@ void describe_reductions(const Program& program, const PassCutter& cutter, Expre
 /// The names that follow its `#define`s and `#undef`s.
 std::vector<Token> macros_changed_by(const LexedText& text) {
   std::vector<Token> names;
-  const std::span<const Token> tokens = text.tokens();
+  const std::vector<Token>& tokens = text.tokens();
   for (std::size_t at = 0; at + 2 < tokens.size(); ++at) {
     if (tokens[at].kind == Token::Kind::directive && tokens[at + 1].is_any({"define", "undef"}) &&
         tokens[at + 2].is_name())
