@@ -110,6 +110,22 @@ TEST_P(Text, AnElementsAddressMayGoToAFunction) {
   }
 }
 
+TEST_P(Text, AnAddressIsTakenAfterAnyCast) {
+  const KernelOptions options{.preamble =
+                                  "using P = int*; template <class T> using Ptr = T*;"
+                                  "struct S { using p = int*; }; void set(P p, int v) { *p = v; }"};
+  const Flat table(device(), Ints(6));
+  std::vector<TensorView> items;
+  for (std::int64_t k = 0; k < 6; ++k) items.push_back(TensorView(table).slice(0, k, k + 1));
+  ScalarKernel(
+      "set((P)&*x0, 1); set((Ptr<int>)&*x1, 2); set((S::p)&*x2, 3); set((decltype(&*x0))&*x3, 4);"
+      "set((int* __restrict__)&*x4, 5); (*(int(*)[1])&*x5)[0] = 6",
+      options)(items);
+  EXPECT_EQ(table.read(), (Ints{1, 2, 3, 4, 5, 6}));
+  EXPECT_EQ(kinds_of("constexpr int P = 3; *x0 = ((P) & *x1) + (sizeof(S) & *x1)", options),
+            (Kinds{OperandKind::out, OperandKind::in}));
+}
+
 TEST_P(Text, TheScannerAndTheCompilerReadTheSameText) {
   const Flat output(device(), Ints{1});
   const Flat input(device(), Ints{2});
@@ -155,6 +171,64 @@ TEST(Scanner, RefusesAnAddressThatLeavesItsElement) {
                  scan_expression(text, {.preamble = "int next(const int* p) { return p[1]; }"}))
         << text;
   }
+}
+
+/// The source of a text whose three operands are all of one type.
+std::string source_with_pointers(std::string_view text, DType dtype = DType::f32) {
+  const KernelOptions options{
+      .preamble =
+          "struct Two { float a, b; }; struct Bits { unsigned low : 23, high : 9; static const int n = 2; };"
+          "struct View { int n; const float* p; const float* q; }; using Pair = float[2]; typedef double D;"
+          "template <class T> const T* same(const T* p) { if (p) { return p; } return nullptr; }"};
+  const Layout layout{dtype, {100}};
+  const std::string whole = fmt::format("float t[2] = {{1, 2}}; {}; *x0 += *x1 + *x2", text);
+  return ScalarKernel(whole, options).inspect({layout, layout, layout}, "sm_90").source;
+}
+
+TEST(Scanner, FollowsAnAddressWhereverItIsKept) {
+  // Each text is right with subscript 0, and leaves the element with 1.
+  for (const std::string_view text : {
+           "const float* a[] = {t, &*x1, &*x2}; *x0 = a[0][1] + a[i % 2 + 1][@]",
+           "const float* a[2]; a[0] = &*x1; a[1] = t; *x0 = a[1][1] + (*a)[@]",
+           "const float* a[] = {&*x1, &*x2}; for (auto p : a) *x0 += p[@]",
+           "for (auto p : {&*x1, &*x2}) *x0 += p[@]",
+           "View v{1, &*x1, t}; *x0 = v.n + v.q[1] + v.p[@]",
+           "View v = {1, t, &*x1}, w = {2, t, t}; auto u = v; *x0 = w.q[1] + u.q[@]",
+           "View v; v.p = &*x1; v.q = t; *x0 = v.q[1] + v.p[@]",
+           "const float* p = &*x1; auto q = &p; *x0 = (*q)[@]",
+           "const float *p, *q; p = q = &*x1; *x0 = p[@]",
+           "*x0 = same(t)[1] + same(same(&*x1))[@]",
+           "auto f = [&] { return &*x1; }; *x0 = f()[@]",
+           "*x0 = ((const float(&)[2])*x1)[@]",
+           "*x0 = (*(const float(*)[2])&*x1)[@]",
+       }) {
+    const auto with = [&](char subscript) {
+      std::string filled(text);
+      std::ranges::replace(filled, '@', subscript);
+      return source_with_pointers(filled);
+    };
+    EXPECT_NO_THROW(with('0')) << text;
+    EXPECT_ERROR(compile, "only its current element", with('1')) << text;
+  }
+}
+
+TEST(Scanner, CountsTheBytesThatATextReaches) {
+  for (const char* eight :
+       {"*x0 = ((const Pair&)*x1)[1]", "*x0 = (const D&)*x1", "*x0 = ((const Two*)&*x1)->b",
+        "*x0 = ((const complex<float>&)*x1).imag()", "*x0 = *(const std::int64_t*)&*x1",
+        "double d; memcpy(&d, &*x1, sizeof d)", "memcpy(t, &*x1, sizeof(t))",
+        "memcpy(t, &*x1, 2 * sizeof(float))", "memset(&*x0, 0, sizeof(Two))"}) {
+    EXPECT_NO_THROW(source_with_pointers(eight, DType::f64)) << eight;
+    EXPECT_ERROR(compile, "only its current element", source_with_pointers(eight)) << eight;
+  }
+  for (const char* four :
+       {"*x0 = ((const Bits&)*x1).high", "memcpy(t, &*x1, sizeof(*x1))", "memcpy(t, &*x1, sizeof(t) / 2)",
+        "memcpy(t, &*x1, sizeof t[0])", "memcpy(t, &*x1, sizeof(t[0]))",
+        "double d; float f; memcpy(&f, &*x1, sizeof(f))"}) {
+    EXPECT_NO_THROW(source_with_pointers(four)) << four;
+  }
+  EXPECT_ERROR(compile, "only its current element",
+               source_with_pointers("memcpy(t, &*x1, 2 * sizeof(*x1))", DType::u8));
 }
 
 TEST(Scanner, RefusesBlockLevelCode) {

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <tuple>
+#include <utility>
 
-#include "core/dtype.hpp"
 #include "core/scanner/grammar.hpp"
+#include "core/scanner/holders.hpp"
 #include "core/scanner/literals.hpp"
 #include "core/scanner/references.hpp"
+#include "core/scanner/sizes.hpp"
 #include "core/scanner/uses.hpp"
 
 namespace scalarjit::scanner {
@@ -17,33 +20,8 @@ namespace {
 constexpr int whole_element = 0;
 constexpr int unknown_size = -1;
 
-int size_of_word(std::string_view word) {
-  for (const DType dtype : all_dtypes) {
-    if (word == cpp_name_of(dtype)) return size_of(dtype);
-  }
-  const int lanes = word.back() >= '1' && word.back() <= '4' ? word.back() - '0' : 0;  // As in float4.
-  if (lanes > 0) word.remove_suffix(1);
-  const Token token{.text = word};
-  const int size = token.is_any({"char", "uchar"})                          ? 1
-                   : token.is_any({"short", "ushort"})                      ? 2
-                   : token.is_any({"int", "uint", "unsigned", "float"})     ? 4
-                   : token.is_any({"long", "longlong", "double", "size_t"}) ? 8
-                                                                            : 0;
-  return size == 0 ? unknown_size : size * std::max(lanes, 1);
-}
-
-/// For a pointer or reference type such as `const unsigned char*`.
-int pointee_size(const Tokens& tokens, Phrase type) {
-  int size = unknown_size;
-  for (int at = type.first; at <= type.last; ++at) {
-    const Token& word = tokens[at];
-    if (word.is_any({"*", "&"})) return size;
-    if (!word.is_name()) break;
-    if (!word.is_any({"const", "volatile"}) && (!word.is("int") || size == unknown_size))
-      size = size_of_word(word.text);
-  }
-  return unknown_size;
-}
+/// No element is larger.
+constexpr std::uint64_t largest_element = 16;
 
 /// Whether CUDA's function of this name works only on global or shared memory.
 bool needs_memory(std::string_view name) {
@@ -63,13 +41,16 @@ class AddressTracker {
       if (!is_unevaluated(tokens_, at)) follow_use(use_of_element(program_, at), whole_element);
     }
     while (!steps_.empty()) {
-      const auto [phrase, size, is_pointer] = steps_.back();
+      const Step step = std::move(steps_.back());
       steps_.pop_back();
-      if (is_pointer) {
-        follow_pointer(phrase, size);
+      if (!step.is_pointer) {
+        follow_use(use_of(program_, step.phrase), step.size);
+      } else if (step.path.empty()) {
+        follow_pointer(with_brackets(tokens_, step.phrase), step.size);
       } else {
-        follow_use(use_of(program_, phrase), size);
+        follow_holder(with_brackets(tokens_, step.phrase), step.size, step.path);
       }
+      if (steps_.empty()) follow_results();
     }
     return needed_at_ == nowhere ? SizeNeeded{}
                                  : SizeNeeded{needed_, tokens_[needed_at_].source->complaint(
@@ -77,10 +58,12 @@ class AddressTracker {
   }
 
  private:
+  /// Code that stands for the element, or for a pointer into it, or for a value that holds such a pointer.
   struct Step {
     Phrase phrase;
     int size;
     bool is_pointer;
+    Path path{};
   };
 
   [[nodiscard]] std::string neighbour_message() const {
@@ -113,16 +96,43 @@ class AddressTracker {
   void check_reference_cast(Phrase element) {
     const int left = element.first - 1;
     const int callee = tokens_[left].is("(") ? callee_of(tokens_, left) : nowhere;
-    const Phrase type = tokens_[callee].is("reinterpret_cast") ? Phrase{callee + 2, left - 2}
-                        : tokens_[left].is(")")                ? Phrase{tokens_[left].partner + 1, left - 1}
-                                                               : Phrase{};
-    if (tokens_[type.last].is("&")) need_bytes(type.first, std::max(pointee_size(tokens_, type), 0));
+    const bool is_named = tokens_[callee].is("reinterpret_cast");
+    if (!is_named && (!tokens_[left].is(")") || ends_condition(tokens_, left))) return;
+    const Phrase type = is_named ? Phrase{callee + 2, left - 2} : Phrase{tokens_[left].partner + 1, left - 1};
+    const Phrase whole =
+        is_named ? Phrase{callee, tokens_[left].partner} : Phrase{type.first - 1, element.last};
+    if (tokens_[type.last].is("&")) {
+      need_bytes(type.first, std::max(pointee_size(type), 0));
+    } else if (is_array_behind(type, "&")) {
+      steps_.push_back({whole, pointee_size(type), true});
+    }
   }
 
-  void follow_name(const Declaration& declaration, int size, bool is_pointer) {
-    if (!followed_.insert({declaration.name, is_pointer}).second) return;
+  /// For a pointer or reference type such as `const unsigned char*`. For one to an array, an item's size.
+  [[nodiscard]] int pointee_size(Phrase type) const {
+    const auto size = static_cast<int>(least_size(program_, type.first));
+    return size > 0 && tokens_[type.last].is_any({"*", "&", "]", "const"}) ? size : unknown_size;
+  }
+
+  /// Whether the type ends like `(&)[2]` or `(*)[2]`.
+  [[nodiscard]] bool is_array_behind(Phrase type, std::string_view sign) const {
+    const int close = tokens_.before(type.last);
+    return tokens_[type.last].is("]") && tokens_[close].is(")") && tokens_[close - 1].is(sign);
+  }
+
+  /// Whether this is the first time. It keeps the walk from going round in circles.
+  bool is_new(int at, bool is_pointer, const Path& path) {
+    constexpr std::size_t longest_path = 3;
+    constexpr std::size_t most_visits = 1 << 12;
+    const bool is_worthwhile =
+        path.empty() || (path.size() <= longest_path && followed_.size() < most_visits);
+    return is_worthwhile && followed_.emplace(at, is_pointer, path).second;
+  }
+
+  void follow_name(const Declaration& declaration, int size, bool is_pointer, const Path& path = {}) {
+    if (!is_new(declaration.name, is_pointer, path)) return;
     for (const int at : declaration.mentions) {
-      if (!is_unevaluated(tokens_, at)) steps_.push_back({{at, at}, size, is_pointer});
+      if (!is_unevaluated(tokens_, at)) steps_.push_back({{at, at}, size, is_pointer, path});
     }
   }
 
@@ -139,13 +149,12 @@ class AddressTracker {
   }
 
   void follow_pointer(Phrase pointer, int size) {
-    pointer = with_brackets(tokens_, pointer);
     const int left = pointer.first - 1;
     const int right = pointer.last + 1;
     const Token& before = tokens_[left];
     const Token& after = tokens_[right];
     if (after.is("[")) {
-      step_away(right, size, after.partner == right + 2 ? integer_value(tokens_[right + 1]) : std::nullopt);
+      step_away(right, size, literal_subscript(tokens_, right));
       steps_.push_back({{pointer.first, after.partner}, size, false});
     } else if (after.is_any({"++", "--"}) || before.is_any({"++", "--"})) {
       step_away(pointer.first, size, {});
@@ -157,47 +166,101 @@ class AddressTracker {
     } else if (after.is_any({"+", "-", "+=", "-="}) || before.is_any({"+", "-"})) {
       const bool is_literal = after.is("+") && tokens_[right + 2].is_any({")", ",", ";"});
       step_away(pointer.first, size, is_literal ? integer_value(tokens_[right + 1]) : std::nullopt);
-    } else if (!takes_value(before) && !takes_value(after) && !after.is_any({"?", "="})) {
-      follow_handover(pointer, size);
+    } else {
+      follow_handover(pointer, size, {});
     }
+  }
+
+  void follow_holder(Phrase holder, int size, Path path) {
+    const int left = holder.first - 1;
+    const bool is_looped_over = tokens_[left].is(":") && program_.role(left - 1).declares &&
+                                tokens_[holder.last + 1].is(")") && path.back().member.empty();
+    const std::optional<Phrase> part = taking_of(program_, holder, path.back());
+    if (!part && !is_looped_over) return follow_handover(holder, size, std::move(path));
+    path.pop_back();
+    if (!part) return follow_name(*program_.declaration_of(left - 1), size, true, path);
+    steps_.push_back({*part, size, true, std::move(path)});
   }
 
   void follow_cast(Phrase whole, Phrase type) {
     const Token& last = tokens_[type.last];
     if (is_known_type(last) && !last.is_any({"void", "bool", "const", "volatile"}))
       reject_as_memory(type.last);
-    steps_.push_back({whole, pointee_size(tokens_, type), true});
+    steps_.push_back(
+        {whole, pointee_size(type), true, is_array_behind(type, "*") ? Path{{.item = 0}} : Path{}});
   }
 
-  /// The pointer is given to a variable or a function.
-  void follow_handover(Phrase pointer, int size) {
-    const int left = pointer.first - 1;
-    const int open = tokens_[pointer.first].parent;
-    if (const std::optional<Phrase> whole = conditional_around(program_, pointer)) {
-      if (followed_.insert({-whole->first, true}).second) steps_.push_back({*whole, size, true});
-    } else if (tokens_[left].is("=")) {
-      if (const Declaration* target = program_.declaration_of(left - 1)) follow_name(*target, size, true);
+  /// The value may be given to a variable or a function, or returned.
+  void follow_handover(Phrase value, int size, Path path) {
+    const int left = value.first - 1;
+    const Token& before = tokens_[left];
+    const Token& after = tokens_[value.last + 1];
+    if (takes_value(after) || after.is_any({"?", "=", "[", ".", "->"})) return;
+    if (before.is("&") && !ends_value(tokens_, left - 1)) {
+      path.push_back({.item = 0});
+      return steps_.push_back({{left, value.last}, size, true, std::move(path)});
+    }
+    if (const std::optional<Phrase> whole = conditional_around(program_, value)) {
+      if (is_new(-whole->first, true, path)) steps_.push_back({*whole, size, true, std::move(path)});
+      return;
+    }
+    if (before.is("return")) return note_result(left, size, std::move(path));
+    if (before.is("=") && tokens_[left - 2].is("="))
+      steps_.push_back({{left - 1, value.last}, size, true, path});
+
+    const int open = tokens_[value.first].parent;
+    if (Path within = path; const Declaration* holder = holder_of(program_, value, within)) {
+      follow_name(*holder, size, true, within);
     } else if (const int callee = callee_of(tokens_, open);
-               tokens_[left].is_any({"(", "{", ","}) && callee != nowhere) {
-      follow_call(pointer, size, callee, open);
+               before.is_any({"(", "{", ","}) && callee != nowhere) {
+      if (path.empty()) follow_built_in(size, callee, open);
+      calls_.insert(callee);
+      for (const Declaration* parameter : receivers_of(program_, callee, value.first))
+        follow_name(*parameter, size, true, path);
     }
   }
 
-  void follow_call(Phrase pointer, int size, int callee, int open) {
+  void follow_built_in(int size, int callee, int open) {
     const Token& name = tokens_[callee];
     const int close = tokens_[open].partner;
     if (name.text.ends_with("_cast") && program_.is_built_in(callee)) {
       if (!name.is("const_cast")) return follow_cast({callee, close}, {callee + 2, open - 2});
       return steps_.push_back({{callee, close}, size, true});
     }
-    if (program_.role(callee).declares) return follow_name(*program_.declaration_of(callee), size, true);
+    if (program_.role(callee).declares && tokens_[open].is("("))
+      return follow_name(*program_.declaration_of(callee), size, true);
     if (name.kind == Token::Kind::literal || (needs_memory(name.text) && program_.is_built_in(callee)))
       reject_as_memory(callee);
-    if (name.is_any({"memcpy", "memset"}) && tokens_[close - 2].is(",")) {
-      need_bytes(close - 1, integer_value(tokens_[close - 1]).value_or(0));
+    if (name.is_any({"memcpy", "memset", "__builtin_memcpy", "__builtin_memset"})) {
+      // A multiple of the element's own size is too much for any element, if it is for the largest.
+      const Phrase count = program_.role(tokens_.before(close - 1) + 1).clause;
+      const std::uint64_t most = least_product(program_, count, operand_, largest_element);
+      need_bytes(count.first, most > largest_element ? most : least_product(program_, count, operand_, 0));
     }
-    for (const Declaration* parameter : receivers_of(program_, callee, pointer.first))
-      follow_name(*parameter, size, true);
+  }
+
+  void note_result(int keyword, int size, Path path) {
+    for (int open = tokens_[keyword].parent; open != nowhere; open = tokens_[open].parent) {
+      const auto function = std::ranges::find(program_.declarations, open, &Declaration::body);
+      if (function != program_.declarations.end()) results_.emplace(&*function, size, std::move(path));
+      if (function != program_.declarations.end() || !starts_block(open)) return;
+    }
+  }
+
+  /// Whether the `{` at `open` belongs to a statement, and so is no function's body.
+  [[nodiscard]] bool starts_block(int open) const {
+    return ends_condition(tokens_, open - 1) || tokens_[open - 1].is_any({"else", "do", ";", "{", "}"});
+  }
+
+  /// A function that returns the address does so at the calls that give it the address, or give it nothing.
+  void follow_results() {
+    for (const auto& [function, size, path] : results_) {
+      for (const int at : function->mentions) {
+        const int close = tokens_[at + 1].partner;
+        if (tokens_[at + 1].is("(") && (calls_.contains(at) || close == at + 2) && is_new(at, true, path))
+          steps_.push_back({{at, close}, size, true, path});
+      }
+    }
   }
 
   [[noreturn]] void reject_as_memory(int at) const {
@@ -211,7 +274,9 @@ class AddressTracker {
   const Tokens& tokens_;
   std::string_view operand_;
   std::vector<Step> steps_;
-  std::set<std::pair<int, bool>> followed_;
+  std::set<std::tuple<int, bool, Path>> followed_;
+  std::set<int> calls_;  ///< The callees that get the address.
+  std::set<std::tuple<const Declaration*, int, Path>> results_;
   std::uint64_t needed_ = 1;
   int needed_at_ = nowhere;
 };

@@ -130,7 +130,7 @@ class Widener {
         while (at < branch.last && !tokens_[at].is_any({">", ">>", "?"})) at = tokens_.after(at);
         if (tokens_[at].is("?")) return false;
       } else if (takes_value(token)) {
-        has_operator |= !token.is_any({"*", "&"}) || (ends_value(tokens_, at - 1) && !may_be_cast(at - 1));
+        has_operator |= !token.is_any({"*", "&"}) || ends_value(tokens_, at - 1);
       }
     }
     return has_operator && !defines_operators_;
@@ -142,12 +142,6 @@ class Widener {
       return is_number(tokens_, *named) && (type == nullptr || type->group == Vocabulary::complex);
     }
     return tokens_[at].kind == Token::Kind::literal || tokens_[at].is("i") || program_.numbered('i', at);
-  }
-
-  [[nodiscard]] bool may_be_cast(int close) const {
-    const Declaration* named = program_.declaration_of(close - 1);
-    return tokens_[close].is(")") && ((named != nullptr && named->kind == Declaration::Kind::type) ||
-                                      tokens_[close - 1].is_any({")", ">"}));
   }
 
   [[nodiscard]] bool in_preamble(Phrase branch) const { return branch.first < program_.start; }

@@ -82,7 +82,11 @@ class DeclarationFinder {
       declare(at);
       const bool is_parameter = tokens_[token.parent].is("(") && !is_keyword(tokens_[token.parent - 1]);
       level.in_list = at > level.template_end && !is_parameter;
-    } else if (!tokens_[at - 1].is_any({".", "->", "::"})) {
+    } else if (tokens_[at - 1].is("::")) {
+      const std::vector<int>& named = program_.declarations_named(token.text);
+      const auto is_type = [&](int k) { return program_.declarations[k].kind == Declaration::Kind::type; };
+      if (std::ranges::any_of(named, is_type)) program_.tokens.mark_users_type(at);
+    } else if (!tokens_[at - 1].is_any({".", "->"})) {
       resolve(at);
     }
   }
@@ -240,6 +244,7 @@ class DeclarationFinder {
       return;
     program_.roles[at].declaration = indices.back();
     declaration.mentions.push_back(at);
+    if (declaration.kind == Declaration::Kind::type) program_.tokens.mark_users_type(at);
   }
 
   /// How far to look for the end of a declaration's head, which keeps nonsense from taking quadratic time.

@@ -7,10 +7,24 @@
 namespace scalarjit::scanner {
 namespace {
 
+/// Whether the tokens from `first` to `last` are a type, given that they are a type or a value.
+bool is_type(const Tokens& tokens, int first, int last) {
+  const Token& token = tokens[last];
+  if (token.is_any({">", ">>"})) {
+    const Token& name = tokens[template_start(tokens, last) - 1];
+    return name.is_users_type || name.is("complex");
+  }
+  if (token.is(")")) return tokens[first].is("decltype") && token.partner == first + 1;
+  while (tokens[last].is("]")) last = tokens.before(last);
+  if (token.is("]")) return tokens[last].is(")") && tokens[last - 1].is_any({"*", "&"});  // As in `(*)[2]`.
+  return is_known_type(token) || token.is_users_type || token.is_any({"*", "&", "&&", "__restrict__"}) ||
+         token.is_any({"intmax_t", "uintmax_t", "intptr_t", "uintptr_t", "ptrdiff_t", "__half",
+                       "__nv_bfloat16", "nv_bfloat16"});
+}
+
 bool ends_cast(const Tokens& tokens, int close) {
-  return tokens[close].is(")") &&
-         (is_known_type(tokens[close - 1]) || tokens[close - 1].is_any({"*", "&"})) &&
-         !tokens[tokens.before(close)].is_any({"sizeof", "alignof"});
+  return !tokens[tokens.before(close)].is_any({"sizeof", "alignof"}) &&
+         is_type(tokens, tokens[close].partner + 1, close - 1);
 }
 
 }  // namespace

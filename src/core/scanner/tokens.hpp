@@ -23,7 +23,8 @@ struct Token {
 
   Kind kind = Kind::end;
   Origin origin = Origin::plain;
-  bool is_final = false;  ///< A macro's name within its own expansion, which stays as it is.
+  bool is_final = false;       ///< A macro's name within its own expansion, which stays as it is.
+  bool is_users_type = false;  ///< It refers to a type that the text declares.
   std::string_view text{};
   /// Where it stands in the text that is rendered. For a token from a macro's body, where the macro is used.
   const Text* source = nullptr;
@@ -64,6 +65,8 @@ class Tokens {
  public:
   /// Throws if a literal is not closed, or if the brackets do not pair up within what is added.
   void append(const std::vector<Token>& added);
+
+  void mark_users_type(int at) { code_[at].is_users_type = true; }
 
   [[nodiscard]] int size() const { return static_cast<int>(code_.size()); }
   /// Any position is allowed, so that callers can look around freely.
