@@ -10,7 +10,10 @@ namespace sj::detail {
 struct Adding {
   template <class T, int Bytes>
   static SJ_INLINE void put(Byte* to, const Word<Bytes>& word, int enabled) {
-#if __CUDA_ARCH__ >= 900 && (__CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ >= 1)
+#ifdef SCALARJIT_HOST
+    Global::load<Bytes>(to,
+                        enabled);  // For the alignment sanitizer, which would otherwise see only elements.
+#elif __CUDA_ARCH__ >= 900 && (__CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ >= 1)
 #define SJ_ADD_VECTOR(rule, type)                                                                        \
   const uint32_t* r = word.parts;                                                                        \
   if constexpr (Bytes == 4)                                                                              \
@@ -30,7 +33,7 @@ struct Adding {
     } else
 #undef SJ_ADD_VECTOR
 #endif
-        if (enabled) {
+    if (enabled) {
       add<T>(to, word, Below<Bytes / sizeof(T)>());
     }
   }

@@ -128,6 +128,26 @@ Argument data_argument(Dice& program) {
   }
 }
 
+/// A coordinate that is not made of its own axis's index alone.
+Argument mixed_argument(Dice& program, int axis, const Numbers& extents) {
+  const int other = program.between(0, static_cast<int>(extents.size()) - 1);
+  const std::int64_t n = program.between(1, 5) * (program.one_in(3) ? 4 : 1);
+  const bool is_last = axis + 1 == std::ssize(extents);
+  const auto with = [&](std::string_view form, auto function) -> Argument {
+    return {fmt::format(fmt::runtime(form), n, axis, other), function};
+  };
+  switch (program.between(0, 4) + (is_last ? 3 : 0)) {
+    case 0: return with("{0}", [=](auto&) { return n; });
+    case 1: return with("s0", [](auto& at) { return at.scalar; });
+    case 2: return with("i % {0}", [=](auto& at) { return at.flat % n; });
+    case 3: return with("i{2}", [=](auto& at) { return at.indices[other]; });
+    case 4:
+      return with("i{1} + {0} * i{2}", [=](auto& at) { return at.indices[axis] + n * at.indices[other]; });
+    case 5: return with("i + {0}", [=](auto& at) { return at.flat + n; });
+    default: return with("i", [](auto& at) { return at.flat; });
+  }
+}
+
 class TrialWriter {
  public:
   TrialWriter(Dice& dice, Dice& program) : dice_(dice), program_(program), is_bad_(dice.one_in(10)) {
@@ -196,12 +216,16 @@ class TrialWriter {
     for (int axis = 0; axis <= last && !is_position_; ++axis) {
       const bool is_data = program_.one_in(axis == last ? 8 : 3);
       const bool is_ramp = axis == last && operation_ == Operation::gather && program_.one_in(2);
-      arguments_.push_back(is_ramp   ? ramp_argument(program_, axis, trial.extents)
+      const bool is_mixed = program_.one_in(axis == last && last == 0 ? 2 : 5);
+      arguments_.push_back(is_mixed  ? mixed_argument(program_, axis, trial.extents)
+                           : is_ramp ? ramp_argument(program_, axis, trial.extents)
                            : is_data ? data_argument(program_)
                                      : index_argument(program_, axis, trial.extents, is_guarded_));
     }
-    if (!is_position_ && last < 2 && program_.one_in(5))
-      arguments_.insert(arguments_.begin(), data_argument(program_));
+    if (!is_position_ && last < 2 && program_.one_in(last == 0 ? 2 : 5)) {
+      const Argument fixed{"s0", [](const Point& point) { return point.scalar; }};
+      arguments_.insert(arguments_.begin(), program_.one_in(2) ? fixed : data_argument(program_));
+    }
   }
 
   /// It holds every tame coordinate, unless some are to be out of range.

@@ -205,6 +205,24 @@ TEST_P(IndexedOperands, ARowOutOfRangeLeavesAPeeledScattersInputAligned) {
   EXPECT_EQ(corners.read(), (Ints{0, 0, 1, 1}));
 }
 
+TEST_P(IndexedOperands, ARowThatTheFlatIndexWalksStartsWhereItsOtherCoordinatesPutIt) {
+  constexpr std::int64_t length = 4096;
+  const Flat table(device(), counting(2 * (length + 1)));
+  const Flat row(device(), Ints(length));
+  const KernelOptions options{.tuning = {Schedule::direct, {4}}};
+  const ScalarKernel gather("*x0 = x1(1, i)", options);
+  const auto access = [&](std::int64_t pitch) {
+    return gather.inspect({{DType::i32, {length}}, {DType::i32, {2, pitch}}}, "sm_90").operands[1].access;
+  };
+  EXPECT_THAT(access(length), HasSubstr("aligned 16-byte words"));
+  EXPECT_THAT(access(length + 1), HasSubstr("aligned 4-byte words"));
+
+  run(gather, {row, table.as({2, length + 1})});
+  EXPECT_EQ(row.read(), counting<std::int32_t>(length, length + 1));
+  run(ScalarKernel("atomic_add(x0(1, i), *x1)", options), {table.as({2, length + 1}), row});
+  EXPECT_EQ(table.read()[2 * length], 4 * length);
+}
+
 TEST_P(IndexedOperands, APreparedOpFollowsItsDynamicExtent) {
   const Flat table(device(), counting(8));
   const Flat out(device(), Ints(8, -1));

@@ -107,8 +107,9 @@ class LookupShaper {
     return (problem_.flipped >> caller_axis & 1U) != 0 ? -stride : stride;
   }
 
+  /// Whether the index starts each cell at a multiple of its length. `i` does so only along a single axis.
   [[nodiscard]] bool walks_axis_0(int index) const {
-    return index != flat_index && index_step(index, 0) != 0;
+    return (index != flat_index || problem_.rank() == 1) && index_step(index, 0) != 0;
   }
 
   [[nodiscard]] std::int64_t slope(const Coordinate& coordinate, int axis) const {
@@ -189,12 +190,6 @@ class LookupShaper {
     const bool is_index = coordinate.terms.size() == 1 && coordinate.rest_multiple == 0;
     reach.stays_inside = is_raw_pointer() || (is_index && highest <= real(table_.extent(own)));
     reach.row_alignment = starts.bytes();
-    // Along a single axis, `i` starts a cell at a multiple of its length, as a coordinate does.
-    if (is_index && coordinate.terms.contains(flat_index) && problem_.rank() == 1) {
-      const Call::Operand& given = call_.operands[lookup_.operand];
-      reach.row_alignment =
-          ((Alignment() &= std::max(size_, given.alignment)) &= given.shape.offset() * size_).bytes();
-    }
   }
 
   /// The copy of the coordinates has none of the marks that narrow floats need, and its divisions are of
