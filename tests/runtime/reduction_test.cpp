@@ -150,6 +150,21 @@ TEST_P(Reductions, AReducedAxisMayBeDynamic) {
   }
 }
 
+TEST_P(Reductions, ASplitGroupMayBeFarSmallerThanItsLargest) {
+  const Flat in(device(), Ints(100'000, 1));
+  const auto out = longs(1);
+  const PreparedOp op =
+      over_rows("*x0 = reduce_sum(*x1)")
+          .prepare(device(), {{DType::i64, {}}, {DType::i32, {8}}}, {.dynamic = {{0, 1 << 26}}});
+  ASSERT_GT(op.workspace_size(), 0U);
+  const auto workspace =
+      DeviceTensor::empty(device(), {static_cast<std::int64_t>(op.workspace_size())}, DType::u8);
+  for (const std::int64_t count : {100'000, 0, 1, 9, 4099}) {
+    op.run({{out.data(), in.data()}, {}, {count}, workspace.data()});
+    EXPECT_EQ(out.read()[0], count);
+  }
+}
+
 TEST_P(Reductions, PositionsPassTwoToThe31) {
   if (device() == Device::host()) GTEST_SKIP() << "needs a GPU";
   constexpr std::int64_t count = (std::int64_t{1} << 31) + 9;

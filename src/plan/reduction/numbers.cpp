@@ -8,12 +8,18 @@ namespace scalarjit {
 namespace {
 
 /// The team for a launch, whose groups may be far smaller than the plan allows for.
-Team team_for(const ReductionPlan& plan, const Problem& problem, const Counts& counts) {
+Team team_for(const ReductionPlan& plan, const Problem& problem, const Counts& counts,
+              std::int64_t group_size) {
   Team team = plan.team;
   if (plan.is_general) {
     const Team general = ReductionPlan::general_team(problem, counts, plan.members());
     team.mates = general.mates;
     team.parts = general.parts;
+  } else if (team.splits && problem.may_have_empty_groups) {
+    // This grows with every extent, so no launch needs more scratch than the largest.
+    const std::int64_t needed =
+        divide_up(group_size, std::int64_t{team.mates} * plan.whole.unroll * plan.members());
+    team.parts = static_cast<int>(std::clamp<std::int64_t>(needed, 1, team.parts));
   } else if (team.parts == 1 && problem.may_have_empty_groups) {
     const std::int64_t rounds = plan.rounds(plan.count(problem, problem.extents).items);
     const std::int64_t needed =
@@ -38,7 +44,7 @@ class ReductionLister {
       (is_reduced ? members_vary_ : groups_vary_) |= extent.varies;
     }
     counts_ = plan.count(problem_, {extents_.data(), problem_.axes.size()});
-    team_ = team_for(plan, problem_, counts_);
+    team_ = team_for(plan, problem_, counts_, group_size_);
   }
 
   void put_cells() {
@@ -55,8 +61,7 @@ class ReductionLister {
     });
     lister_.put({}, "bundles", count, {counts_.bundles, groups_vary_});
     lister_.put({}, "items", count, of_members(counts_.items));
-    lister_.put({}, "group_size", NumberType::i64,
-                of_members(group_size(problem_.reduced_axes, lister_.caller_extents())));
+    lister_.put({}, "group_size", NumberType::i64, of_members(group_size_));
     lister_.put({}, "mate_bits", NumberType::u32,
                 of_members(std::countr_zero(static_cast<unsigned>(team_.mates))));
     if (plan_.ragged_axis >= 0) {
@@ -119,6 +124,7 @@ class ReductionLister {
   std::array<std::int64_t, max_rank> extents_{};
   bool groups_vary_ = lister_.fixed(0).varies;
   bool members_vary_ = lister_.fixed(0).varies;
+  std::int64_t group_size_ = group_size(problem_.reduced_axes, lister_.caller_extents());
   Counts counts_;
   Team team_;
 };
