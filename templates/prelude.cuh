@@ -86,6 +86,13 @@ using RealFor = typename RealOf<Sum<T...>>::Type;
 template <bool Condition>
 using Only = char[Condition ? 1 : -1];
 
+/// Whether T is the float of two bytes whose mantissa has this many bits: 10 for half, and 7 for bfloat16.
+template <class T, int MantissaBits, class = char[1]>
+constexpr bool is_short_float = false;
+template <class T, int MantissaBits>
+constexpr bool is_short_float<T, MantissaBits, Only<is_narrow<T> && sizeof(T) == 2>> =
+    T::Encoding::dropped == 23 - MantissaBits;
+
 template <class T>
 struct PlainOf {
   using Type = T;

@@ -98,28 +98,33 @@ struct Product : State {
 };
 
 /// Values are counted from one of them, so that a large mean costs no digits. Two sets merge as in Chan's
-/// formula, but as averages, which overflow no sooner than the result.
+/// formula, but as averages. A set whose squares might overflow is that of its values times `shrink`.
 template <class T, class Position>
 struct Variance : State {
   static_assert(Arithmetic<T>::is_real, "reduce_var takes real numbers");
   using Real = typename Arithmetic<T>::Real;
+  static constexpr bool may_overflow = !Arithmetic<T>::is_integer && !is_short_float<T, 10>;
+  static constexpr Real shrink = sizeof(Real) == 4 ? 0x1p-70 : 0x1p-518;
+  static constexpr Real safe_squares = sizeof(Real) == 4 ? 0x1p118 : 0x1p1014;
   Real origin = 0;
   Real mean = 0;
   Real variance = 0;
-  Real count = 0;
+  Real count = 0;  // Negative if the set is shrunk.
 
   template <int N>
   SJ_INLINE void take(const Array<T, N>& values, Position, Position) {
-    origin = Real(values.at[0]);
-    const auto distance = [&](int k) SJ_INLINE_LAMBDA { return Real(values.at[k]) - origin; };
-    Real squares = 0;
-#pragma unroll
-    for (int k = 0; k < N; ++k) squares = ::fma(distance(k), distance(k), squares);
-    mean = sum_of<N>(distance) * (Real(1) / N);
-    variance = ::fma(-mean, mean, squares * (Real(1) / N));
+    const Real squares = measure(values, 1);
     count = N;
+    if (may_overflow && __builtin_expect(::fma(origin, origin, squares) > safe_squares, 0)) {
+      measure(values, shrink);
+      count = -N;
+    }
   }
-  SJ_INLINE void merge(const Variance& other) {
+  SJ_INLINE void merge(Variance other) {
+    if (may_overflow && __builtin_expect(count < 0 || other.count < 0, 0)) {
+      make_shrunk();
+      other.make_shrunk();
+    }
     const bool is_first = count == 0;
     count += other.count;
     const Real share = is_first ? 1 : fraction(other.count, count);
@@ -129,7 +134,30 @@ struct Variance : State {
     mean += move;
     variance = ::fma(move, gap - move, ::fma(other.variance - variance, share, variance));
   }
-  SJ_INLINE Real result(int64_t) const { return count == 0 ? Real(NAN) : variance; }
+  SJ_INLINE Real result(int64_t) const {
+    if (may_overflow && count < 0) return variance * (1 / shrink) * (1 / shrink);
+    return count == 0 ? Real(NAN) : variance;
+  }
+
+  /// Gives the sum of the squared distances from the origin.
+  template <int N>
+  SJ_INLINE Real measure(const Array<T, N>& values, Real scale) {
+    origin = Real(values.at[0]) * scale;
+    const auto distance = [&](int k) SJ_INLINE_LAMBDA { return Real(values.at[k]) * scale - origin; };
+    Real squares = 0;
+#pragma unroll
+    for (int k = 0; k < N; ++k) squares = ::fma(distance(k), distance(k), squares);
+    mean = sum_of<N>(distance) * (Real(1) / N);
+    variance = ::fma(-mean, mean, squares * (Real(1) / N));
+    return squares;
+  }
+  SJ_INLINE void make_shrunk() {
+    if (count <= 0) return;
+    origin *= shrink;
+    mean *= shrink;
+    variance = variance * shrink * shrink;
+    count = -count;
+  }
 
   static SJ_INLINE Real fraction(Real part, Real whole) {
 #ifdef __CUDA_ARCH__

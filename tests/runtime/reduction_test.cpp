@@ -74,6 +74,28 @@ TEST_P(Reductions, VarianceAndLogsumexpNeitherCancelNorOverflow) {
               ElementsAre(3e38F, 1e19F, FloatNear(-999.30685F, 1e-4F), infinite, testing::IsNan()));
 }
 
+TEST_P(Reductions, AVarianceOverflowsOnlyIfItsResultDoes) {
+  constexpr std::int64_t width = 1000;
+  Floats rows(5 * width);
+  rows[0] = 5e19F;
+  rows[2 * width - 1] = -5e19F;
+  for (std::int64_t k = 0; k < width; ++k) rows[2 * width + k] = k % 2 == 0 ? 1.5e19F : -1.5e19F;
+  rows[3 * width + 7] = 3e38F;
+  rows[3 * width + 8] = -3e38F;
+  rows[4 * width + 7] = 1e-15F;
+  const ScalarKernel kernel = over_rows("*x0 = reduce_var(*x1)");
+  const auto out = floats(Floats(5));
+  kernel({out, floats(rows).as({5, width})});
+  EXPECT_THAT(out.read(), ElementsAre(FloatNear(2.4975e36F, 1e31F), FloatNear(2.4975e36F, 1e31F),
+                                      FloatNear(2.25e38F, 1e33F), infinite, FloatNear(0.999e-33F, 1e-38F)));
+
+  std::vector<double> doubles(width);
+  doubles[1] = 1e155;
+  const Flat<double> wide(device(), {0}, DType::f64);
+  kernel({wide.as({}), Flat(device(), doubles, DType::f64)});
+  EXPECT_NEAR(wide.read()[0], 0.999e307, 1e294);
+}
+
 TEST_P(Reductions, NarrowTypesAddUpInWideOnes) {
   const Flat<std::uint16_t> half(device(), std::vector<std::uint16_t>(600, 0x5bd0), DType::f16);  // 250
   const auto mean = floats({0});
