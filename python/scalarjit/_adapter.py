@@ -108,7 +108,7 @@ def _from_cuda_interface(array: Any, operand: int) -> Memory:
     if interface is None:
         raise type_error(
             f"x{operand} is a {type(array).__name__}, but must be an array with __dlpack__ or "
-            "__cuda_array_interface__; numbers go in scalars"
+            "__cuda_array_interface__; a Kernel's numbers go in scalars"
         )
     if interface.get("mask") is not None:
         raise type_error(f"x{operand} has a mask; pass its values and its mask as two arrays")

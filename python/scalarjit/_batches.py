@@ -37,6 +37,14 @@ class Batch(NamedTuple):
     def name(self, position: int) -> str:
         return "item {}: x{}".format(*divmod(position, self.width))
 
+    def reworded(self, raised: Error, scalars: Any) -> Error:
+        """Names the item of an error that counts through the flat lists."""
+        found = re.match(r"scalar s(\d+)", str(raised))
+        if found and self.flat_scalars(scalars)[1]:
+            item, own = divmod(int(found[1]), len(scalars[0]))
+            raised.args = (f"item {item}: scalar s{own}{str(raised)[found.end() :]}",)
+        return renamed(raised, self.name)
+
 
 def batch_of(items: Items) -> Batch:
     if not isinstance(items, Iterable):

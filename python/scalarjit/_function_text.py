@@ -128,12 +128,11 @@ class FunctionText:
     def _body(self) -> list[Text]:
         """CuPy gives each thread one element, so what it puts around its loop runs once an element too."""
         before, operation, after = (self._texts[name] for name in ("loop_prep", "operation", "after_loop"))
-        if self._definition.reduce_axes:  # A reduction has to stand at the top level.
-            opening, closing = "\n", "\n;"
-        elif "continue" in self._words:
+        reduces = bool(self._definition.reduce_axes)  # A reduction has to stand at the top level.
+        if "continue" in self._words and not reduces:
             opening, closing = "\ndo {\n", "\n;} while (false);"
         elif before.content or after.content:
-            opening, closing = "\n{\n", "\n;}"
+            opening, closing = ("\n", "\n;") if reduces else ("\n{\n", "\n;}")
         else:
             return [operation]
         return [before, Text("", "\n;" * bool(before.content) + opening), operation, Text("", closing), after]

@@ -1,6 +1,7 @@
 """Copies of many arrays in few launches. All of a call's arrays are on one device."""
 
 from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral
 from typing import Any, TypeVar
 
 from . import _core
@@ -48,13 +49,14 @@ def split_copy(
     dtype, shape, _ = _core.describe(src)
     if not -len(shape) <= _checked(axis) < len(shape):
         raise error(ErrorCode.shape, f"the source's shape {shape} has no axis {axis}")
-    axis, sizes = axis % len(shape), extents_of(sizes, "sizes")
+    axis, sizes = _checked(axis) % len(shape), extents_of(sizes, "sizes")
     if sum(sizes) != shape[axis]:
         raise error(
             ErrorCode.shape, f"the sizes add up to {sum(sizes)}, but axis {axis} has extent {shape[axis]}"
         )
     parts = [_new(src, dtype, (*shape[:axis], size, *shape[axis + 1 :]), stream) for size in sizes]
-    _run_untraced(_core.split_copy, tuple(parts), (src,), axis, stream, backend)
+    if parts:
+        _run_untraced(_core.split_copy, tuple(parts), (src,), axis, stream, backend)
     return parts
 
 
@@ -64,10 +66,10 @@ def _listed(arrays: Iterable[Array], name: str) -> tuple[Any, ...]:
     return tuple(arrays)
 
 
-def _checked(axis: int) -> int:
-    if not isinstance(axis, int) or abs(axis) >= 2**31:
+def _checked(axis: object) -> int:
+    if not isinstance(axis, Integral) or abs(int(axis)) >= 2**31:
         raise type_error(f"axis is {axis!r}, but must be a small integer")
-    return axis
+    return int(axis)
 
 
 def _new(like: A, dtype: str, shape: tuple[int, ...], stream: Stream) -> A:

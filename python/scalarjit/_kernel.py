@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from . import _core
-from ._batches import Batch, BatchScalars, Items, batch_of, renamed
+from ._batches import Batch, BatchScalars, Items, batch_of
 from ._errors import Error, type_error, value_error
 from ._prepared_op import PreparedBatch, PreparedOp
 from ._types import Array, Backend, Stream, dtype_name
@@ -81,7 +81,7 @@ def _dynamic_axes(dynamic: Mapping[int, int]) -> list[tuple[int, int]]:
 
 
 def _integers(given: Any, what: str) -> tuple[int, ...]:
-    values = tuple(given) if isinstance(given, Sequence) else (given,)
+    values = tuple(given) if isinstance(given, Sequence) or getattr(given, "ndim", 0) > 0 else (given,)
     try:
         # One of PyTorch's symbolic integers stays as it is.
         return tuple(v if isinstance(v, int) or hasattr(v, "node") else operator.index(v) for v in values)
@@ -175,7 +175,7 @@ class Kernel(_core.Kernel):
             if not _core.batch(self, *batch, *batch.flat_scalars(scalars), stream):
                 self._trace_batch(batch, scalars, stream)
         except Error as raised:
-            raise renamed(raised, batch.name) from None
+            raise batch.reworded(raised, scalars) from None
 
     def prepare_batch(self, items: Items) -> PreparedOp:
         """batch() as a prepared op."""

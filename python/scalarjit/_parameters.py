@@ -3,6 +3,7 @@
 Extents and strides may be PyTorch's symbolic integers, so that a traced call follows the same rules.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -141,10 +142,10 @@ def _types_of(parameters: Sequence[Parameter], given: Sequence[tuple[Parameter, 
                 f"{parameter.name} holds {LONG_NAMES[argument.dtype]}, but {reason} {LONG_NAMES[wanted]}; "
                 "convert it, or give it a placeholder of its own",
             )
-    # Where only numbers share a placeholder, complex beats float, which beats integer.
-    for parameter, argument in sorted(given, key=lambda pair: _generality(pair[1].dtype), reverse=True):
-        if parameter.type not in types:
-            types[parameter.type] = _core.short_name(argument.dtype)
+    # Where only numbers share a placeholder, the most general sets it.
+    numbers = [(parameter, argument) for parameter, argument in given if parameter.type not in types]
+    for parameter, argument in sorted(numbers, key=lambda pair: _generality(pair[1].dtype)):
+        types[parameter.type] = _core.short_name(argument.dtype)
     for parameter in parameters:
         if parameter.type not in types:
             raise refusal(
@@ -154,8 +155,11 @@ def _types_of(parameters: Sequence[Parameter], given: Sequence[tuple[Parameter, 
     return types
 
 
-def _generality(dtype: str) -> int:
-    return 0 if dtype == "bool" else {"i": 1, "u": 1, "c": 3}.get(dtype[0], 2)
+def _generality(dtype: str) -> tuple[int, int, str]:
+    """Complex beats float, which beats integer, and then the wider wins."""
+    name = _core.short_name(dtype)
+    bits = re.search(r"\d+", name)
+    return (0, 0, name) if bits is None else ({"i": 1, "u": 1, "c": 3}.get(name[0], 2), int(bits[0]), name)
 
 
 def _is_same(first: Sequence[int], second: Sequence[int]) -> bool:

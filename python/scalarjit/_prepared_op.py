@@ -69,4 +69,4 @@ class PreparedBatch(PreparedOp):
             if not self._prepared.run(batch.arrays, not items, *batch.flat_scalars(scalars), stream):
                 self._kernel._trace_batch(batch, scalars, stream)
         except Error as raised:
-            raise renamed(raised, batch.name) from None
+            raise batch.reworded(raised, scalars) from None

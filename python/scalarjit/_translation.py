@@ -30,6 +30,8 @@ _PLACE = re.compile(
     r": (?:error: )?(?P<reason>.*?)\n  (?P<shown>[^\n]*)\n  (?P<indent>[ \t]*)\^",
     re.DOTALL,
 )
+_LINE = re.compile(r"line (\d+) of the (expression|preamble)")
+_EXAMPLE = re.compile(r"(?<=as in |ch as )'\*x0 = (\*x1|reduce_sum\(\*x1\))'")
 
 COUNT = "_ind.size()"
 
@@ -74,7 +76,7 @@ class Translation:
         message = str(raised)
         place = _PLACE.search(message) if isinstance(raised, CompileError) else None
         if place is None:
-            message = self._in_names(message)
+            message = self._in_names(_LINE.sub(self._users_line, message))
         else:
             located = self._locate(place)
             message = message[: place.start()] + located + self._in_names(message[place.end() :])
@@ -128,26 +130,41 @@ class Translation:
         return operand
 
     def _in_names(self, message: str) -> str:
+        # The operands of the library's examples are not this call's.
+        message = _EXAMPLE.sub(lambda found: f"'y = {found[1].replace('*x1', 'x')}'", message)
         names = {operand.lstrip("*"): name for name, operand in self._operands.items()}
         names |= {self._unclaimed(word): word for word in self._words if _OPERAND.fullmatch(word)}
         return re.sub(r"(?:\*|scalar )?\b([xs]\d+_*)\b", lambda found: names.get(found[1], found[0]), message)
 
+    def _origin_of(self, part: str, line: int, column: int) -> tuple[Text, int] | None:
+        """The user's text and the offset in it. The glue belongs to the nearest of their tokens."""
+        target = sum(len(before) + 1 for before in self._texts[part].split("\n")[: line - 1]) + column
+        places = [place for place in self._places[part] if place[1].origin]
+        nearest = max(bisect.bisect(places, target, key=lambda place: place[0]) - 1, 0)
+        return places[nearest][1:] if places else None
+
+    def _users_line(self, found: re.Match[str]) -> str:
+        origin = self._origin_of(found[2], int(found[1]), 0)
+        return found[0] if origin is None else _line_of(*origin)
+
     def _locate(self, fault: re.Match[str]) -> str:
         part, reason = fault["part"] or fault["short"], self._in_names(fault["reason"])
-        lines = self._texts[part].split("\n")[: int(fault["line"] or fault["at"])]
+        line = int(fault["line"] or fault["at"])
         # Of a very long line, only a part is shown.
-        column = max(lines[-1].find(fault["shown"]), 0) + len(fault["indent"])
-        target = sum(len(before) + 1 for before in lines[:-1]) + column
-        # A fault in the glue belongs to the nearest of the user's tokens.
-        places = [place for place in self._places[part] if place[1].origin]
-        if not places:
+        column = max(self._texts[part].split("\n")[:line][-1].find(fault["shown"]), 0) + len(fault["indent"])
+        origin = self._origin_of(part, line, column)
+        if origin is None:
             return reason
-        _, text, offset = places[max(bisect.bisect(places, target, key=lambda place: place[0]) - 1, 0)]
+        text, offset = origin
         start = text.content.rfind("\n", 0, offset) + 1
         shown = text.content[start:].partition("\n")[0]
         caret = re.sub(r"[^\t]", " ", text.content[start:offset]) + "^"
-        number = text.content.count("\n", 0, offset) + 1
-        return f"line {number} of the {text.origin}: {reason}\n  {shown}\n  {caret}"
+        return f"{_line_of(text, offset)}: {reason}\n  {shown}\n  {caret}"
+
+
+def _line_of(text: Text, offset: int) -> str:
+    number = text.content.count("\n", 0, offset) + 1
+    return f"line {number} of the {text.origin}"
 
 
 def _used_by_macros(content: str) -> set[str]:

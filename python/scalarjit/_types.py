@@ -12,6 +12,8 @@ from typing import (
     TypeAlias,
 )
 
+from ._errors import type_error
+
 
 class DLPackArray(Protocol):
     def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
@@ -77,6 +79,13 @@ _BUILTIN_NAMES: dict[object, str] = {int: "i64", float: "f64", complex: "c128"}
 
 def dtype_name(dtype: object) -> str:
     """A name that the library reads, for a type of any framework."""
-    if isinstance(dtype, type):
-        return _BUILTIN_NAMES.get(dtype, dtype.__name__)
-    return str(dtype).rpartition(".")[2]
+    name = (
+        _BUILTIN_NAMES.get(dtype, dtype.__name__)
+        if isinstance(dtype, type)
+        else str(dtype).rpartition(".")[2]
+    )
+    if name == "float8_e4m3" and not isinstance(dtype, str):
+        raise type_error(
+            "a framework's float8_e4m3 is another format than f8e4m3, which is its float8_e4m3fn"
+        )
+    return name

@@ -36,6 +36,9 @@ def test_joins_and_splits_are_numpys():
     out = np.empty((3, 2, 2), np.float32)
     assert sj.stack([parts[0], -parts[0]], 1, out=out, backend="host") is out
     assert out.tolist() == np.stack([parts[0], -parts[0]], 1).tolist()
+    _, last = sj.split_copy(joined, np.array([2, 5]), np.int64(1), backend="host")
+    assert last.tolist() == parts[2].tolist()
+    assert sj.split_copy(parts[1], [], 1, backend="host") == []
     sj.copy_all(parts, [part + 1 for part in parts], backend="host")
     assert (np.concatenate(parts, -1) == joined + 1).all()
 
@@ -50,6 +53,11 @@ def test_joins_and_splits_are_numpys():
         (lambda a, b: axpy.batch([(a, b), (+a, b.astype("f8"))], scalars=[1]), TypeError, "item 1"),
         (lambda a, b: axpy.batch([(a, b), (a[1:], b[1:])], scalars=[1]), ValueError, "item"),
         (lambda a, b: axpy.batch([(a, b)], scalars=[[1], [2]]), ValueError, "2 list"),
+        (
+            lambda a, b: axpy.batch([(a, b), (+a, b)], scalars=[[1], ["a"]]),
+            TypeError,
+            "^item 1: scalar s0 is",
+        ),
         (lambda a, b: axpy.prepare_batch([]), ValueError, "at least one item"),
         (lambda a, b: sj.copy_all([a], [b, b], backend="host"), ValueError, "1 destination"),
         (lambda a, b: sj.copy_all([a, b], [b, None], backend="host"), TypeError, "^source 1 is a NoneType"),

@@ -193,6 +193,8 @@ def test_arrays_of_ml_dtypes_are_operands_and_results():
     small = sj.to_copy(brain, ml_dtypes.float8_e4m3fn, backend="host")
     assert small.dtype == ml_dtypes.float8_e4m3fn
     assert small.tobytes() == brain.astype(ml_dtypes.float8_e4m3fn).tobytes()
+    with pytest.raises(TypeError, match="another format"):
+        sj.to_copy(brain, ml_dtypes.float8_e4m3, backend="host")
     with pytest.raises(ValueError, match="read-only"):
         sj.copy_(np.broadcast_to(brain, (4, 3)), values.T, backend="host")
     with pytest.raises(TypeError, match=r"x1 (cannot be exported|has DLPack type code)"):

@@ -91,6 +91,13 @@ def test_a_call_with_no_array_takes_its_framework_and_shape_from_keywords():
     assert ramp(np.int16(1), shape=(2, 2), like=result).tolist() == [[4, 5]] * 2
 
 
+def test_the_most_general_number_sets_a_placeholder_in_any_order():
+    for narrow, wide, dtype in [(np.float32(1), np.float64(1e-9), np.float64), (np.int8(1), 1000, np.int64)]:
+        for pair in [(narrow, wide), (wide, narrow)]:
+            result = add(*pair, size=1)
+            assert (result.dtype, result.tolist()) == (dtype, [1 + wide])
+
+
 def test_an_index_out_of_range_is_an_error_in_the_users_names(place):
     torch = pytest.importorskip("torch")
     take = sj.Function("raw T table, I k", "T v", "v = table[k]", backend=place.backend)
@@ -134,6 +141,13 @@ BAD = [
     (lambda x: host("T a", "raw T b", "b[i] = a")(x), ValueError, "raw output b has no shape"),
     (lambda x: host("T a", "T b, T c", "b = a + c")(x), ValueError, "never assigns the output c"),
     (lambda x: host("T a", "T b", "a"), ValueError, "never assigns the output b"),
+    (lambda x: host("T a", "T b", "a + b")(x), ValueError, "as in 'y = x'"),
+    (lambda x: host("T a", "T b", "b = a", reduce_axes=0)(x), ValueError, r"as in 'y = reduce_sum\(x\)'"),
+    (
+        lambda x: host("raw T t", "T y", "y = t(i, i)", loop_prep="int q;\nint r;")(x, x),
+        ValueError,
+        "line 1 of the operation",
+    ),
     (lambda x: host("T a", "T a", "a = 1"), ValueError, "two parameters are named a"),
     (lambda x: host("a", "T b", "b = a"), ValueError, "'a' is no parameter"),
     (lambda x: host("reduced T a", "T b", "b = a"), ValueError, "'reduced T a' is no parameter"),

@@ -29,8 +29,9 @@ AddressRange address_range(DType dtype, const StridedShape& shape, const void* p
   const std::string remedy =
       is_output
           ? "outputs must be disjoint"
-          : fmt::format("declare overlap {{{}, {}}} when preparing, or pass identical or disjoint views",
-                        output, other);
+          : fmt::format(
+                "pass identical or disjoint views, or in C or C++ declare overlap {{{}, {}}} when preparing",
+                output, other);
   const std::string_view role = is_output ? "output" : "input";
   if (answer == Overlaps::undecided) {
     fail(ErrorCode::overlap_undecided, "deciding whether output x{} overlaps {} x{} would take too long; {}",
