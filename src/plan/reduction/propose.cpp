@@ -112,7 +112,7 @@ class Proposer {
     return is_frugal() ? std::vector{usual_threads} : std::vector{usual_threads, 512, 128};
   }
 
-  /// Lanes lie side by side along kept axes only where some operand does.
+  /// Teams lie side by side along kept axes only where some operand does.
   [[nodiscard]] std::vector<int> widths(const Bundling& bundling, const Counts& counts) const {
     const Axes kept = bundling.order(problem_, false);
     const auto open =
