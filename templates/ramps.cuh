@@ -78,7 +78,7 @@ struct RampLookup : RowLookup<Plan, Kind, Table, Locate> {
     const auto last = this->place_at(site.last, true);
     const Table& table = this->table;
     const Offset offset = table.offset_of(first);
-    const int phase = uint32_t(first.stages[Kind::quotients]) % divisor;
+    const int phase = uint64_t(first.stages[Kind::quotients]) % divisor;
     constexpr int reach = Move::Runs::count == 1 ? 0 : (span - 1) * Kind::pitch;
     const bool fits = (table.bounds.at[0] - (Move::touch_begin + min(reach, 0)) <= offset) &
                       (offset <= table.bounds.at[1] - (Move::touch_end + max(reach, 0)));

@@ -154,6 +154,34 @@ TEST_P(IndexedOperands, ARampNoticesBendsThatItsEndsHide) {
   check("min(i0 - 3ull, ~0ull - 1) + 3", [](int k) { return k == 2 ? 1 : k; });
 }
 
+TEST_P(IndexedOperands, ARampKeepsItsRhythmPast32Bits) {
+  constexpr std::int64_t start = std::int64_t{1} << 32;
+  const Flat table(device(), counting(1000));
+  const Flat out(device(), Ints(1024, -1));
+  const ScalarKernel kernel("*x0 = x1((i0 + s0) / 3 % 1000)",
+                            {.scalars = {DType::i64}, .tuning = {Schedule::direct, {4}}});
+  const Inspection seen = kernel.inspect({{DType::i32, {1024}}, {DType::i32, {1000}}}, "sm_90");
+  EXPECT_THAT(seen.operands[1].access, HasSubstr("ramps"));
+  run(kernel, {out, table}, {start});
+  const Ints found = out.read();
+  for (int k = 0; k < 1024; ++k) ASSERT_EQ(found[k], (k + start) / 3 % 1000) << k;
+}
+
+TEST_P(IndexedOperands, TheFlatIndexStepsByTheExtentsOfTheRun) {
+  const Flat table(device(), counting(8 * 64, 1));
+  const Flat out(device(), Ints(8 * 64, -1));
+  const ScalarKernel kernel("*x0 = x1.contains(i - 8 * i0, i0) ? x1(i - 8 * i0, i0) : 0",
+                            {.tuning = {Schedule::direct, {1, 4}}});
+  const PreparedOp op = kernel.prepare(device(), {{DType::i32, {{64, 8}, {1, 64}}}, {DType::i32, {8, 64}}},
+                                       {.dynamic = {{1, 8}}, .alignment = 16});
+  op.run({{out.data(), table.data()}, {}, {7}});
+  const Ints found = out.read();
+  for (int k = 0; k < 7 * 64; ++k) {
+    const int row = k / 64 - k % 64;
+    ASSERT_EQ(found[k], row < 0 ? 0 : 1 + 64 * row + k % 64) << k;
+  }
+}
+
 TEST_P(IndexedOperands, ACoordinateUsesTheTextsOwnTypes) {
   const Flat table(device(), counting(1000));
   const Flat out(device(), Ints(1024, -1));

@@ -78,7 +78,8 @@ class LookupShaper {
       Axes& varies = reach.axes.emplace_back();
       for (int axis = 0; axis < problem_.rank(); ++axis) {
         const bool jumps = changes(coordinate.rest, axis);
-        if (jumps || slope(coordinate, axis) != 0) varies.push_back(axis);
+        if (jumps || slope(coordinate, axis) != 0 || has_loose_slope(coordinate, axis))
+          varies.push_back(axis);
         const double guess =
             jumps ? guess_stride(coordinate, own, axis, reach) : real(slope(coordinate, axis)) * real(stride);
         operand.strides[axis] += static_cast<std::int64_t>(std::clamp(guess, -0x1p30, 0x1p30));
@@ -116,6 +117,13 @@ class LookupShaper {
     double sum = 0;
     for (const auto& [index, factor] : coordinate.terms) sum += real(factor) * real(index_step(index, axis));
     return static_cast<std::int64_t>(std::clamp(sum, -0x1p60, 0x1p60));
+  }
+
+  /// The step of `i` follows the later extents. So what cancels it at their largest may not in another run.
+  [[nodiscard]] bool has_loose_slope(const Coordinate& coordinate, int axis) const {
+    const int caller_axis = problem_.axes[axis].caller_axis;
+    return caller_axis >= 0 && coordinate.terms.contains(flat_index) &&
+           std::ranges::any_of(call_.dynamic_axes, [&](int dynamic) { return dynamic > caller_axis; });
   }
 
   [[nodiscard]] bool changes_with_data(const Inputs& inputs, int axis) const {
