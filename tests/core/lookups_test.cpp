@@ -32,6 +32,48 @@ TEST(Lookups, MentionsMustSuitTheKind) {
   EXPECT_ERROR(compile, "write x1(...) with coordinates", scan_expression("*x0 = x1[i]"));
 }
 
+TEST(Lookups, AWriteThroughAReferenceIsRefused) {
+  const KernelOptions options{.preamble =
+                                  "template <class T> void bump(T&& e) { ++e; }"
+                                  "template <class T> void add(T&& e) { atomic_add(e, 1); }"
+                                  "template <class T> auto twice(T&& e) { return 2 * e; }"};
+  for (const char* text : {"auto&& r = x1(i); r += 1", "decltype(auto) r = x1(i); r = 1", "bump(x1(i))",
+                           "add(x1(i))", "auto&& r = x1(i); bump(r)"}) {
+    EXPECT_ERROR(compile, "no C++ reference", scan_expression(std::string("*x0 = 0;") + text, options))
+        << text;
+  }
+  EXPECT_THAT(scan_expression("auto&& r = x1(i); *x0 = twice(r)", options)->kinds, ElementsAre(out, indexed));
+}
+
+TEST(Lookups, ALocalThatMayChangeOrIsHiddenIsNoConstant) {
+  const KernelOptions options{
+      .preamble =
+          "struct Ref { int& k; }; void step(Ref r) { ++r.k; } namespace ns { struct Cursor { int& k; }; }"
+          "struct Bits { void operator>>(int& k) { k = 1; } }; template <class T> struct Box { T k; };"
+          "struct Made { Made(int& k) { ++k; } }; template <int> void inc(int& k) { ++k; }"
+          "struct Two { int a, b; }; int same(int v) { return v; }"};
+  const auto may_hold = [&](const std::string& between) {
+    return first_lookup("int k = 0; " + between + "; *x0 = x1(k, i1)", options).may_hold;
+  };
+  for (const char* change : {"step({k})", "ns::Cursor c{k}; ++c.k", "Bits() >> k", "Box<int&> b = {k}; ++b.k",
+                             "Made m = k", "void (*f)(int&) = inc<0>; f(k)", "int& __restrict__ r = k; ++r",
+                             "inc<true ? 1 : 2>(k)", "auto f = [](int(&a)) { ++a; }; f(k)"}) {
+    EXPECT_FALSE(may_hold(change)) << change;
+  }
+  EXPECT_TRUE(may_hold("int j = k; inc<0>(j); *x0 = same(k) + min(k, 2)"));
+  EXPECT_TRUE(first_lookup("int k = 0, j; int& r = j; r = 2 * k; *x0 = x1(k, i1)").may_hold);
+  EXPECT_FALSE(
+      first_lookup("int k = 0; { auto const [j, k] = Two{2, 3}; *x0 = x1(k, i1); }", options).may_hold);
+  EXPECT_FALSE(first_lookup("*x0 = [&, i1 = 9 - i1] { return x1(i0, i1); }()").may_hold);
+  EXPECT_EQ(scan_expression("*x0 = [i1 = 9 - i1] { return i1; }() + i0")->coordinates, 0b11U);
+}
+
+TEST(Lookups, NestedWritesAreNotHeld) {
+  EXPECT_TRUE(first_lookup("x0(*x1, i1) = 1; x0(*x2, i1) = 2").may_hold);
+  EXPECT_FALSE(first_lookup("x0(*x1, i1) = x0(*x2, i1) = 2").may_hold);
+  EXPECT_FALSE(first_lookup("(x0(*x1, i1)) = 1 + (x0(*x2, i1) = 2)").may_hold);
+}
+
 TEST(Lookups, UsersNamesHideOurs) {
   EXPECT_FALSE(
       scan_expression("*x0 = extent(1)", {.preamble = "int extent(int k) { return k; }"})->uses_extents);

@@ -21,6 +21,20 @@ TEST(Passes, ReductionsShareOneOnlyIfNothingBetweenThemMatters) {
   EXPECT_EQ(passes_of("*x0 -= reduce_max(*x0); *x0 /= reduce_sum(*x0)"), 3);
 }
 
+TEST(Passes, AnArrayOrAReferenceMayChangeBetweenReductions) {
+  const KernelOptions options{
+      .preamble = "void twice(float* p) { *p *= 2; } namespace ns { struct Ref { float& v; }; }"};
+  const auto passes = [&](const std::string& between) {
+    return passes_of("float v = *x1, a[1] = {v}; float s = reduce_sum(v + a[0]);" + between +
+                         "; *x0 = s + reduce_sum(v + a[0])",
+                     options);
+  };
+  EXPECT_EQ(passes("s += a[0] + v"), 2);
+  for (const char* change :
+       {"a[0] *= 2", "twice(a)", "float* p = a; *p = 1", "for (float& e : a) e = 1", "ns::Ref r{v}; r.v = 1"})
+    EXPECT_EQ(passes(change), 3) << change;
+}
+
 TEST(Passes, EachReadsOnlyTheOperandsThatItNeeds) {
   const auto expression = scan_expression("*x0 = *x3 * reduce_sum(*x1 * *x2)");
   EXPECT_EQ(expression->passes[0].operands, 0b0110);
@@ -38,6 +52,7 @@ TEST(Passes, AReductionMayStandWhereEveryElementReachesIt) {
   EXPECT_EQ(passes_of("auto&& m = reduce_max(*x1 > 0 ? *x1 : 0); *x0 = m"), 2);
   EXPECT_EQ(passes_of("float ends[] = {reduce_min(*x1), reduce_max(*x1)}; *x0 = ends[1] - ends[0]"), 2);
   EXPECT_EQ(passes_of("auto f = [](float v) { return v * v; }; *x0 = reduce_sum<double>(f(*x1))"), 2);
+  EXPECT_EQ(passes_of("struct F { float operator()(float a) { return a; } }; *x0 = reduce_sum(F{}(*x1))"), 2);
   EXPECT_EQ(passes_of("#define SQUARE(v) ((v) * (v))\n*x0 = reduce_sum(SQUARE(*x1))"), 2);
 }
 
@@ -55,6 +70,7 @@ TEST(Passes, AnyOtherPlaceIsRefusedWithTheFix) {
   EXPECT_ERROR(compile, "after a 'return'", passes_of("if (i > 3) return;\n*x0 = reduce_sum(*x1)"));
   EXPECT_ERROR(compile, "in a block", passes_of("{ float t = *x1; *x0 = reduce_sum(t); }"));
   EXPECT_ERROR(compile, "another step", passes_of("float t; *x0 = (t = *x1, reduce_sum(t))"));
+  EXPECT_ERROR(compile, "another step", passes_of("float t = 0, a[] = {t++, reduce_sum(t)}; *x0 = a[1]"));
   EXPECT_ERROR(compile, "depend on the compiler",
                passes_of("*x0 = 1;\n#ifdef __CUDA_ARCH__\n*x0 = reduce_sum(*x1);\n#endif"));
 }
@@ -66,8 +82,21 @@ TEST(Passes, AnArgumentCannotDependOnAnEffect) {
                passes_of("int t = atomicAdd(x1, 1); int u = t + 1; *x0 = reduce_sum(u)", options));
   EXPECT_ERROR(compile, "as 'r' may",
                passes_of("int t = 0; int& r = t; t = atomicAdd(x1, 1); *x0 = reduce_sum(r)", options));
+  EXPECT_ERROR(compile, "as 'a' may",
+               passes_of("int a[1]; a[0] = atomicAdd(x1, 1); *x0 = reduce_sum(a[0])", options));
+  EXPECT_ERROR(compile, "as 'p' may",
+               passes_of("int a[1]; auto p = a; a[0] = atomicAdd(x1, 1); *x0 = reduce_sum(*p)", options));
   EXPECT_ERROR(compile, "write [=]",
                passes_of("int m = 7; *x0 = reduce(*x1, 0, [&](int a, int b) { return (a + b) % m; })"));
+}
+
+TEST(Passes, AnUnrelatedEffectHindersNothing) {
+  const KernelOptions options{.preamble = "float square(float v) { return v * v; }"};
+  for (const char* text : {"*x0 = reduce_sum(square(*x1)); if (i1 == 0) { atomic_add(x2(0), *x0); }",
+                           "x2(i0, i1) = *x1; auto v = 2 * *x1; *x0 = reduce_sum(v)",
+                           "atomic_add(x2(0), 1); float a = *x1, b = a * a; *x0 = reduce_sum(b)"}) {
+    EXPECT_EQ(passes_of(text, options), 2) << text;
+  }
 }
 
 TEST(Passes, ReductionsAndAxesComeTogether) {

@@ -47,6 +47,14 @@ TEST_P(Reductions, MaskedValuesDropOutOfASoftmax) {
   EXPECT_THAT(logs.read(), ElementsAre(FloatNear(3.6931472F, 1e-6F), -infinite));
 }
 
+TEST_P(Reductions, EachSeesALocalArrayAsItIsThen) {
+  const auto out = floats({0});
+  over_rows(
+      "float a[1] = {*x1}; float s = reduce_sum(a[0]); a[0] *= 2; float t = reduce_sum(a[0] += 1);"
+      "*x0 = 1000 * s + 10 * t + a[0]")({out, floats({1, 2, 3})});
+  EXPECT_EQ(out.read()[0], 6153);
+}
+
 TEST_P(Reductions, OnePassLeavesNoMacroToTheNext) {
   const auto out = floats({0, 0});
   over_rows("float N = 7, v = *x1 * N;\n#define N 2\n*x0 = v + reduce_max(*x1 * N);")({out, floats({1, 1})});

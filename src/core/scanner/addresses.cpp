@@ -243,13 +243,8 @@ class AddressTracker {
     for (int open = tokens_[keyword].parent; open != nowhere; open = tokens_[open].parent) {
       const auto function = std::ranges::find(program_.declarations, open, &Declaration::body);
       if (function != program_.declarations.end()) results_.emplace(&*function, size, std::move(path));
-      if (function != program_.declarations.end() || !starts_block(open)) return;
+      if (function != program_.declarations.end() || !starts_block(tokens_, open)) return;
     }
-  }
-
-  /// Whether the `{` at `open` belongs to a statement, and so is no function's body.
-  [[nodiscard]] bool starts_block(int open) const {
-    return ends_condition(tokens_, open - 1) || tokens_[open - 1].is_any({"else", "do", ";", "{", "}"});
   }
 
   /// A function that returns the address does so at the calls that give it the address, or give it nothing.

@@ -94,8 +94,6 @@ class Widener {
       : readings_(readings), program_(program), tokens_(program.tokens), widening_(widening) {}
 
   void run() {
-    for (int at = 0; at < tokens_.size(); ++at)
-      defines_operators_ |= tokens_[at].is("operator") && !tokens_[at + 1].is("(");
     const std::vector<Ternary> ternaries = find_ternaries(program_);
     // From the back, so that the `?:` within a branch are done before the branch is looked at.
     for (auto each = ternaries.rbegin(); each != ternaries.rend(); ++each) {
@@ -133,7 +131,7 @@ class Widener {
         has_operator |= !token.is_any({"*", "&"}) || ends_value(tokens_, at - 1);
       }
     }
-    return has_operator && !defines_operators_;
+    return has_operator && !program_.defines_operators;
   }
 
   [[nodiscard]] bool is_plain_token(int at) const {
@@ -233,7 +231,6 @@ class Widener {
   const Program& program_;
   const Tokens& tokens_;
   Widening& widening_;
-  bool defines_operators_ = false;
   std::unordered_map<int, int>
       plain_ends_;  ///< For the `?` of a conditional that is no narrow float, its end.
 };

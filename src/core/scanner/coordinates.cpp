@@ -5,9 +5,9 @@
 #include <cstdlib>
 
 #include "core/expression.hpp"
+#include "core/scanner/changes.hpp"
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/literals.hpp"
-#include "core/scanner/uses.hpp"
 #include "core/scanner/words.hpp"
 #include "scalarjit/strided_shape.hpp"
 
@@ -33,12 +33,12 @@ std::optional<FixedLocal> constant_named(const Program& program, int at) {
   const Declaration* named = program.declaration_of(at);
   if (named == nullptr || named->kind != Declaration::Kind::variable || named->holds_state ||
       named->name < program.start || !tokens[named->name + 1].is("=") ||
-      tokens[tokens[named->name].parent].is("(") || named->mentions.size() > most_mentions) {
+      tokens[tokens[named->name].parent].is_any({"(", "["}) || named->mentions.size() > most_mentions) {
     return {};
   }
   const Phrase value = program.role(named->name + 2).clause;
   const auto only_reads = [&](int mention) {
-    return mention > value.last && use_of(program, {mention, mention}).kind == Use::Kind::read;
+    return mention > value.last && !may_change_variable(program, *named, {mention, mention});
   };
   if (!tokens[named->name - 1].is_any({",", "&", "&&"}) && !tokens[named->name - 1].is_name()) return {};
   if (value.first != named->name + 2 || !std::ranges::all_of(named->mentions, only_reads)) return {};

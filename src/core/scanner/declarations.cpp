@@ -32,7 +32,9 @@ class DeclarationFinder {
       if (token.opens()) {
         open(at);
       } else if (token.closes()) {
+        const bool has_declared = levels_.back().in_list;
         levels_.pop_back();
+        if (!has_declared) declare_captures(token.partner);
         const bool ends_body = tokens_[token.partner - 1].is_any({")", "const", "noexcept"}) ||
                                token.partner == levels_.back().body;
         if (token.is("}") && ends_body && !tokens_[at + 1].is(",")) levels_.back() = {};
@@ -57,8 +59,9 @@ class DeclarationFinder {
   };
 
   void open(int at) {
-    const bool binds =
-        tokens_[at].is("[") && tokens_[at - (tokens_[at - 1].is_any({"&", "&&"}) ? 2 : 1)].is("auto");
+    int type = at - 1;
+    while (tokens_[type].is_any({"&", "&&", "const", "volatile"})) --type;
+    const bool binds = tokens_[at].is("[") && tokens_[type].is("auto");
     const bool is_enum = tokens_[at].is("{") && levels_.back().in_enum;
     levels_.push_back({.in_list = binds || is_enum, .in_enum = is_enum});
   }
@@ -71,7 +74,7 @@ class DeclarationFinder {
     level.is_static |= token.is_any({"static", "thread_local", "extern"});
     level.is_constant |= token.is_any({"constexpr", "__constant__"});
     if (token.is("template") && tokens_[at + 1].is("<")) level.template_end = end_of_template(at + 1);
-    if (is_keyword(token) || is_specifier(token)) return;
+    if (is_keyword(token) || is_specifier(token) || (!level.in_list && is_capture(at))) return;
     if (is_known_type(token) && !names_a_half(at)) return read_type_name(at);
 
     const int separator = at - (tokens_[at - 1].is_any({"*", "&"}) ? 2 : 1);
@@ -89,6 +92,22 @@ class DeclarationFinder {
     } else if (!tokens_[at - 1].is_any({".", "->"})) {
       resolve(at);
     }
+  }
+
+  /// A lambda's `[k = value]` declares k, which the values in those brackets do not see.
+  void declare_captures(int open) {
+    const int body = lambda_body(tokens_, open);
+    for (int at = open + 1; body != nowhere && at < tokens_[open].partner; at = tokens_.after(at)) {
+      if (!is_capture(at)) continue;
+      declare(at);
+      program_.declarations.back() = {.name = at, .scope_end = tokens_[body].partner};
+    }
+  }
+
+  [[nodiscard]] bool is_capture(int at) const {
+    const int separator = at - (tokens_[at - 1].is("&") ? 2 : 1);
+    return tokens_[at].is_name() && tokens_[separator].is_any({"[", ","}) &&
+           tokens_[at + 1].is_any({"=", "{", "("}) && lambda_body(tokens_, tokens_[at].parent) != nowhere;
   }
 
   /// The user may declare one of our types anew, as in `typedef unsigned size_t;`.
@@ -260,8 +279,24 @@ class DeclarationFinder {
 
 void find_declarations(Program& program) { DeclarationFinder(program).run(); }
 
+int declaration_start(const Tokens& tokens, int name) {
+  const bool is_parameter = tokens[tokens[name].parent].is("(");
+  int at = name - 1;
+  while (!tokens[at].is_any({";", ":", "}", ""}) && !tokens[at].opens() &&
+         !(is_parameter && tokens[at].is(","))) {
+    at = tokens.before(at);
+  }
+  return at + 1;
+}
+
 bool is_number(const Tokens& tokens, const Declaration& declaration) {
-  const Token& type = tokens[declaration.name - 1];
+  // In `float a = 1, b` the type stands before the first name.
+  int name = declaration.name;
+  if (tokens[name - 1].is(",") && !tokens[tokens[name].parent].is_any({"(", "["})) {
+    name = declaration_start(tokens, name);
+    while (is_known_type(tokens[name]) || is_specifier(tokens[name])) ++name;
+  }
+  const Token& type = tokens[name - 1];
   return declaration.kind == Declaration::Kind::variable && is_known_type(type) &&
          !type.is_any({"auto", "const", "volatile"});
 }

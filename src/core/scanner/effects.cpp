@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "core/scanner/changes.hpp"
 #include "core/scanner/declarations.hpp"
 #include "core/scanner/grammar.hpp"
-#include "core/scanner/uses.hpp"
 #include "core/scanner/words.hpp"
 
 namespace scalarjit::scanner {
@@ -59,13 +59,7 @@ bool may_change_state(const Program& program, int at) {
     }
   }
   if (variable == nullptr || !variable->holds_state || program.role(at).declares) return false;
-  // Short of its last subscript, an array is a pointer.
-  int last = at;
-  int bound = variable->name + 1;
-  for (; tokens[last + 1].is("["); bound = tokens.after(bound)) last = tokens[last + 1].partner;
-  const Use use = use_of(program, {tokens[at - 1].is("::") ? at - 2 : at, last});
-  return tokens[bound].is("[") || tokens[variable->name - 1].is("*") || use.kind != Use::Kind::read ||
-         (use.is_member && tokens[use.phrase.last + 1].is("["));
+  return may_change_variable(program, *variable, {tokens[at - 1].is("::") ? at - 2 : at, at});
 }
 
 bool has_own_effect(const Program& program, int at) {
@@ -108,10 +102,7 @@ void find_effects(Program& program) {
     Role& role = program.roles[at];
     role.has_effect =
         role.is_used && (program.has_unread_text ? tokens[at].is_name() : has_own_effect(program, at));
-    // Any braces in the expression could be those of a lambda or a class.
-    helpers_have_effects |=
-        role.has_effect &&
-        (at < program.start || tokens.is_inside(at, [&](int open) { return tokens[open].is("{"); }));
+    helpers_have_effects |= role.has_effect && (at < program.start || may_be_in_function(tokens, at));
   }
   for (int at = program.start; helpers_have_effects && at < tokens.size(); ++at) {
     const Declaration* declaration = program.declaration_of(at);

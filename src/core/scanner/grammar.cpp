@@ -53,6 +53,15 @@ bool ends_condition(const Tokens& tokens, int close) {
   return tokens[close].is(")") && tokens[tokens.before(close)].is_any({"if", "for", "while", "constexpr"});
 }
 
+bool starts_block(const Tokens& tokens, int open) {
+  return ends_condition(tokens, open - 1) || tokens[open - 1].is_any({"else", "do", ";", ":", "{", "}"}) ||
+         (tokens[open - 1].is(")") && tokens[tokens.before(open - 1)].is("switch"));
+}
+
+bool may_be_in_function(const Tokens& tokens, int at) {
+  return tokens.is_inside(at, [&](int open) { return tokens[open].is("{") && !starts_block(tokens, open); });
+}
+
 bool ends_value(const Tokens& tokens, int at) {
   const Token& token = tokens[at];
   if (token.is(")")) return !ends_cast(tokens, at) && !ends_condition(tokens, at);

@@ -18,6 +18,12 @@ bool takes_value(const Token& token);
 /// Whether the `)` at `close` ends the head of an `if` or a loop.
 bool ends_condition(const Tokens& tokens, int close);
 
+/// Whether the `{` at `open` starts a statement, and so is no body of a function, a lambda or a class.
+bool starts_block(const Tokens& tokens, int open);
+
+/// Whether the token at `at` is within braces that start no block.
+bool may_be_in_function(const Tokens& tokens, int at);
+
 /// Whether the token ends a value, so that a `&` after it is binary and a `(` after it is a call.
 bool ends_value(const Tokens& tokens, int at);
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/kernel_source.hpp"
+#include "core/scanner/changes.hpp"
 #include "core/scanner/coordinates.hpp"
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/literals.hpp"
@@ -247,11 +248,14 @@ class LookupFinder {
     const auto starts_group = [](const Group& group) {
       return group.mentions.size() == 1 || group.mentions[0].kind != test;
     };
-    const auto is_chained = [&](const Mention& each) { return tokens_[each.name - 1].assigns(); };
+    const auto is_nested = [&](const Mention& outer, const Mention& next) {
+      const Phrase target = with_brackets(tokens_, {outer.name, tokens_[outer.open].partner});
+      return next.name <= program_.role(target.first).clause.last;
+    };
     return used == touching.size() && (all_are(write) || all_are(Mention::Kind::add)) &&
            !may_repeat(program_) &&
-           (used == 1 ||
-            (std::ranges::all_of(groups_, starts_group) && std::ranges::none_of(touching, is_chained)));
+           (used == 1 || (std::ranges::all_of(groups_, starts_group) &&
+                          std::ranges::adjacent_find(touching, is_nested) == touching.end()));
   }
 
   Program& program_;
@@ -313,6 +317,13 @@ void check_indexed_mentions(const Program& program, const std::vector<int>& ment
     if (kind == OperandKind::indexed && mention && mention->writes()) {
       name.reject(
           fmt::format("{} is stated as indexed, which is only read; state it as indexed_out", name.text));
+    }
+    if (mention && changes_through_alias(program, use_of(program, {at, tokens[mention->open].partner}))) {
+      name.reject(
+          fmt::format("an element of {0} is no C++ reference, so this would change only a copy; write to "
+                      "{0}(...) itself, "
+                      "or give the helper {0} and the coordinates",
+                      name.text));
     }
     if (!mention && !tokens[at + 1].is(".") &&
         (tokens[at + 1].is("->") || takes_value(tokens[at - 1]) || takes_value(tokens[at + 1]))) {

@@ -4,7 +4,9 @@
 
 #include <set>
 
+#include "core/scanner/changes.hpp"
 #include "core/scanner/declarations.hpp"
+#include "core/scanner/grammar.hpp"
 #include "core/scanner/reductions.hpp"
 #include "core/scanner/uses.hpp"
 #include "core/scanner/work.hpp"
@@ -31,6 +33,10 @@ class PassCutter {
         tokens_(program.tokens),
         expression_(expression),
         reductions_(find_reductions(program)) {
+    for (const Declaration& declaration : program.declarations) {
+      if (!reductions_.empty() && declaration.name >= program.start && is_value(declaration))
+        values_.insert(declaration.name);
+    }
     for (std::size_t k = 0; k < reductions_.size(); ++k) {
       if (k == 0 || !may_share || !shares_pass(firsts_.back(), k)) firsts_.push_back(k);
     }
@@ -78,24 +84,40 @@ class PassCutter {
     return declaration->name;
   }
 
+  /// A plain `auto` is a value if it starts as a reduction's result, or is made of values alone.
+  [[nodiscard]] bool is_value(const Declaration& declaration) const {
+    if (is_number(tokens_, declaration)) return true;
+    const int first = declaration.name + 2;
+    if (!tokens_[declaration.name - 1].is("auto") || !tokens_[first - 1].is("=")) return false;
+    const auto may_lead_elsewhere = [&](int at) {
+      if (const Declaration* named = program_.declaration_of(at)) {
+        return !values_.contains(named->name) || may_change_variable(program_, *named, {at, at});
+      }
+      if (program_.numbered('x', at))
+        return !tokens_[at - 1].is("*") && !tokens_[at + 1].is_any({"(", "[", "."});
+      return tokens_[at].is_any({"{", "::"}) || (tokens_[at].is("&") && !ends_value(tokens_, at - 1)) ||
+             (tokens_[at].is("*") && tokens_[at + 1].is_any({")", ">"}));
+    };
+    return std::ranges::count(reductions_, first, &Reduction::name) > 0 ||
+           find_in({first, program_.role(first).clause.last}, may_lead_elsewhere) == nowhere;
+  }
+
   /// Whether it may stand for another object, as a reference or a lambda does.
   [[nodiscard]] bool may_alias(int at) const {
     const Declaration* declaration = program_.declaration_of(at);
-    if (declaration == nullptr || declaration->name < program_.start || is_number(tokens_, *declaration))
-      return false;
-    // A plain `auto` that starts as a reduction's result is a value.
-    return !tokens_[declaration->name - 1].is("auto") ||
-           std::ranges::find(reductions_, declaration->name + 2, &Reduction::name) == reductions_.end();
+    return declaration != nullptr && declaration->name >= program_.start &&
+           !values_.contains(declaration->name);
   }
 
   [[nodiscard]] bool may_change(int at) const {
     if (const auto operand = program_.numbered('x', at))
-      return is_written(expression_.kinds[*operand]) && use_of_element(program_, at).kind != Use::Kind::read;
+      return is_written(expression_.kinds[*operand]) &&
+             scanner::may_change(program_, use_of_element(program_, at));
     return object_at(at) && !program_.role(at).declares &&
-           (may_alias(at) || use_of(program_, {at, at}).kind != Use::Kind::read);
+           (may_alias(at) || may_change_variable(program_, *program_.declaration_of(at), {at, at}));
   }
 
-  /// A local's name counts as an effect whenever any braces hold one, but only calling it could have any.
+  /// A local's name counts as an effect whenever any helper has one, but only calling it could have any.
   [[nodiscard]] bool has_effect(int at) const {
     const Declaration* declaration = program_.declaration_of(at);
     const bool is_only_named =
@@ -202,6 +224,7 @@ class PassCutter {
   const Tokens& tokens_;
   const Expression& expression_;
   std::vector<Reduction> reductions_;
+  std::set<int> values_;  ///< The names of the locals that stand for no other object.
   std::vector<std::size_t> firsts_;
 };
 

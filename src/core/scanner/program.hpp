@@ -78,6 +78,8 @@ struct Program {
   bool binds_references = false;
   /// Whether a used class may keep one, as a member or by way of a constructor.
   bool has_reference_members = false;
+  /// Whether the text gives an operator other than `()` a meaning of its own.
+  bool defines_operators = false;
   /// Whether the compiler may see text that is not here, so that nothing is certain.
   bool has_unread_text = false;
 

@@ -6,6 +6,8 @@
 #include <set>
 
 #include "core/limits.hpp"
+#include "core/scanner/changes.hpp"
+#include "core/scanner/declarations.hpp"
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/statements.hpp"
 
@@ -37,7 +39,9 @@ class ReductionFinder {
       if (at > program_.role(statement_).statement_end || at == program_.start) statement_ = at;
       if (const int body = lambda_body(tokens_, at); body != nowhere) bodies_.insert(body);
       if (program_.role(at).declares) bodies_.insert(program_.declaration_of(at)->body);
-      if (at >= program_.start && tokens_[at].is_any({"return", "goto"}) && !is_in_function(at)) exit_ = at;
+      if (at >= program_.start && tokens_[at].is_any({"return", "goto"}) && !is_in_function(at) &&
+          !is_in_class(at))
+        exit_ = at;
 
       const auto* reducer = std::ranges::find(reducers, tokens_[at].text, &Reducer::name);
       const int open = reducer == reducers.end() ? nowhere : bracket_after(at);
@@ -55,6 +59,24 @@ class ReductionFinder {
  private:
   [[nodiscard]] bool is_in_function(int at) const {
     return tokens_.is_inside(at, [&](int open) { return bodies_.contains(open); });
+  }
+
+  /// An operator's body has no declaration to be known by.
+  [[nodiscard]] bool is_in_class(int at) const {
+    return tokens_.is_inside(at, [&](int open) {
+      const int head = open - (tokens_[open - 1].is_any({"struct", "class"}) ? 1 : 2);
+      return tokens_[open].is("{") && tokens_[head].is_any({"struct", "class"});
+    });
+  }
+
+  /// Whether the token at `at` assigns, or is a variable that the reduction takes and that may change there.
+  [[nodiscard]] bool is_step(int at, const Reduction& reduction) const {
+    if (tokens_[at].assigns()) return !tokens_[at - 1].is("[");
+    const Declaration* variable = program_.declaration_of(at);
+    return variable != nullptr && is_number(tokens_, *variable) && !program_.role(at).declares &&
+           std::ranges::any_of(variable->mentions,
+                               [&](int other) { return reduction.arguments.holds(other); }) &&
+           may_change_variable(program_, *variable, {at, at});
   }
 
   /// The `(` of a call of the name, perhaps after a type such as `<double>`.
@@ -115,8 +137,8 @@ class ReductionFinder {
       if (follows_a_step(open, inner)) refuse(reduction, "after another step of the same statement", hoist);
     }
     for (int at = reduction.start; at < name; ++at) {
-      if (tokens_[at].assigns() && !tokens_[at - 1].is("[") && tokens_[at].parent != nowhere &&
-          !is_in_function(at) && program_.role(at).clause.last < name) {
+      if (tokens_[at].parent != nowhere && program_.role(at).clause.last < name && !is_in_function(at) &&
+          is_step(at, reduction)) {
         refuse(reduction, "after another step of the same statement", hoist);
       }
     }

@@ -11,6 +11,7 @@ bool may_bind_reference(const Program& program, int at) {
   const Tokens& tokens = program.tokens;
   if (tokens[at].is("decltype")) return true;
   if (!tokens[at].is_any({"&", "&&"})) return false;
+  if (tokens[at - 1].is("(") && is_known_type(tokens[at - 2])) return !tokens[at + 3].is("[");  // `int(&a)`
   const Declaration* left = program.declaration_of(at - 1);
   const bool follows_value =
       (left != nullptr && left->kind == Declaration::Kind::variable) || is_provided(tokens[at - 1].text);
@@ -93,6 +94,7 @@ std::vector<const Declaration*> receivers_of(const Program& program, int callee,
     const int close = program.tokens[function.parameters].partner;
     for (std::size_t next = named[k] + 1; next < program.declarations.size(); ++next) {
       const Declaration& parameter = program.declarations[next];
+      if (parameter.name < function.parameters) continue;  // A lambda's capture.
       const int position = program.role(parameter.name).argument;
       if (parameter.name > close || (argument != nowhere && position > argument)) break;
       if (position == argument || position == nowhere || argument == nowhere) receivers.push_back(&parameter);
