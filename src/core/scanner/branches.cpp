@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/kernel_source.hpp"
-#include "core/scanner/declarations.hpp"
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/uses.hpp"
 #include "core/scanner/words.hpp"
@@ -137,7 +136,7 @@ class Widener {
   [[nodiscard]] bool is_plain_token(int at) const {
     if (const Declaration* named = program_.declaration_of(at)) {
       const Word* type = find_word(tokens_[named->name - 1].text);
-      return is_number(tokens_, *named) && (type == nullptr || type->group == Vocabulary::complex);
+      return named->is_number && (type == nullptr || type->group == Vocabulary::complex);
     }
     return tokens_[at].kind == Token::Kind::literal || tokens_[at].is("i") || program_.numbered('i', at);
   }

@@ -1,8 +1,5 @@
 #include "core/scanner/changes.hpp"
 
-#include <set>
-
-#include "core/scanner/declarations.hpp"
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/references.hpp"
 #include "core/scanner/words.hpp"
@@ -12,8 +9,7 @@ namespace {
 
 /// Whether the variable can only take a copy of a number.
 bool takes_copy(const Program& program, const Declaration* variable) {
-  return variable != nullptr &&
-         (is_number(program.tokens, *variable) || program.tokens[variable->name - 1].is("auto"));
+  return variable != nullptr && (variable->is_number || program.tokens[variable->name - 1].is("auto"));
 }
 
 /// Whether what ends at `last` is a number, an operand's element, or an item of an array of numbers.
@@ -72,9 +68,8 @@ bool may_change_variable(const Program& program, const Declaration& variable, Ph
   return may_change(program, use) || (use.is_member && tokens[use.phrase.last + 1].is("["));
 }
 
-bool changes_through_alias(const Program& program, const Use& use) {
+bool changes_through_alias(const Program& program, const Use& use, std::set<const Declaration*>& seen) {
   std::vector<const Declaration*> open = use.aliases;
-  std::set<const Declaration*> seen;
   while (!open.empty()) {
     const Declaration* alias = open.back();
     open.pop_back();

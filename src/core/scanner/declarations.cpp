@@ -54,6 +54,7 @@ class DeclarationFinder {
     bool in_enum = false;
     bool is_static = false;
     bool is_constant = false;
+    bool has_number_type = false;
     int body = nowhere;          ///< Of the latest function.
     int template_end = nowhere;  ///< The `>` of the latest `template <...>`.
   };
@@ -82,7 +83,13 @@ class DeclarationFinder {
     const bool is_listed = level.in_list && (tokens_[separator].is_any({",", "["}) || starts_enum) &&
                            (tokens_[at + 1].is_any({"=", ",", ";", "[", "]", "(", "{"}) || level.in_enum);
     if (is_listed || follows_type(at)) {
+      const Token& type = tokens_[separator];
+      if (!is_listed)
+        level.has_number_type = is_known_type(type) && !type.is_any({"auto", "const", "volatile"});
       declare(at);
+      Declaration& declared = program_.declarations.back();
+      declared.is_number =
+          level.has_number_type && separator == at - 1 && declared.kind == Declaration::Kind::variable;
       const bool is_parameter = tokens_[token.parent].is("(") && !is_keyword(tokens_[token.parent - 1]);
       level.in_list = at > level.template_end && !is_parameter;
     } else if (tokens_[at - 1].is("::")) {
@@ -278,27 +285,5 @@ class DeclarationFinder {
 }  // namespace
 
 void find_declarations(Program& program) { DeclarationFinder(program).run(); }
-
-int declaration_start(const Tokens& tokens, int name) {
-  const bool is_parameter = tokens[tokens[name].parent].is("(");
-  int at = name - 1;
-  while (!tokens[at].is_any({";", ":", "}", ""}) && !tokens[at].opens() &&
-         !(is_parameter && tokens[at].is(","))) {
-    at = tokens.before(at);
-  }
-  return at + 1;
-}
-
-bool is_number(const Tokens& tokens, const Declaration& declaration) {
-  // In `float a = 1, b` the type stands before the first name.
-  int name = declaration.name;
-  if (tokens[name - 1].is(",") && !tokens[tokens[name].parent].is_any({"(", "["})) {
-    name = declaration_start(tokens, name);
-    while (is_known_type(tokens[name]) || is_specifier(tokens[name])) ++name;
-  }
-  const Token& type = tokens[name - 1];
-  return declaration.kind == Declaration::Kind::variable && is_known_type(type) &&
-         !type.is_any({"auto", "const", "volatile"});
-}
 
 }  // namespace scalarjit::scanner

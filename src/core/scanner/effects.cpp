@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/scanner/changes.hpp"
-#include "core/scanner/declarations.hpp"
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/words.hpp"
 
@@ -107,8 +106,7 @@ void find_effects(Program& program) {
   for (int at = program.start; helpers_have_effects && at < tokens.size(); ++at) {
     const Declaration* declaration = program.declaration_of(at);
     const bool is_users = tokens[at].is_name() && !program.declarations_named(tokens[at].text).empty();
-    if (declaration != nullptr ? !is_number(tokens, *declaration)
-                               : is_users && !is_provided(tokens[at].text)) {
+    if (declaration != nullptr ? !declaration->is_number : is_users && !is_provided(tokens[at].text)) {
       program.roles[at].has_effect = true;
     }
   }

@@ -304,6 +304,7 @@ OperandKind infer_indexed_kind(const Program& program, const std::vector<int>& m
 
 void check_indexed_mentions(const Program& program, const std::vector<int>& mentions, OperandKind kind) {
   const Tokens& tokens = program.tokens;
+  std::set<const Declaration*> aliases;
   for (const int at : mentions) {
     const Token& name = tokens[at];
     if (!is_indexed(kind)) {
@@ -318,7 +319,8 @@ void check_indexed_mentions(const Program& program, const std::vector<int>& ment
       name.reject(
           fmt::format("{} is stated as indexed, which is only read; state it as indexed_out", name.text));
     }
-    if (mention && changes_through_alias(program, use_of(program, {at, tokens[mention->open].partner}))) {
+    if (mention &&
+        changes_through_alias(program, use_of(program, {at, tokens[mention->open].partner}), aliases)) {
       name.reject(
           fmt::format("an element of {0} is no C++ reference, so this would change only a copy; write to "
                       "{0}(...) itself, "

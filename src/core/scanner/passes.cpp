@@ -5,7 +5,6 @@
 #include <set>
 
 #include "core/scanner/changes.hpp"
-#include "core/scanner/declarations.hpp"
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/reductions.hpp"
 #include "core/scanner/uses.hpp"
@@ -86,7 +85,7 @@ class PassCutter {
 
   /// A plain `auto` is a value if it starts as a reduction's result, or is made of values alone.
   [[nodiscard]] bool is_value(const Declaration& declaration) const {
-    if (is_number(tokens_, declaration)) return true;
+    if (declaration.is_number) return true;
     const int first = declaration.name + 2;
     if (!tokens_[declaration.name - 1].is("auto") || !tokens_[first - 1].is("=")) return false;
     const auto may_lead_elsewhere = [&](int at) {

@@ -25,6 +25,7 @@ struct Declaration {
   int parameters = nowhere;
   int body = nowhere;
   bool is_global = false;    ///< It stands in the preamble, outside every function and class.
+  bool is_number = false;    ///< It is a variable whose text shows it to be a number, or an array of them.
   bool holds_state = false;  ///< It is a variable that outlives one element's run.
   std::vector<int> mentions{};
 };

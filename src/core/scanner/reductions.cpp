@@ -7,7 +7,6 @@
 
 #include "core/limits.hpp"
 #include "core/scanner/changes.hpp"
-#include "core/scanner/declarations.hpp"
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/statements.hpp"
 
@@ -73,7 +72,7 @@ class ReductionFinder {
   [[nodiscard]] bool is_step(int at, const Reduction& reduction) const {
     if (tokens_[at].assigns()) return !tokens_[at - 1].is("[");
     const Declaration* variable = program_.declaration_of(at);
-    return variable != nullptr && is_number(tokens_, *variable) && !program_.role(at).declares &&
+    return variable != nullptr && variable->is_number && !program_.role(at).declares &&
            std::ranges::any_of(variable->mentions,
                                [&](int other) { return reduction.arguments.holds(other); }) &&
            may_change_variable(program_, *variable, {at, at});

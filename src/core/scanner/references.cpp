@@ -1,6 +1,5 @@
 #include "core/scanner/references.hpp"
 
-#include "core/scanner/declarations.hpp"
 #include "core/scanner/grammar.hpp"
 
 namespace scalarjit::scanner {
@@ -67,7 +66,7 @@ std::vector<Phrase> parameters_of(const Program& program, int open) {
 }
 
 Arguments arguments_written_by(const Program& program, const Declaration& declaration) {
-  if (declaration.parameters == nowhere) return is_number(program.tokens, declaration) ? 0 : all_arguments;
+  if (declaration.parameters == nowhere) return declaration.is_number ? 0 : all_arguments;
   Arguments written = 0;
   Arguments argument = 1;
   for (const Phrase parameter : parameters_of(program, declaration.parameters)) {

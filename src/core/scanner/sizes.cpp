@@ -1,7 +1,6 @@
 #include "core/scanner/sizes.hpp"
 
 #include "core/dtype.hpp"
-#include "core/scanner/declarations.hpp"
 #include "core/scanner/literals.hpp"
 
 namespace scalarjit::scanner {
@@ -29,6 +28,17 @@ std::uint64_t size_of_word(std::string_view word) {
                    : token.is_any({"long", "longlong", "double", "size_t"}) ? 8
                                                                             : 0;
   return times(size, std::max(lanes, 1));
+}
+
+/// The first token of the declaration that introduces the name at `name`.
+int declaration_start(const Tokens& tokens, int name) {
+  const bool is_parameter = tokens[tokens[name].parent].is("(");
+  int at = name - 1;
+  while (!tokens[at].is_any({";", ":", "}", ""}) && !tokens[at].opens() &&
+         !(is_parameter && tokens[at].is(","))) {
+    at = tokens.before(at);
+  }
+  return at + 1;
 }
 
 /// The size of a type, and the token after its words.
