@@ -46,6 +46,7 @@ struct Call {
     /// Bit k is set if the stride along axis k is only a model of what a launch will give. See
     /// plan/strides.hpp.
     std::uint32_t loose_axes = 0;
+    bool stays_dense = false;  ///< Whether those strides follow from the launch's extents.
   };
 
   std::shared_ptr<const Expression> expression;

@@ -63,6 +63,7 @@ void check_declaration(const Call& call, const DynamicStrides& declared, Span<La
 void take_model(const Call& call, const VaryingStrides& varying, Assume assume, Call::Operand& operand) {
   const int size = size_of(operand.dtype);
   const bool is_dense = varying.rule == StrideRule::dense;
+  operand.stays_dense = is_dense;
   Axes order = varying.order;
   for (int axis = 0; axis < operand.shape.rank() && assume == Assume::nothing; ++axis) {
     if (operand.shape.extent(axis) > 1 && !has(order, axis)) order.push_back(axis);

@@ -125,6 +125,25 @@ TEST_P(RunTimeStrides, ServeAReductionWithBroadcastsAndAValueForEachGroup) {
   }
 }
 
+TEST_P(RunTimeStrides, MayMisalignAReductionsOperandsDifferently) {
+  constexpr std::int64_t rows = 5;
+  constexpr std::int64_t length = 37;
+  const ScalarKernel kernel("*x0 = *x1 - reduce_min(*x1)", {.reduce_axes = {1}});
+  const Layout full{DType::i32, {4096, 1024}};
+  for (const StrideRule rule : {dense, given}) {
+    const PreparedOp op = kernel.prepare(
+        device(), {full, full},
+        {.dynamic = {{0, 4096}, {1, 1024}}, .alignment = 16, .strides = {{0, dense}, {1, rule}}});
+    const std::int64_t pitch = rule == dense ? length : length + 1;
+    const Flat in(device(), test::counting(rows * pitch));
+    const Flat out(device(), Ints(rows * length, -1));
+    const Numbers strides = rule == dense ? Numbers{} : Numbers{pitch, 1};
+    op.run({{out.data(), in.data()}, {}, {rows, length}, nullptr, strides});
+    const Ints found = out.read();
+    for (int k = 0; k < rows * length; ++k) ASSERT_EQ(found[k], k % length) << k;
+  }
+}
+
 TEST_P(RunTimeStrides, AreCheckedBeforeAnythingIsWritten) {
   const Layout matrix{DType::i32, {2, 3}};
   const auto prepare = [&](const PrepareOptions& options, const StridedShape& from = {2, 3}) {

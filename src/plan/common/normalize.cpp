@@ -121,6 +121,7 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
     if (is_stepped && is_loose(call.operands[operand.slot], caller_axis)) operand.loose.push_back(axis);
   }
   std::ranges::stable_sort(operand.order, {}, [&](int axis) { return std::abs(operand.strides[axis]); });
+  operand.stays_dense = call.operands[operand.slot].stays_dense;
   operand.per_group = problem.reduces && call.operands[operand.slot].per_group;
   if (problem.reduces && !operand.writes) {
     operand.per_group =

@@ -75,6 +75,7 @@ struct Problem {
     bool per_group = false;  ///< Whether a reduction's operand has one value a group, as an input may too.
     /// The axes whose strides each launch gives. The plan may rely only on their alignment.
     Axes loose{};
+    bool stays_dense = false;  ///< Whether those strides follow from the launch's extents.
     /// If several operands are woven into this one, their slots by rising address. `size` is then their sum.
     std::vector<int> strands{};
     std::optional<Reach> lookup{};

@@ -53,8 +53,13 @@ Route peeled_route(const Problem& problem, const Bundling& bundling, Problem::Op
   bool follows = operand.strides[bundling.ragged_axis] == operand.size &&
                  agree(operand.origin, lead.origin) && operand.alignment >= word &&
                  lead.alignment >= bundling.peeled_bytes;
-  for (int axis = 0; axis < problem.rank(); ++axis)
-    follows &= agree(operand.strides[axis], lead.strides[axis]);
+  // Of a loose stride only the alignment is known, unless every launch gives both operands the same ones.
+  const bool are_alike = operand.stays_dense && lead.stays_dense && operand.order == lead.order;
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    const bool is_known = are_alike || !(has(operand.loose, axis) || has(lead.loose, axis));
+    follows &= is_known ? agree(operand.strides[axis], lead.strides[axis])
+                        : agree(operand.strides[axis], 0) && agree(0, lead.strides[axis]);
+  }
   operand.alignment = operand.size;
   Route route = choose_route(problem, operand, bundling.cells);
   if (operand.lookup || (!follows && operand.slot != lead.slot)) return route;
