@@ -33,16 +33,21 @@ TEST(Lookups, MentionsMustSuitTheKind) {
 }
 
 TEST(Lookups, AWriteThroughAReferenceIsRefused) {
-  const KernelOptions options{.preamble =
-                                  "template <class T> void bump(T&& e) { ++e; }"
-                                  "template <class T> void add(T&& e) { atomic_add(e, 1); }"
-                                  "template <class T> auto twice(T&& e) { return 2 * e; }"};
+  const KernelOptions options{
+      .preamble =
+          "template <class T> void bump(T&& e) { ++e; }"
+          "template <class T> void add(T&& e) { atomic_add(e, 1); }"
+          "void set(int k, float v, auto&& to) { to = k + v; } void set(int, int& v) { v = 1; }"
+          "float atomic_mass(float v) { return v; }"
+          "template <class T> auto twice(T&& e) { return 2 * e; }"};
   for (const char* text : {"auto&& r = x1(i); r += 1", "decltype(auto) r = x1(i); r = 1", "bump(x1(i))",
                            "add(x1(i))", "auto&& r = x1(i); bump(r)"}) {
     EXPECT_ERROR(compile, "no C++ reference", scan_expression(std::string("*x0 = 0;") + text, options))
         << text;
   }
-  EXPECT_THAT(scan_expression("auto&& r = x1(i); *x0 = twice(r)", options)->kinds, ElementsAre(out, indexed));
+  for (const char* text : {"auto&& r = x1(i); *x0 = twice(r)", "set(int(0), x1(i), *x0)",
+                           "set(static_cast<int>(i), x1(i), *x0)", "auto&& r = x1(i); *x0 = atomic_mass(r)"})
+    EXPECT_EQ(scan_expression(text, options)->kinds[1], indexed) << text;
 }
 
 TEST(Lookups, ALocalThatMayChangeOrIsHiddenIsNoConstant) {
@@ -51,13 +56,15 @@ TEST(Lookups, ALocalThatMayChangeOrIsHiddenIsNoConstant) {
           "struct Ref { int& k; }; void step(Ref r) { ++r.k; } namespace ns { struct Cursor { int& k; }; }"
           "struct Bits { void operator>>(int& k) { k = 1; } }; template <class T> struct Box { T k; };"
           "struct Made { Made(int& k) { ++k; } }; template <int> void inc(int& k) { ++k; }"
+          "struct Sink { void operator=(int& k) { ++k; } };"
           "struct Two { int a, b; }; int same(int v) { return v; }"};
   const auto may_hold = [&](const std::string& between) {
     return first_lookup("int k = 0; " + between + "; *x0 = x1(k, i1)", options).may_hold;
   };
   for (const char* change : {"step({k})", "ns::Cursor c{k}; ++c.k", "Bits() >> k", "Box<int&> b = {k}; ++b.k",
                              "Made m = k", "void (*f)(int&) = inc<0>; f(k)", "int& __restrict__ r = k; ++r",
-                             "inc<true ? 1 : 2>(k)", "auto f = [](int(&a)) { ++a; }; f(k)"}) {
+                             "inc<true ? 1 : 2>(k)", "auto f = [](int(&a)) { ++a; }; f(k)",
+                             "using i32 = int; i32& r = k; ++r", "auto c = Sink(); c = k"}) {
     EXPECT_FALSE(may_hold(change)) << change;
   }
   EXPECT_TRUE(may_hold("int j = k; inc<0>(j); *x0 = same(k) + min(k, 2)"));

@@ -35,6 +35,17 @@ TEST(Passes, AnArrayOrAReferenceMayChangeBetweenReductions) {
     EXPECT_EQ(passes(change), 3) << change;
 }
 
+TEST(Passes, ALocalIsSeenHoweverItIsDeclared) {
+  for (const char* start : {"struct Q { float v[1]; } q{};", "union { float v[1]; int k; } q;",
+                            "struct alignas(8) { float v[1]; } p, q;"}) {
+    const std::string text = std::string(start) + "q.v[0] = *x1; float s = reduce_sum(q.v[0]); q.v[0] = 2;";
+    EXPECT_EQ(passes_of(text + "*x0 = s + reduce_sum(q.v[0])"), 3) << start;
+  }
+  EXPECT_EQ(passes_of("float w[1] = {*x1}; float(&z)[1] = w; float s = reduce_sum(z[0]); w[0] = 2;"
+                      "*x0 = s + reduce_sum(z[0])"),
+            3);
+}
+
 TEST(Passes, EachReadsOnlyTheOperandsThatItNeeds) {
   const auto expression = scan_expression("*x0 = *x3 * reduce_sum(*x1 * *x2)");
   EXPECT_EQ(expression->passes[0].operands, 0b0110);
@@ -97,6 +108,26 @@ TEST(Passes, AnUnrelatedEffectHindersNothing) {
                            "atomic_add(x2(0), 1); float a = *x1, b = a * a; *x0 = reduce_sum(b)"}) {
     EXPECT_EQ(passes_of(text, options), 2) << text;
   }
+}
+
+TEST(Passes, AValueThatIsOnlyReadHindersNothingWhereReferencesAbound) {
+  const KernelOptions options{
+      .preamble =
+          "using T = float; typedef double D; const T table[2] = {1, 2}; __device__ T state[2];"
+          "struct V { T a; }; V operator+(const V& a, const V& b) { return {a.a + b.a}; }"
+          "template <class U> U square(U v) { return v * v; } T cube(const T& v) { return v * v * v; }"
+          "T first(const T* p) { return p[0]; } T look(int k) { return state[k]; } void set(T& v) { v = 1; "
+          "}"};
+  const auto passes = [&](const std::string& text) {
+    return passes_of("T v = *x1, w; set(w);" + text, options);
+  };
+  for (const std::string read :
+       {"square(v)", "cube(v)", "T(v) + (D)v", "__expf(v)", "first(table) + look(1)"}) {
+    EXPECT_EQ(passes("*x0 = " + read + " / reduce_sum(v + " + read + ")"), 2) << read;
+    EXPECT_EQ(passes("x2(i) = " + read + "; *x0 = reduce_sum(v) + reduce_max(v)"), 2) << read;
+  }
+  EXPECT_EQ(passes("T a[2] = {v, v}; *x0 = first(a) / reduce_sum(first(a) * v)"), 2);
+  EXPECT_ERROR(compile, "as 'v' may", passes("x2(i) = (set(v), 1); *x0 = reduce_sum(v)"));
 }
 
 TEST(Passes, ReductionsAndAxesComeTogether) {

@@ -231,6 +231,31 @@ TEST(Scanner, CountsTheBytesThatATextReaches) {
                source_with_pointers("memcpy(t, &*x1, 2 * sizeof(*x1))", DType::u8));
 }
 
+TEST(Scanner, AllowsWhatOnlySeemsToLeaveTheElement) {
+  const std::string preamble =
+      "long bits(const double& v) { long r; memcpy(&r, &v, sizeof(r)); return r; }"
+      "int bits(const float& v) { int r; memcpy(&r, &v, sizeof(r)); return r; }"
+      "template <class T> long any_bits(const T& v) { long r = 0;"
+      "  if constexpr (sizeof(T) == 8) memcpy(&r, &v, sizeof(r)); else memcpy(&r, &v, 4); return r; }"
+      "struct Span { float* p; int n; }; bool is_set(const float* p) { return p; }"
+      "void fill(float* p, int n) { for (int k = 0; k < n; ++k) p[k] = 1; }"
+      "void fill_each(float** p, int n) { while (n--) **p++ = 1; }";
+  const Layout layout{DType::f32, {100}};
+  const auto source = [&](const std::string& text) {
+    return ScalarKernel(text + "; *x0 += *x1", {.preamble = preamble})
+        .inspect({layout, layout}, "sm_90")
+        .source;
+  };
+  for (const char* text :
+       {"*x0 = bits(*x1)", "*x0 = any_bits(*x1)", "fill(&*x0, 1)", "*x0 = is_set(&*x1) + 1",
+        "Span s{&*x0, 1}; for (int k = 0; k < s.n; ++k) s.p[k] = 1",
+        "float* p[2] = {&*x0, &*x1}; fill_each(p, 2)", "*x0 = ((const short unsigned*)&*x1)[1]"}) {
+    EXPECT_NO_THROW(source(text)) << text;
+  }
+  for (const char* text : {"fill(&*x0, 2)", "fill(&*x0, 1 + i)"})
+    EXPECT_ERROR(compile, "only its current element", source(text)) << text;
+}
+
 TEST(Scanner, RefusesBlockLevelCode) {
   const std::string preamble = "int lane() { return threadIdx.x % 32; }";
   for (const char* text :

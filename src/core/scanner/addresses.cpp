@@ -136,8 +136,23 @@ class AddressTracker {
     }
   }
 
+  /// Whether the types may keep the code at `at` from running, as they do one of several overloads.
+  bool depends_on_types(int at) {
+    if (by_types_.empty()) by_types_ = find_choices_by_type(program_);
+    return by_types_[at];
+  }
+
+  /// Whether the subscript at `open` counts from 0 to a length, and that length may be 1.
+  [[nodiscard]] bool may_stay_at_first(int open) const {
+    const Declaration* counter = program_.declaration_of(open + 1);
+    if (!has_length_one_ || counter == nullptr || tokens_[open].partner != open + 2) return false;
+    const int name = counter->name;
+    return tokens_[tokens_[name].parent - 1].is("for") && tokens_[name + 2].is("0") &&
+           tokens_[name + 5].is_any({"<", "!="}) && tokens_[name + 6].is_name();
+  }
+
   void need_bytes(int at, std::uint64_t bytes) {
-    if (bytes <= needed_) return;
+    if (bytes <= needed_ || depends_on_types(at)) return;
     needed_ = bytes;
     needed_at_ = at;
   }
@@ -154,7 +169,7 @@ class AddressTracker {
     const Token& before = tokens_[left];
     const Token& after = tokens_[right];
     if (after.is("[")) {
-      step_away(right, size, literal_subscript(tokens_, right));
+      step_away(right, size, may_stay_at_first(right) ? 0 : literal_subscript(tokens_, right));
       steps_.push_back({{pointer.first, after.partner}, size, false});
     } else if (after.is_any({"++", "--"}) || before.is_any({"++", "--"})) {
       step_away(pointer.first, size, {});
@@ -209,6 +224,9 @@ class AddressTracker {
       steps_.push_back({{left - 1, value.last}, size, true, path});
 
     const int open = tokens_[value.first].parent;
+    has_length_one_ |=
+        (after.is(",") && tokens_[value.last + 2].is("1") && !takes_value(tokens_[value.last + 3])) ||
+        (before.is(",") && tokens_[left - 1].is("1") && !takes_value(tokens_[left - 2]));
     if (Path within = path; const Declaration* holder = holder_of(program_, value, within)) {
       follow_name(*holder, size, true, within);
     } else if (const int callee = callee_of(tokens_, open);
@@ -242,7 +260,8 @@ class AddressTracker {
   void note_result(int keyword, int size, Path path) {
     for (int open = tokens_[keyword].parent; open != nowhere; open = tokens_[open].parent) {
       const auto function = std::ranges::find(program_.declarations, open, &Declaration::body);
-      if (function != program_.declarations.end()) results_.emplace(&*function, size, std::move(path));
+      if (function != program_.declarations.end() && number_type_of(program_, function->name - 1) == nowhere)
+        results_.emplace(&*function, size, std::move(path));
       if (function != program_.declarations.end() || !starts_block(tokens_, open)) return;
     }
   }
@@ -272,6 +291,8 @@ class AddressTracker {
   std::set<std::tuple<int, bool, Path>> followed_;
   std::set<int> calls_;  ///< The callees that get the address.
   std::set<std::tuple<const Declaration*, int, Path>> results_;
+  std::vector<bool> by_types_;
+  bool has_length_one_ = false;  ///< Whether the address was handed over beside a 1.
   std::uint64_t needed_ = 1;
   int needed_at_ = nowhere;
 };

@@ -135,8 +135,8 @@ class Widener {
 
   [[nodiscard]] bool is_plain_token(int at) const {
     if (const Declaration* named = program_.declaration_of(at)) {
-      const Word* type = find_word(tokens_[named->name - 1].text);
-      return named->is_number && (type == nullptr || type->group == Vocabulary::complex);
+      const Word* type = find_word(tokens_[named->number_type].text);
+      return named->is_number() && (type == nullptr || type->group == Vocabulary::complex);
     }
     return tokens_[at].kind == Token::Kind::literal || tokens_[at].is("i") || program_.numbered('i', at);
   }

@@ -15,8 +15,8 @@ bool may_change(const Program& program, const Use& use);
 /// For a mention of a variable, which may be an array.
 bool may_change_variable(const Program& program, const Declaration& variable, Phrase mention);
 
-/// Whether the text surely changes the lvalue by way of a reference that this use binds. It passes over the
-/// references in `seen`, and adds the others.
+/// Whether the text surely changes a temporary copy by way of a reference that this use binds. It passes over
+/// the references in `seen`, and adds the others.
 bool changes_through_alias(const Program& program, const Use& use, std::set<const Declaration*>& seen);
 
 }  // namespace scalarjit::scanner

@@ -39,6 +39,7 @@ class DeclarationFinder {
                                token.partner == levels_.back().body;
         if (token.is("}") && ends_body && !tokens_[at + 1].is(",")) levels_.back() = {};
       } else if (token.is(";")) {
+        note_alias(at - 1);
         levels_.back() = {};
       } else if (token.is_name()) {
         read_name(at);
@@ -54,7 +55,8 @@ class DeclarationFinder {
     bool in_enum = false;
     bool is_static = false;
     bool is_constant = false;
-    bool has_number_type = false;
+    bool is_const = false;  ///< Of the latest declaration's type, like the next one.
+    int number_type = nowhere;
     int body = nowhere;          ///< Of the latest function.
     int template_end = nowhere;  ///< The `>` of the latest `template <...>`.
   };
@@ -83,13 +85,9 @@ class DeclarationFinder {
     const bool is_listed = level.in_list && (tokens_[separator].is_any({",", "["}) || starts_enum) &&
                            (tokens_[at + 1].is_any({"=", ",", ";", "[", "]", "(", "{"}) || level.in_enum);
     if (is_listed || follows_type(at)) {
-      const Token& type = tokens_[separator];
-      if (!is_listed)
-        level.has_number_type = is_known_type(type) && !type.is_any({"auto", "const", "volatile"});
+      if (!is_listed) read_type(separator);
       declare(at);
-      Declaration& declared = program_.declarations.back();
-      declared.is_number =
-          level.has_number_type && separator == at - 1 && declared.kind == Declaration::Kind::variable;
+      if (separator == at - 1) note_number(program_.declarations.back());
       const bool is_parameter = tokens_[token.parent].is("(") && !is_keyword(tokens_[token.parent - 1]);
       level.in_list = at > level.template_end && !is_parameter;
     } else if (tokens_[at - 1].is("::")) {
@@ -99,6 +97,30 @@ class DeclarationFinder {
     } else if (!tokens_[at - 1].is_any({".", "->"})) {
       resolve(at);
     }
+  }
+
+  void read_type(int last) {
+    Level& level = levels_.back();
+    level.number_type = number_type_of(program_, last);
+    level.is_const = false;
+    for (int at = last; at > last - longest_type && (tokens_[at].is_name() || tokens_[at].is("::")); --at)
+      level.is_const |= tokens_[at].is_any({"const", "constexpr"});
+  }
+
+  void note_number(Declaration& declared) const {
+    const Level& level = levels_.back();
+    const bool is_alias = level.in_typedef && tokens_[declared.name + 1].is_any({",", ";"});
+    if (declared.kind != Declaration::Kind::variable && !is_alias) return;
+    declared.number_type = level.number_type;
+    declared.is_fixed = declared.is_number() && level.is_const && !is_alias;
+  }
+
+  /// For a statement that ends at `last`, and may be `using T = float`.
+  void note_alias(int last) {
+    int at = last;
+    while (at > last - longest_type && (tokens_[at].is_name() || tokens_[at].is("::"))) --at;
+    if (tokens_[at].is("=") && tokens_[at - 2].is("using") && program_.role(at - 1).declares)
+      program_.declarations[program_.role(at - 1).declaration].number_type = number_type_of(program_, last);
   }
 
   /// A lambda's `[k = value]` declares k, which the values in those brackets do not see.
@@ -165,11 +187,12 @@ class DeclarationFinder {
           (is_specifier(last) || last.is_any({"const", "volatile"})) && is_type_here(at);
       return !is_keyword(last) && !is_type_itself && !(last.is("namespace") && tokens_[type - 1].is("using"));
     }
+    if (is_kind(type, Declaration::Kind::type)) return true;
     if (is_kind(type, Declaration::Kind::variable) || is_provided(last.text)) return false;
-    if (is_known_type(last) || is_kind(type, Declaration::Kind::type)) return true;
+    if (is_known_type(last)) return true;
     if (last.is_any({"class", "typename"})) return true;
     if (last.is(")") && tokens_[last.partner - 1].is("decltype")) return true;
-    if (last.is("}") && levels_.back().in_typedef) return true;
+    if (last.is("}") && opens_class(tokens_, last.partner)) return true;
     const bool has_body = tokens_[at + 1].is("(") && tokens_[tokens_.after(at + 1)].is("{");
     if (has_body && (last.is_name() || last.is(">")) && !is_keyword(last)) return true;
 
@@ -275,6 +298,7 @@ class DeclarationFinder {
 
   /// How far to look for the end of a declaration's head, which keeps nonsense from taking quadratic time.
   static constexpr int longest_head = 512;
+  static constexpr int longest_type = 8;
 
   Program& program_;
   const Tokens& tokens_;

@@ -106,7 +106,7 @@ void find_effects(Program& program) {
   for (int at = program.start; helpers_have_effects && at < tokens.size(); ++at) {
     const Declaration* declaration = program.declaration_of(at);
     const bool is_users = tokens[at].is_name() && !program.declarations_named(tokens[at].text).empty();
-    if (declaration != nullptr ? !declaration->is_number : is_users && !is_provided(tokens[at].text)) {
+    if (declaration != nullptr ? !declaration->is_number() : is_users && !is_provided(tokens[at].text)) {
       program.roles[at].has_effect = true;
     }
   }

@@ -44,6 +44,18 @@ bool is_known_type(const Token& token) {
   return token.is_name() && names.contains(token.text);
 }
 
+bool is_in_capitals(std::string_view name) {
+  return std::ranges::none_of(name, [](char letter) { return letter >= 'a'; });
+}
+
+int number_type_of(const Program& program, int last) {
+  while (program.tokens[last].is_any({"const", "volatile"})) --last;
+  const Token& word = program.tokens[last];
+  if (const Declaration* alias = program.declaration_of(last))
+    return alias->kind == Declaration::Kind::type ? alias->number_type : nowhere;
+  return is_known_type(word) && !word.is_any({"auto", "void"}) ? last : nowhere;
+}
+
 bool takes_value(const Token& token) {
   return token.is_any({"+", "-", "*",  "/",  "%",  "&",  "|",  "^",  "~",  "!",
                        "<", ">", "<=", ">=", "==", "!=", "<<", ">>", "&&", "||"});
@@ -56,6 +68,16 @@ bool ends_condition(const Tokens& tokens, int close) {
 bool starts_block(const Tokens& tokens, int open) {
   return ends_condition(tokens, open - 1) || tokens[open - 1].is_any({"else", "do", ";", ":", "{", "}"}) ||
          (tokens[open - 1].is(")") && tokens[tokens.before(open - 1)].is("switch"));
+}
+
+bool opens_class(const Tokens& tokens, int open) {
+  constexpr int longest_head = 16;
+  for (int at = open - 1; tokens[open].is("{") && at >= open - longest_head; at = tokens.before(at)) {
+    const bool aligns = tokens[at].is(")") && tokens[tokens.before(at)].is_any({"alignas", "__align__"});
+    if (tokens[at].is_any({";", "{", "}", ")"}) && !aligns) break;
+    if (tokens[at].is_any({"struct", "class", "union", "enum"})) return true;
+  }
+  return false;
 }
 
 bool may_be_in_function(const Tokens& tokens, int at) {
@@ -90,8 +112,7 @@ bool opens_template(const Program& program, int at) {
   }
   const std::string_view name = tokens[at - 1].text;
   if (tokens[at - 2].is_any({".", "->"})) return false;
-  // Constants such as INT_MAX are in capitals.
-  return !is_provided(name) && std::ranges::any_of(name, [](char letter) { return letter >= 'a'; });
+  return !is_provided(name) && !is_in_capitals(name);
 }
 
 int callee_of(const Tokens& tokens, int open) {

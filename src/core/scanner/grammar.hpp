@@ -12,6 +12,12 @@ bool is_keyword(const Token& token);
 /// Whether the token is `auto`, or a word of a type that the language or the prelude provides.
 bool is_known_type(const Token& token);
 
+/// As constants such as INT_MAX are.
+bool is_in_capitals(std::string_view name);
+
+/// For the last word of a type, the word that shows it to be a number's, or `nowhere`.
+int number_type_of(const Program& program, int last);
+
 /// Whether the token is an operator that uses only the values beside it.
 bool takes_value(const Token& token);
 
@@ -20,6 +26,9 @@ bool ends_condition(const Tokens& tokens, int close);
 
 /// Whether the `{` at `open` starts a statement, and so is no body of a function, a lambda or a class.
 bool starts_block(const Tokens& tokens, int open);
+
+/// Whether the `{` at `open` starts the body of a class, a union or an enum.
+bool opens_class(const Tokens& tokens, int open);
 
 /// Whether the token at `at` is within braces that start no block.
 bool may_be_in_function(const Tokens& tokens, int at);

@@ -81,7 +81,7 @@ std::optional<Phrase> taking_of(const Program& program, Phrase whole, const Part
     const std::optional<std::uint64_t> item = literal_subscript(tokens, right);
     if (!item || !part.item || item == part.item) return Phrase{whole.first, tokens[right].partner};
   } else if (tokens[whole.first - 1].is("*") && part.item.value_or(0) == 0) {
-    return Phrase{whole.first - 1, whole.last};
+    return Phrase{whole.first - 1, tokens[right].is_any({"++", "--"}) ? right : whole.last};
   }
   return {};
 }

@@ -8,6 +8,7 @@
 #include "core/scanner/grammar.hpp"
 #include "core/scanner/reductions.hpp"
 #include "core/scanner/uses.hpp"
+#include "core/scanner/words.hpp"
 #include "core/scanner/work.hpp"
 
 namespace scalarjit::scanner {
@@ -85,11 +86,12 @@ class PassCutter {
 
   /// A plain `auto` is a value if it starts as a reduction's result, or is made of values alone.
   [[nodiscard]] bool is_value(const Declaration& declaration) const {
-    if (declaration.is_number) return true;
+    if (declaration.is_number()) return true;
     const int first = declaration.name + 2;
     if (!tokens_[declaration.name - 1].is("auto") || !tokens_[first - 1].is("=")) return false;
     const auto may_lead_elsewhere = [&](int at) {
       if (const Declaration* named = program_.declaration_of(at)) {
+        if (named->kind == Declaration::Kind::type) return !named->is_number();
         return !values_.contains(named->name) || may_change_variable(program_, *named, {at, at});
       }
       if (program_.numbered('x', at))
@@ -112,8 +114,18 @@ class PassCutter {
     if (const auto operand = program_.numbered('x', at))
       return is_written(expression_.kinds[*operand]) &&
              scanner::may_change(program_, use_of_element(program_, at));
-    return object_at(at) && !program_.role(at).declares &&
-           (may_alias(at) || may_change_variable(program_, *program_.declaration_of(at), {at, at}));
+    if (!object_at(at) || program_.role(at).declares) return false;
+    const Declaration& local = *program_.declaration_of(at);
+    return may_alias(at) ||
+           (local.kind == Declaration::Kind::variable && may_change_variable(program_, local, {at, at}));
+  }
+
+  /// Whether it may be a local whose declaration the scanner missed.
+  [[nodiscard]] bool is_stranger(int at) const {
+    const Token& name = tokens_[at];
+    return program_.is_built_in(at) && !tokens_[at + 1].is_any({"(", "<", "::"}) && !is_provided(name.text) &&
+           !is_known_type(name) && !is_keyword(name) && !is_in_capitals(name.text) &&
+           !name.is_any({"true", "false"}) && find_word(name.text) == nullptr;
   }
 
   /// A local's name counts as an effect whenever any helper has one, but only calling it could have any.
@@ -131,7 +143,8 @@ class PassCutter {
     const Reduction& previous = reductions_[k - 1];
     const int start = reductions_[first].start;
     if (k - first == max_shared_reductions || own.is_users() || previous.is_users() ||
-        own.name < previous.name)
+        own.name < previous.name ||
+        find_in(own.arguments, [&](int at) { return is_stranger(at); }) != nowhere)
       return false;
     return nowhere == find_in(own.arguments,
                               [&](int at) {

@@ -15,8 +15,6 @@ Program::Program(const std::vector<Token>& preamble, const std::vector<Token>& e
   start = tokens.size();
   tokens.append(expression);
   roles.resize(tokens.size());
-  for (int at = 0; at < tokens.size(); ++at)
-    defines_operators |= tokens[at].is("operator") && !tokens[at + 1].is("(");
   find_statements(*this);
   find_declarations(*this);
   find_clauses(*this);

@@ -24,10 +24,15 @@ struct Declaration {
   /// For a function, or a variable that holds a lambda: the `(` of its parameters and the `{` of its body.
   int parameters = nowhere;
   int body = nowhere;
+  /// For a variable that is a number or an array of them, or an alias of a number's type: that type's last
+  /// word, with aliases followed.
+  int number_type = nowhere;
+  bool is_fixed = false;     ///< It is such a variable, and const.
   bool is_global = false;    ///< It stands in the preamble, outside every function and class.
-  bool is_number = false;    ///< It is a variable whose text shows it to be a number, or an array of them.
   bool holds_state = false;  ///< It is a variable that outlives one element's run.
   std::vector<int> mentions{};
+
+  [[nodiscard]] bool is_number() const { return number_type != nowhere; }
 };
 
 /// What is known about one token of a program.
@@ -81,6 +86,8 @@ struct Program {
   bool has_reference_members = false;
   /// Whether the text gives an operator other than `()` a meaning of its own.
   bool defines_operators = false;
+  /// Whether such an operator may change what it is given.
+  bool operators_bind_references = false;
   /// Whether the compiler may see text that is not here, so that nothing is certain.
   bool has_unread_text = false;
 

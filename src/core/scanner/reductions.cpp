@@ -62,17 +62,19 @@ class ReductionFinder {
 
   /// An operator's body has no declaration to be known by.
   [[nodiscard]] bool is_in_class(int at) const {
-    return tokens_.is_inside(at, [&](int open) {
-      const int head = open - (tokens_[open - 1].is_any({"struct", "class"}) ? 1 : 2);
-      return tokens_[open].is("{") && tokens_[head].is_any({"struct", "class"});
-    });
+    return tokens_.is_inside(at, [&](int open) { return opens_class(tokens_, open); });
   }
 
-  /// Whether the token at `at` assigns, or is a variable that the reduction takes and that may change there.
+  /// Whether the token at `at` assigns, or is a variable that the reduction takes and that an earlier item of
+  /// its list may change. Elsewhere in a statement, C++ lets the reduction come first.
   [[nodiscard]] bool is_step(int at, const Reduction& reduction) const {
     if (tokens_[at].assigns()) return !tokens_[at - 1].is("[");
     const Declaration* variable = program_.declaration_of(at);
-    return variable != nullptr && variable->is_number && !program_.role(at).declares &&
+    const auto lists_both = [&](int open) {
+      return tokens_[open].is("{") && tokens_[open].partner > reduction.name;
+    };
+    return variable != nullptr && variable->is_number() && !program_.role(at).declares &&
+           variable->kind == Declaration::Kind::variable && tokens_.is_inside(at, lists_both) &&
            std::ranges::any_of(variable->mentions,
                                [&](int other) { return reduction.arguments.holds(other); }) &&
            may_change_variable(program_, *variable, {at, at});

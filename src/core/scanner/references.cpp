@@ -5,27 +5,24 @@
 namespace scalarjit::scanner {
 namespace {
 
+bool names_value(const Program& program, int at) {
+  if (const Declaration* named = program.declaration_of(at))
+    return named->kind == Declaration::Kind::variable;
+  const std::string_view name = program.tokens[at].text;
+  return program.tokens[at - 1].is(".") || is_provided(name) ||
+         (is_in_capitals(name) && program.declarations_named(name).empty());
+}
+
 /// Whether the token at `at` may make a type a reference to something mutable.
 bool may_bind_reference(const Program& program, int at) {
   const Tokens& tokens = program.tokens;
   if (tokens[at].is("decltype")) return true;
   if (!tokens[at].is_any({"&", "&&"})) return false;
   if (tokens[at - 1].is("(") && is_known_type(tokens[at - 2])) return !tokens[at + 3].is("[");  // `int(&a)`
-  const Declaration* left = program.declaration_of(at - 1);
-  const bool follows_value =
-      (left != nullptr && left->kind == Declaration::Kind::variable) || is_provided(tokens[at - 1].text);
   const bool follows_type =
-      (tokens[at - 1].is_name() || tokens[at - 1].is_any({">", ">>"})) && !follows_value;
+      tokens[at - 1].is_name() ? !names_value(program, at - 1) : tokens[at - 1].is_any({">", ">>"});
   const bool precedes_value = tokens[at + 1].kind == Token::Kind::literal || tokens[at + 1].is("*");
   return follows_type && !precedes_value && !tokens[at - 1].is("const") && !tokens[at - 2].is("const");
-}
-
-bool opens_class(const Tokens& tokens, int open) {
-  constexpr int longest_head = 16;
-  for (int at = open - 1; at >= open - longest_head && !tokens[at].is_any({";", "{", "}", ")"}); --at) {
-    if (tokens[at].is_any({"struct", "class"})) return true;
-  }
-  return false;
 }
 
 /// Whether the name at `at` stands for a type such as `float&`.
@@ -66,7 +63,7 @@ std::vector<Phrase> parameters_of(const Program& program, int open) {
 }
 
 Arguments arguments_written_by(const Program& program, const Declaration& declaration) {
-  if (declaration.parameters == nowhere) return declaration.is_number ? 0 : all_arguments;
+  if (declaration.parameters == nowhere) return declaration.is_number() ? 0 : all_arguments;
   Arguments written = 0;
   Arguments argument = 1;
   for (const Phrase parameter : parameters_of(program, declaration.parameters)) {
@@ -103,19 +100,26 @@ std::vector<const Declaration*> receivers_of(const Program& program, int callee,
 }
 
 void find_references(Program& program) {
-  for (int at = 0; at < program.tokens.size(); ++at) {
+  const Tokens& tokens = program.tokens;
+  for (int at = 0; at < tokens.size(); ++at) {
     if (!program.role(at).is_used || !may_bind_reference(program, at)) continue;
     program.binds_references = true;
-    program.has_reference_members |= program.tokens.is_inside(
-        at, [&](int open) { return program.tokens[open].is("{") && opens_class(program.tokens, open); });
+    program.has_reference_members |=
+        tokens.is_inside(at, [&](int open) { return opens_class(tokens, open); });
+  }
+  for (int at = 0; at < tokens.size(); ++at) {
+    if (!tokens[at].is("operator") || tokens[at + 1].is("(")) continue;
+    const int open = tokens.after(at + 1);
+    program.defines_operators = true;
+    program.operators_bind_references |=
+        tokens[open].is("(") && has_mutable_reference(program, {open + 1, tokens[open].partner - 1});
   }
   for (const Declaration& declaration : program.declarations) {
     // A parameter or a local is known where it is called. It says nothing about others of its name.
     const bool is_local = declaration.kind == Declaration::Kind::variable && !declaration.is_global &&
-                          program.tokens[program.tokens[declaration.name].parent].is("(");
+                          tokens[tokens[declaration.name].parent].is("(");
     if (!program.role(declaration.name).is_used || is_local) continue;
-    program.written_arguments[program.tokens[declaration.name].text] |=
-        arguments_written_by(program, declaration);
+    program.written_arguments[tokens[declaration.name].text] |= arguments_written_by(program, declaration);
   }
 }
 

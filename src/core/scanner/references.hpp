@@ -6,7 +6,7 @@
 
 namespace scalarjit::scanner {
 
-/// Fills in `Program::binds_references` and `Program::written_arguments`.
+/// Fills in what `Program` knows of references and operators.
 void find_references(Program& program);
 
 /// Whether the type in `phrase` may be a reference to something mutable.

@@ -54,7 +54,8 @@ Words read_type(const Program& program, int first, int depth) {
   Words words{.end = first};
   for (int& at = words.end; (tokens[at].is_name() || tokens[at].is("::")) && !program.role(at).declares;
        ++at) {
-    if (tokens[at].is_any({"const", "volatile", "::"}) || (tokens[at].is("int") && words.size > 0)) continue;
+    const bool adds_nothing = tokens[at].is_any({"int", "signed", "unsigned"}) && words.size > 0;
+    if (tokens[at].is_any({"const", "volatile", "::"}) || adds_nothing) continue;
     const Declaration* own = program.declaration_of(at);
     if (tokens[at + 1].is("<")) {
       if (own != nullptr || !tokens[at].is("complex") || !tokens[at + 3].is(">")) return {};
@@ -125,6 +126,33 @@ std::uint64_t least_product(const Program& program, Phrase product, std::string_
     if (at > product.last) return value;
     if (!tokens[at].is("*")) return 0;
   }
+}
+
+std::vector<bool> find_choices_by_type(const Program& program) {
+  const Tokens& tokens = program.tokens;
+  std::vector<int> ends(tokens.size(), nowhere);  // Of the choice that starts at each token.
+  for (const auto& [name, named] : program.declarations_by_name) {
+    const auto is_defined = [&](int k) {
+      return program.declarations[k].kind == Declaration::Kind::function &&
+             program.declarations[k].body != nowhere;
+    };
+    if (std::ranges::count_if(named, is_defined) < 2) continue;
+    for (const int k : named) {
+      if (is_defined(k)) ends[program.declarations[k].body] = tokens[program.declarations[k].body].partner;
+    }
+  }
+  for (int at = 0; at < tokens.size(); ++at) {
+    const int test = tokens[at].is("constexpr") ? at - 1
+                     : tokens[at].is("sizeof")  ? tokens[at].parent - 1
+                                                : nowhere;
+    if (tokens[test].is_any({"if", "switch"})) ends[test] = program.role(test).statement_end;
+  }
+  std::vector<bool> chosen(tokens.size());
+  for (int at = 0, end = nowhere; at < tokens.size(); ++at) {
+    end = std::max(end, ends[at]);
+    chosen[at] = at <= end;
+  }
+  return chosen;
 }
 
 std::vector<const Declaration*> members_of(const Program& program, const Declaration& type) {

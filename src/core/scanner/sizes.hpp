@@ -16,6 +16,9 @@ std::uint64_t least_size(const Program& program, int first);
 std::uint64_t least_product(const Program& program, Phrase product, std::string_view operand,
                             std::uint64_t element_size);
 
+/// For each token, whether it is in one of several overloads, or in a statement that tests a size or a type.
+std::vector<bool> find_choices_by_type(const Program& program);
+
 /// The data members of the declared class, in order.
 std::vector<const Declaration*> members_of(const Program& program, const Declaration& type);
 

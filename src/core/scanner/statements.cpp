@@ -34,7 +34,7 @@ void find_clauses(Program& program) {
   struct Level {
     int first;
     int argument = 0;
-    bool has_template = false;
+    int templates = 0;  ///< The lists of template arguments that may be open.
   };
   std::vector<Level> levels = {{0}};
   for (int at = 0; at < tokens.size(); ++at) {
@@ -43,9 +43,11 @@ void find_clauses(Program& program) {
     Level& level = levels.back();
     program.roles[at].clause.first = level.first;
     program.roles[at].argument = level.argument;
-    level.has_template |= opens_template(program, at);
+    if (opens_template(program, at)) ++level.templates;
+    if (token.is_any({">", ">>"}))
+      level.templates = std::max(0, level.templates - static_cast<int>(token.text.size()));
     if (token.is(",") && level.argument != nowhere)
-      level.argument = level.has_template ? nowhere : level.argument + 1;
+      level.argument = level.templates > 0 ? nowhere : level.argument + 1;
     if (token.is_any({",", ";", "return"}) || token.assigns()) level.first = at + 1;
     if (token.opens()) levels.push_back({at + 1});
   }
