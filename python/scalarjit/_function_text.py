@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from . import _core
 from ._errors import ErrorCode, value_error
 from ._kernel import Axes, Kernel, Tuning, axes_of
+from ._names import COUNT, words_of
 from ._parameters import Parameter, refusal
-from ._translation import COUNT, Text, Translation, words_of
+from ._translation import Text, Translation
 from ._types import Backend
 
 # What CuPy's headers give every kernel.
@@ -123,7 +124,7 @@ class FunctionText:
         names = [f"using {name} = {_core.cpp_name(types[name])};\n" for name in placeholders]
         names += [text for name, text in _CUPY_NAMES.items() if name in self._words]
         preamble = [Text("options", self._macros), Text("", "".join(names)), self._texts["preamble"]]
-        return Translation(self._body(), preamble, operands)
+        return Translation(self._body(), preamble, operands, {p.name for p in arrays if p.is_output})
 
     def _body(self) -> list[Text]:
         """CuPy gives each thread one element, so what it puts around its loop runs once an element too."""

@@ -1,30 +1,19 @@
 """From a Function's text, which has names, to a Kernel's, which has x0 and s0, and back for errors.
 
 A mention of a parameter becomes its operand, so that the library sees the text that a person would have
-written for it. A name that the text may declare again, or that a macro uses, becomes a reference instead, and
+written for it. Where that could change the text's meaning, the name is declared before the text instead, and
 the compiler sorts out the scopes.
 """
 
 import bisect
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ._errors import CompileError, Error
+from ._names import COUNT, TOKEN, names_to_declare, words_of
 
-_TOKEN = re.compile(
-    r"""(?P<blank>\s+|//(?:\\\n|[^\n])*|/\*.*?\*/)
-    | (?P<directive>\#(?:\\\n|[^\n])*)
-    | R"(?P<mark>[^(\s]*)\(.*?\)(?P=mark)" | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*'
-    | \.?\d(?:[eEpP][+-]|'?\w|\.)*
-    | (?P<count>_ind\s*\.\s*size\s*\(\s*\))
-    | (?P<name>[^\W\d]\w*)
-    | -> | :: | \+\+ | -- | && | [=!<>]= | .""",
-    re.VERBOSE | re.DOTALL,
-)
 _OPERAND = re.compile(r"\b[xs]\d+\b")
-_TYPE = re.compile(r"auto|const|bool|char|short|int|long|unsigned|float|double|half|\w+_t|[A-Z]")
-_BEFORE_VALUES = {"return", "else", "do", "case", "sizeof", "and", "or", "not", "xor"}
 _PLACE = re.compile(
     r"(?:line (?P<line>\d+) of the (?P<part>expression|preamble)|(?P<short>expression|preamble):(?P<at>\d+))"
     r": (?:error: )?(?P<reason>.*?)\n  (?P<shown>[^\n]*)\n  (?P<indent>[ \t]*)\^",
@@ -32,8 +21,6 @@ _PLACE = re.compile(
 )
 _LINE = re.compile(r"line (\d+) of the (expression|preamble)")
 _EXAMPLE = re.compile(r"(?<=as in |ch as )'\*x0 = (\*x1|reduce_sum\(\*x1\))'")
-
-COUNT = "_ind.size()"
 
 
 class Text(NamedTuple):
@@ -43,32 +30,30 @@ class Text(NamedTuple):
     content: str
 
 
-def words_of(text: str) -> set[str]:
-    """The names in a text's code and directives, and COUNT if it is there."""
-    words = set()
-    for token in _TOKEN.finditer(text):
-        if token["directive"]:
-            words |= words_of(token[0][1:])
-        elif token["name"] or token["count"]:
-            words.add(token["name"] or COUNT)
-    return words
-
-
 class Translation:
     """`operands` gives each name's replacement: `*x0` for an element, `x0` for a raw array, or `s0`."""
 
-    def __init__(self, body: Sequence[Text], preamble: Sequence[Text], operands: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        body: Sequence[Text],
+        preamble: Sequence[Text],
+        operands: Mapping[str, str],
+        outputs: Container[str],
+    ) -> None:
         self._operands = operands
         self._words = {word for text in (*body, *preamble) for word in words_of(text.content)}
-        self._referenced = {name for text in body for name in _maybe_declared(text.content, operands)}
-        for text in (*body, *preamble):
-            self._referenced |= _used_by_macros(text.content) & (operands.keys() - {COUNT})
-        references = "".join(
-            f"auto&& {self._unclaimed(name)} = {operands[name]};\n" for name in sorted(self._referenced)
+        self._declared = names_to_declare(
+            [text.content for text in body], [text.content for text in preamble], operands
         )
+        declarations = ""
+        for name in sorted(self._declared):
+            is_value = name not in outputs and not operands[name].startswith("x")
+            declarations += (
+                f"{'const auto' if is_value else 'auto&&'} {self._unclaimed(name)} = {operands[name]};\n"
+            )
         self._places: dict[str, list[tuple[int, Text, int]]] = {}
         self._texts: dict[str, str] = {}
-        self.expression = self._join("expression", [Text("", references), *body])
+        self.expression = self._join("expression", [Text("", declarations), *body])
         self.preamble = self._join("preamble", preamble)
 
     def reword(self, raised: Error) -> Error:
@@ -102,7 +87,7 @@ class Translation:
         return joined
 
     def _pieces(self, content: str, has_parameters: bool) -> Iterator[tuple[int, str]]:
-        tokens = [*_TOKEN.finditer(content)]
+        tokens = [*TOKEN.finditer(content)]
         code = ["", *(token[0] for token in tokens if not token["blank"]), ""]
         at = 0
         for token in tokens:
@@ -121,7 +106,7 @@ class Translation:
 
     def _operand_for(self, before: str, name: str, after: str) -> str | None:
         operand = self._operands.get(name)
-        if operand is None or name in self._referenced or before in (".", "->", "::") or after == "::":
+        if operand is None or name in self._declared or before in (".", "->", "::") or after == "::":
             return None
         if after == "(" and not operand.startswith("x"):
             return None  # A function of the same name, as in max(x, max).
@@ -165,42 +150,3 @@ class Translation:
 def _line_of(text: Text, offset: int) -> str:
     number = text.content.count("\n", 0, offset) + 1
     return f"line {number} of the {text.origin}"
-
-
-def _used_by_macros(content: str) -> set[str]:
-    used = set()
-    for token in _TOKEN.finditer(content):
-        if token["directive"]:
-            macro = re.match(r"#\s*define\s+\w+(\([^)]*\))?(.*)", token[0], re.DOTALL)
-            used |= words_of(macro[2]) - words_of(macro[1] or "") if macro else set()
-    return used
-
-
-def _maybe_declared(content: str, names: Mapping[str, str]) -> Iterator[str]:
-    """Errs towards naming one, which costs at most a needless read of an output."""
-    code = (
-        [";"] * 3 + [token[0] for token in _TOKEN.finditer(content) if token.lastgroup not in _SKIPPED] + [""]
-    )
-    brackets = ["{"]
-    for at in range(3, len(code) - 1):
-        third, second, before, word, after = code[at - 3 : at + 2]
-        follows_word = before.isidentifier() and before not in _BEFORE_VALUES
-        if word in ("(", "[", "{"):
-            binds = word == "[" and (before == "auto" or not (follows_word or before in (")", "]")))
-            brackets.append("binding" if binds else word)
-        elif word in (")", "]", "}") and len(brackets) > 1:
-            brackets.pop()
-        if word not in names or before in (".", "->", "::"):
-            continue
-        names_type = second.isidentifier() and second not in names and second not in _BEFORE_VALUES
-        follows_type = names_type and (_TYPE.fullmatch(second) or third in (";", "{", "}", "const"))
-        if (
-            follows_word
-            or brackets[-1] == "binding"
-            or (before in ("*", "&", "&&", ">") and (after == "=" or follows_type))
-            or (before == "," and (after == "=" or brackets[-1] == "{"))
-        ):
-            yield word
-
-
-_SKIPPED = ("blank", "directive")

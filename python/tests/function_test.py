@@ -69,9 +69,43 @@ def test_any_name_works_and_scopes_are_those_of_cpp():
     assert second.tolist() == (x + 1).tolist()
 
 
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "FOR(b, 4) s += b + 0.25f;",
+        "for (int k = 0, b; k < 1; ++k) { b = 7; s = b; }",
+        "T low = 7, *b; b = &low; s = *b;",
+        "T low(1), b(7); s = low * b;",
+        "Box<3> b; b.b[0] = 7; s = b.b[0];",
+        "if (s == 0) {} decltype(s) b; b = 7; s = b;",
+        "s = [](real& b) { return b + 7; }(s);",
+        "s = [](const Box<1>& b) { return b.b[0]; }({{7}});",
+        "enum { a = 6, b }; s = b;",
+        "union { int k; float f; } b; b.k = 7; s = b.k;",
+        "Box<1> box{{7}}; s = GET(box, b)[0];",
+        "int b_7 = 7; s = SEVENTH(b);",
+        "y = 7; auto old = [=] { return y; }; y = 1; s = old();",
+        "y = 6; INC(y); s = y;",
+    ],
+)
+def test_a_name_means_what_it_would_in_cpp(inner):
+    preamble = """
+        #define FOR(k, n) for (int k = 0; k < n; ++k)
+        #define GET(whole, part) whole.part
+        #define SEVENTH(name) name##_7
+        #define INC(v) v++
+        template <int N> struct Box { float b[N]; };
+        using real = float;
+        """
+    function = host("T a, T b", "T y", f"T s = 0; {{ {inner} }} y = 100 * a + 10 * b + s", preamble=preamble)
+    assert function(numbers(2), numbers(2) + 1).tolist() == [17, 127]
+
+
 def test_the_library_sees_the_text_that_a_person_would_write():
     text = host("T x, T w, float32 eps", "T y", "y = x * w / eps").source(numbers(3), numbers(3), 1)
     assert "*x2 = *x0 * *x1 / s0" in text
+    plain = "T a[2] = {x, w}, b = x > w ? x * w : w; for (int k = 0; k < w; ++k) y = max(a[k], x) + b * w;"
+    assert "w = *x1" not in host("T x, T w", "T y", plain).source(numbers(3), numbers(3))
     kinds = add.explain(numbers(3), numbers(3))
     assert "inout" not in kinds and "out f32" in kinds
     assert "double" in host("T x", "T y", "y = x * 0.1").explain(numbers(3)).partition("\nnote ")[2]
