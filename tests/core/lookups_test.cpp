@@ -30,6 +30,7 @@ TEST(Lookups, MentionsMustSuitTheKind) {
                scan_expression("*x0 = x1(0)", {.kinds = {out, raw}}));
   EXPECT_ERROR(compile, "state it as indexed_out", scan_expression("x0(i) = *x1", {.kinds = {indexed}}));
   EXPECT_ERROR(compile, "write x1(...) with coordinates", scan_expression("*x0 = x1[i]"));
+  EXPECT_ERROR(compile, "has no address", scan_expression("*x0 = __ldg(&x1[i])", {.kinds = {out, indexed}}));
 }
 
 TEST(Lookups, AWriteThroughAReferenceIsRefused) {

@@ -316,6 +316,12 @@ void check_indexed_mentions(const Program& program, const std::vector<int>& ment
     }
     const std::optional<Mention> mention = mention_at(program, at);
     if (kind == OperandKind::indexed && mention && mention->writes()) {
+      if (tokens[at - 1].is("&") && !tokens[at - 3].text.starts_with("atomic")) {
+        name.reject(
+            fmt::format("an element of {0} has no address, since each read is checked; read each element "
+                        "by its coordinates, or give the helper {0} itself",
+                        name.text));
+      }
       name.reject(
           fmt::format("{} is stated as indexed, which is only read; state it as indexed_out", name.text));
     }
