@@ -6,11 +6,10 @@
 
 #include "conformance/buffer.hpp"
 #include "conformance/group_trial.hpp"
+#include "conformance/run_plan.hpp"
 #include "conformance/seeds.hpp"
-#include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/reduction_chains.hpp"
-#include "runtime/command.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "support/devices.hpp"
 
@@ -36,15 +35,8 @@ struct GroupRun {
                      {{}, trial.options.reduce_axes});
   }
 
-  void launch(Backend& backend, Device device, BoundPlan plan) const {
-    LoadedPlan loaded{std::move(plan), {}};
-    load_kernels(backend, loaded);
-    const Buffer scratch(device, std::vector<std::byte>(loaded.plan.scratch_bytes + 1, std::byte{0xA5}));
-    ParameterBuffer parameters;  // NOLINT(*-member-init)
-    for (int step = 0; step < loaded.plan.steps; ++step)
-      submit(backend, bind_command(loaded, pointers, {}, dynamic_extents, parameters, {step, scratch.data()}),
-             {});
-    backend.synchronize({});
+  void launch(Device device, BoundPlan plan) const {
+    run_plan(device, std::move(plan), pointers, {}, dynamic_extents);
   }
 
   [[nodiscard]] testing::AssertionResult matches() const {
@@ -121,8 +113,7 @@ class ReductionConformance : public OnEachDevice {
 
     SCOPED_TRACE(describe(trial));
     const Plan plan = parse_plan(problem, to_string(problem, dice.pick(plans).plan));
-    run.launch(backend, device(),
-               bind_plan(call, problem, plan, dice.one_in(2) ? Form::constant : Form::run_time));
+    run.launch(device(), bind_plan(call, problem, plan, dice.one_in(2) ? Form::constant : Form::run_time));
     EXPECT_TRUE(run.matches()) << to_string(problem, plan);
     return true;
   }
@@ -154,7 +145,7 @@ TEST_P(ReductionConformance, ChainsOfKernels) {
       const PlanOptions options{backend.architecture(), dice.one_in(2) ? Form::constant : Form::run_time};
       const std::optional<BoundPlan> chain = chain_of(run.call(), options);
       if (!chain) continue;
-      run.launch(backend, device(), *chain);
+      run.launch(device(), *chain);
       EXPECT_TRUE(run.matches()) << describe(trial);
       return;
     }

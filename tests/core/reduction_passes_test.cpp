@@ -97,6 +97,9 @@ TEST(Passes, AnArgumentCannotDependOnAnEffect) {
                passes_of("int a[1]; a[0] = atomicAdd(x1, 1); *x0 = reduce_sum(a[0])", options));
   EXPECT_ERROR(compile, "as 'p' may",
                passes_of("int a[1]; auto p = a; a[0] = atomicAdd(x1, 1); *x0 = reduce_sum(*p)", options));
+  EXPECT_ERROR(
+      compile, "as 't' may",
+      passes_of("#define BOTH atomicAdd(x1, 1); t = 2;\nint t = 0; BOTH *x0 = reduce_sum(t)", options));
   EXPECT_ERROR(compile, "write [=]",
                passes_of("int m = 7; *x0 = reduce(*x1, 0, [&](int a, int b) { return (a + b) % m; })"));
 }

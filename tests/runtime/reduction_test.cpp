@@ -55,6 +55,13 @@ TEST_P(Reductions, EachSeesALocalArrayAsItIsThen) {
   EXPECT_EQ(out.read()[0], 6153);
 }
 
+TEST_P(Reductions, APassLeavesOutTheWholeUseOfAMacro) {
+  const auto out = floats({0, 0});
+  over_rows("#define SAME(v) v\nfloat s = reduce_sum(*x1); *x0 = s > 2 ? SAME(half(s)) : SAME(*x1);")(
+      {out, floats({1, 2})});
+  EXPECT_THAT(out.read(), ElementsAre(3, 3));
+}
+
 TEST_P(Reductions, OnePassLeavesNoMacroToTheNext) {
   const auto out = floats({0, 0});
   over_rows("float N = 7, v = *x1 * N;\n#define N 2\n*x0 = v + reduce_max(*x1 * N);")({out, floats({1, 1})});

@@ -238,6 +238,7 @@ TEST(Scanner, AllowsWhatOnlySeemsToLeaveTheElement) {
       "template <class T> long any_bits(const T& v) { long r = 0;"
       "  if constexpr (sizeof(T) == 8) memcpy(&r, &v, sizeof(r)); else memcpy(&r, &v, 4); return r; }"
       "struct Span { float* p; int n; }; bool is_set(const float* p) { return p; }"
+      "float second(const float* p, const float (&w)[2]) { return *p * w[1]; }"
       "void fill(float* p, int n) { for (int k = 0; k < n; ++k) p[k] = 1; }"
       "void fill_each(float** p, int n) { while (n--) **p++ = 1; }";
   const Layout layout{DType::f32, {100}};
@@ -247,7 +248,8 @@ TEST(Scanner, AllowsWhatOnlySeemsToLeaveTheElement) {
         .source;
   };
   for (const char* text :
-       {"*x0 = bits(*x1)", "*x0 = any_bits(*x1)", "fill(&*x0, 1)", "*x0 = is_set(&*x1) + 1",
+       {"*x0 = bits(*x1)", "*x0 = any_bits(*x1)", "fill(&*x0, 1)",
+        "float w[2] = {1, 2}; *x0 = second(&*x1, w)", "*x0 = is_set(&*x1) + 1",
         "Span s{&*x0, 1}; for (int k = 0; k < s.n; ++k) s.p[k] = 1",
         "float* p[2] = {&*x0, &*x1}; fill_each(p, 2)", "*x0 = ((const short unsigned*)&*x1)[1]"}) {
     EXPECT_NO_THROW(source(text)) << text;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
 #include <utility>
 
 #include "conformance/trial.hpp"
@@ -18,6 +19,7 @@ constexpr std::string_view common_preamble = R"(
 #define SET(to, v) to = v
 #define WHEN(c) if (c)
 #define TWICE(statement) statement statement
+#define BOTH(a, b) a; b;
 #define FIRST(a, ...) a
 #define JOIN(a, b) a##b
 #define UNUSED (*x31 = i7)
@@ -32,6 +34,7 @@ template <class... T> void clear(T&... all) { ((all = 0), ...); }
 template <class A, class B> double larger(A a, B b) { return a < b ? /*+*/b : /*+*/a; }
 template <class T> struct Holder { T& held; };
 template <class T> struct Both { T* all[2]; };
+template <class T> struct Cell { T own; T& get() { return own; } };
 )";
 
 /// An lvalue, as text that binds at least as tightly as a prefix operator.
@@ -57,6 +60,32 @@ class ProgramWriter {
     }
     places_.resize(visible);
     return text + "}";
+  }
+
+  /// Statements at the top level, with reductions among them whose results are exact.
+  std::string reducing(const std::string& last, bool scatters) {
+    table_ = scatters ? last : "";
+    std::string text = "int total = 0;\n";
+    for (int left = dice_.between(1, 3); left > 0; --left) text += declaration() + "\n";
+    // Reductions of one place, which little else touches, show a change that the library missed.
+    while (places_.size() > 3 && !dice_.one_in(4)) places_.erase(places_.begin());
+    const std::string usual = dice_.pick(places_).text;
+    for (int k = dice_.between(2, RandomPrograms::most_reductions / 2); k > 0; --k) {
+      for (int left = dice_.between(0, 2); left > 0; --left)
+        text += (dice_.one_in(4) ? declaration() : statement(dice_.between(0, 1))) + "\n";
+      if (scatters && dice_.one_in(8))
+        text += fill({"BOTH(atomic_add({0}[1], 1), {1} += 1)\n"}, {table_, dice_.pick(places_).text});
+      text +=
+          fill({"const int r{0} = reduce_sum(whole({1}));", "auto r{0} = reduce_max(whole({1}) * (i % 5));",
+                "int t{0} = whole({2}), r{0} = t{0} + reduce_sum(whole({1}));",
+                "int r{0} = reduce_sum(whole({1})) - reduce_max(whole({2}) * (i % 2));",
+                "int r{0} = reduce_sum(whole({1}) + reduce_sum(whole({2})) % 3);",
+                "int r{0} = 1; if (reduce_sum(whole({1})) % 2) r{0} = whole({2});"},
+               {std::to_string(k), dice_.one_in(4) ? value(1) : usual, value(1)});
+      text += fmt::format("\ntotal = (3 * total + r{}) % 1009;\n", k);
+      if (dice_.one_in(4)) text += fmt::format("{} = (r{} & 7);\n", place().text, k);
+    }
+    return text + block(1, 2) + fill({scatters ? "atomic_add({0}[i], total);" : "*{0} = total;"}, {last});
   }
 
  private:
@@ -114,6 +143,7 @@ class ProgramWriter {
     const auto [text, dtype] = place();
     const std::string name = fmt::format("{}{}", dice_.one_in(4) ? "x1" : "v", 100 + names_++);
     const Texts parts = {name, text, std::string(cpp_name_of(dtype)), value_for(dtype)};
+    if (dice_.one_in(3)) return part_of_local(parts, dtype);
     const int form = dice_.between(0, 5);
     places_.push_back({form == 0 ? "*" + name : form == 1 ? name + ".held" : name, dtype});
     if (form == 0) return fill({"auto* {0} = &{1};", "{2}* const {0}(&{1});"}, parts);
@@ -127,7 +157,27 @@ class ProgramWriter {
                 parts);
   }
 
+  /// The declaration of a local with a part that is a new place.
+  std::string part_of_local(const Texts& parts, DType dtype) {
+    constexpr std::array<std::array<std::string_view, 2>, 9> forms = {{
+        {"{2} {0}[2] = {{{1}, {1}}};", "{0}[1]"},
+        {"{2} {0}[1][1] = {{{{{1}}}}};", "**{0}"},
+        {"{2} {0}_[1] = {{{1}}}; {2}(&{0})[1] = {0}_;", "{0}[0]"},
+        {"struct {{ {2} v; }} {0}{{{1}}};", "{0}.v"},
+        {"union {0}_ {{ {2} v; }} {0} = {{{1}}};", "{0}.v"},
+        {"Cell<{2}> {0}{{{1}}};", "{0}.get()"},
+        {"auto [{0}] = Cell<{2}>{{{1}}};", "{0}"},
+        {"using {0}_ = {2}; {0}_ {0}__ = {1}, {0} = {0}__;", "{0}"},
+        {"auto {0} = [v = {1}]() mutable -> auto& {{ return v; }};", "{0}()"},
+    }};
+    const auto [declaration, part] = forms.at(dice_.between(0, forms.size() - 1));
+    places_.push_back({fill({part}, parts), dtype});
+    return fill({declaration}, parts);
+  }
+
   std::string assignment() {
+    if (!table_.empty() && dice_.one_in(8))
+      return fill({"atomic_add({0}[i % 5], whole({1}));"}, {table_, value(1)});
     const auto [text, dtype] = place();
     const Texts parts = {text, value_for(dtype), plain_place(dtype).text, condition(),
                          std::string(cpp_name_of(dtype))};
@@ -170,12 +220,14 @@ class ProgramWriter {
   Dice& dice_;
   std::vector<Lvalue> places_;
   bool may_return_;
+  std::string table_;
   int names_ = 0;
 };
 
 }  // namespace
 
-RandomPrograms::RandomPrograms(std::uint64_t seed) : preamble(common_preamble) {
+RandomPrograms::RandomPrograms(std::uint64_t seed, Style own_style)
+    : style(own_style), preamble(common_preamble) {
   Dice dice(seed);
   const auto real_dtypes = number_dtypes.first(static_cast<std::size_t>(DType::c64));
   for (int program = 0; program < count; ++program) {
@@ -185,7 +237,13 @@ RandomPrograms::RandomPrograms(std::uint64_t seed) : preamble(common_preamble) {
       operands.push_back({fmt::format("*x{}", dtypes.size()), dtype});
       dtypes.push_back(dtype);
     }
-    text += ProgramWriter(dice, std::move(operands), program + 1 == count).block(2, 4) + "\n";
+    ProgramWriter writer(dice, std::move(operands), program + 1 == count);
+    if (style != Style::elementwise) {
+      text = writer.reducing(fmt::format("x{}", dtypes.size()), style == Style::scatters);
+      dtypes.push_back(DType::i32);
+      return;
+    }
+    text += writer.block(2, 4) + "\n";
   }
 }
 

@@ -13,9 +13,15 @@ namespace scalarjit::test {
 /// Plain C++ has no `?:` between a class and a number, so the comment `/*+*/` shows where it needs a `+`.
 struct RandomPrograms {
   static constexpr int count = 8;
+  static constexpr int most_reductions = 6;
 
-  explicit RandomPrograms(std::uint64_t seed);
+  /// A text that reduces is one program, and adds up its results in its last operand. With `scatters`, that
+  /// operand is a table that it adds to atomically.
+  enum class Style : std::uint8_t { elementwise, reduces, scatters };
 
+  RandomPrograms(std::uint64_t seed, Style own_style);
+
+  Style style;
   std::string text;
   std::string preamble;
   std::vector<DType> dtypes;

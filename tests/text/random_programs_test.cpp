@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <gmock/gmock.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <deque>
 #include <memory>
@@ -11,9 +13,13 @@
 #include "compile/files.hpp"
 #include "conformance/buffer.hpp"
 #include "conformance/reference.hpp"
+#include "conformance/run_plan.hpp"
 #include "conformance/seeds.hpp"
 #include "conformance/trial.hpp"
 #include "core/dtype.hpp"
+#include "core/expression.hpp"
+#include "plan/broadcast.hpp"
+#include "plan/reduction_chains.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "scalarjit/settings.hpp"
 #include "support/devices.hpp"
@@ -23,6 +29,7 @@ namespace scalarjit::test {
 namespace {
 
 using Bytes = std::vector<std::byte>;
+using Style = RandomPrograms::Style;
 
 constexpr std::int64_t array_length = 96;
 constexpr float scalar_value = 2.5F;
@@ -49,12 +56,19 @@ using half = Narrow<9, uint16_t>;
 using bfloat16 = Narrow<10, uint16_t>;
 using float8_e4m3 = Narrow<13, uint8_t>;
 using float8_e5m2 = Narrow<14, uint8_t>;
+// Each run takes the reductions' results from the run before, so it gets one more of them right.
+long long results[8], terms[8];
+int reached;
+long long reduce_sum(long long v) {{ return terms[reached] += v, results[reached++]; }}
+long long reduce_max(long long v) {{ return v > terms[reached] ? terms[reached] = v : 0, results[reached++]; }}
+void atomic_add(int32_t& to, int v) {{ to += v; }}
 {preamble}
 void statement({parameters}, const float s0, const int64_t i) {{
 {text}
 }}
 extern "C" void run(void* const* data, float s0, int64_t count) {{
-  for (int64_t i = 0; i < count; ++i) statement({arguments}, s0, i);
+  for (int64_t i = 0; i < count; ++i, reached = 0) statement({arguments}, s0, i);
+  for (int k = 0; k < 8; ++k) results[k] = terms[k], terms[k] = 0;
 }}
 )";
 
@@ -71,7 +85,9 @@ void run_naively(const RandomPrograms& programs, std::vector<Bytes>& arrays) {
   std::vector<void*> data;
   for (std::size_t k = 0; k < arrays.size(); ++k) {
     parameters.push_back(fmt::format("{}* x{}", cpp_name_of(programs.dtypes[k]), k));
-    arguments.push_back(fmt::format("({}*)data[{}] + i", cpp_name_of(programs.dtypes[k]), k));
+    const bool is_table = programs.style == Style::scatters && k + 1 == arrays.size();
+    arguments.push_back(
+        fmt::format("({}*)data[{}]{}", cpp_name_of(programs.dtypes[k]), k, is_table ? "" : " + i"));
     data.push_back(arrays[k].data());
   }
   const ScratchFolder folder;
@@ -91,12 +107,43 @@ void run_naively(const RandomPrograms& programs, std::vector<Bytes>& arrays) {
   *static_cast<decltype(&round_once)*>(dlsym(library.get(), "narrow")) = round_once;
   *static_cast<float (**)(DType, const std::byte*)>(dlsym(library.get(), "widen")) =
       [](DType dtype, const std::byte* bits) { return static_cast<float>(read_element(dtype, bits).real); };
-  reinterpret_cast<void (*)(void* const*, float, std::int64_t)>(dlsym(library.get(), "run"))(
-      data.data(), scalar_value, array_length);
+  const auto run = reinterpret_cast<void (*)(void* const*, float, std::int64_t)>(dlsym(library.get(), "run"));
+  const std::vector<Bytes> start = arrays;
+  for (int round = 0; round <= (programs.style == Style::elementwise ? 0 : RandomPrograms::most_reductions);
+       ++round) {
+    for (std::size_t k = 0; k < arrays.size(); ++k) std::ranges::copy(start[k], arrays[k].begin());
+    run(data.data(), scalar_value, array_length);
+  }
 }
 
-void check_programs(Device device, std::uint64_t seed) {
-  const RandomPrograms programs(seed);
+KernelOptions options_for(const RandomPrograms& programs) {
+  KernelOptions options{.scalars = {DType::f32},
+                        .preamble = programs.preamble,
+                        .kinds = std::vector(programs.dtypes.size(), OperandKind::automatic)};
+  if (programs.style != Style::elementwise) options.reduce_axes = {0};
+  if (programs.style == Style::scatters) options.kinds.back() = OperandKind::indexed_out;
+  return options;
+}
+
+/// With no effect, a text can run as a kernel for each pass.
+void run_in_library(Device device, const RandomPrograms& programs, const std::vector<TensorView>& views) {
+  const KernelOptions options = options_for(programs);
+  if (programs.style == Style::reduces) {
+    std::vector<Layout> layouts;
+    std::vector<void*> pointers;
+    for (const TensorView& view : views) {
+      layouts.push_back({view.dtype, view.shape});
+      pointers.push_back(view.data);
+    }
+    const Call call =
+        make_call(scan_expression(programs.text, options), layouts, {}, {{}, options.reduce_axes});
+    if (const auto chain = separate_passes(call, {backend_for(device).architecture()}))
+      return run_plan(device, *chain, pointers, {scalar_value});
+  }
+  ScalarKernel(programs.text, options)(views, {scalar_value});
+}
+
+void check_programs(Device device, const RandomPrograms& programs, std::uint64_t seed) {
   SCOPED_TRACE(fmt::format("SCALARJIT_TEST_SEED={}\n{}", seed, programs.text));
   Dice dice(seed);
   std::vector<Bytes> arrays;
@@ -111,10 +158,7 @@ void check_programs(Device device, std::uint64_t seed) {
     }
     views.push_back({buffers.emplace_back(device, bytes).data(), dtype, {array_length}, device});
   }
-  const KernelOptions options{.scalars = {DType::f32},
-                              .preamble = programs.preamble,
-                              .kinds = std::vector(views.size(), OperandKind::automatic)};
-  ASSERT_NO_THROW(ScalarKernel(programs.text, options)(views, {scalar_value}));
+  ASSERT_NO_THROW(run_in_library(device, programs, views));
   ASSERT_NO_FATAL_FAILURE(run_naively(programs, arrays));
 
   for (std::size_t operand = 0; operand < arrays.size(); ++operand) {
@@ -134,7 +178,27 @@ TEST_P(Programs, GiveWhatPlainCppGivesInANaiveLoop) {
   const std::uint64_t first = number_from_environment("SCALARJIT_TEST_SEED", 1);
   const std::uint64_t count = number_from_environment("SCALARJIT_TEST_PROGRAMS", 48);
   run_in_parallel("Checking programs", (count + RandomPrograms::count - 1) / RandomPrograms::count,
-                  [&](std::size_t k) { check_programs(device(), first + k); });
+                  [&](std::size_t k) {
+                    check_programs(device(), RandomPrograms(first + k, Style::elementwise), first + k);
+                  });
+}
+
+TEST_P(Programs, ThatReduceGiveItTooUnlessAnArgumentMayFollowFromAnAtomic) {
+  const std::uint64_t first = number_from_environment("SCALARJIT_TEST_SEED", 1);
+  const std::uint64_t count = number_from_environment("SCALARJIT_TEST_PROGRAMS", 12);
+  std::atomic<std::uint64_t> refused = 0;
+  run_in_parallel("Checking programs", count, [&](std::size_t k) {
+    const RandomPrograms programs(first + k, (first + k) % 3 == 0 ? Style::reduces : Style::scatters);
+    try {
+      const ScalarKernel scanned(programs.text, options_for(programs));
+    } catch (const Error& error) {
+      EXPECT_THAT(error.what(), testing::HasSubstr("cannot depend on an atomic")) << programs.text;
+      ++refused;
+      return;
+    }
+    check_programs(device(), programs, first + k);
+  });
+  EXPECT_LE(refused, count / 2);
 }
 
 INSTANTIATE_ON_EACH_DEVICE(Programs);

@@ -80,6 +80,8 @@ class DeclarationFinder {
     if (is_keyword(token) || is_specifier(token) || (!level.in_list && is_capture(at))) return;
     if (is_known_type(token) && !names_a_half(at)) return read_type_name(at);
 
+    if (is_bracketed_declarator(at)) return declare(at);
+
     const int separator = at - (tokens_[at - 1].is_any({"*", "&"}) ? 2 : 1);
     const bool starts_enum = level.in_enum && tokens_[separator].is("{");
     const bool is_listed = level.in_list && (tokens_[separator].is_any({",", "["}) || starts_enum) &&
@@ -97,6 +99,18 @@ class DeclarationFinder {
     } else if (!tokens_[at - 1].is_any({".", "->"})) {
       resolve(at);
     }
+  }
+
+  /// As in `float (&row)[4]` and `T (*function)(T)`. After a class's name, these may also be expressions.
+  [[nodiscard]] bool is_bracketed_declarator(int at) const {
+    if (!tokens_[at - 2].is("(") || !tokens_[at - 1].is_any({"*", "&"}) || !tokens_[at + 1].is(")") ||
+        !tokens_[at + 2].is_any({"[", "("})) {
+      return false;
+    }
+    const bool is_new =
+        program_.declarations_named(tokens_[at].text).empty() && !is_provided(tokens_[at].text);
+    return number_type_of(program_, at - 3) != nowhere || tokens_[at - 3].is("void") ||
+           (is_new && is_kind(at - 3, Declaration::Kind::type));
   }
 
   void read_type(int last) {
@@ -240,7 +254,8 @@ class DeclarationFinder {
   }
 
   void declare(int at) {
-    Declaration declaration{.name = at, .scope_end = scope_end(at)};
+    const int place = is_bracketed_declarator(at) ? at - 2 : at;
+    Declaration declaration{.name = at, .scope_end = scope_end(place)};
     const int before = at - (tokens_[at - 1].is("...") ? 2 : 1);
     if (levels_.back().in_typedef ||
         tokens_[before].is_any({"struct", "class", "union", "enum", "typename", "using", "namespace"})) {
@@ -256,7 +271,7 @@ class DeclarationFinder {
         levels_.back().body = declaration.body;
       }
     }
-    const int open = tokens_[at].parent;
+    const int open = tokens_[place].parent;
     const bool in_namespace =
         tokens_[open - 1].is("namespace") || tokens_[open - 2].is_any({"namespace", "extern"});
     const Level& level = levels_.back();

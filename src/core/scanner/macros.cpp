@@ -172,6 +172,10 @@ std::vector<Token> Macros::substitute(const Macro& macro, const Token& use, cons
       fail(ErrorCode::limit, "macros expand past the limit of {} tokens", max_macro_tokens);
     }
   }
+  for (Token& token : result) {
+    token.use_offset = use.written_offset();
+    token.use_end = std::max(use.written_end(), use.end);
+  }
   return result;
 }
 

@@ -66,7 +66,7 @@ class PassCutter {
       const Token& token = tokens_[at];
       if (const auto operand = program_.numbered('x', at); operand && kept[at])
         pass.operands |= 1U << *operand;
-      for (std::size_t byte = token.offset; !kept[at] && byte < token.end; ++byte) {
+      for (std::size_t byte = token.written_offset(); !kept[at] && byte < token.written_end(); ++byte) {
         if (pass.text[byte] != '\n') pass.text[byte] = ' ';
       }
     }
@@ -174,8 +174,10 @@ class PassCutter {
                          (misses_any && (*object >= 0 || is_written(expression_.kinds[-1 - *object])))));
     };
     const int stop = reductions_[first].start;
-    for (int at = program_.start; at < stop; at = program_.role(at).statement_end + 1) {
-      const int last = program_.role(at).statement_end;
+    for (int at = program_.start, last = 0; at < stop; at = last + 1) {
+      last = program_.role(at).statement_end;
+      // The statements of one macro stay or go together.
+      while (tokens_.is_joined_to_next(last)) last = program_.role(last + 1).statement_end;
       const Phrase statement{at, last < stop ? last : stop - 2};
       const bool is_kept = find_in(statement, is_unavailable) == nowhere;
       for (int each = statement.first; each <= statement.last; ++each) {

@@ -114,10 +114,8 @@ class ReductionFinder {
         "give it a statement of its own at the top level, as in 'auto r = {}(v);'", reduction.reducer->name);
     const std::string mask =
         hoist + ", and move any condition into its argument, as in reduce_sum(keep ? v : 0)";
-    const Token& start = tokens_[reduction.start];
     if (tokens_[name].is_from_macro() || tokens_[reduction.arguments.last + 1].is_from_macro() ||
-        (start.is_from_macro() && start.offset < tokens_[reduction.start - 1].end &&
-         reduction.start > program_.start)) {
+        tokens_.is_joined_to_next(reduction.start - 1)) {
       refuse(reduction, "in a macro", hoist);
     }
     if (name < program_.start || is_in_function(name)) refuse(reduction, "in a function or a lambda", hoist);

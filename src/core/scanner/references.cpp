@@ -91,7 +91,8 @@ std::vector<const Declaration*> receivers_of(const Program& program, int callee,
     for (std::size_t next = named[k] + 1; next < program.declarations.size(); ++next) {
       const Declaration& parameter = program.declarations[next];
       if (parameter.name < function.parameters) continue;  // A lambda's capture.
-      const int position = program.role(parameter.name).argument;
+      const int open = program.tokens[parameter.name].parent;
+      const int position = program.role(open > function.parameters ? open : parameter.name).argument;
       if (parameter.name > close || (argument != nowhere && position > argument)) break;
       if (position == argument || position == nowhere || argument == nowhere) receivers.push_back(&parameter);
     }

@@ -30,6 +30,9 @@ struct Token {
   const Text* source = nullptr;
   std::size_t offset = 0;
   std::size_t end = 0;
+  /// For any token that came out of a macro, the whole of the outermost use.
+  std::size_t use_offset = 0;
+  std::size_t use_end = 0;
   int parent = nowhere;   ///< The opening bracket around it.
   int partner = nowhere;  ///< For a bracket, the other one of its pair.
 
@@ -38,6 +41,9 @@ struct Token {
     return kind == Kind::literal && (text[0] == '.' || (text[0] >= '0' && text[0] <= '9'));
   }
   [[nodiscard]] bool is_from_macro() const { return origin != Origin::plain; }
+  /// What was written for it: the token itself, or the use of a macro.
+  [[nodiscard]] std::size_t written_offset() const { return is_from_macro() ? use_offset : offset; }
+  [[nodiscard]] std::size_t written_end() const { return is_from_macro() ? use_end : end; }
   [[nodiscard]] bool is(std::string_view wanted) const { return text == wanted; }
   [[nodiscard]] bool is_any(std::initializer_list<std::string_view> wanted) const {
     return std::ranges::find(wanted, text) != wanted.end();
@@ -75,6 +81,13 @@ class Tokens {
   /// The neighbours of a token, taking a pair of brackets with its contents as one step.
   [[nodiscard]] int after(int at) const { return std::max(at, (*this)[at].partner) + 1; }
   [[nodiscard]] int before(int at) const { return ((*this)[at].closes() ? code_[at].partner : at) - 1; }
+
+  /// Whether one use of a macro gave both the token at `at` and the next.
+  [[nodiscard]] bool is_joined_to_next(int at) const {
+    const Token& next = (*this)[at + 1];
+    return next.is_from_macro() && next.source == (*this)[at].source &&
+           next.use_offset < (*this)[at].written_end();
+  }
 
   /// Whether any bracket around `at` satisfies `test`, which takes the position of the opening one.
   [[nodiscard]] bool is_inside(int at, const auto& test) const {
