@@ -9,6 +9,8 @@ namespace sj::detail {
 
 template <class Plan>
 struct StagedReduction : Reduction<Plan>, Tiling<Plan> {
+  using Tiling<Plan>::block;
+
   template <class Text, class Each, class... Operands>
   SJ_INLINE void run(const Text& text, Each passes, const Operands&... operands) const {
     start_later(*this, text, passes, operands...);

@@ -123,7 +123,8 @@ std::optional<BoundPlan> separate_passes(const Call& call, const PlanOptions& op
     places.insert(places.end(), result_places.begin(), result_places.end());
     if (number + 2 == passes.size()) {
       // The last kernel must still find the old values.
-      detours.emplace(call, own, places, chain, [&](std::size_t k) { return may_be_updated(call, k); });
+      detours.emplace(call, own, places, chain,
+                      [&](std::size_t k) { return update_of(call, k) != Update::never; });
       main = chain.size();
     }
     chain.add(own, std::move(places), fmt::format("runs pass {} of the text", number + 1));

@@ -65,8 +65,9 @@ void take_model(const Call& call, const VaryingStrides& varying, Assume assume, 
   const bool is_dense = varying.rule == StrideRule::dense;
   operand.stays_dense = is_dense;
   Axes order = varying.order;
-  for (int axis = 0; axis < operand.shape.rank() && assume == Assume::nothing; ++axis) {
-    if (operand.shape.extent(axis) > 1 && !has(order, axis)) order.push_back(axis);
+  for (const int axis : varying.call_axes) {
+    // It was prepared with stride 0, but a run may give another.
+    if (assume == Assume::nothing && !is_dense && axis >= 0 && !has(order, axis)) order.push_back(axis);
   }
 
   Sizes strides = strides_of(operand.shape);

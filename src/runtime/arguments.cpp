@@ -59,15 +59,24 @@ Findings find_overlap(const Call& call, Span<void*> pointers, Span<std::int64_t>
 
       const Footprint written = footprint_of(call, output, pointers[output], extents, shapes);
       const Footprint touched = footprint_of(call, other, pointers[other], extents, shapes);
+      const bool is_declared = !is_output && (declared.empty() || declared[output][other]);
       if (kinds[other] == OperandKind::in && is_ordinary(kinds[output]) && is_same_view(written, touched)) {
         findings.is_idle = call.expression->is_copy && call.operands[0].dtype == call.operands[1].dtype;
-        continue;
+        if (!call.operands[output].per_group || group_size(call.reduced_axes, extents) == 1 ||
+            is_read_once_a_group(call, other)) {
+          continue;
+        }
+        if (!is_declared) {
+          fail(ErrorCode::overlap,
+               "output x{} has one value a group, and overlaps input x{}, which was prepared with one for "
+               "each "
+               "element; prepare that input with extent 1 on the reduced axes",
+               output, other);
+        }
       }
       const Overlaps answer = overlaps(written, touched);
       if (answer == Overlaps::no) continue;
-      if (is_output || (!declared.empty() && !declared[output][other])) {
-        refuse_overlap(answer, output, other, is_output);
-      }
+      if (!is_declared) refuse_overlap(answer, output, other, is_output);
       findings.endangered.set(other);
     }
   }

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <set>
 
+#include "conformance/batching.hpp"
 #include "conformance/buffer.hpp"
 #include "conformance/reference.hpp"
 #include "conformance/seeds.hpp"
@@ -32,14 +33,6 @@ struct TrialRun {
     options.dynamic = {{axis, extents[axis]}};
     extents[axis] = dice.between(1, static_cast<int>(extents[axis]));
     dynamic_extents = {extents[axis]};
-  }
-
-  void call(const ScalarKernel& kernel, Device device) const {
-    std::vector<TensorView> views;
-    for (std::size_t k = 0; k < pointers.size(); ++k) {
-      views.push_back({pointers[k], trial.layouts[k].dtype, trial.layouts[k].shape, device});
-    }
-    kernel(views, scalars);
   }
 
   [[nodiscard]] testing::AssertionResult matches() const {
@@ -172,10 +165,29 @@ TEST_P(Conformance, PreparedOps) {
 TEST_P(Conformance, DirectCallsThatShareKernels) {
   const auto check = [](const Trial& trial, Dice& dice) {
     const TrialRun run(trial, device(), dice, false);
-    run.call(ScalarKernel(trial.text, trial.options), device());
+    ScalarKernel(trial.text, trial.options)(views_of(trial.layouts, run.pointers, device()), run.scalars);
     EXPECT_TRUE(run.matches());
   };
   for_each_trial(4'000'000, 40, check, 8);
+}
+
+TEST_P(Conformance, Batches) {
+  for_each_seed(9'000'000, device() == Device::host() ? 4 : 40, [](int k, int seed) {
+    Dice dice(seed);
+    std::deque<Trial> trials;
+    std::deque<TrialRun> runs;
+    std::vector<BatchItem> items;
+    while (items.size() < 3) {
+      Dice program(seed);
+      // The first two are alike, so that they surely share a launch. The text can depend on the rank.
+      if (items.size() != 1) trials.push_back(random_trial(dice, program));
+      if (trials.back().text != trials[0].text) continue;
+      const TrialRun& run = runs.emplace_back(trials.back(), device(), dice, false);
+      items.push_back({views_of(run.trial.layouts, run.pointers, device()), run.scalars});
+    }
+    run_batch(ScalarKernel(trials[0].text, trials[0].options), items, k % 2 == 0);
+    for (const TrialRun& run : runs) EXPECT_TRUE(run.matches()) << describe(run.trial);
+  });
 }
 
 INSTANTIATE_ON_EACH_DEVICE(Conformance);

@@ -2,10 +2,12 @@
 // of plan. SCALARJIT_TEST_PROBLEMS sets how many run, SCALARJIT_TEST_PROGRAMS how many texts they share, and
 // SCALARJIT_TEST_SEED the first seed.
 
+#include <array>
 #include <cstring>
 #include <deque>
 #include <mutex>
 
+#include "conformance/batching.hpp"
 #include "conformance/buffer.hpp"
 #include "conformance/indexed_trial.hpp"
 #include "conformance/reference.hpp"
@@ -153,6 +155,24 @@ TEST_P(IndexedConformance, RandomProblems) {
   EXPECT_GT(faults_, 0);
   for (const std::string& mechanism : mechanisms)
     EXPECT_TRUE(used_.contains(mechanism)) << "no trial used: " << mechanism;
+}
+
+TEST_P(IndexedConformance, Batches) {
+  for_each_seed(11'000'000, device() == Device::host() ? 4 : 40, [](int k, int seed) {
+    Dice dice(seed);
+    IndexedTrial trial = random_indexed_trial(dice, dice);
+    while (!trial.faults.empty()) trial = random_indexed_trial(dice, dice);
+    std::array<std::deque<Buffer>, 2> buffers;
+    std::vector<BatchItem> items;
+    for (std::deque<Buffer>& own : buffers) {
+      std::vector<void*> pointers;
+      for (const std::vector<std::byte>& bytes : trial.buffers)
+        pointers.push_back(own.emplace_back(device(), bytes).data());
+      items.push_back({views_of(trial.layouts, pointers, device()), {trial.scalar}});
+    }
+    run_batch(ScalarKernel(trial.text, trial.options).with_shape(trial.extents), items, k % 2 == 0);
+    for (const std::deque<Buffer>& own : buffers) EXPECT_TRUE(has_expected_bytes(trial, own)) << trial.text;
+  });
 }
 
 INSTANTIATE_ON_EACH_DEVICE(IndexedConformance);

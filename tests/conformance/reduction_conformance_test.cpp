@@ -4,6 +4,7 @@
 #include <deque>
 #include <set>
 
+#include "conformance/batching.hpp"
 #include "conformance/buffer.hpp"
 #include "conformance/group_trial.hpp"
 #include "conformance/run_plan.hpp"
@@ -168,13 +169,23 @@ TEST_P(ReductionConformance, PreparedOps) {
 TEST_P(ReductionConformance, DirectCallsThatShareKernels) {
   const auto check = [](const GroupTrial& trial, Dice& dice) {
     const GroupRun run(trial, device(), dice, false);
-    std::vector<TensorView> views;
-    for (std::size_t k = 0; k < run.pointers.size(); ++k)
-      views.push_back({run.pointers[k], trial.layouts[k].dtype, trial.layouts[k].shape, device()});
-    ScalarKernel(trial.text, trial.options)(views);
+    ScalarKernel(trial.text, trial.options)(views_of(trial.layouts, run.pointers, device()));
     EXPECT_TRUE(run.matches());
   };
   for_each_trial(7'000'000, 10, check, 6);
+}
+
+TEST_P(ReductionConformance, Batches) {
+  for_each_trial(10'000'000, 4, [](const GroupTrial& trial, Dice& dice) {
+    const GroupRun first(trial, device(), dice, false);
+    const GroupRun second(trial, device(), dice, false);
+    run_batch(ScalarKernel(trial.text, trial.options),
+              {{views_of(trial.layouts, first.pointers, device())},
+               {views_of(trial.layouts, second.pointers, device())}},
+              dice.one_in(2));
+    EXPECT_TRUE(first.matches());
+    EXPECT_TRUE(second.matches());
+  });
 }
 
 INSTANTIATE_ON_EACH_DEVICE(ReductionConformance);

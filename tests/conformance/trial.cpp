@@ -188,12 +188,16 @@ Trial random_trial(Dice& dice, Dice& program) {
   const Style style{dice.one_in(3), dice.one_in(3)};
   Trial trial;
   trial.extents = random_extents(dice, style);
-  if (program.one_in(2)) {
+  const bool is_copy = program.one_in(2);
+  if (is_copy) {
     write_copy(program, dice, trial, style);
   } else {
     const SumWriter writer(program, dice, trial, style);
   }
   for (const Layout& layout : trial.layouts) trial.buffers.push_back(random_bytes(dice, layout));
+  // A NaN that is converted may have any bits, so the reference's must not pass for bytes that were left
+  // alone.
+  if (is_copy) std::ranges::replace(trial.buffers[0], std::byte{0x7F}, std::byte{0x7E});
   return trial;
 }
 

@@ -154,6 +154,17 @@ TEST_P(Batch, SharesATiledKernelAndStagesAnItemThatOverlapsItself) {
   EXPECT_EQ(c.read(), test::after_copy(old_b, square, old_b, transposed));
 }
 
+TEST_P(Batch, ReducesItemsThatPassThroughSharedMemory) {
+  constexpr std::int64_t rows = 100'000;
+  const ScalarKernel sum("*x0 = reduce_sum(*x1)", {.reduce_axes = {-1}});
+  const Flat<std::uint16_t> in(device(), std::vector<std::uint16_t>(rows * 21, 0x3c00), DType::f16);  // 1
+  const Flat<std::uint16_t> out(device(), std::vector<std::uint16_t>(2 * rows), DType::f16);
+  ASSERT_THAT(sum.inspect_call({{DType::f16, {rows}}, {DType::f16, {rows, 21}}}, "sm_90").source,
+              testing::HasSubstr("StagedReduction<Plan> schedule"));
+  sum.batch({{{out.as({rows}), in.as({rows, 21})}}, {{out.as({{rows}, {1}, rows}), in.as({rows, 21})}}});
+  EXPECT_THAT(out.read(), testing::Each(0x4d40));  // 21
+}
+
 TEST_P(Batch, ReducesEachItemWithinItself) {
   const ScalarKernel above("*x0 = reduce_sum(*x1 - reduce_min(*x1))", {.reduce_axes = {all_axes}});
   const Flat in(device(), test::counting(300'000));

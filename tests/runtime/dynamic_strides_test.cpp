@@ -125,6 +125,26 @@ TEST_P(RunTimeStrides, ServeAReductionWithBroadcastsAndAValueForEachGroup) {
   }
 }
 
+TEST_P(RunTimeStrides, LetAValueForEachGroupBeUpdatedInPlace) {
+  constexpr std::int64_t length = 1000;
+  const ScalarKernel kernel("*x0 = *x2 + *x3; *x1 = *x3 + reduce_sum(*x2)", {.reduce_axes = {1}});
+  const Layout full{DType::i32, {2, length}};
+  const Layout each{DType::i32, {2, 1}};
+  const Flat in(device(), Ints(2 * length + 1, 1));
+  const Flat out(device(), Ints(2 * length));
+  const Flat totals(device(), Ints{5, 5});
+  const auto run = [&](const Layout& old, StrideRule rule, const Numbers& strides) {
+    kernel.prepare(device(), {full, each, full, old}, {.dynamic = {{0, 4}}, .strides = {{3, rule}}})
+        .run({{out.data(), totals.data(), in.data() + 1, totals.data()}, {}, {2}, nullptr, strides});
+  };
+  run(each, dense, {});
+  EXPECT_EQ(out.read(), Ints(2 * length, 6));
+  run(each, given, {1, 1});
+  EXPECT_EQ(out.read(), Ints(2 * length, 6 + length));
+  EXPECT_ERROR(overlap, "with extent 1 on the reduced axes", run(full, given, {1, 0}));
+  EXPECT_EQ(totals.read(), Ints(2, 5 + 2 * length));
+}
+
 TEST_P(RunTimeStrides, MayMisalignAReductionsOperandsDifferently) {
   constexpr std::int64_t rows = 5;
   constexpr std::int64_t length = 37;

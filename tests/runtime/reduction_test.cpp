@@ -187,6 +187,43 @@ TEST_P(Reductions, AReducedAxisMayBeDynamic) {
   }
 }
 
+TEST_P(Reductions, ADynamicExtentOfOneMayMakeACallInPlace) {
+  constexpr std::int64_t length = 100'003;
+  const Flat<std::int8_t> bytes(device(), std::vector<std::int8_t>(length), DType::i8);
+  const PreparedOp columns =
+      ScalarKernel("*x0 = reduce_sum(*x1) + 1", {.reduce_axes = {0}})
+          .prepare(device(), {{DType::i8, {1, length}}, {DType::i8, {2, length}}}, {.dynamic = {{0, 256}}});
+  const auto workspace =
+      DeviceTensor::empty(device(), {static_cast<std::int64_t>(columns.workspace_size()) + 1}, DType::u8);
+  columns.run({{bytes.data(), bytes.data()}, {}, {1}, workspace.data()});
+  EXPECT_THAT(bytes.read(), Each(1));
+
+  // Blocks that shared a group could not tell when its old value may go.
+  const Layout full{DType::i32, {2, 1 << 22}};
+  const auto needs_workspace = [&](const PrepareOptions& options) {
+    return over_rows("*x0 = *x2 + *x3; *x1 = *x3 + reduce_sum(*x2)")
+               .prepare(device(), {full, {DType::i32, {2, 1}}, full, {DType::i32, {{2, 1}, {2, 1}}}}, options)
+               .workspace_size() > 0;
+  };
+  EXPECT_TRUE(needs_workspace({}));
+  EXPECT_FALSE(needs_workspace({.dynamic = {{0, 2}}}));
+}
+
+TEST_P(Reductions, BatchInvariantBitsDoNotDependOnABroadcast) {
+  constexpr std::int64_t length = 100'000;
+  const ScalarKernel kernel("float s = reduce_sum(*x2 * *x3); *x0 = *x2 / s; *x1 = s",
+                            {.reduce_axes = {0}, .batch_invariant = true});
+  Floats values(length);
+  for (std::int64_t k = 0; k < length; ++k) values[k] = std::sin(static_cast<float>(k));
+  const auto in = floats(values);
+  const auto out = floats(values);
+  const auto ones = floats(Floats(length, 1));
+  const auto sums = floats({0, 0});
+  kernel({out, sums.as({{}, {}, 0}), in, ones});
+  kernel({out, sums.as({{}, {}, 1}), in, ones.as({1})});
+  EXPECT_EQ(sums.read()[0], sums.read()[1]);
+}
+
 TEST_P(Reductions, ASplitGroupMayBeFarSmallerThanItsLargest) {
   const Flat in(device(), Ints(100'000, 1));
   const auto out = longs(1);

@@ -194,7 +194,7 @@ Problem normalize(const Call& call, const Machine& machine) {
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
     const OperandKind kind = expression.kinds[k];
     if (!is_ordinary(kind)) continue;
-    problem.may_update_groups |= may_be_updated(call, k);
+    problem.update = std::max(problem.update, update_of(call, k));
     const int size = size_of(call.operands[k].dtype);
     problem.operands.push_back({.slot = static_cast<int>(k),
                                 .dtype = kernel_type(problem, call.operands[k].dtype),

@@ -7,6 +7,7 @@
 
 #include "plan/call.hpp"
 #include "plan/common/machine.hpp"
+#include "plan/groups.hpp"
 
 namespace scalarjit {
 
@@ -113,7 +114,7 @@ struct Problem {
   std::uint32_t reduced_axes = 0;  ///< The caller's. One of extent 0 stands at 1 among the merged axes.
   bool batch_invariant = false;
   bool may_have_empty_groups = false;
-  bool may_update_groups = false;  ///< Whether some operand may_be_updated.
+  Update update = Update::never;  ///< The most of any operand.
 
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
   [[nodiscard]] std::int64_t count() const;

@@ -25,7 +25,7 @@ Role role_of(const Problem& problem, const Problem::Operand& operand) {
 }
 
 /// Two bundles may share a group only if nobody could tell.
-bool may_overlap(const Problem& problem) { return !finishes_all(problem) && !problem.may_update_groups; }
+bool may_overlap(const Problem& problem) { return !finishes_all(problem) && problem.update == Update::never; }
 
 /// The operand that gains most from aligned cells: an output, since a store cannot be shifted, and then the
 /// narrowest.

@@ -19,7 +19,9 @@ constexpr std::int64_t max_parts = 1 << 16;
 bool is_power_of_two(int value) { return value > 0 && std::has_single_bit(static_cast<unsigned>(value)); }
 
 /// In the last step, one block would store a group's new value while the others have yet to read the old.
-bool may_split(const Problem& problem) { return !finishes_all(problem) || !problem.may_update_groups; }
+bool may_split(const Problem& problem) {
+  return !finishes_all(problem) || problem.update != Update::possible;
+}
 
 bool is_legal(const Problem& problem, const ReductionPlan& plan, const Counts& counts) {
   const Team& team = plan.team;
