@@ -124,7 +124,7 @@ class Function:
         return outputs[0] if self._returns_one else None if self.no_return else outputs
 
     def over(self, axes: AxesLike) -> Function:
-        """The same function for other reduced axes. A backward that had the same axes follows."""
+        """The same function for other reduced axes. A backward over the same axes follows."""
         return function_of(self._definition.over(axes_of(axes)))
 
     def operator(self, *arguments: Any) -> Any:

@@ -63,8 +63,14 @@ def _check_gradients(function: Function, arguments: Arguments, has_outputs: bool
                 f"{parameter.name} requires a gradient, but none flows through a call that is given its "
                 "outputs; leave them out, or make the call under torch.no_grad()"
             )
-        if has_duals and torch.autograd.forward_ad.unpack_dual(given).tangent is not None:
+        if has_duals and _may_have_tangent(given):
             raise value_error(f"{parameter.name} has a tangent, but a function has no forward derivative")
+
+
+def _may_have_tangent(tensor: Any) -> bool:
+    """Of nested transforms in torch.func, only the innermost would show one."""
+    is_transformed: bool = torch._C._functorch.is_gradtrackingtensor(tensor)
+    return is_transformed or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
 
 
 def _name_of(key: str, pattern: str, has_shape: bool) -> str:
@@ -112,7 +118,12 @@ class _Operator:
         return tuple(arguments), tuple(next(remaining)) if self._has_shape else None
 
     def _run(self, *passed: Any) -> Any:
-        outputs = self._function._run_unseen(*self._unpack(passed))
+        arguments, shape = self._unpack(passed)
+        if (
+            len(self._new) < self._function.nout
+        ):  # A traced graph may get here with other tensors than its own.
+            _check_gradients(self._function, arguments, has_outputs=True)
+        outputs = self._function._run_unseen(arguments, shape)
         return _packed([outputs[position - self._function.nin] for position in self._new])
 
     def _work_out(self, arguments: Arguments, shape: Shape) -> Any:

@@ -41,10 +41,17 @@ class Definition(NamedTuple):
     backward: Definition | None
 
     def over(self, axes: Axes) -> Definition:
-        backward = self.backward
-        if backward is not None and backward.reduce_axes == self.reduce_axes:
-            backward = backward.over(axes)
-        return self._replace(reduce_axes=axes, backward=backward)
+        return self._moved(self.reduce_axes, axes)._replace(reduce_axes=axes)
+
+    def _moved(self, old: Axes, new: Axes) -> Definition:
+        """With new axes for the old ones, here and in each backward."""
+        if self.reduce_axes and set(self.reduce_axes) != set(old):
+            raise value_error(
+                f"over() cannot tell what becomes of a backward that reduces over {self.reduce_axes}, "
+                f"where its function has {old}; write those alike, or make a new Function"
+            )
+        backward = self.backward and self.backward._moved(old, new)
+        return self._replace(reduce_axes=self.reduce_axes and new, backward=backward)
 
 
 def parse_definition(fields: Sequence[Any]) -> Definition:

@@ -7,6 +7,7 @@ from ._errors import value_error
 from ._parameters import Parameter
 
 _PREFIX = "grad_"
+_OTHER_FORMS = ("d{}", "d_{}", "g{}", "g_{}", "{}_grad")
 
 
 class Source(NamedTuple):
@@ -30,8 +31,8 @@ def wire(forward: Sequence[Parameter], backward: Sequence[Parameter]) -> Wiring:
     taken = [parameter.name for parameter in backward if not parameter.is_output]
     given = [parameter.name for parameter in backward if parameter.is_output]
 
-    incoming = _match(forward, [name for name in taken if name not in positions], outputs, outputs, "output")
-    targets = _match(forward, given, inputs, [k for k in inputs if _may_be_float(forward[k])], "input")
+    incoming = _match(forward, [name for name in taken if name not in positions], outputs, "output")
+    targets = _match(forward, given, inputs, "input")
     if not incoming:
         raise value_error(f"the backward takes no gradient; give it {_PREFIX}{forward[outputs[0]].name}")
     sources = [Source(positions[n], False) if n in positions else Source(incoming[n], True) for n in taken]
@@ -43,13 +44,9 @@ def _may_be_float(parameter: Parameter) -> bool:
 
 
 def _match(
-    forward: Sequence[Parameter],
-    names: Sequence[str],
-    among: Sequence[int],
-    in_order: Sequence[int],
-    what: str,
+    forward: Sequence[Parameter], names: Sequence[str], among: Sequence[int], what: str
 ) -> dict[str, int]:
-    """Pairs gradients with parameters: by name if any starts with the prefix, and otherwise in order."""
+    """Pairs gradients with parameters: by name if their names show how, and otherwise in order."""
     by_name = {_PREFIX + forward[position].name: position for position in among}
     listed = ", ".join(by_name)
     if any(name.startswith(_PREFIX) for name in names):
@@ -57,6 +54,11 @@ def _match(
             if name not in by_name:
                 raise value_error(f"the backward's {name} is the gradient of no {what}; those are {listed}")
         return {name: by_name[name] for name in names}
+    for form in _OTHER_FORMS:
+        alike = {form.format(forward[position].name): position for position in among}
+        if alike.keys() >= {*names}:
+            return {name: alike[name] for name in names}
+    in_order = [position for position in among if _may_be_float(forward[position])]
     if len(names) > len(in_order):
         raise value_error(
             f"the backward has the gradients {', '.join(names)}, but there are {len(in_order)} {what}(s) for "

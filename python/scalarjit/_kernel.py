@@ -81,7 +81,8 @@ def _dynamic_axes(dynamic: Mapping[int, int]) -> list[tuple[int, int]]:
 
 
 def _integers(given: Any, what: str) -> tuple[int, ...]:
-    values = tuple(given) if isinstance(given, Sequence) or getattr(given, "ndim", 0) > 0 else (given,)
+    is_many = not isinstance(given, int) and (isinstance(given, Sequence) or getattr(given, "ndim", 0) > 0)
+    values = tuple(given) if is_many else (given,)
     try:
         # One of PyTorch's symbolic integers stays as it is.
         return tuple(v if isinstance(v, int) or hasattr(v, "node") else operator.index(v) for v in values)

@@ -10,7 +10,7 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ._errors import CompileError, Error
+from ._errors import CompileError, Error, value_error
 from ._names import COUNT, TOKEN, names_to_declare, words_of
 
 _OPERAND = re.compile(r"\b[xs]\d+\b")
@@ -43,8 +43,11 @@ class Translation:
         self._operands = operands
         self._words = {word for text in (*body, *preamble) for word in words_of(text.content)}
         self._declared = names_to_declare(
-            [text.content for text in body], [text.content for text in preamble], operands
+            [text.content for text in body], [text.content for text in preamble], operands, outputs
         )
+        if any("##" in text.content for text in (*body, *preamble)):
+            for word in sorted(filter(_OPERAND.fullmatch, self._words)):
+                raise value_error(f"a text that pastes names with ## cannot have one like {word}; rename it")
         declarations = ""
         for name in sorted(self._declared):
             is_value = name not in outputs and not operands[name].startswith("x")
@@ -100,7 +103,7 @@ class Translation:
             elif token["name"]:
                 operand = self._operand_for(*code[at - 1 : at + 2]) if has_parameters else None
                 piece = operand or self._unclaimed(piece)
-                if operand and content.endswith("/", 0, token.start()):
+                if operand and code[at - 1] == "/" and content[token.start() - 1] != " ":
                     piece = " " + piece  # Or it would open a comment.
             yield token.start(), piece
 

@@ -83,16 +83,23 @@ def test_any_name_works_and_scopes_are_those_of_cpp():
         "enum { a = 6, b }; s = b;",
         "union { int k; float f; } b; b.k = 7; s = b.k;",
         "Box<1> box{{7}}; s = GET(box, b)[0];",
-        "int b_7 = 7; s = SEVENTH(b);",
+        "\n#define SEVENTH(name) name##_7\nint b_7 = 7; s = SEVENTH(b);",
         "y = 7; auto old = [=] { return y; }; y = 1; s = old();",
         "y = 6; INC(y); s = y;",
+        "switch (i) { case 0: default: T c, b; b = 7; s = b; }",
+        "[[maybe_unused]] T c = 1, b; b = 7; s = b;",
+        "T (b); b = 7; s = b;",
+        "if (T* b = &s) *b = 7;",
+        "T two[] = {3, 4}; s = [](T (&b)[2]) constexpr { return b[0] + b[1]; }(two);",
+        "s = [](auto&&... b) { return (b + ...); }(3, 4);",
+        "y = 7; auto old = [=](T k = T{1}) { return y * k; }; y = 1; s = old();",
+        "s = 7 * b /\\\nb;",
     ],
 )
 def test_a_name_means_what_it_would_in_cpp(inner):
     preamble = """
         #define FOR(k, n) for (int k = 0; k < n; ++k)
         #define GET(whole, part) whole.part
-        #define SEVENTH(name) name##_7
         #define INC(v) v++
         template <int N> struct Box { float b[N]; };
         using real = float;
@@ -104,8 +111,9 @@ def test_a_name_means_what_it_would_in_cpp(inner):
 def test_the_library_sees_the_text_that_a_person_would_write():
     text = host("T x, T w, float32 eps", "T y", "y = x * w / eps").source(numbers(3), numbers(3), 1)
     assert "*x2 = *x0 * *x1 / s0" in text
-    plain = "T a[2] = {x, w}, b = x > w ? x * w : w; for (int k = 0; k < w; ++k) y = max(a[k], x) + b * w;"
-    assert "w = *x1" not in host("T x, T w", "T y", plain).source(numbers(3), numbers(3))
+    plain = "T a[2] = {x, w}; if (x > w) y = w; else { y = x * w; }"
+    plain += "for (int k = 0; k < w; ++k) y += max(a[k], w);"
+    assert "auto" not in host("T x, T w", "T y", plain).source(numbers(3), numbers(3)).rpartition("#line")[2]
     kinds = add.explain(numbers(3), numbers(3))
     assert "inout" not in kinds and "out f32" in kinds
     assert "double" in host("T x", "T y", "y = x * 0.1").explain(numbers(3)).partition("\nnote ")[2]
@@ -181,6 +189,11 @@ BAD = [
         lambda x: host("raw T t", "T y", "y = t(i, i)", loop_prep="int q;\nint r;")(x, x),
         ValueError,
         "line 1 of the operation",
+    ),
+    (
+        lambda x: host("T a", "T b", "T s0 = a; b = S(0)", preamble="#define S(n) s##n")(x),
+        ValueError,
+        "one like s0",
     ),
     (lambda x: host("T a", "T a", "a = 1"), ValueError, "two parameters are named a"),
     (lambda x: host("a", "T b", "b = a"), ValueError, "'a' is no parameter"),

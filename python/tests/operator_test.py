@@ -56,7 +56,32 @@ def test_gradients_pair_up_in_order_and_go_to_any_depth(place):
     assert torch.autograd.gradgradcheck(cube, inputs(place)[:1])
 
 
+def test_gradients_pair_up_by_their_usual_names(place):
+    backward = sj.Function(
+        "I n, T x, T w, T dy", "T dw, T dx", "dx = n * w * dy; dw = n * x * dy", backend=place.backend
+    )
+    function = sj.Function(
+        "I n, T x, T w", "bool m, T y", "m = x > 0; y = n * x * w", backend=place.backend, backward=backward
+    )
+    x, w, _ = inputs(place)
+    assert torch.autograd.gradcheck(lambda x, w: function(3, x, w)[1], (x, w))
+
+
+def test_a_backward_follows_to_other_axes_or_says_why_not(place):
+    def centre(axes, backward=None):
+        names = (
+            ("T x", "T y", "y = x - reduce_mean(x)") if backward else ("T g", "T h", "h = g - reduce_mean(g)")
+        )
+        return sj.Function(*names, reduce_axes=axes, backend=place.backend, backward=backward)
+
+    assert torch.autograd.gradcheck(centre((0, 1), centre((1, 0))).over(0), inputs(place)[:1])
+    with pytest.raises(ValueError, match="write those alike"):
+        centre(-1, centre(1)).over(0)
+
+
 def test_no_gradient_is_lost_in_silence(place):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
     x, w, _ = inputs(place)
     product = sj.Function("T x, T a", "T y", "y = x * a", "product", backend=place.backend)
     result = product(x, 2.0)
@@ -68,6 +93,14 @@ def test_no_gradient_is_lost_in_silence(place):
         product(x, 2.0, torch.empty_like(x))
     with torch.autograd.forward_ad.dual_level(), pytest.raises(ValueError, match="x has a tangent"):
         product(torch.autograd.forward_ad.make_dual(x.detach(), x.detach()), 2.0)
+    plain = x.detach()
+    with pytest.raises(ValueError, match="x has a tangent"):
+        torch.func.jvp(
+            lambda a: torch.func.grad(lambda b: (product(a, 2.0) * b).sum())(plain), (plain,), (plain,)
+        )
+    traced = make_fx(lambda a: product(a, 2.0, torch.empty_like(a)) + a)(plain)
+    with pytest.raises(ValueError, match="x requires a gradient, but none flows"):
+        traced(x)
     assert torch.equal(torch.vmap(lambda row: product(row, 2.0))(x.detach()), 2 * x)
 
 
@@ -111,7 +144,7 @@ def test_compiled_calls_take_outputs_keywords_and_symbolic_numbers(place):
 
     @torch.compile(fullgraph=True, dynamic=True, backend="aot_eager")
     def program(x):
-        product(x, x.shape[0], x)
+        product(x, x.shape[0], x, size=x.shape[0])
         return product(x, 2.0, shape=(2, x.shape[0]))
 
     for size in (3, 5):

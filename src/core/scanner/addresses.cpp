@@ -219,7 +219,7 @@ class AddressTracker {
       if (is_new(-whole->first, true, path)) steps_.push_back({*whole, size, true, std::move(path)});
       return;
     }
-    if (before.is("return")) return note_result(left, size, std::move(path));
+    if (before.is("return")) return note_result(left, size, path);
     if (before.is("=") && tokens_[left - 2].is("="))
       steps_.push_back({{left - 1, value.last}, size, true, path});
 
@@ -257,11 +257,11 @@ class AddressTracker {
     }
   }
 
-  void note_result(int keyword, int size, Path path) {
+  void note_result(int keyword, int size, const Path& path) {
     for (int open = tokens_[keyword].parent; open != nowhere; open = tokens_[open].parent) {
       const auto function = std::ranges::find(program_.declarations, open, &Declaration::body);
       if (function != program_.declarations.end() && number_type_of(program_, function->name - 1) == nowhere)
-        results_.emplace(&*function, size, std::move(path));
+        results_.emplace(&*function, size, path);
       if (function != program_.declarations.end() || !starts_block(tokens_, open)) return;
     }
   }

@@ -17,7 +17,7 @@ struct Part {
   std::string_view member{};            ///< Empty for an item of an array, or for what a pointer points at.
   std::optional<std::uint64_t> item{};  ///< Which item, if the text shows it.
 
-  auto operator<=>(const Part&) const = default;
+  auto operator<=>(const Part&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// The steps from a value to a pointer that it holds, with the first step last. A pointer itself has none.
