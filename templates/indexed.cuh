@@ -63,11 +63,21 @@ SJ_CHECKED_ATOMIC(atomicAnd)  SJ_CHECKED_ATOMIC(atomicOr)  SJ_CHECKED_ATOMIC(ato
 // clang-format on
 #undef SJ_CHECKED_ATOMIC
 
-    /// An element that may be written. Only a temporary works, so that a copy cannot pass for a value.
-    template <class T>
-    struct Reference {
+/// What a number becomes in arithmetic. A pair stays as it is.
+template <class T>
+auto promoted(T value, int) -> decltype(+value);
+template <class T>
+T promoted(T value, long);
+
+/// An element that may be written. Only a temporary works, so that a copy cannot pass for a value.
+template <class T>
+struct Reference {
   Byte* address;
   bool is_inside;
+
+  /// With two arguments, `= {0, 0}` could mean one of these.
+  SJ_INLINE explicit Reference(CheckedAddress<T> own)
+      : address((Byte*)own.address), is_inside(own.is_inside) {}
 
   SJ_INLINE T get() const { return Global::load<sizeof(T)>(address, is_inside).template get<T>(); }
   SJ_INLINE T set(T value) const {
@@ -77,7 +87,7 @@ SJ_CHECKED_ATOMIC(atomicAnd)  SJ_CHECKED_ATOMIC(atomicOr)  SJ_CHECKED_ATOMIC(ato
     return value;
   }
 
-  using Promoted = decltype(+any<T>());
+  using Promoted = decltype(promoted(any<T>(), 0));
   SJ_INLINE operator Promoted() && { return get(); }
   SJ_INLINE CheckedAddress<T> operator&() const { return {(T*)address, is_inside}; }
 
@@ -88,7 +98,7 @@ SJ_CHECKED_ATOMIC(atomicAnd)  SJ_CHECKED_ATOMIC(atomicOr)  SJ_CHECKED_ATOMIC(ato
   }
 
 #define SJ_ASSIGNMENT(sign, start)                  \
-  template <class Value>                            \
+  template <class Value = T>                        \
   SJ_INLINE T operator sign(const Value& value)&& { \
     T element = start;                              \
     return set(element sign value);                 \
@@ -101,10 +111,7 @@ SJ_CHECKED_ATOMIC(atomicAnd)  SJ_CHECKED_ATOMIC(atomicOr)  SJ_CHECKED_ATOMIC(ato
   // clang-format on
 #undef SJ_ASSIGNMENT
 
-              SJ_INLINE T
-              operator++() && {
-    return set(get() + 1);
-  }
+  SJ_INLINE T operator++() && { return set(get() + 1); }
   SJ_INLINE T operator--() && { return set(get() - 1); }
   SJ_INLINE T operator++(int) && {
     const T old = get();
@@ -172,7 +179,7 @@ struct Indexed {
     const bool is_inside = visit.check(place);
     Byte* const address = visit.origin + visit.table->offset_of(place);
     if constexpr (!GivesValues) {
-      return Reference<T>{address, is_inside};
+      return Reference<T>({(T*)address, is_inside});
     } else if constexpr (Table::is_written) {
       return static_cast<const T>(Global::load<sizeof(T)>(address, is_inside).template get<T>());
     } else {

@@ -222,6 +222,8 @@ namespace detail {
 
 template <class Encoding>
 constexpr bool is_narrow<Narrow<Encoding>> = true;
+template <>
+inline constexpr bool has_zero<Narrow<formats::E8M0>> = false;
 
 struct Widen {
   template <class T>

@@ -54,6 +54,9 @@ template <class T>
 constexpr bool is_float = is_one_of<T, float, double>;
 template <class T>
 constexpr bool is_narrow = false;
+/// Whether zero bits mean 0.
+template <class T>
+constexpr bool has_zero = true;
 template <class T>
 constexpr bool is_complex = false;
 template <class T>

@@ -50,7 +50,7 @@ struct Row {
     }
     template <class... Coordinate>
     SJ_INLINE bool contains(Coordinate...) const {
-      return Why == padding || held.is_inside;
+      return (Why == padding && has_zero<T>) || held.is_inside;
     }
     template <class Coordinate>
     SJ_INLINE decltype(auto) operator[](Coordinate n) const {

@@ -81,6 +81,17 @@ bool is_plain_arithmetic(const Program& program) {
   return !program.has_unread_text;
 }
 
+/// Whether the token at `at` may loop, divide by 0 or reach memory, given the wrong values.
+bool may_be_upset(const Program& program, int at) {
+  const scanner::Tokens& tokens = program.tokens;
+  if (!program.role(at).is_used) return false;
+  if (tokens[at].is_any({"/", "%", "/=", "%="})) return !tokens[at + 1].is_number();
+  if (tokens[at].is("&")) return !scanner::ends_value(tokens, at - 1);
+  const scanner::Declaration* named = program.declaration_of(at);
+  const bool recurs = named != nullptr && named->body < at && at < tokens[named->body].partner;
+  return recurs || tokens[at].is_any({"for", "while", "goto", "[", "assert", "__trap", "__builtin_trap"});
+}
+
 /// Every name counts, in unused helpers too. The compiler decides whether one of the user's hides it.
 void note_vocabulary(const Program& program, Expression& expression) {
   scanner::find_overloads(program, expression.overloads);
@@ -102,6 +113,7 @@ void note_reading(Program& program, Expression& expression) {
   scanner::find_effects(program);
   for (int at = 0; at < program.tokens.size(); ++at) {
     if (program.role(at).is_used) scanner::check_range(program.tokens[at]);
+    expression.takes_any_values &= !may_be_upset(program, at);
     const auto operand = program.numbered('x', at);
     const bool scatters =
         operand && is_written(expression.kinds[*operand]) && !is_ordinary(expression.kinds[*operand]);
@@ -144,6 +156,7 @@ std::shared_ptr<const Expression> scan_expression(std::string_view text, const K
       kinds.size() == 2 && is_ordinary(kinds[0]) && kinds[1] == OperandKind::in && is_written(kinds[0]);
   expression->is_harmless = !has_raw && expression->preamble.empty();
   expression->is_repeatable = !has_raw;
+  expression->takes_any_values = std::ranges::all_of(kinds, is_ordinary);
   for (Program& program : readings.programs) note_reading(program, *expression);
   scanner::find_passes(readings, *expression);
   // Only the last pass reports a coordinate that is out of range, so it must see every element that another

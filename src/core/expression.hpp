@@ -32,6 +32,8 @@ struct Expression {
   bool is_harmless = false;
   /// Whether running it twice for one element has no more effect than once. This errs towards false.
   bool is_repeatable = false;
+  /// Whether it surely ends, with no fault, whatever its operands hold.
+  bool takes_any_values = false;
   /// Whether the text mentions `i`, and bit k for each `ik` that it mentions, other than its own locals.
   bool uses_flat_index = false;
   std::uint32_t coordinates = 0;

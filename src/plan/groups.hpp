@@ -31,19 +31,6 @@ bool is_touched(const Call& call, std::size_t operand, Span<std::int64_t> extent
 /// Whether it reaches any operand's.
 bool has_work(const Call& call, Span<std::int64_t> extents);
 
-/// Whether an input has one value a group in every run. Only such a one is loaded before any output is
-/// stored.
-bool is_read_once_a_group(const Call& call, std::size_t input);
-
-/// Whether the text may read the old values of an output with one value a group: through itself, or through
-/// an input that may be the same view.
-enum class Update : std::uint8_t {
-  never,
-  of_single_members,  ///< Only in a run whose groups have one member each.
-  possible,
-};
-Update update_of(const Call& call, std::size_t operand);
-
 /// Throws if there are empty groups, and a reduction that has no value for one.
 void check_groups(const Call& call, Span<std::int64_t> extents);
 

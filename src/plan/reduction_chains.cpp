@@ -10,6 +10,7 @@
 #include "core/limits.hpp"
 #include "plan/chain.hpp"
 #include "plan/groups.hpp"
+#include "plan/in_place.hpp"
 
 namespace scalarjit {
 namespace {

@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "core/scalar.hpp"
 #include "plan/groups.hpp"
+#include "plan/in_place.hpp"
 
 namespace scalarjit {
 namespace {

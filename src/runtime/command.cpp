@@ -31,6 +31,12 @@ LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning
   return loaded;
 }
 
+void report_faults_to(Backend& backend, BoundPlan& plan) {
+  const Expression& expression = *plan.spec->expression;
+  if (std::ranges::any_of(expression.kinds, is_indexed))
+    set_fault_sink(plan, {backend.fault_record(), number_for_faults(expression)});
+}
+
 void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback) {
   if (!launches_kernel(preferred.plan.schedule)) return;
   for (Link& link : preferred.plan.chain) {
@@ -43,12 +49,8 @@ void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback)
   if (!preferred.chain.empty()) return;
   check_parameters(backend, preferred.plan);
   if (fallback != nullptr) check_parameters(backend, fallback->plan);
-  if (const Expression& expression = *preferred.plan.spec->expression;
-      std::ranges::any_of(expression.kinds, is_indexed)) {
-    const FaultSink faults{backend.fault_record(), number_for_faults(expression)};
-    set_fault_sink(preferred.plan, faults);
-    if (fallback != nullptr) set_fault_sink(fallback->plan, faults);
-  }
+  report_faults_to(backend, preferred.plan);
+  if (fallback != nullptr) report_faults_to(backend, fallback->plan);
   preferred.kernel =
       find_or_load(backend, *preferred.plan.spec, fallback != nullptr ? fallback->plan.spec.get() : nullptr);
   if (fallback != nullptr) fallback->kernel = {preferred.kernel.fallback};

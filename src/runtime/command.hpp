@@ -29,6 +29,9 @@ struct alignas(16) ParameterBuffer {
 LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning& tuning,
                      std::size_t batch_bytes = 0);
 
+/// Tells a kernel where to report a coordinate that is out of range. Loading a plan does this.
+void report_faults_to(Backend& backend, BoundPlan& plan);
+
 /// Loads the kernels of a plan and of its fallback, if it has one, with one compile. A chain has none.
 void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback = nullptr);
 

@@ -69,8 +69,10 @@ bool may_stand_in(const Call& call, const Tuning& tuning) {
 
 std::optional<LoadedPlan> find_stand_in(Backend& backend, const Call& call) {
   if (const auto earlier = immortal<EarlierPlans>().find(likeness_of(backend, call))) {
-    if (std::optional<BoundPlan> plan = reuse_plan(earlier->plan, call))
+    if (std::optional<BoundPlan> plan = reuse_plan(earlier->plan, call)) {
+      report_faults_to(backend, *plan);
       return LoadedPlan{*std::move(plan), earlier->kernel};
+    }
   }
   try {
     return load_plan(backend, call, Form::plain, {});

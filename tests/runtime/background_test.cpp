@@ -15,6 +15,7 @@
 #include "scalarjit/scalar_kernel.hpp"
 #include "support/cuda_graph.hpp"
 #include "support/devices.hpp"
+#include "support/expect_error.hpp"
 #include "support/fake_driver.hpp"
 #include "support/processes.hpp"
 #include "support/scoped_settings.hpp"
@@ -98,6 +99,26 @@ TEST_P(BackgroundCompile, IsRightBeforeAndAfterWithManyThreads) {
   }
   wait_for_compiles();
   EXPECT_THAT(scope.messages(), testing::IsEmpty());
+}
+
+TEST_P(BackgroundCompile, ReportsABadCoordinateFromAnotherShapesKernel) {
+  const Flat table(device(), Ints(256));
+  const Flat out(device(), Ints(3072L * 256));
+  const Flat ids(device(), Ints(3072));
+  ScalarKernel("*x0 = x1(i) + 7")({ids.as({4}), ids.as({{4}, {1}, 4})});  // It takes the first number.
+  ids.write(Ints(3072));
+
+  const BackgroundSettings scope;
+  const ScalarKernel kernel("*x0 = x1(*x2, i1)");
+  const auto gather = [&](std::int64_t rows) {
+    kernel({out.as({rows, 256}), table.as({1, 256}), ids.as({rows, 1})});
+    check_indices(device());
+  };
+  gather(1024);
+  wait_for_compiles();
+  ids.write(Ints(3072, 1));
+  EXPECT_ERROR(index, "in '*x0 = x1(*x2, i1)'", gather(3072));
+  wait_for_compiles();
 }
 
 TEST_P(BackgroundCompile, GivesAnInvariantSumTheSameBitsBeforeAndAfter) {

@@ -38,6 +38,27 @@ TEST_P(Tiles, MayTakeAllOfTheSharedMemory) {
   }
 }
 
+TEST_P(Tiles, GiveATextNoValueThatAnotherBlockHasStored) {
+  const StridedShape rows{1001, 1003};
+  const StridedShape columns({1001, 1003}, {1, 1001});
+  const auto has_halo = [&](const char* text, DType second) {
+    const Inspection plan =
+        ScalarKernel(text).inspect_call({{DType::i32, rows}, {second, rows}, {DType::i32, columns}}, "sm_90");
+    return plan.source.find("A halo lets") != std::string::npos;
+  };
+  EXPECT_TRUE(has_halo("*x0 = *x2 / *x1", DType::i16));
+  EXPECT_TRUE(has_halo("*x0 = max(*x1, *x2) / 2", DType::i32));
+  for (const char* text : {"*x0 = *x2 / *x1", "int t[] = {7, 8}; *x0 = t[*x1] + *x2",
+                           "*x0 = *x2; for (int k = *x1; k != 0; --k) ++*x0"}) {
+    EXPECT_FALSE(has_halo(text, DType::i32)) << text;
+  }
+
+  const test::Flat ones(device(), test::Ints(rows.count(), 1));
+  const test::Flat both(device(), test::Ints(rows.count(), 2));
+  ScalarKernel("*x0 = *x2 / *x1")({both.as(rows), both.as(rows), ones.as(columns)});
+  EXPECT_TRUE(both.read() == test::Ints(rows.count(), 0));
+}
+
 TEST_P(Tiles, RunNoSideEffectForAnElementPastTheEdge) {
   const StridedShape to{203, 190};
   const StridedShape from({203, 190}, {1, 203});

@@ -45,6 +45,23 @@ TEST_P(SmallTypes, EveryByteUnpacksAndPacksAgain) {
   EXPECT_EQ(again.read(), counting<std::uint8_t>(3 * all.size()));
 }
 
+TEST_P(SmallTypes, PairsCanBeScattered) {
+  const Flat<std::uint8_t> table(device(), Codes(3, 0xEE), DType::i4x2);
+  const Flat<std::uint8_t> pair(device(), {0x21}, DType::i4x2);
+  ScalarKernel("x0(2) = *x1; x0(1) = {x0(2).high(), 3}; x0[0] = {0, 0}")({table, pair});
+  EXPECT_EQ(table.read(), (Codes{0x00, 0x32, 0x21}));
+}
+
+TEST_P(SmallTypes, PaddingIsZeroEvenWhereTheTypeHasNone) {
+  const Flat<std::uint8_t> ones(device(), Codes(8, 127), DType::f8e8m0);
+  const Flat<float> out(device(), std::vector<float>(16, 7), DType::f32);
+  ScalarKernel("*x0 = x1.contains(i0 - 1, i1) ? x1(i0 - 1, i1) : 0",
+               {.tuning = {Schedule::direct, {1, 4}}})({out.as({2, 8}), ones.as({1, 8})});
+  std::vector<float> expected(8, 0);
+  expected.resize(16, 1);
+  EXPECT_EQ(out.read(), expected);
+}
+
 TEST_P(SmallTypes, FourBitFloatsRoundToNearestEvenAndSaturate) {
   std::vector<float> values = {INFINITY, -INFINITY, 1e30F, -0.0F, 1e-40F};
   for (int eighths = -64; eighths <= 64; ++eighths) {

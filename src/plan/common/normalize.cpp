@@ -185,7 +185,9 @@ Problem normalize(const Call& call, const Machine& machine) {
       std::ranges::any_of(call.dynamic_axes, [&](int axis) { return call.is_reduced(axis); });
   problem.is_copy = expression.is_copy && call.operands[0].dtype == call.operands[1].dtype;
   problem.work = problem.is_copy ? 0 : likely_work(expression);
-  problem.is_repeatable = expression.is_repeatable;
+  // In place, the second time may find the output's new value.
+  problem.is_repeatable =
+      expression.is_repeatable && (expression.takes_any_values || !may_run_in_place(call));
   problem.is_harmless = expression.is_harmless;
   if (expression.uses_flat_index) problem.indices.push_back(flat_index);
   for (int axis = 0; axis < max_rank; ++axis) {

@@ -7,7 +7,7 @@
 
 #include "plan/call.hpp"
 #include "plan/common/machine.hpp"
-#include "plan/groups.hpp"
+#include "plan/in_place.hpp"
 
 namespace scalarjit {
 
