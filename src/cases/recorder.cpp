@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <mutex>
 #include <set>
 
@@ -13,6 +14,7 @@
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
 #include "core/log.hpp"
+#include "plan/groups.hpp"
 
 namespace scalarjit {
 namespace {
@@ -24,6 +26,31 @@ struct RecordState {
   std::set<std::string> names;
   bool stopped = false;
 };
+
+std::string kernels_of(const BoundPlan& plan) {
+  std::string signatures = signature_of(*plan.spec);
+  for (const Link& link : plan.chain) signatures += kernels_of(link.plan);
+  return signatures;
+}
+
+/// A shape from which make_call gives the same operand again.
+StridedShape recorded_shape(const Call& call, int slot) {
+  const Call::Operand& operand = call.operands[slot];
+  const StridedShape& shape = operand.shape;
+  const auto varying = std::ranges::find(call.varying, slot, &VaryingStrides::operand);
+  const bool passes_for_whole = operand.per_group && std::ranges::equal(shape.extents(), call.extents);
+  std::vector<std::int64_t> extents;
+  std::vector<std::int64_t> strides;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (passes_for_whole && call.is_reduced(axis)) continue;
+    const bool stays_broadcast = varying != call.varying.end() && shape.extent(axis) > 1 &&
+                                 std::ranges::count(varying->call_axes, axis) == 0;
+    extents.push_back(stays_broadcast ? 1 : shape.extent(axis));
+    strides.push_back(shape.strides()[axis]);
+  }
+  // A case's operand lies within its buffer. Moving it by whole sectors keeps its alignment.
+  return {extents, strides, shape.offset() - shape.lowest() + (shape.lowest() & (useful_alignment - 1))};
+}
 
 Case recorded_case(const Call& call, const Tuning& tuning) {
   const Expression& expression = *call.expression;
@@ -37,13 +64,8 @@ Case recorded_case(const Call& call, const Tuning& tuning) {
   item.options.batch_invariant = call.batch_invariant;
   item.scalars.assign(expression.scalars.size(), 1);
   item.shape = call.extents;
-  for (const Call::Operand& operand : call.operands) {
-    // A case's operand lies within its buffer. Moving it by whole sectors keeps its alignment.
-    const StridedShape& shape = operand.shape;
-    const std::int64_t lowest = shape.lowest() & (useful_alignment - 1);
-    item.operands.push_back(
-        {operand.dtype, {shape.extents(), shape.strides(), shape.offset() - shape.lowest() + lowest}});
-  }
+  for (int slot = 0; slot < std::ssize(call.operands); ++slot)
+    item.operands.push_back({call.operands[slot].dtype, recorded_shape(call, slot)});
   return item;
 }
 
@@ -96,6 +118,7 @@ void record_once(Case item, std::string_view identity) {
 }  // namespace
 
 void record_prepared(const Call& call, const Tuning& tuning, const PrepareOptions& options) {
+  if (!has_work(call, call.extents)) return;
   Case item = recorded_case(call, tuning);
   item.prepare = {.overlap = options.overlap, .alignment = options.alignment, .strides = options.strides};
   for (const int axis : call.dynamic_axes) item.prepare.dynamic.push_back({axis, call.extents[axis]});
@@ -106,17 +129,18 @@ void record_direct(const Call& call, const Tuning& tuning, const BoundPlan& plan
   if (!launches_kernel(plan.schedule)) return;
   Case item = recorded_case(call, tuning);
   item.direct = true;
-  record_once(item, signature_of(*plan.spec));
+  record_once(item, kernels_of(plan));
 }
 
-void record_item(const Call& call, const Tuning& tuning, int alignment, const BoundPlan& plan,
-                 std::size_t batch_size) {
+void record_item(const Call& call, const Tuning& tuning, int alignment, std::size_t batch_size,
+                 const BoundPlan& plan, const BoundPlan* fallback) {
   if (!launches_kernel(plan.schedule)) return;
   Case item = recorded_case(call, tuning);
   item.batch = batch_size;
   item.prepare.alignment = alignment;
   for (const int axis : call.dynamic_axes) item.prepare.dynamic.push_back({axis, call.extents[axis]});
-  record_once(item, signature_of(*plan.spec) + std::to_string(alignment));
+  record_once(item, kernels_of(plan) + (fallback != nullptr ? kernels_of(*fallback) : "") +
+                        std::to_string(alignment));
 }
 
 }  // namespace scalarjit

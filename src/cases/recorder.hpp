@@ -14,11 +14,11 @@ inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
 /// `call` is what make_call gave for these options.
 void record_prepared(const Call& call, const Tuning& tuning, const PrepareOptions& options);
 
-/// Direct calls whose plans have the same kernel make one case between them.
+/// Direct calls whose plans have the same kernels make one case between them.
 void record_direct(const Call& call, const Tuning& tuning, const BoundPlan& plan);
 
 /// So do the items of batches. `alignment` is as in PrepareOptions.
-void record_item(const Call& call, const Tuning& tuning, int alignment, const BoundPlan& plan,
-                 std::size_t batch_size);
+void record_item(const Call& call, const Tuning& tuning, int alignment, std::size_t batch_size,
+                 const BoundPlan& plan, const BoundPlan* fallback = nullptr);
 
 }  // namespace scalarjit

@@ -38,6 +38,11 @@ void list_step(std::span<const BatchEntry> entries, const BatchRun& run, int ste
 
 }  // namespace
 
+void check_same_count(std::size_t operands, std::size_t in_first_item) {
+  if (operands == in_first_item) return;
+  fail(ErrorCode::invalid_argument, "it has {} operand(s), but item 0 has {}", operands, in_first_item);
+}
+
 void check_same_type(std::size_t operand, DType dtype, DType in_first_item) {
   if (dtype == in_first_item) return;
   fail(ErrorCode::type, "x{} is {}, but {} in item 0; make a batch for each set of types", operand,

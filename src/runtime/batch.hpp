@@ -52,6 +52,9 @@ void for_item(std::size_t number, const Action& action) {
   }
 }
 
+/// Throws unless an item has as many operands as item 0. A text with an `#if` may allow several counts.
+void check_same_count(std::size_t operands, std::size_t in_first_item);
+
 /// Throws unless an operand has the type that it has in item 0.
 void check_same_type(std::size_t operand, DType dtype, DType in_first_item);
 

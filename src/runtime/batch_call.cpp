@@ -45,7 +45,10 @@ bool describe(Span<ItemView> items, const Take& take) {
 class BatchPlanner {
  public:
   BatchPlanner(const BatchKernel& kernel, CallCache& cache, Span<ItemView> items)
-      : kernel_(kernel), cache_(cache), items_(items), operands_(kernel.expression->kinds.size()) {
+      : kernel_(kernel),
+        cache_(cache),
+        items_(items),
+        operands_(items.empty() ? 0 : items[0].operands.size()) {
     batch_->domain = kernel.domain;
     batch_->bases.resize(items.size() * operands_);
     batch_->items.reserve(items.size());
@@ -83,6 +86,7 @@ class BatchPlanner {
     std::shared_ptr<const PlannedCall> item = cache_.find(operands, kernel_.domain);
     if (!item) item = validate_call(kernel_.expression, operands, kernel_.domain);
     const Call& call = batch_->items.emplace_back(std::move(item))->call;
+    check_same_count(operands.size(), operands_);
 
     void** const bases = &batch_->bases[number * operands_];
     for (std::size_t operand = 0; operand < operands_; ++operand) {
@@ -109,7 +113,7 @@ class BatchPlanner {
     item->loaded = load_plan(backend, item->call, Form::general, kernel_.tuning,
                              batch_bytes_for(items_.size(), backend.parameter_limit()));
     if (recording_enabled())
-      record_item(item->call, kernel_.tuning, useful_alignment, item->loaded.plan, items_.size());
+      record_item(item->call, kernel_.tuning, useful_alignment, items_.size(), item->loaded.plan);
     cache_.insert(items_[number].operands, item);
     return item;
   }
@@ -129,7 +133,8 @@ void call_staged_batch(const BatchKernel& kernel, BatchCache& cache, std::vector
   staged.reserve(endangered.size());
   for (const auto& [number, inputs] : endangered) {
     Span<TensorView>& operands = items[number].operands;
-    operands = staged.emplace_back(stage_inputs(*kernel.expression, inputs, operands, stream)).views;
+    const auto expression = with_operand_count(kernel.expression, operands.size());
+    operands = staged.emplace_back(stage_inputs(*expression, inputs, operands, stream)).views;
   }
   call_batch(kernel, cache, items, stream);
 }

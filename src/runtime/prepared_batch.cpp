@@ -27,7 +27,7 @@ std::vector<std::int64_t> key_of(Span<Layout> layouts) {
 /// Checks every item, and compiles nothing.
 PreparedBatch sort_into_varieties(const BatchKernel& kernel, Span<std::vector<Layout>> items,
                                   const PrepareOptions& options) {
-  PreparedBatch batch{kernel.expression};
+  PreparedBatch batch{with_operand_count(kernel.expression, items.empty() ? 0 : items[0].size())};
   std::map<std::vector<std::int64_t>, std::size_t> varieties;
   for (std::size_t number = 0; number < items.size(); ++number) {
     const std::vector<Layout>& layouts = items[number];
@@ -35,11 +35,12 @@ PreparedBatch sort_into_varieties(const BatchKernel& kernel, Span<std::vector<La
     for_item(number, [&] {
       if (variety == batch.varieties.size())
         batch.varieties.push_back({make_call(kernel.expression, layouts, options, kernel.domain)});
+      check_same_count(layouts.size(), items[0].size());
       for (std::size_t k = 0; k < layouts.size(); ++k)
         check_same_type(k, layouts[k].dtype, items[0][k].dtype);
     });
     batch.items.push_back({variety});
-    batch.kinds.insert(batch.kinds.end(), kernel.expression->kinds.begin(), kernel.expression->kinds.end());
+    batch.kinds.insert(batch.kinds.end(), batch.expression->kinds.begin(), batch.expression->kinds.end());
   }
   return batch;
 }
@@ -146,14 +147,15 @@ PreparedOp prepare_items(Backend& backend, Device device, const BatchKernel& ker
   op->device = device;
   op->backend = &backend;
   op->promised_alignment = options.alignment;
-  op->declared.resize(kernel.expression->kinds.size());
+  op->declared.resize(batch->expression->kinds.size());
   const std::size_t bytes = batch_bytes_for(batch_size, backend.parameter_limit());
   for (std::size_t number = 0; number < items.size(); ++number) {
     PreparedBatch::Variety& variety = batch->varieties[batch->items[number].variety];
     if (!variety.step.empty()) continue;
     for_item(number, [&] { variety.step = prepare_step(*op, variety.call, kernel.tuning, bytes); });
-    if (recording_enabled())
-      record_item(variety.call, kernel.tuning, options.alignment, variety.step[0].plan, batch_size);
+    if (!recording_enabled()) continue;
+    record_item(variety.call, kernel.tuning, options.alignment, batch_size, variety.step[0].plan,
+                variety.step.size() > 1 ? &variety.step.back().plan : nullptr);
   }
   static std::atomic<std::uint64_t> batches = 0;
   batch->identity = ++batches;

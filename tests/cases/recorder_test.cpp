@@ -72,6 +72,41 @@ TEST_F(Recording, AnIndexedCallKeepsItsTableAndItsStatedShape) {
   EXPECT_EQ(signature_of(*make_plan(call_of(item), {.form = Form::run_time}).spec), signature_of(*plan.spec));
 }
 
+TEST_F(Recording, ACaseIsReadBackAsTheSameCall) {
+  const auto expression = scan_expression("*x0 = reduce_sum(*x1 * *x2)");
+  const Domain rows{{}, {1}};
+  const PrepareOptions options{.dynamic = {{0, 64}}, .strides = {{2, StrideRule::given}}};
+  record_prepared(
+      make_call(expression, {{DType::f32, {16}}, {DType::f32, {16, 8}}, {DType::f32, {8}}}, options, rows),
+      {}, options);
+  record_prepared(
+      make_call(expression, {{DType::f32, {8}}, {DType::f32, {8, 1}}, {DType::f32, {1}}}, {}, rows), {}, {});
+  record_fill(0);
+  const std::vector<Case> cases = read_cases(path);
+  ASSERT_EQ(cases.size(), 2U);
+  const Call varying = make_call(expression, cases[0].operands, cases[0].prepare, domain_of(cases[0]));
+  EXPECT_EQ(varying.varying.at(0).call_axes, (std::vector{-1, 1}));
+  EXPECT_TRUE(call_of(cases[1]).operands[0].per_group);
+}
+
+TEST_F(Recording, CallsThatDifferInAnyKernelMakeTwoCases) {
+  const auto expression = scan_expression("float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e);");
+  const auto softmax = [&](std::int64_t offset) {
+    const Layout out{DType::f32, StridedShape({4096, 2048}, {1, 4096}, offset)};
+    return make_call(expression, {out, {DType::f32, {4096, 2048}}}, {}, {{}, {0, 1}});
+  };
+  const BoundPlan aligned = make_plan(softmax(0), {.form = Form::run_time});
+  const BoundPlan shifted = make_plan(softmax(1), {.form = Form::run_time});
+  ASSERT_EQ(signature_of(*aligned.spec), signature_of(*shifted.spec));
+  record_direct(softmax(0), {}, aligned);
+  record_direct(softmax(1), {}, shifted);
+  EXPECT_EQ(read_cases(path).size(), 2U);
+
+  record_item(softmax(0), {}, 0, 2, aligned, &aligned);
+  record_item(softmax(0), {}, 0, 2, aligned, &shifted);
+  EXPECT_EQ(read_cases(path).size(), 4U);
+}
+
 TEST_F(Recording, AFullOrForeignFileCostsOneWarningAndStaysAsItWas) {
   const std::string full = std::string(max_record_bytes - 10, ' ') + "}\n]\n";
   for (const std::string& content : {full, std::string("my notes")}) {

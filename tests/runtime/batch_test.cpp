@@ -154,6 +154,24 @@ TEST_P(Batch, SharesATiledKernelAndStagesAnItemThatOverlapsItself) {
   EXPECT_EQ(c.read(), test::after_copy(old_b, square, old_b, transposed));
 }
 
+TEST_P(Batch, TakesAnOperandThatOnlySkippedTextNames) {
+  const ScalarKernel kernel("*x0 = *x1 + 1;\n#if 0\n*x0 += *x2;\n#endif");
+  const Flat in(device(), Ints{1, 2});
+  const Flat first(device(), Ints(2));
+  const Flat second(device(), Ints(2));
+  std::vector<BatchItem> items = {{{first, in, in}}, {{second, in, in}}};
+  kernel.batch(items);
+  EXPECT_EQ(second.read(), (Ints{2, 3}));
+  in.write({5, 6});
+  kernel.prepare_batch(device(), layouts_of(items)).run({Flattened(items).pointers});
+  EXPECT_EQ(second.read(), (Ints{6, 7}));
+
+  items[1].operands.pop_back();
+  EXPECT_ERROR(invalid_argument, "item 1: it has 2 operand(s)", kernel.batch(items));
+  EXPECT_ERROR(invalid_argument, "item 1: it has 2 operand(s)",
+               kernel.prepare_batch(device(), layouts_of(items)));
+}
+
 TEST_P(Batch, ReducesItemsThatPassThroughSharedMemory) {
   constexpr std::int64_t rows = 100'000;
   const ScalarKernel sum("*x0 = reduce_sum(*x1)", {.reduce_axes = {-1}});
