@@ -9,8 +9,8 @@
 #include "core/excerpt.hpp"
 #include "core/limits.hpp"
 #include "plan/chain.hpp"
+#include "plan/common/in_place.hpp"
 #include "plan/groups.hpp"
-#include "plan/in_place.hpp"
 
 namespace scalarjit {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "core/fail.hpp"
 #include "core/scalar.hpp"
+#include "plan/common/in_place.hpp"
 #include "plan/groups.hpp"
-#include "plan/in_place.hpp"
 
 namespace scalarjit {
 namespace {

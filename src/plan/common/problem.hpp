@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "plan/call.hpp"
+#include "plan/common/in_place.hpp"
 #include "plan/common/machine.hpp"
-#include "plan/in_place.hpp"
 
 namespace scalarjit {
 

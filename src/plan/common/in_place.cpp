@@ -1,4 +1,4 @@
-#include "plan/in_place.hpp"
+#include "plan/common/in_place.hpp"
 
 #include <algorithm>
 
