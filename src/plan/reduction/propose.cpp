@@ -11,7 +11,7 @@
 namespace scalarjit {
 namespace {
 
-constexpr int usual_threads = 256;
+constexpr int usual_block_size = 256;
 /// What a thread's loads may take of its registers: while it streams, and to hold its share of a bundle.
 constexpr std::int64_t streamed_bytes = 64;
 constexpr std::int64_t held_bytes = 192;
@@ -74,7 +74,7 @@ class Proposer {
     for (const int width : is_plain ? std::vector{1} : std::vector{1, 2, 4, 8, 32}) {
       team.width = width;
       if (width > 1 && !has(widths(bundling, counts), width) && width * team.mates != 1024) continue;
-      const int threads = std::max(is_plain ? usual_threads : 128, width * team.mates);
+      const int threads = std::max(is_plain ? usual_block_size : 128, width * team.mates);
       for (const Keep keep : {Keep::in_memory, Keep::in_shared, Keep::in_registers}) {
         if (threads > 1024 || (keep != Keep::in_memory && is_plain)) break;
         if (keep == Keep::in_shared && (!rereads() || rounds <= 4)) continue;
@@ -109,7 +109,7 @@ class Proposer {
 
   [[nodiscard]] std::vector<int> block_sizes() const {
     if (request_.threads != 0) return {request_.threads};
-    return is_frugal() ? std::vector{usual_threads} : std::vector{usual_threads, 512, 128};
+    return is_frugal() ? std::vector{usual_block_size} : std::vector{usual_block_size, 512, 128};
   }
 
   /// Teams lie side by side along kept axes only where some operand does.
