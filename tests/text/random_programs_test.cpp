@@ -20,6 +20,7 @@
 #include "core/expression.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/reduction_chains.hpp"
+#include "scalarjit/error.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "scalarjit/settings.hpp"
 #include "support/devices.hpp"
