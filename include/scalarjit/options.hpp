@@ -62,7 +62,8 @@ struct KernelOptions {
   std::vector<OperandKind> kinds{};
   /// Allows fused multiply-add and approximate functions, so results may differ between schedules.
   bool fast_math = false;
-  Tuning tuning{};
+  // With braces here, GCC 12 at -O3 warns wrongly of unset values wherever options are written in place.
+  Tuning tuning = Tuning();
   /// The axes that `reduce_sum` and its like run along. A negative one counts from the end.
   std::vector<int> reduce_axes{};
   /// Makes a group's bits depend on nothing but its own values and the reduced extents, at some cost in

@@ -76,7 +76,7 @@ extern "C" void run(void* const* data, float s0, int64_t count) {{
 std::string with_signs(std::string text) {
   constexpr std::string_view mark = "/*+*/";
   for (std::size_t at = 0; (at = text.find(mark, at)) != std::string::npos;)
-    text.replace(at, mark.size(), "+");
+    text.replace(at, mark.size(), 1, '+');
   return text;
 }
 
