@@ -133,8 +133,7 @@ void call_staged_batch(const BatchKernel& kernel, BatchCache& cache, std::vector
   staged.reserve(endangered.size());
   for (const auto& [number, inputs] : endangered) {
     Span<TensorView>& operands = items[number].operands;
-    const auto expression = with_operand_count(kernel.expression, operands.size());
-    operands = staged.emplace_back(stage_inputs(*expression, inputs, operands, stream)).views;
+    operands = staged.emplace_back(stage_inputs(kernel.expression, inputs, operands, stream)).views;
   }
   call_batch(kernel, cache, items, stream);
 }

@@ -77,8 +77,8 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
   const Findings findings = examine(planned.call, pointers, scalars, planned.call.extents);
   if (findings.is_idle) return;
   if (findings.endangered.any())
-    return (*this)(stage_inputs(*planned.call.expression, findings.endangered, operands, stream).views,
-                   scalars, stream);
+    return (*this)(stage_inputs(state_->expression, findings.endangered, operands, stream).views, scalars,
+                   stream);
 
   if (fresh) plan_call(state_->calls, operands, fresh, state_->tuning, stream);
   if (known && planned.loaded.kernel.handle != nullptr) increment(Counter::memory_hits);

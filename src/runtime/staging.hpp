@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "runtime/arguments.hpp"
@@ -13,7 +14,7 @@ struct StagedInputs {
   std::vector<DeviceTensor> buffers;
 };
 
-StagedInputs stage_inputs(const Expression& expression, OperandSet endangered, Span<TensorView> operands,
-                          Stream stream);
+StagedInputs stage_inputs(const std::shared_ptr<const Expression>& scanned, OperandSet endangered,
+                          Span<TensorView> operands, Stream stream);
 
 }  // namespace scalarjit

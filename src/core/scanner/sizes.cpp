@@ -7,7 +7,7 @@ namespace scalarjit::scanner {
 namespace {
 
 /// How many of the user's names a size is followed through. It ends `using A = A;`.
-constexpr int deepest_member = 8;
+constexpr int most_followed = 8;
 
 /// It stops far above any element's size, and far below overflow.
 std::uint64_t times(std::uint64_t a, std::uint64_t b) {
@@ -81,7 +81,7 @@ std::uint64_t size_of_class(const Program& program, const Declaration& type) {
   std::uint64_t size = 0;
   for (const Declaration* member : members_of(program, type)) {
     // Classes within classes are left out, since they could take exponential time.
-    const std::uint64_t own = size_of_declared(program, *member, deepest_member - 1);
+    const std::uint64_t own = size_of_declared(program, *member, most_followed - 1);
     size = is_union ? std::max(size, own) : size + own;
   }
   return size;
@@ -91,10 +91,10 @@ std::uint64_t size_of_declared(const Program& program, const Declaration& declar
   const Tokens& tokens = program.tokens;
   const int name = declaration.name;
   const bool is_decayed = tokens[tokens[name].parent].is("(") && tokens[name + 1].is("[");
-  if (depth > deepest_member || is_decayed || tokens[name - 1].is("*") || tokens[name + 1].is_any({":", "("}))
+  if (depth > most_followed || is_decayed || tokens[name - 1].is("*") || tokens[name + 1].is_any({":", "("}))
     return 0;
   if (tokens[name - 1].is_any({"struct", "class", "union"}))
-    return depth < deepest_member ? size_of_class(program, declaration) : 0;
+    return depth < most_followed ? size_of_class(program, declaration) : 0;
   if (tokens[name - 1].is("using")) {
     const auto [size, end] = read_type(program, name + 2, depth);
     return tokens[end].is_any({";", "["}) ? with_extents(tokens, size, end) : 0;
