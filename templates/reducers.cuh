@@ -115,7 +115,7 @@ struct Variance : State {
   SJ_INLINE void take(const Array<T, N>& values, Position, Position) {
     const Real squares = measure(values, 1);
     count = N;
-    if (may_overflow && __builtin_expect(::fma(origin, origin, squares) > safe_squares, 0)) {
+    if (may_overflow && __builtin_expect(!(::fma(origin, origin, squares) <= safe_squares), 0)) {
       measure(values, shrink);
       count = -N;
     }
@@ -139,16 +139,16 @@ struct Variance : State {
     return count == 0 ? Real(NAN) : variance;
   }
 
-  /// Gives the sum of the squared distances from the origin.
+  /// Gives the sum of the squared distances from the mean. Those from an outlying origin would cancel.
   template <int N>
   SJ_INLINE Real measure(const Array<T, N>& values, Real scale) {
     origin = Real(values.at[0]) * scale;
     const auto distance = [&](int k) SJ_INLINE_LAMBDA { return Real(values.at[k]) * scale - origin; };
+    mean = sum_of<N>(distance) * (Real(1) / N);
     Real squares = 0;
 #pragma unroll
-    for (int k = 0; k < N; ++k) squares = ::fma(distance(k), distance(k), squares);
-    mean = sum_of<N>(distance) * (Real(1) / N);
-    variance = ::fma(-mean, mean, squares * (Real(1) / N));
+    for (int k = 0; k < N; ++k) squares = ::fma(distance(k) - mean, distance(k) - mean, squares);
+    variance = squares * (Real(1) / N);
     return squares;
   }
   SJ_INLINE void make_shrunk() {

@@ -3,7 +3,9 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <random>
+#include <span>
 
 #include "scalarjit/scalar_kernel.hpp"
 #include "support/devices.hpp"
@@ -87,6 +89,26 @@ TEST_P(Reductions, VarianceAndLogsumexpNeitherCancelNorOverflow) {
               ElementsAre(0, testing::FloatEq(1e38F), 0, testing::IsNan(), testing::IsNan()));
   EXPECT_THAT(logs.read(),
               ElementsAre(3e38F, 1e19F, FloatNear(-999.30685F, 1e-4F), infinite, testing::IsNan()));
+}
+
+TEST_P(Reductions, AVarianceLosesNoDigitsToAnOutlierThatComesFirst) {
+  constexpr std::int64_t groups = 4096;
+  constexpr std::int64_t size = 16;
+  Floats values(groups * size);
+  for (std::int64_t k = 0; k < groups * size; ++k)
+    values[k] = static_cast<float>(std::sin(k)) + (k % size == 0 ? 100 : 0);
+  const auto out = floats(Floats(groups));
+  over_rows("*x0 = reduce_var(*x1)")({out, floats(values).as({groups, size})});
+  const Floats found = out.read();
+  double worst = 0;
+  for (std::int64_t group = 0; group < groups; ++group) {
+    const std::span own(&values[group * size], size);
+    const double mean = std::accumulate(own.begin(), own.end(), 0.0) / size;
+    double variance = 0;
+    for (const float value : own) variance += (value - mean) * (value - mean) / size;
+    worst = std::max(worst, std::abs(found[group] / variance - 1));
+  }
+  EXPECT_LT(worst, 10 * 0x1p-24);
 }
 
 TEST_P(Reductions, AVarianceOverflowsOnlyIfItsResultDoes) {

@@ -17,7 +17,7 @@ constexpr auto reducers = std::to_array<Reducer>({
     {"reduce_sum"},
     {"reduce_prod"},
     {"reduce_mean"},
-    {"reduce_var", 3, 14, 16, 32},
+    {"reduce_var", 4, 14, 16, 32},
     {"reduce_logsumexp", 5, 10, 8, 16},
     {"reduce_min", 1, 1, 4, 8, false},
     {"reduce_max", 1, 1, 4, 8, false},
