@@ -102,17 +102,6 @@ TEST(Commands, DoctorSaysWhetherACacheIsEnoughWithoutNvrtc) {
   EXPECT_TRUE(shell("doctor", bare).is(1, "not usable"));
 }
 
-using BenchWithoutNvrtc = test::OnGpu;
-
-TEST_F(BenchWithoutNvrtc, ChecksAndTimesFromAWarmedCache) {
-  const test::CommandLine shell;
-  const std::string cases = " --only transpose_f32 --scale 1MB";
-  shell("cases" + cases + " > calls.json");
-  EXPECT_TRUE(shell("cache warm --checks --cases calls.json", "SCALARJIT_CACHE_DIR=kernels").is(0));
-  EXPECT_TRUE(
-      shell("bench" + cases, "SCALARJIT_CACHE_DIR=kernels SCALARJIT_NVRTC=none").is(0, "1 of 1 correct"));
-}
-
 TEST(Commands, ExplainShowsWhatStagingWouldCopy) {
   const test::CommandLine shell;
   EXPECT_TRUE(
@@ -124,6 +113,24 @@ TEST(Commands, ExplainShowsWhatStagingWouldCopy) {
 }
 
 using BenchCommand = test::OnEachDevice;
+
+TEST_P(BenchCommand, NeedsNoKernelBeyondACacheWarmedWithItsChecks) {
+  const test::CommandLine shell;
+  shell.write("calls.json", R"([
+      {"name": "gather", "expr": "*x0 = x1(*x2);", "shape": [900],
+       "operands": [{"dtype": "f32"}, {"dtype": "f32", "shape": [50]}, {"dtype": "i32"}]},
+      {"name": "sum", "expr": "*x0 = reduce_sum(*x1);", "reduce_axes": [0], "shape": [900],
+       "operands": [{"dtype": "f32", "shape": [1]}, {"dtype": "f32"}]}])");
+  const std::string cache = "SCALARJIT_CACHE_DIR=kernels";
+  const std::string target = device() == Device::host() ? " --arch host" : "";
+  const auto entries = [&] { return std::ranges::count(shell("cache list --json", cache).out, '\n'); };
+  EXPECT_TRUE(shell("cache warm --checks --cases calls.json" + target, cache).is(0));
+  const auto warmed = entries();
+  EXPECT_TRUE(
+      shell("bench --cases calls.json --backend " + to_string(device()), cache + " SCALARJIT_NVRTC=none")
+          .is(0, "2 of 2 correct"));
+  EXPECT_EQ(entries(), warmed);  // The host backend has its compiler still.
+}
 
 TEST_P(BenchCommand, ReportsEachCaseAndGoesOnAfterAFailure) {
   const test::CommandLine shell;

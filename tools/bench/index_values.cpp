@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "bench/own_kernels.hpp"
 #include "core/dtype.hpp"
 #include "runtime/compact.hpp"
-#include "scalarjit/scalar_kernel.hpp"
 
 namespace scalarjit {
 namespace {
@@ -23,14 +21,11 @@ for (bool again = s3; again; again = n >= s1) {
 }
 *x0 = n;)";
 
-}  // namespace
-
 std::optional<IndexValues> values_for(const Case& item, const Call& call, std::size_t operand) {
   if (const auto found = item.values.find(operand); found != item.values.end()) return found->second;
   const Expression& expression = *call.expression;
   const DType dtype = call.operands[operand].dtype;
-  if (is_written(expression.kinds[operand]) || (!is_signed_integer(dtype) && !is_unsigned_integer(dtype)))
-    return {};
+  if (!is_signed_integer(dtype) && !is_unsigned_integer(dtype)) return {};
 
   // A coordinate that is just the input bounds it. One such as `*x2 % 16` only hints.
   std::optional<std::int64_t> bound;
@@ -55,15 +50,25 @@ std::optional<IndexValues> values_for(const Case& item, const Call& call, std::s
   return IndexValues{below, scatters && distinct_elements(item.operands[operand].shape) <= below};
 }
 
-void fill_with_values(const TensorView& view, IndexValues values, std::uint64_t seed, Stream stream) {
-  const OwnKernels scope;
-  const ScalarKernel kernel(values_expression,
-                            {.scalars = {DType::u64, DType::u64, DType::i32, DType::boolean},
-                             .tuning = {.schedule = Schedule::direct, .tile = {}}});
+}  // namespace
+
+std::optional<Case> values_case(const Case& item, const Call& call, std::size_t operand) {
+  const std::optional<IndexValues> values =
+      is_written(call.expression->kinds[operand]) ? std::nullopt : values_for(item, call, operand);
+  if (!values) return {};
   const int bits =
-      std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(values.below - 1))));
-  kernel({TensorView{view.data, view.dtype, without_repeats(view.shape), view.device}},
-         {seed, values.below, bits, values.distinct ? 1 : 0}, stream);
+      std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(values->below - 1))));
+  const StridedShape shape = without_repeats(item.operands[operand].shape);
+  Case fill;
+  fill.name = item.name + " (values)";
+  fill.expression = values_expression;
+  fill.options = {.scalars = {DType::u64, DType::u64, DType::i32, DType::boolean},
+                  .tuning = {.schedule = Schedule::direct, .tile = {}}};
+  fill.scalars = {operand + 1, values->below, bits, values->distinct ? 1 : 0};
+  fill.shape.assign(shape.extents().begin(), shape.extents().end());
+  fill.operands = {{item.operands[operand].dtype, shape}};
+  fill.direct = true;
+  return fill;
 }
 
 }  // namespace scalarjit

@@ -3,15 +3,12 @@
 #include <optional>
 
 #include "cases/case.hpp"
-#include "scalarjit/device.hpp"
 
 namespace scalarjit {
 
-/// The values that the case states for an operand. Without any, an integer input that coordinates are made of
-/// gets some that are likely to be in range, and distinct ones if it leads a scatter.
-std::optional<IndexValues> values_for(const Case& item, const Call& call, std::size_t operand);
-
-/// Gives each of the view's elements a random one of the values.
-void fill_with_values(const TensorView& view, IndexValues values, std::uint64_t seed, Stream stream);
+/// The call that gives an input random ones of the values that the case states for it. Without any, an
+/// integer input that coordinates are made of gets some that are likely to be in range, and distinct ones if
+/// it leads a scatter. Other operands need no such call.
+std::optional<Case> values_case(const Case& item, const Call& call, std::size_t operand);
 
 }  // namespace scalarjit

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "bench/index_values.hpp"
+#include "bench/own_kernels.hpp"
 #include "bench/reference.hpp"
 #include "bench/wide_reference.hpp"
 #include "scalarjit/error.hpp"
@@ -20,6 +21,18 @@ constexpr std::size_t word_bytes = sizeof(std::uint64_t);
 std::size_t whole_pages(std::size_t bytes) { return (bytes + arena_page - 1) / arena_page * arena_page; }
 
 }  // namespace
+
+std::vector<Case> checking_cases(const std::vector<Case>& cases) {
+  std::vector<Case> checks = word_cases();
+  for (const Case& item : cases) {
+    checks.push_back(reference_case(item));
+    const Call call = call_of(item);
+    for (std::size_t k = 0; k < item.operands.size(); ++k) {
+      if (std::optional<Case> values = values_case(item, call, k)) checks.push_back(*std::move(values));
+    }
+  }
+  return checks;
+}
 
 Workbench::Workbench(Device device)
     : device_(device), backend_(backend_for(device)), timer_(device), kernels_(device) {}
@@ -67,12 +80,11 @@ void Workbench::set_up(const Case& item, const CaseKernel& reference, std::size_
     const std::size_t start =
         call.reduces ? regions_[k].start : regions_[k].expected.value_or(regions_[k].start);
     fill(k, start);
-    if (const std::optional<IndexValues> values =
-            regions_[k].expected ? std::nullopt : values_for(item, call, k)) {
-      fill_with_values({arena_ + start + arena_page, item.operands[k].dtype, item.operands[k].shape, device_},
-                       *values, k + 1, timer_.stream());
-    }
     pointers.push_back(arena_ + start + arena_page);
+    if (const std::optional<Case> values = values_case(item, call, k)) {
+      const OwnKernels scope;
+      CaseKernel(device_, *values).bind({pointers.back()}, nullptr)(timer_.stream());
+    }
   }
   pointers.push_back(arena_);
   const Work run_reference = reference.bind(pointers, workspace());

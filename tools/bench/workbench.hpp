@@ -12,6 +12,9 @@
 
 namespace scalarjit {
 
+/// Every call that a workbench makes for itself to check these cases, for warming a cache with them.
+std::vector<Case> checking_cases(const std::vector<Case>& cases);
+
 /// The memory of one case at a time, with random inputs and the expected outputs. All of it is made and
 /// compared on the device, in one arena that the next case reuses.
 ///

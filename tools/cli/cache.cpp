@@ -4,8 +4,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "bench/reference.hpp"
-#include "bench/test_data.hpp"
+#include "bench/workbench.hpp"
 #include "cache/folder.hpp"
 #include "cli/arguments.hpp"
 #include "cli/json_line.hpp"
@@ -72,11 +71,8 @@ void cache_warm(const WarmArguments& arguments) {
   const std::vector<Case> cases = select_cases(arguments.cases);
   const std::string folder = required_cache_folder();
   const auto [compiled, found] = load_cases(cases, arguments.architectures, WarmingBackend::Purpose::warm);
-  if (arguments.checks) {
-    std::vector<Case> checks = word_cases();
-    std::ranges::transform(cases, std::back_inserter(checks), reference_case);
-    load_cases(checks, arguments.architectures, WarmingBackend::Purpose::warm);
-  }
+  if (arguments.checks)
+    load_cases(checking_cases(cases), arguments.architectures, WarmingBackend::Purpose::warm);
   std::cout << fmt::format("{} case(s) need {} kernel(s): {} compiled, {} already in {}\n", cases.size(),
                            compiled + found, compiled, found, folder);
 }
