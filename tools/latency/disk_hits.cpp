@@ -26,7 +26,7 @@ void report_hits_for(std::string_view label, Span<TensorView> operands, Stream s
   std::vector<ScalarKernel> kernels;
   for (int k = 0; k < hits_in_row; ++k) {
     const std::string expression = fmt::format("*x0 = *x1 + {} * *x2", ++serial);
-    const BoundPlan plan = plan_like_the_library(expression, operands, Form::run_time);
+    const BoundPlan plan = plan_like_the_library(expression, operands);
     warm_cache(nvrtc_recipe(render(*plan.spec), architecture));
     kernels.emplace_back(expression);
   }

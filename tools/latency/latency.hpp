@@ -25,8 +25,8 @@ void report_changing_shapes();
 /// Whether loading a kernel waits for work on the GPU, or holds up other launches.
 void report_loading(Stream stream);
 
-/// The plan that the library makes for these operands, which must be aligned and of one shape.
-BoundPlan plan_like_the_library(std::string_view expression, Span<TensorView> operands, Form form);
+/// The plan that a direct call makes for these operands, which must be aligned and of one shape.
+BoundPlan plan_like_the_library(std::string_view expression, Span<TensorView> operands);
 
 /// Three f32 matrices on the first GPU.
 class Matrices {

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "latency/latency.hpp"
 #include "runtime/kernel_store.hpp"
+#include "runtime/prepared_op.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "scalarjit/settings.hpp"
 
@@ -20,15 +21,11 @@ constexpr int launches_in_round = 200;
 /// cuLaunchKernelEx with everything worked out beforehand.
 class BareLaunch {
  public:
-  BareLaunch(Span<TensorView> operands, Form form, Stream stream) {
-    Backend& backend = backend_for(Device::cuda());
-    const BoundPlan plan = plan_like_the_library(sum_expression, operands, form);
-    const std::uint64_t hits = counters().memory_hits;
-    kernel_ = static_cast<CUfunction>(find_or_load(backend, *plan.spec).handle);
-    if (counters().memory_hits == hits) fail(ErrorCode::invalid_argument, "the library ran another kernel");
-
-    const Geometry geometry =
-        bind_kernel(plan, {operands[0].data, operands[1].data, operands[2].data}, {}, {}, parameters_.data());
+  BareLaunch(const LoadedPlan& loaded, Span<TensorView> operands, Stream stream)
+      : kernel_(static_cast<CUfunction>(loaded.kernel.handle)) {
+    const Backend& backend = backend_for(Device::cuda());
+    const Geometry geometry = bind_kernel(loaded.plan, {operands[0].data, operands[1].data, operands[2].data},
+                                          {}, {}, parameters_.data());
     attribute_.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     attribute_.value.programmaticStreamSerializationAllowed = 1;
     const bool is_dependent = backend.architecture().capability >= 90 && settings().dependent_launch;
@@ -52,17 +49,25 @@ class BareLaunch {
  private:
   alignas(16) std::array<std::byte, max_parameter_bytes> parameters_{};
   const Driver& driver_ = cuda_driver();
-  CUfunction kernel_ = nullptr;
+  CUfunction kernel_;
   CUlaunchAttribute attribute_{};
   CUlaunchConfig configuration_{};
 };
 
+/// What a direct call has just run for these operands.
+LoadedPlan plan_of_direct_call(Span<TensorView> operands) {
+  const BoundPlan plan = plan_like_the_library(sum_expression, operands);
+  const std::uint64_t hits = counters().memory_hits;
+  const LoadedKernel kernel = find_or_load(backend_for(Device::cuda()), *plan.spec);
+  if (counters().memory_hits == hits) fail(ErrorCode::invalid_argument, "the library ran another kernel");
+  return {plan, kernel};
+}
+
 /// The two take turns, each going first in half of the rounds, so that drift affects both alike.
 template <class Launch>
-void compare_with_bare(std::string_view label, const Launch& launch, Span<TensorView> operands, Form form,
-                       Stream stream) {
-  launch();
-  BareLaunch bare(operands, form, stream);
+void compare_with_bare(std::string_view label, const Launch& launch, const LoadedPlan& loaded,
+                       Span<TensorView> operands, Stream stream) {
+  BareLaunch bare(loaded, operands, stream);
   const auto time_round = [&](auto& action) {
     const double total = microseconds_of([&] {
       for (int k = 0; k < launches_in_round; ++k) action();
@@ -99,10 +104,11 @@ void report_launch_overhead(Stream stream) {
     const std::array pointers = {operands[0].data, operands[1].data, operands[2].data};
     compare_with_bare(
         fmt::format("PreparedOp::run, {0} x {0}", side), [&] { op.run({.pointers = pointers}, stream); },
-        operands, Form::constant, stream);
+        PreparedOp::State::of(op).step[0], operands, stream);
+    sum(operands, {}, stream);
     compare_with_bare(
-        fmt::format("direct call, {0} x {0}", side), [&] { sum(operands, {}, stream); }, operands,
-        Form::run_time, stream);
+        fmt::format("direct call, {0} x {0}", side), [&] { sum(operands, {}, stream); },
+        plan_of_direct_call(operands), operands, stream);
   }
 }
 

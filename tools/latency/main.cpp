@@ -16,12 +16,13 @@
 
 namespace scalarjit::latency {
 
-BoundPlan plan_like_the_library(std::string_view expression, Span<TensorView> operands, Form form) {
+BoundPlan plan_like_the_library(std::string_view expression, Span<TensorView> operands) {
   Call call;
   call.expression = scan_expression(expression);
   for (const TensorView& operand : operands) call.operands.push_back({operand.dtype, operand.shape});
   call.extents.assign(operands[0].shape.extents().begin(), operands[0].shape.extents().end());
-  return make_plan(call, {.architecture = backend_for(Device::cuda()).architecture(), .form = form});
+  return make_plan(call,
+                   {.architecture = backend_for(Device::cuda()).architecture(), .form = Form::run_time});
 }
 
 Matrices::Matrices(std::int64_t side) {
