@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -41,6 +42,7 @@ template <class T> struct Cell { T own; T& get() { return own; } };
 struct Lvalue {
   std::string text;
   DType dtype;
+  bool is_binding = false;  ///< C++17 lets no lambda capture a structured binding.
 };
 
 /// Writes one program. Each choice draws from the dice in its own statement or in a braced list, so that the
@@ -94,8 +96,10 @@ class ProgramWriter {
   /// One of the patterns, in which {0}, {1}, ... stand for the parts.
   std::string fill(std::initializer_list<std::string_view> patterns, Texts parts) {
     parts.resize(5);
-    return fmt::format(fmt::runtime(dice_.pick(std::vector(patterns))), parts[0], parts[1], parts[2],
-                       parts[3], parts[4]);
+    std::vector legal(patterns);
+    if (std::ranges::any_of(places_, &Lvalue::is_binding))
+      std::erase_if(legal, [](std::string_view each) { return each.find("[&") != std::string_view::npos; });
+    return fmt::format(fmt::runtime(dice_.pick(legal)), parts[0], parts[1], parts[2], parts[3], parts[4]);
   }
 
   Lvalue plain_place(DType dtype) {
@@ -105,7 +109,7 @@ class ProgramWriter {
   }
 
   Lvalue place() {
-    const auto [text, dtype] = dice_.pick(places_);
+    const auto [text, dtype, is_binding] = dice_.pick(places_);
     if (!dice_.one_in(3)) return {text, dtype};
     return {fill({"({0})", "SAME({0})", "same({0})", "FIRST({0}, {1})", "*&{0}", "(&{0})[0]",
                   "(i % 2 ? {0} : {1})", "({2} > 1 ? {0} : i % 3 ? {1} : {0})", "((void)0, {0})",
@@ -140,7 +144,7 @@ class ProgramWriter {
   }
 
   std::string declaration() {
-    const auto [text, dtype] = place();
+    const auto [text, dtype, is_binding] = place();
     const std::string name = fmt::format("{}{}", dice_.one_in(4) ? "x1" : "v", 100 + names_++);
     const Texts parts = {name, text, std::string(cpp_name_of(dtype)), value_for(dtype)};
     if (dice_.one_in(3)) return part_of_local(parts, dtype);
@@ -171,14 +175,14 @@ class ProgramWriter {
         {"auto {0} = [v = {1}]() mutable -> auto& {{ return v; }};", "{0}()"},
     }};
     const auto [declaration, part] = forms.at(dice_.between(0, forms.size() - 1));
-    places_.push_back({fill({part}, parts), dtype});
+    places_.push_back({fill({part}, parts), dtype, declaration.starts_with("auto [")});
     return fill({declaration}, parts);
   }
 
   std::string assignment() {
     if (!table_.empty() && dice_.one_in(8))
       return fill({"atomic_add({0}[i % 5], whole({1}));"}, {table_, value(1)});
-    const auto [text, dtype] = place();
+    const auto [text, dtype, is_binding] = place();
     const Texts parts = {text, value_for(dtype), plain_place(dtype).text, condition(),
                          std::string(cpp_name_of(dtype))};
     if (dice_.one_in(2))
