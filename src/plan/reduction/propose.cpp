@@ -22,6 +22,8 @@ constexpr std::int64_t most_elements = 96;
 /// that this many bytes take.
 constexpr double unusual_share = 0.04;
 constexpr double unusual_bytes = 12e6;
+/// A direct call that splits its groups waits on the host for scratch memory and for its later launches.
+constexpr double splitting_bytes = 12e6;
 /// About the most that another size of block takes off a cost.
 constexpr double resizing_gain = 1.15;
 
@@ -91,6 +93,7 @@ class Proposer {
   void consider(ReductionPlan plan) {
     double cost = cost_of(plan.demand(problem_), problem_.machine);
     if (is_frugal() && !is_usual(plan)) cost += unusual_share * cost + unusual_bytes / problem_.traffic;
+    if (is_frugal() && plan.team.splits) cost += splitting_bytes / problem_.traffic;
     if (is_wide_ || cost < best_cost_) plans_.push_back({std::move(plan), cost});
     best_cost_ = std::min(best_cost_, cost);
     own_cost_ = std::min(own_cost_, cost);
