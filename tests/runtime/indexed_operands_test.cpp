@@ -306,7 +306,8 @@ TEST_P(IndexedOperands, AtomicsTakeEveryRealType) {
   std::string update = "int v = i % 3;";
   std::string finish;
   for (std::size_t k = 0; k < types.size(); ++k) {
-    tensors.push_back(DeviceTensor::empty(device(), {3}, types[k]));
+    // An atomic on a byte swaps an aligned pair, which a memory checker wants inside the allocation.
+    tensors.push_back(DeviceTensor::empty(device(), {4}, types[k]).slice(0, 0, 3));
     start += fmt::format("*x{} = i == 1 ? 4 : 0;", k);
     update += fmt::format("atomic_add(x{0}(0), v); atomic_min(x{0}(1), v + 1); atomicMax(&x{0}(2), v);", k);
     finish += fmt::format("x15({0}, i) = int(*x{0});", k);
