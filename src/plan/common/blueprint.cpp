@@ -40,6 +40,11 @@ Blueprint blueprint_of(const Problem& problem, const Cells& cells) {
   return blueprint;
 }
 
+bool may_bound_registers(const Problem& problem) {
+  constexpr double most_bounded_work = 80;
+  return problem.expression->work <= most_bounded_work && problem.machine.cluster_blocks > 1;
+}
+
 void add_tiling(const Problem& problem, const Tiling& tiling, Blueprint& blueprint) {
   blueprint.templates.push_back(embedded::staging);
   blueprint.add_type("Partial", instance("Axes", tiling.partial));

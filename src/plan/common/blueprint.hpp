@@ -46,6 +46,10 @@ struct Blueprint {
 /// The part of a blueprint that follows from the cells.
 Blueprint blueprint_of(const Problem& problem, const Cells& cells);
 
+/// Whether to set `resident`. Left alone, the compiler takes a few registers too many, and whole blocks are
+/// lost. What a heavy text needs is not known.
+bool may_bound_registers(const Problem& problem);
+
 /// Adds what templates/staging.cuh needs.
 void add_tiling(const Problem& problem, const Tiling& tiling, Blueprint& blueprint);
 

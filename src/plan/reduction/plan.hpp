@@ -31,6 +31,8 @@ struct Team {
 /// Teams of threads replay the text over their groups. templates/reduction.cuh runs it.
 struct ReductionPlan : Bundling {
   static constexpr Schedule schedule = Schedule::reduction;
+  /// A thread adds up this many cells one after another, as in templates/replay.cuh. More need a cascade.
+  static constexpr std::int64_t plain_rounds = 64;
 
   Team team;
   Way whole;     ///< Through a bundle's whole cells.

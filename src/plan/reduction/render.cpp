@@ -7,11 +7,6 @@
 namespace scalarjit {
 namespace {
 
-/// A thread adds up this many cells one after another, as in templates/walk.cuh. More need a cascade.
-constexpr std::int64_t plain_rounds = 64;
-
-constexpr double most_bounded_work = 80;
-
 std::string way_type(const Sizes& cell, const Way& way) {
   constexpr std::array keeps = {"in_memory", "in_shared", "in_registers"};
   return fmt::format("Way<{}, {}, {}>", instance("Box", cell), way.unroll,
@@ -103,9 +98,7 @@ Blueprint ReductionPlan::render(const Problem& problem) const {
   blueprint.add_constant("splits", team.splits);
   blueprint.add_constant("is_staged", tiling.has_value());
 
-  // Left alone, the compiler takes a few registers too many, and whole blocks are lost. What a heavy text
-  // needs is not known.
-  if (problem.expression->work <= most_bounded_work && !is_general && problem.machine.cluster_blocks > 1) {
+  if (may_bound_registers(problem) && !is_general) {
     const double needed = std::max(40.0, std::ceil(registers(problem) / 8) * 8);
     blueprint.resident = static_cast<int>(resident_blocks(problem.machine, cells.threads, needed, 0));
   }

@@ -12,6 +12,9 @@ Blueprint TiledPlan::render(const Problem& problem) const {
   blueprint.add_constant("wraps", false);
   blueprint.add_constant("persists", persists);
   blueprint.shared_limit = shared_limit;
+  // Of smaller blocks, so many fit that one fewer matters little.
+  if (cells.threads > 512 && may_bound_registers(problem) && demand(problem).resident > 1)
+    blueprint.resident = 2;
   blueprint.summary = fmt::format(
       "A block of {} threads owns a tile, and computes it in cells of {} element(s).{}{}{}", cells.threads,
       product_of(cells.cell), tiling.halo_axis >= 0 ? " A halo lets it write whole sectors." : "",
