@@ -175,7 +175,7 @@ TEST_P(Batch, TakesAnOperandThatOnlySkippedTextNames) {
 }
 
 TEST_P(Batch, ReducesItemsThatPassThroughSharedMemory) {
-  constexpr std::int64_t rows = 100'000;
+  constexpr std::int64_t rows = 400'000;
   const ScalarKernel sum("*x0 = reduce_sum(*x1)", {.reduce_axes = {-1}});
   const Flat<std::uint16_t> in(device(), std::vector<std::uint16_t>(rows * 21, 0x3c00), DType::f16);  // 1
   const Flat<std::uint16_t> out(device(), std::vector<std::uint16_t>(2 * rows), DType::f16);
@@ -187,8 +187,8 @@ TEST_P(Batch, ReducesItemsThatPassThroughSharedMemory) {
 
 TEST_P(Batch, ReducesEachItemWithinItself) {
   const ScalarKernel above("*x0 = reduce_sum(*x1 - reduce_min(*x1))", {.reduce_axes = {all_axes}});
-  const Flat in(device(), test::counting(300'000));
-  const std::vector<std::int64_t> sizes = {3, 200'000, 1, 700, 200'004, 5000};
+  const Flat in(device(), test::counting(700'000));
+  const std::vector<std::int64_t> sizes = {3, 600'000, 1, 700, 600'004, 5000};
   for (const bool is_prepared : {false, true}) {
     const Flat<std::int64_t> out(device(), std::vector<std::int64_t>(sizes.size(), -1), DType::i64);
     std::vector<BatchItem> items;

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "core/architecture.hpp"
+#include "plan/broadcast.hpp"
+#include "plan/search.hpp"
 #include "runtime/backend.hpp"
 #include "scalarjit/scalarjit.hpp"
 #include "support/devices.hpp"
@@ -41,16 +43,19 @@ TEST_P(Tiles, MayTakeAllOfTheSharedMemory) {
 TEST_P(Tiles, GiveATextNoValueThatAnotherBlockHasStored) {
   const StridedShape rows{1001, 1003};
   const StridedShape columns({1001, 1003}, {1, 1001});
-  const auto has_halo = [&](const char* text, DType second) {
-    const Inspection plan =
-        ScalarKernel(text).inspect_call({{DType::i32, rows}, {second, rows}, {DType::i32, columns}}, "sm_90");
-    return plan.source.find("A halo lets") != std::string::npos;
+  const auto weighs_halo = [&](const char* text, DType second) {
+    const Call call =
+        make_call(scan_expression(text), {{DType::i32, rows}, {second, rows}, {DType::i32, columns}}, {});
+    const Problem problem = normalize(call, machine_for({90}));
+    return std::ranges::any_of(search_plans(problem, {}, Search::wide), [&](const Weighed<Plan>& each) {
+      return to_string(problem, each.plan).find("halo") != std::string::npos;
+    });
   };
-  EXPECT_TRUE(has_halo("*x0 = *x2 / *x1", DType::i16));
-  EXPECT_TRUE(has_halo("*x0 = max(*x1, *x2) / 2", DType::i32));
+  EXPECT_TRUE(weighs_halo("*x0 = *x2 / *x1", DType::i16));
+  EXPECT_TRUE(weighs_halo("*x0 = max(*x1, *x2) / 2", DType::i32));
   for (const char* text : {"*x0 = *x2 / *x1", "int t[] = {7, 8}; *x0 = t[*x1] + *x2",
                            "*x0 = *x2; for (int k = *x1; k != 0; --k) ++*x0"}) {
-    EXPECT_FALSE(has_halo(text, DType::i32)) << text;
+    EXPECT_FALSE(weighs_halo(text, DType::i32)) << text;
   }
 
   const test::Flat ones(device(), test::Ints(rows.count(), 1));
@@ -60,14 +65,14 @@ TEST_P(Tiles, GiveATextNoValueThatAnotherBlockHasStored) {
 }
 
 TEST_P(Tiles, RunNoSideEffectForAnElementPastTheEdge) {
-  const StridedShape to{203, 190};
-  const StridedShape from({203, 190}, {1, 203});
+  const StridedShape to{211, 191};  // Primes, so that any cell but a single element hangs over an edge.
+  const StridedShape from({211, 191}, {1, 211});
   const StridedShape all{2 * to.count()};
   const ScalarKernel mark(
       "*x0 = *x1; x2[i] = 1",
       {.kinds = {OperandKind::out, OperandKind::in, OperandKind::raw_out}, .tuning = {.tile = {64, 64}}});
   const Inspection plan = mark.inspect_call({{DType::u8, to}, {DType::u8, from}, {DType::u8, all}}, "sm_90");
-  ASSERT_NE(203 % plan.cell[0], 0) << "no cell hangs over the edge";
+  ASSERT_GT(plan.cell[0] * plan.cell[1], 1) << "no cell hangs over the edge";
 
   std::vector<std::uint8_t> values(all.count(), 0);
   const test::Flat source(device(), values, DType::u8);

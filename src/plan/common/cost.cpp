@@ -29,13 +29,16 @@ double cost_of(const Demand& demand, const Machine& machine) {
                           w.group_requests * d.group_requests + w.group_stores * d.group_stores;
   const double l1 = w.group_wavefronts * d.group_wavefronts + w.global_wavefronts * d.global_wavefronts +
                     w.shared_wavefronts * d.shared_wavefronts;
-  const double l1_room = w.unstaged_reads * d.unstaged_reads / (machine.l1_bytes - d.shared_bytes);
+  const double l1_room =
+      (w.unstaged_reads * d.unstaged_reads + w.row_room * d.read_rows) / (machine.l1_bytes - d.shared_bytes);
+  const double stores = w.stored_sectors * d.stored_sectors;
   const double data_instructions = d.data_instructions + 2 * (w.group_instructions * d.group_instructions +
                                                               w.group_merges * d.group_merges);
   const double index_instructions = d.index_instructions + w.group_indexing * d.group_indexing;
   // Floating-point instructions issue at twice the rate of integer ones.
   const double issue = w.issue * (index_instructions + data_instructions / 2 + d.edge_instructions) /
-                       machine.instructions_per_byte;
+                           machine.instructions_per_byte +
+                       (d.threads > 512 ? w.many_warps : 0);
 
   const double instructions =
       (index_instructions + data_instructions + d.edge_instructions) * d.block_bytes / d.threads;
@@ -49,13 +52,14 @@ double cost_of(const Demand& demand, const Machine& machine) {
   const double turns = w.own_sectors * d.sectors + w.own_requests * d.requests +
                        w.own_wavefronts * (d.shared_wavefronts + d.global_wavefronts + d.group_wavefronts);
   const double blocks = d.resident + w.persistent * d.persistent;
-  const double latency = (life / d.block_bytes + turns / blocks) / blocks;
+  const double latency = (life / d.block_bytes + w.row_ends * d.row_ends + turns / blocks) / blocks;
 
   // The slowest part sets the pace, and one that comes close to it slows it further.
   double sum = 0;
-  for (const double time : {memory, crossbar, l1, l1_room, issue, latency}) sum += time * time * time;
-  const double pace = std::cbrt(sum) * (1 + w.large * d.large / d.resident + w.one_wave * d.one_wave +
-                                        w.clustered * d.clustered + w.imbalance * d.imbalance);
+  for (const double time : {memory, crossbar, stores, l1, l1_room, issue, latency}) sum += time * time * time;
+  const double pace =
+      std::cbrt(sum) * (1 + w.large * d.large / d.resident + w.one_wave * d.one_wave +
+                        w.clustered * d.clustered + w.imbalance * d.imbalance + w.cascades * d.cascades);
   // Too few blocks leave multiprocessors idle, and the last ones run out their lives alone.
   return pace * std::max(1.0, machine.multiprocessors / d.blocks) +
          ((w.tail / d.loops + w.last_wave * d.last_wave) * life * machine.multiprocessors +
@@ -68,6 +72,7 @@ double streaming_cost(const Problem& problem) {
   for (const Problem::Operand& operand : problem.operands)
     demand.written += operand.writes ? operand.bytes / problem.traffic : 0;
   demand.sectors = 1.0 / sector_bytes;
+  demand.stored_sectors = demand.written / sector_bytes;
   demand.unstaged_reads = 1 - demand.written;
   demand.requests = demand.unstaged_reads / line_bytes;
   demand.global_wavefronts = 1.0 / line_bytes;

@@ -33,12 +33,14 @@ struct Demand {
   // The multiprocessors.
   double unstaged_reads = 0;     ///< Bytes, which need room in L1.
   double sectors = 0;            ///< Moved to and from L2.
+  double stored_sectors = 0;     ///< Sent to L2, whole or in part, by stores that are not staged.
   double requests = 0;           ///< Lines that loads ask of L2.
   double global_wavefronts = 0;  ///< Passes through L1.
   double shared_wavefronts = 0;  ///< Passes through shared memory.
   double index_instructions = 0;
   double data_instructions = 0;
   double edge_instructions = 0;  ///< For cells and rows that are cut short.
+  double row_ends = 0;           ///< Those of them that end the rows of a staged output.
 
   // Parallelism. These are not for each byte.
   double blocks = 0;
@@ -66,6 +68,7 @@ struct Demand {
   double tile_waits = 0;          ///< The same, for a staged tile.
   double loop_waits = 0;          ///< The later ones.
   double loops = 1;               ///< How often it fills its registers anew.
+  double cascades = 0;            ///< 1 if its threads take so many cells that their sums cascade.
   double near_waits = 0;          ///< Waits for loads that a cache serves.
   double shuffles = 0;            ///< One after another.
   double exchanges = 0;           ///< Through shared memory.

@@ -9,77 +9,82 @@ namespace scalarjit {
 /// What each count of a Demand costs, where a memcpy's time for one byte is 1. A weight has its count's name.
 struct Weights {
   // DRAM.
-  double base = 0.877;  ///< Of a byte that is only read, in one long stretch.
-  double read_stretches = 6.6;
-  double read_rows = 3.1;
-  double shared_lines = 0.0121;
-  double cached_lines = 0.0047;
-  double wasted_lines = 0.28;
-  double wasted_bursts = 0.0334;
-  double around_l1 = 0.0518;
-  double written = 0.088;
-  double write_stretches = 32.7;
-  double write_rows = 2.4;
-  double written_lines = 0.0133;
-  double read_pages = 33.5;
-  double written_pages = 33.9;
-  double reordered = 0.0404;
-  double in_flight = 3.15e-7;  ///< The more bytes that are in flight, the less of them share a DRAM page.
+  double base = 0.814;  ///< Of a byte that is only read, in one long stretch.
+  double read_stretches = 1.59;
+  double read_rows = 6.87;
+  double shared_lines = 0.00987;
+  double cached_lines = 0.038;
+  double wasted_lines = 0.182;
+  double wasted_bursts = 0.0208;
+  double around_l1 = 0.037;
+  double written = 0.188;
+  double write_stretches = 38.8;
+  double write_rows = 3.9;
+  double written_lines = 0.00577;
+  double read_pages = 29.9;
+  double written_pages = 27.9;
+  double reordered = 0.0389;
+  double in_flight = 2.74e-7;  ///< The more bytes that are in flight, the less of them share a DRAM page.
 
   // Sectors that are written in parts.
-  double split_by_words = 10;
-  double split_by_threads = 0.43;
-  double split_by_warps = 4.2;
-  double split_by_blocks = 115;
-  double gaps = 280;
-  double prefetched_gaps = 36;
+  double split_by_words = 12;
+  double split_by_threads = 0.98;
+  double split_by_warps = 4.56;
+  double split_by_blocks = 97.3;
+  double gaps = 201;
+  double prefetched_gaps = 34.9;
 
   // The multiprocessors.
-  double sectors = 4.97;
-  double requests = 40.9;
-  double global_wavefronts = 10;
-  double shared_wavefronts = 9.2;
-  double unstaged_reads = 9.1e4;
-  double issue = 1.22;  ///< Of the integer instructions that the machine can issue meanwhile.
+  double sectors = 5.5;
+  double stored_sectors = 19;
+  double requests = 27.2;
+  double global_wavefronts = 17;
+  double shared_wavefronts = 12.4;
+  double unstaged_reads = 1.04e5;
+  double row_room = 2.68e6;   ///< A short stretch takes whole lines of L1.
+  double issue = 1.04;        ///< Of the integer instructions that the machine can issue meanwhile.
+  double many_warps = 0.378;  ///< What a block of over 512 threads adds, since its warps wait together.
 
   // A block's life, counted in the bytes that its multiprocessor should move meanwhile.
-  double own_sectors = 0.5;  ///< These three are of what the block itself moves, in turn.
-  double own_requests = 0.5;
-  double own_wavefronts = 11.3;
-  double start = 370;
-  double waits = 1.4e4;
-  double rounds = 490;
-  double instructions = 144;  ///< Each of one thread's.
+  double own_sectors = 0.726;  ///< These three are of what the block itself moves, in turn.
+  double own_requests = 0.332;
+  double own_wavefronts = 11;
+  double start = 3.08e3;
+  double waits = 1.79e4;
+  double rounds = 119;
+  double instructions = 109;  ///< Each of one thread's.
+  double row_ends = 2.78;     ///< A few warps run them, while the block keeps its place.
 
-  double large = 0.011;      ///< While a large block computes, few others are there to keep DRAM busy.
-  double persistent = 0.01;  ///< The blocks that one is worth besides, if it persists.
-  double tail = 1.3;         ///< The lives that the last blocks run out alone.
+  double large = 0.00291;      ///< While a large block computes, few others are there to keep DRAM busy.
+  double persistent = 0.0856;  ///< The blocks that one is worth besides, if it persists.
+  double tail = 0.188;         ///< The lives that the last blocks run out alone.
 
   // Blocks that reduce.
-  double group_merges = 1.44;
-  double group_instructions = 0.711;
-  double group_indexing = 0.637;
-  double group_requests = 14.5;
-  double group_stores = 42.7;
-  double group_wavefronts = 17.6;
-  double group_splits = 0.773;
-  double group_latency = 26.5;  ///< In place of `instructions`: a thread's unrolled cells overlap.
-  double tile_waits = 1.75e3;
-  double scattered = 49;
-  double group_waits = 814;
-  double loop_waits = 1.15e4;
-  double near_waits = 807;
-  double shuffles = 432;
-  double exchanges = 155;
-  double cluster_waits = 1.49e4;
-  double clustered = 0.0595;
-  double last_wave = 0.668;
-  double imbalance = 0.767;
-  double one_wave = 0.105;
+  double group_merges = 1.48;
+  double group_instructions = 0.79;
+  double group_indexing = 0.799;
+  double group_requests = 18.7;
+  double group_stores = 53.3;
+  double group_wavefronts = 10.9;
+  double group_splits = 4.9;
+  double group_latency = 35.1;  ///< In place of `instructions`: a thread's unrolled cells overlap.
+  double tile_waits = 4.41e3;
+  double scattered = 53.8;
+  double group_waits = 844;
+  double loop_waits = 1.35e4;
+  double near_waits = 1.53e4;
+  double shuffles = 1.49e3;
+  double exchanges = 233;
+  double cluster_waits = 2.12e4;
+  double clustered = 0.0402;
+  double last_wave = 0.135;
+  double imbalance = 0.422;
+  double one_wave = 0.0103;
+  double cascades = 0.0968;
 
   // Counted in the bytes that the whole GPU should move meanwhile.
-  double launches = 6e6;
-  double last_waits = 7.21e6;
+  double launches = 1.3e7;
+  double last_waits = 8.56e6;
 };
 
 struct NamedWeight {
@@ -112,11 +117,14 @@ inline constexpr auto named_weights = std::to_array<NamedWeight>({
     {"gaps", &Weights::gaps},
     {"prefetched_gaps", &Weights::prefetched_gaps},
     {"sectors", &Weights::sectors},
+    {"stored_sectors", &Weights::stored_sectors},
     {"requests", &Weights::requests},
     {"global_wavefronts", &Weights::global_wavefronts},
     {"shared_wavefronts", &Weights::shared_wavefronts},
     {"unstaged_reads", &Weights::unstaged_reads},
+    {"row_room", &Weights::row_room},
     {"issue", &Weights::issue},
+    {"many_warps", &Weights::many_warps},
     {"own_sectors", &Weights::own_sectors},
     {"own_requests", &Weights::own_requests},
     {"own_wavefronts", &Weights::own_wavefronts},
@@ -124,6 +132,7 @@ inline constexpr auto named_weights = std::to_array<NamedWeight>({
     {"waits", &Weights::waits},
     {"rounds", &Weights::rounds},
     {"instructions", &Weights::instructions},
+    {"row_ends", &Weights::row_ends},
     {"large", &Weights::large},
     {"persistent", &Weights::persistent},
     {"tail", &Weights::tail},
@@ -147,6 +156,7 @@ inline constexpr auto named_weights = std::to_array<NamedWeight>({
     {"last_wave", &Weights::last_wave},
     {"imbalance", &Weights::imbalance},
     {"one_wave", &Weights::one_wave},
+    {"cascades", &Weights::cascades},
     {"launches", &Weights::launches},
     {"last_waits", &Weights::last_waits},
 });

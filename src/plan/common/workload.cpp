@@ -16,6 +16,9 @@ constexpr double l1_reach = 64e3;
 /// What a thread needs besides its cells.
 constexpr double spare_registers = 18;
 
+/// How many more instructions find addresses where extents are parameters, and the compiler cannot fold them.
+constexpr double varying_indexing = 1.4;
+
 double operand_count(const Problem& problem) {
   return real(std::ssize(problem.operands) + std::ssize(problem.indices));
 }
@@ -70,9 +73,11 @@ class OperandCounter {
     demand_.global_wavefronts +=
         warp_accesses * (directions + (route.prefetches ? 1 : 0)) * lines * (1 + misalignment / 2);
     // L1 writes through, so a sector that two instructions share goes to L2 twice.
-    if (operand.writes)
-      demand_.sectors += warp_accesses * (route.prefetches ? 2 : 1) *
-                         (distinct_blocks(addresses, sector_bytes) + lines * misalignment);
+    if (operand.writes) {
+      const double stored = warp_accesses * (distinct_blocks(addresses, sector_bytes) + lines * misalignment);
+      demand_.stored_sectors += stored;
+      demand_.sectors += stored * (route.prefetches ? 2 : 1);
+    }
     // A small input is found in a cache, which takes less time.
     if (operand.reads) needs.load_wait = std::max(needs.load_wait, is_small(problem_, operand) ? 0.3 : 1);
     if (operand.reads) demand_.unstaged_reads += operand.bytes / traffic_;
@@ -114,8 +119,10 @@ class OperandCounter {
             ? 1
             : std::min(1.0, 2 * real(workload_.tile[halo_axis]) / real(problem_.extents[halo_axis]));
     const double words = 2 * std::log2(sector_bytes / rows.alignment);
-    demand_.edge_instructions +=
+    const double row_ends =
         at_edge * blocks_ * real(round_up(layout.rows, warp_lanes)) * (decode + 8 * words);
+    demand_.edge_instructions += row_ends;
+    demand_.row_ends += row_ends;
     demand_.global_wavefronts += at_edge * filled_ * real(layout.rows) * words / 2;
     demand_.sectors += at_edge * filled_ * real(layout.rows) * words / 2;
   }
@@ -178,6 +185,9 @@ void add_parallelism(const Workload& workload, const CellNeeds& needs, std::int6
                      Demand& demand) {
   const Problem& problem = workload.problem;
   const int threads = workload.cells.threads;
+  if (std::ranges::any_of(problem.axes,
+                          [](const Problem::Axis& axis) { return axis.varies() || axis.dynamic >= 0; }))
+    demand.index_instructions *= varying_indexing;
   demand.block_bytes = problem.traffic / demand.blocks;
   demand.resident =
       resident_blocks(problem.machine, threads, spare_registers + needs.registers, real(shared_bytes));

@@ -54,7 +54,7 @@ void add_split_sectors(const Workload& workload, std::size_t operand, Demand& de
 /// Adds what each thread does to find its block's tile.
 void add_tile_demand(const Workload& workload, Demand& demand);
 
-/// Sets how many blocks run at once and how long each waits, once `blocks` and `rounds` are known.
+/// Sets how many blocks run at once and how long each waits, once all else is counted.
 void add_parallelism(const Workload& workload, const CellNeeds& needs, std::int64_t shared_bytes,
                      Demand& demand);
 

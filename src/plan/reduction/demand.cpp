@@ -34,6 +34,7 @@ class ReductionCounter {
         loops_(std::max(1.0, real(divide_up(plan.rounds(counts_.items), plan.whole.unroll)))),
         leftovers_(real(plan.rounds(counts_.leftovers))),
         warp_(plan.first_warp(problem)),
+        peeled_(peeled_elements()),
         box_(block_box()) {
     const std::int64_t batches = divide_up(counts_.bundles, plan.cells.threads / team_.mates);
     sweeps_ = plan.tiling ? real(batches) : 1;
@@ -70,6 +71,20 @@ class ReductionCounter {
       teams = std::max<std::int64_t>(1, teams / plan_.cells_along(axis, problem_.extents[axis]));
     }
     return box;
+  }
+
+  /// What peeling takes from the start of each lane's row. Rows that lose different amounts are out of step.
+  [[nodiscard]] Lanes peeled_elements() const {
+    Lanes peeled{};
+    if (plan_.lead < 0) return peeled;
+    const Problem::Operand& lead = problem_.operands[plan_.lead];
+    for (int lane = 0; lane < warp_lanes; ++lane) {
+      std::int64_t start = lead.origin;
+      for (int axis = 0; axis < problem_.rank(); ++axis)
+        start += warp_[axis][lane] * plan_.cells.cell[axis] * lead.strides[axis];
+      peeled[lane] = (-start & (plan_.peeled_bytes - 1)) / lead.size;
+    }
+    return peeled;
   }
 
   void count_pass(int number) {
@@ -185,6 +200,8 @@ class ReductionCounter {
       for (int lane = 0; lane < warp_lanes && step != 0; ++lane) addresses[lane] += warp_[axis][lane] * step;
       warp_box[axis] = std::min(warp_box[axis] * (std::ranges::max(warp_[axis]) + 1), problem_.extents[axis]);
     }
+    for (int lane = 0; lane < warp_lanes && plan_.lead >= 0; ++lane)
+      addresses[lane] += peeled_[lane] * operand.strides[plan_.ragged_axis];
     std::ranges::sort(addresses);
     const int alignment = std::max(
         access.word,
@@ -205,6 +222,7 @@ class ReductionCounter {
     const double extra = std::max(0.0, warp_stores * reach.word_sectors - bytes / sector_bytes);
     const double by_blocks =
         solid == solid_bytes(operand, problem_.extents) ? 0 : std::min(extra, bytes * cuts / real(solid));
+    demand_.stored_sectors += warp_stores * reach.word_sectors;
     demand_.scattered += by_blocks;
     demand_.group_splits += extra - by_blocks;
     demand_.group_stores += warp_stores * reach.word_lines;
@@ -263,6 +281,7 @@ class ReductionCounter {
     demand_.group_waits = stages_inputs_ ? 0 : std::min(waits, 1.0);
     demand_.loop_waits = waits - demand_.group_waits;
     demand_.near_waits += loads * again * (1 - lost) + sweeps_ * rounds_ * near_loads_ / 4;
+    demand_.cascades = rounds_ > ReductionPlan::plain_rounds ? 1 : 0;
     demand_.rounds = sweeps_ * loops_;
     demand_.loops = plan_.tiling ? 1 : loops_;
     demand_.last_wave = demand_.blocks > places ? 1 - 1 / demand_.loops : 0;
@@ -289,6 +308,7 @@ class ReductionCounter {
   double busy_leftovers_ = 0;
 
   std::vector<Lanes> warp_;
+  Lanes peeled_;
   Sizes box_;
   double sweeps_ = 1;    // The bundles that one thread takes.
   double per_byte_ = 0;  // Those of all threads, for each byte of traffic.

@@ -15,6 +15,9 @@ namespace {
 constexpr double refining_gain = 1.01;
 /// Likewise for a tweak.
 constexpr double tweaking_gain = 1.05;
+/// Where no operand runs across the output, tiles that promise less than this are no faster, and compile
+/// slowly.
+constexpr double least_lengthwise_gain = 1.03;
 constexpr std::array block_sizes = {256, 512, 128};
 constexpr std::array large_block_sizes = {1024, 512};
 /// More tiles, and more variants of each, find slightly better plans at the price of planning time.
@@ -22,14 +25,16 @@ constexpr std::size_t most_tiles = 3;
 constexpr std::size_t most_large_tiles = 2;
 constexpr int most_refined = 4;
 
+bool has_operand_across(const Problem& problem) {
+  return std::ranges::any_of(problem.operands, [](const Problem::Operand& operand) {
+    return operand.strides[0] != 0 && operand.order[0] != 0;
+  });
+}
+
 /// Whether a rival is too close to dense streaming to be worth a search for tiles. The model is surer of that
 /// when no operand runs across the output.
 bool is_good_enough(const Problem& problem, double cost) {
-  const auto runs_across = [](const Problem::Operand& operand) {
-    return operand.strides[0] != 0 && operand.order[0] != 0;
-  };
-  return cost <=
-         (std::ranges::any_of(problem.operands, runs_across) ? 1.01 : 1.045) * streaming_cost(problem);
+  return cost <= (has_operand_across(problem) ? 1.01 : 1.045) * streaming_cost(problem);
 }
 
 /// Whether a search among larger tiles is worth its time: the best so far is slow, and they would still be
@@ -124,6 +129,9 @@ Shortlist<TiledPlan> TiledPlan::propose(const Request& request) {
          tuple_text(Sizes(tiles[0].extents.rbegin(), tiles[0].extents.rend())),
          problem.machine.block_shared_bytes);
   }
+  if (is_quick && !has_operand_across(problem) &&
+      least_lengthwise_gain * best_cost(request, shortlist) > request.rival)
+    return {};
   return shortlist;
 }
 
