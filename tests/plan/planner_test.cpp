@@ -5,6 +5,7 @@
 #include "codegen/inspect.hpp"
 #include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
+#include "scalarjit/scalar_kernel.hpp"
 #include "support/expect_error.hpp"
 
 namespace scalarjit {
@@ -89,6 +90,28 @@ TEST(Planner, ChoosesTheMechanismThatALayoutNeeds) {
           << row.name << ": " << seen.operands[operand].access;
     }
   }
+}
+
+TEST(Planner, PeelsNoRowsThatWouldThenBeOutOfStepInAnotherOperand) {
+  const ScalarKernel softmax("float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e);",
+                             {.reduce_axes = {2}});
+  const Layout rows{DType::f16, {8, 1414, 6669}};
+  const Layout columns{DType::f16, StridedShape({8, 1414, 6669}, {1414, 1, 11312})};
+  const auto peels = [&](const Layout& output) {
+    return softmax.inspect({output, rows}, "sm_90").source.find("row's ends peeled off") != std::string::npos;
+  };
+  EXPECT_TRUE(peels(rows));
+  EXPECT_FALSE(peels(columns));
+}
+
+TEST(Planner, SplitsTheGroupsOfADirectCallOnlyWhereThatRepaysTheLaunches) {
+  const ScalarKernel sum("*x0 = reduce_sum(*x1 * *x1)", {.reduce_axes = {0}});
+  const auto splits = [&](std::int64_t count) {
+    const Inspection seen = sum.inspect_call({{DType::f32, {1}}, {DType::f32, {count}}}, "sm_90");
+    return seen.source.find("splits = true") != std::string::npos;
+  };
+  EXPECT_FALSE(splits(1 << 16));
+  EXPECT_TRUE(splits(1 << 24));
 }
 
 TEST(Planner, WidensIndicesForTheCountOrForTheReach) {
