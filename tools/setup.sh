@@ -8,6 +8,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 # AddressSanitizer guesses the size of a loaded library's thread-local block from its address. For some host kernels
 # it guesses wrong, and its search for leaks then crashes. It still finds those blocks through the loader.
 export ASAN_OPTIONS=intercept_tls_get_addr=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
+# ThreadSanitizer would end a child of fork that starts a thread, as one does to go on with background compiles.
+export TSAN_OPTIONS=die_after_fork=0${TSAN_OPTIONS:+:$TSAN_OPTIONS}
 
 step() { printf '\n== %s\n' "$*"; }
 
