@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(scalarjit VERSION 0.2.0 LANGUAGES CXX C
+project(scalarjit VERSION 0.3.0 LANGUAGES CXX C
   DESCRIPTION "Scalar expressions over strided tensors, compiled to CUDA kernels at run time")
 include(GNUInstallDirs)
 

@@ -2,6 +2,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
+find_path(SCALARJIT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 include("${PROJECT_SOURCE_DIR}/cmake/cuda.cmake")
 
 # scalarjit_embed(TARGET NAME FILE...) makes the files available to the target as <embedded/NAME.hpp>.
@@ -24,9 +25,9 @@ target_link_libraries(scalarjit_objects PUBLIC fmt::fmt-header-only Threads::Thr
   PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(scalarjit_objects SYSTEM PUBLIC "${SCALARJIT_CUDA_INCLUDE_DIR}" "${SCALARJIT_NVRTC_INCLUDE_DIR}")
 # Only spdlog's headers: its header-only target would still link the compiled fmt.
-target_include_directories(scalarjit_objects SYSTEM PRIVATE
+target_include_directories(scalarjit_objects SYSTEM PRIVATE "${SCALARJIT_XXHASH_INCLUDE_DIR}"
   "$<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>")
-target_compile_definitions(scalarjit_objects PRIVATE
+target_compile_definitions(scalarjit_objects PRIVATE XXH_INLINE_ALL
   "$<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_COMPILE_DEFINITIONS>"
   SCALARJIT_VERSION="${PROJECT_VERSION}" SCALARJIT_NVRTC_LIBRARY="${SCALARJIT_NVRTC_LIBRARY}")
 

@@ -70,7 +70,7 @@ using LogCallback = std::function<void(LogLevel level, std::string_view message)
 /// Sends messages to `callback` in place of standard error. An empty one restores standard error.
 SCALARJIT_API void set_log_callback(LogCallback callback);
 
-/// The library's version, as in "0.2.0".
+/// The library's version, as in "0.3.0".
 [[nodiscard]] SCALARJIT_API const char* version();
 
 }  // namespace scalarjit

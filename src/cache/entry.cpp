@@ -4,6 +4,7 @@
 
 #include <array>
 #include <charconv>
+#include <functional>
 #include <span>
 
 #include "compile/files.hpp"
@@ -37,7 +38,12 @@ std::string encode_fields(const CacheEntry& entry, std::span<const EntryField> f
 }
 
 std::string entry_header(std::string_view body) {
-  return fmt::format("scalarjit cache 1\n{}\n", hex_digest(body));
+  return fmt::format("scalarjit cache 2\n{}\n", hex_digest(body));
+}
+
+/// Version 1 differs only in its digest.
+std::string version_1_header(std::string_view body) {
+  return fmt::format("scalarjit cache 1\n{:016x}\n", std::hash<std::string_view>{}(body));
 }
 
 bool skip_entry_text(std::string_view& bytes, std::string_view expected) {
@@ -71,9 +77,10 @@ std::string encode_entry(const CacheEntry& entry) {
 
 std::optional<CacheEntry> decode_entry(std::string_view bytes) {
   const std::size_t header_size = entry_header("").size();
-  if (bytes.size() < header_size || !skip_entry_text(bytes, entry_header(bytes.substr(header_size)))) {
+  if (bytes.size() < header_size) return std::nullopt;
+  const std::string_view body = bytes.substr(header_size);
+  if (!skip_entry_text(bytes, entry_header(body)) && !skip_entry_text(bytes, version_1_header(body)))
     return std::nullopt;
-  }
   CacheEntry entry;
   for (const auto& [label, member] : entry_fields) {
     if (!skip_entry_text(bytes, fmt::format("{} ", label))) return std::nullopt;

@@ -39,7 +39,7 @@ std::string identity_of(const CacheEntry& entry);
 
 std::string encode_entry(const CacheEntry& entry);
 
-/// Nothing, if the bytes are damaged or of another format version.
+/// Nothing, if the bytes are damaged or of a later format version.
 std::optional<CacheEntry> decode_entry(std::string_view bytes);
 
 }  // namespace scalarjit

@@ -50,7 +50,7 @@ void replace_file(const std::string& path, std::string_view bytes, Readers reade
 /// Throws an `io` error that gives errno's meaning.
 [[noreturn]] void fail_on_file(std::string_view action, const std::string& path);
 
-/// Sixteen hexadecimal digits that tell accidents apart. It is no defence against a forger.
+/// XXH3 as sixteen hexadecimal digits, which tell accidents apart. It is no defence against a forger.
 std::string hex_digest(std::string_view bytes);
 
 }  // namespace scalarjit

@@ -197,7 +197,7 @@ TEST_F(DiskCache, ListsEntriesOfAnyCompilerAndMarksUnreadableOnes) {
   EXPECT_TRUE(list_cache(folder).empty());
   compiles(echo_recipe("a"));
   const std::string future = folder + "/0123456789abcdef.sjkernel";
-  replace_file(future, "scalarjit cache 2\n");
+  replace_file(future, "scalarjit cache 3\n");
   fs::last_write_time(future, fs::last_write_time(future) - std::chrono::hours(1));
 
   const std::vector<CacheListing> entries = list_cache(folder);

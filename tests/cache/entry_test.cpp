@@ -2,10 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "cache/disk_cache.hpp"
 #include "cache/echo_recipe.hpp"
 #include "compile/files.hpp"
-#include "support/scoped_settings.hpp"
 
 namespace scalarjit {
 namespace {
@@ -17,7 +15,7 @@ CacheEntry awkward_entry() {
 }
 
 /// Gives `body` a header that is right for it.
-std::string sealed_entry(const std::string& body, const std::string& version = "1") {
+std::string sealed_entry(const std::string& body, const std::string& version = "2") {
   return "scalarjit cache " + version + "\n" + hex_digest(body) + "\n" + body;
 }
 
@@ -37,7 +35,7 @@ TEST(CacheEntry, RefusesOtherVersionsAndBadFieldsUnderAGoodChecksum) {
   const std::string bytes = encode_entry(awkward_entry());
   const std::string body = bytes.substr(bytes.find("name "));
   ASSERT_TRUE(decode_entry(sealed_entry(body)));
-  EXPECT_FALSE(decode_entry(sealed_entry(body, "2")));
+  EXPECT_FALSE(decode_entry(sealed_entry(body, "3")));
   EXPECT_FALSE(decode_entry(sealed_entry(body + "x")));
   for (const char* bad :
        {"", "name ", "name -1\n", "name 99\nx\n", "name 99999999999999999999999\n", "name 0\n"}) {
@@ -45,12 +43,17 @@ TEST(CacheEntry, RefusesOtherVersionsAndBadFieldsUnderAGoodChecksum) {
   }
 }
 
-TEST(CacheEntry, StillFindsAFileOfFormatVersionOne) {
-  const test::ScopedSettings scope;
-  std::filesystem::copy(SCALARJIT_SOURCE_DIR "/tests/cache/version_1", settings().cache_dir);
-  std::filesystem::permissions(settings().cache_dir, std::filesystem::perms::owner_all);
-  scope.set(&Settings::no_compile, true);
-  EXPECT_EQ(find_or_compile(test::echo_recipe("a kernel")), "binary of a kernel");
+TEST(CacheEntry, HasTheSameDigestInEveryBuild) {
+  EXPECT_EQ(hex_digest(""), "2d06800538d394c2");
+  EXPECT_EQ(hex_digest("abc"), "78af5f94892f3950");
+}
+
+TEST(CacheEntry, StillReadsAFileOfFormatVersionOne) {
+  std::string bytes =
+      read_regular_file(SCALARJIT_SOURCE_DIR "/tests/cache/version_1/8dc6db2a8b99b5c4.sjkernel").value_or("");
+  EXPECT_EQ(decode_entry(bytes).value_or(CacheEntry()).binary, "binary of a kernel");
+  bytes[bytes.size() - 2] ^= 1;
+  EXPECT_FALSE(decode_entry(bytes));
 }
 
 }  // namespace

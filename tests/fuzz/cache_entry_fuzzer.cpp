@@ -8,6 +8,9 @@ void scalarjit::test::fuzz(std::string_view input) {
   const std::string first_line = sample.substr(0, sample.find('\n') + 1);
   for (const std::string& bytes :
        {std::string(input), first_line + hex_digest(input) + "\n" + std::string(input)}) {
-    if (const std::optional<CacheEntry> entry = decode_entry(bytes)) require(encode_entry(*entry) == bytes);
+    // An entry of an earlier version is written again with another header.
+    const auto body_of = [](const std::string& whole) { return whole.substr(whole.find("\nname ")); };
+    if (const std::optional<CacheEntry> entry = decode_entry(bytes))
+      require(body_of(encode_entry(*entry)) == body_of(bytes));
   }
 }
