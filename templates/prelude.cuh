@@ -165,12 +165,12 @@ SJ_INLINE To bit_cast(const From& value) {
 #endif
 }
 
-/// A conversion that is defined for every value, as PyTorch does it on CUDA.
+/// A conversion that is defined for every value, as PyTorch does it on CUDA, except that it rounds only once.
 template <class Wanted, class From, class To = detail::Plain<Wanted>>
 SJ_INLINE To convert(From value) {
   using namespace detail;
-  if constexpr (is_narrow<To> && !is_same<To, From>) {
-    return To(float(value));
+  if constexpr (is_narrow<To>) {
+    return To(value);
   } else if constexpr (!is_float<decltype(+value)>) {
     return To(+value);
   } else if constexpr (is_one_of<To, int8_t, int16_t, int32_t, char>) {

@@ -1,5 +1,6 @@
 #include "core/scalar.hpp"
 
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -22,6 +23,15 @@ bool holds_exactly(std::integral auto value) {
   return std::in_range<To>(value);
 }
 
+/// A float from which a narrow type rounds as it would from the value itself: the value is cut short, and the
+/// last bit tells whether anything was lost.
+float round_to_odd(long double value) {
+  const auto nearest = static_cast<float>(value);
+  if (nearest == value || std::isnan(value)) return nearest;
+  const float cut = std::abs(nearest) > std::abs(value) ? std::nextafter(nearest, 0.0F) : nearest;
+  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(cut) | 1U);
+}
+
 /// Converts the alternatives of Scalar::Value to To.
 template <class To>
 struct ScalarCast {
@@ -37,7 +47,9 @@ struct ScalarCast {
         fail(ErrorCode::type, "scalar s{} is {}, which {} cannot hold", index, value, name_of(dtype));
       }
     }
-    if constexpr (std::is_arithmetic_v<To>) {
+    if constexpr (std::is_same_v<To, float>) {
+      return dtype == DType::f32 ? static_cast<float>(value) : round_to_odd(value);
+    } else if constexpr (std::is_arithmetic_v<To>) {
       return static_cast<To>(value);
     } else {
       return To(static_cast<typename To::value_type>(value));

@@ -80,7 +80,16 @@ struct FillKernels {
   std::vector<ScalarKernel> by_dtype;
 };
 
+struct CopyThroughFloat {
+  ScalarKernel kernel{"*x0 = convert<float>(*x1)"};
+};
+
 }  // namespace
+
+const ScalarKernel& torch_copy_kernel(DType destination, DType source) {
+  const bool fits_float = size_of(source) < 4 || source == DType::f32 || source == DType::c64;
+  return is_narrow_float(destination) && !fits_float ? immortal<CopyThroughFloat>().kernel : copy_kernel();
+}
 
 void warn_if_imaginary_is_lost(DType destination, DType source) {
   if (is_complex(source) && !is_complex(destination) && destination != DType::boolean) {

@@ -18,6 +18,10 @@ inline const std::shared_ptr<const Expression>& copy_expression() { return immor
 /// The one kernel behind the copy functions and staging, so that they share its plans.
 inline const ScalarKernel& copy_kernel() { return immortal<TheCopy>().kernel; }
 
+/// The copy with PyTorch's bits, for code that stands in for PyTorch's. That reaches a narrow float by way of
+/// f32, and so rounds twice where f32 cannot hold the source.
+const ScalarKernel& torch_copy_kernel(DType destination, DType source);
+
 void warn_if_imaginary_is_lost(DType destination, DType source);
 
 }  // namespace scalarjit

@@ -7,8 +7,10 @@
 #include "conformance/buffer.hpp"
 #include "conformance/reference.hpp"
 #include "core/dtype.hpp"
-#include "scalarjit/scalar_kernel.hpp"
+#include "runtime/copy_kernel.hpp"
+#include "scalarjit/scalarjit.hpp"
 #include "support/devices.hpp"
+#include "support/tensors.hpp"
 
 namespace scalarjit::test {
 namespace {
@@ -134,7 +136,6 @@ TEST_P(Conversion, FloatsOutsideAnIntegersRange) {
 TEST_P(Conversion, NarrowingFloats) {
   EXPECT_EQ(copied<std::uint16_t>(DType::bf16, DType::f32, std::vector{0x7F800001, 0x3F808000, 0x3F818000}),
             (std::vector<std::uint16_t>{0x7FFF, 0x3F80, 0x3F82}));
-  EXPECT_EQ(copied<std::uint16_t>(DType::f16, DType::f64, std::vector{1 + 0x1p-11 + 0x1p-30})[0], 0x3C00);
   EXPECT_EQ(copied<std::uint8_t>(DType::f8e4m3, DType::f32, std::vector{1000.0F})[0], 0x7E);
   EXPECT_EQ(copied<std::uint8_t>(DType::f8e5m2, DType::f32, std::vector{1e6F})[0], 0x7C);
 }
@@ -143,6 +144,21 @@ TEST_P(Conversion, ComplexToReal) {
   using Complex = std::complex<float>;
   EXPECT_EQ(copied<std::uint8_t>(DType::boolean, DType::c64, std::vector{Complex(0, 1)})[0], 1);
   EXPECT_EQ(copied<float>(DType::f32, DType::c64, std::vector{Complex(2, 3)})[0], 2.0F);
+}
+
+TEST_P(Conversion, OnlyTheStandInForPyTorchRoundsTwice) {
+  const auto expect = [](DType to, DType from, auto value, std::uint16_t once, std::uint16_t twice) {
+    const Flat<decltype(value)> source(device(), {value}, from);
+    const Flat<std::uint16_t> result(device(), {0}, to);
+    copy_(result, source);
+    EXPECT_EQ(result.read()[0], once) << name_of(from);
+    torch_copy_kernel(to, from)({result, source});
+    EXPECT_EQ(result.read()[0], twice) << name_of(from);
+    fill(result, value);
+    EXPECT_EQ(result.read()[0], once) << name_of(from);
+  };
+  expect(DType::f16, DType::f64, 1 + 0x1p-11 + 0x1p-30, 0x3C01, 0x3C00);
+  expect(DType::bf16, DType::i32, (1 << 30) + (1 << 22) + 1, 0x4E81, 0x4E80);
 }
 
 INSTANTIATE_ON_EACH_DEVICE(Conversion);

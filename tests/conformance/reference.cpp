@@ -110,8 +110,8 @@ void write_element(DType dtype, std::byte* element, const Value& value) {
   if (dtype == DType::c128) set_bytes(element + 8, static_cast<double>(value.imaginary));
   if (dtype == DType::f32 || dtype == DType::c64) return set_bytes(element, static_cast<float>(value.real));
   if (dtype == DType::f64 || dtype == DType::c128) return set_bytes(element, static_cast<double>(value.real));
-  const std::uint64_t bits = is_narrow_float(dtype) ? table_of(dtype).encode(static_cast<float>(value.real))
-                                                    : integer_bits(dtype, value);
+  const std::uint64_t bits =
+      is_narrow_float(dtype) ? table_of(dtype).encode(value.real) : integer_bits(dtype, value);
   std::memcpy(element, &bits, size_of(dtype));
 }
 
