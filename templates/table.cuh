@@ -15,6 +15,7 @@ struct IndexFault {
   int32_t axis;  // -1 for a row-major position.
   int64_t coordinate;
   int64_t extent;
+  bool stops;  // Set by the host.
 };
 
 #ifdef SCALARJIT_HOST
@@ -22,6 +23,37 @@ struct IndexFault {
 extern "C" __attribute__((visibility("default"))) IndexFault* sj_host_fault() {
   static thread_local IndexFault fault;
   return &fault;
+}
+#else
+/// Fails an assertion, which the driver prints whichever library next waits for the GPU. One thread comes
+/// here. Since it never returns, a kernel need keep no register across the call.
+[[noreturn]] __device__ __noinline__ void stop(const volatile IndexFault* fault) {
+  static char message[160];
+  const char* pattern = fault->axis < 0 ? "position C is out of range for xO, whose size is E"
+                                        : "coordinate C is out of range for axis A of xO, whose extent is E";
+  int length = 0;
+#pragma unroll 1
+  for (char letter; (letter = *pattern++) != 0;) {
+    if (letter < 'A' || letter > 'Z') {
+      message[length++] = letter;
+      continue;
+    }
+    const int64_t number = letter == 'C'   ? fault->coordinate
+                           : letter == 'A' ? fault->axis
+                           : letter == 'O' ? fault->operand
+                                           : fault->extent;
+    if (number < 0) message[length++] = '-';
+    uint64_t magnitude = number < 0 ? 0 - uint64_t(number) : number;
+#pragma unroll 1
+    for (uint64_t power = 10; power <= magnitude; power *= 10) ++length;
+    int place = length++;
+#pragma unroll 1
+    do message[place--] = char('0' + magnitude % 10);
+    while (magnitude /= 10);
+  }
+  __threadfence_system();
+  __assertfail(message, "scalarjit", 0, "indexed operand", 1);
+  __builtin_unreachable();
 }
 #endif
 
@@ -41,6 +73,7 @@ SJ_INLINE void record(uint64_t address, const IndexFault& fault) {
   shared->extent = fault.extent;
   __threadfence_system();
   shared->state = IndexFault::complete;
+  if (shared->stops) stop(shared);
 #endif
 }
 

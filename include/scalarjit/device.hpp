@@ -46,7 +46,7 @@ class Stream {
 SCALARJIT_API void synchronize(Device device, Stream stream = {});
 
 /// Waits likewise, and then throws the first coordinate out of range that any kernel on the device has met
-/// since the last check, if there is one. The device stays usable.
+/// since the last check, if there is one. After OutOfRange::report the device stays usable.
 SCALARJIT_API void check_indices(Device device, Stream stream = {});
 
 }  // namespace scalarjit

@@ -33,8 +33,15 @@ enum class Schedule : std::uint8_t {
   reduction,  ///< A kernel that combines the elements of each group.
 };
 
+/// What a kernel on a GPU does about a coordinate that is out of range. The values are stable.
+enum class OutOfRange : std::uint8_t {
+  stop,    ///< It fails an assertion that names the coordinate. The GPU's context is then of no more use.
+  report,  ///< A read gives 0 and a write is dropped. The program must call check_indices() to learn of it.
+};
+
 [[nodiscard]] SCALARJIT_API std::string_view name_of(OperandKind kind);
 [[nodiscard]] SCALARJIT_API std::string_view name_of(Schedule schedule);
+[[nodiscard]] SCALARJIT_API std::string_view name_of(OutOfRange response);
 
 /// Overrides of the planner's choices. An illegal one is an error. They never change a result, apart from the
 /// order in which a reduction rounds.
@@ -69,6 +76,8 @@ struct KernelOptions {
   /// Makes a group's bits depend on nothing but its own values and the reduced extents, at some cost in
   /// speed.
   bool batch_invariant = false;
+  /// On the host the call itself throws, whichever this is.
+  OutOfRange out_of_range = OutOfRange::stop;
 };
 
 /// An axis of the call's shape whose extent is given at each run. Strides stay as prepared, unless they

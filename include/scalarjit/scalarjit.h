@@ -75,6 +75,9 @@ enum {
 typedef int32_t sj_schedule;
 enum { SJ_SCHEDULE_NONE, SJ_SCHEDULE_MEMCPY, SJ_SCHEDULE_DIRECT, SJ_SCHEDULE_TILED, SJ_SCHEDULE_REDUCTION };
 
+typedef int32_t sj_out_of_range;
+enum { SJ_OUT_OF_RANGE_STOP, SJ_OUT_OF_RANGE_REPORT };
+
 /* A GPU's index, or SJ_HOST. */
 typedef int32_t sj_device;
 enum { SJ_HOST = -1 };
@@ -154,7 +157,8 @@ enum {
   SJ_OPTION_THREADS = 3,         /* integer */
   SJ_OPTION_REDUCE_AXES = 4,     /* integers */
   SJ_OPTION_BATCH_INVARIANT = 5, /* integer: 0 or 1 */
-  SJ_OPTION_TWO_PASSES = 6       /* integer: 0 or 1 */
+  SJ_OPTION_TWO_PASSES = 6,      /* integer: 0 or 1 */
+  SJ_OPTION_OUT_OF_RANGE = 7     /* integer: an sj_out_of_range */
 };
 
 enum {
@@ -237,7 +241,7 @@ typedef void (*sj_log_function)(void* context, sj_log_level level, const char* m
 typedef void* (*sj_allocate_function)(void* context, size_t bytes, void* stream);
 typedef void (*sj_deallocate_function)(void* context, void* pointer, size_t bytes, void* stream);
 
-/* The library's version, as in "0.2.0". */
+/* The library's version, as in "0.3.0". */
 SCALARJIT_API const char* sj_version(void);
 /* The message of this thread's latest failure, valid until its next one. It is empty before the first. */
 SCALARJIT_API const char* sj_last_error(void);

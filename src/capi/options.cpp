@@ -63,6 +63,10 @@ void apply_option(const sj_option& option, KernelOptions& target) {
     case SJ_OPTION_BATCH_INVARIANT:
       target.batch_invariant = bounded_integer<bool>(option, "SJ_OPTION_BATCH_INVARIANT");
       break;
+    case SJ_OPTION_OUT_OF_RANGE:
+      target.out_of_range =
+          bounded_integer<OutOfRange>(option, "SJ_OPTION_OUT_OF_RANGE", SJ_OUT_OF_RANGE_REPORT);
+      break;
     default: refuse_option(option, "a kernel's option");
   }
 }

@@ -114,6 +114,8 @@ void read_case(JsonObject& object, Case& item) {
   item.options.fast_math = object.optional("fast_math", as_flag).value_or(false);
   item.options.reduce_axes = object.optional("reduce_axes", as_axes).value_or(std::vector<int>());
   item.options.batch_invariant = object.optional("batch_invariant", as_flag).value_or(false);
+  const auto as_response = [](const CaseJson& value) { return parse_out_of_range(as_text(value)); };
+  item.options.out_of_range = object.optional("out_of_range", as_response).value_or(OutOfRange::stop);
   object.nested("tuning", [&](JsonObject& tuning) { read_tuning(tuning, item.options.tuning); });
   item.shape = object.required("shape", as_integers);
 
@@ -188,6 +190,8 @@ std::string case_text(const Case& item) {
   const std::vector<int>& axes = item.options.reduce_axes;
   if (!axes.empty()) object["reduce_axes"] = axes == std::vector{all_axes} ? CaseJson("all") : CaseJson(axes);
   if (item.options.batch_invariant) object["batch_invariant"] = true;
+  if (item.options.out_of_range != OutOfRange::stop)
+    object["out_of_range"] = name_of(item.options.out_of_range);
   object["shape"] = item.shape;
   for (std::size_t k = 0; k < item.operands.size(); ++k) object["operands"].push_back(operand_json(item, k));
   for (std::size_t k = 0; k < item.scalars.size(); ++k) {

@@ -62,6 +62,7 @@ Case recorded_case(const Call& call, const Tuning& tuning) {
   }
   if (call.reduces && call.extents.empty()) item.options.reduce_axes = {all_axes};
   item.options.batch_invariant = call.batch_invariant;
+  item.options.out_of_range = expression.out_of_range;
   item.scalars.assign(expression.scalars.size(), 1);
   item.shape = call.extents;
   for (int slot = 0; slot < std::ssize(call.operands); ++slot)

@@ -162,4 +162,8 @@ OperandKind parse_kind(std::string_view text) { return parse_name(text, "kind", 
 
 Schedule parse_schedule(std::string_view text) { return parse_name(text, "schedule", Schedule::reduction); }
 
+OutOfRange parse_out_of_range(std::string_view text) {
+  return parse_name(text, "response", OutOfRange::report);
+}
+
 }  // namespace scalarjit

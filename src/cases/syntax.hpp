@@ -37,5 +37,6 @@ std::vector<int> parse_axes(std::string_view text);
 
 OperandKind parse_kind(std::string_view text);
 Schedule parse_schedule(std::string_view text);
+OutOfRange parse_out_of_range(std::string_view text);
 
 }  // namespace scalarjit

@@ -39,6 +39,10 @@ void check_kernel_options(const KernelOptions& options) {
   if (options.kinds.size() > max_operands) {
     fail(ErrorCode::limit, "{} operands are past the limit of {}", options.kinds.size(), max_operands);
   }
+  if (options.out_of_range > OutOfRange::report) {
+    fail(ErrorCode::invalid_argument, "out_of_range is {}, which is neither stop nor report",
+         static_cast<int>(options.out_of_range));
+  }
   for (const DType dtype : options.scalars) (void)size_of(dtype);
   for (const OperandKind kind : options.kinds) {
     if (kind > OperandKind::indexed_out) {
@@ -146,6 +150,7 @@ std::shared_ptr<const Expression> scan_expression(std::string_view text, const K
   expression->kinds = options.kinds;
   expression->scalars = options.scalars;
   expression->fast_math = options.fast_math;
+  expression->out_of_range = options.out_of_range;
   scanner::read_operands(readings, *expression);
   std::vector<OperandKind>& kinds = expression->kinds;
 

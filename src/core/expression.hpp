@@ -24,6 +24,7 @@ struct Expression {
   std::vector<OperandKind> kinds;
   std::vector<DType> scalars;
   bool fast_math = false;
+  OutOfRange out_of_range = OutOfRange::stop;
 
   /// Whether the text is `*x0 = *x1` alone, apart from space, comments and semicolons.
   bool is_copy = false;

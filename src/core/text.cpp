@@ -35,6 +35,8 @@ std::string_view name_of(OperandKind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
+std::string_view name_of(OutOfRange response) { return response == OutOfRange::report ? "report" : "stop"; }
+
 std::string_view name_of(Schedule schedule) {
   constexpr std::array names = {"none", "memcpy", "direct", "tiled", "reduction"};
   return names.at(static_cast<std::size_t>(schedule));

@@ -48,7 +48,7 @@ struct SignatureWriter {
   /// The rest of an expression follows from these.
   void put(const Expression& expression) {
     put_all(expression.text, expression.preamble, expression.kinds, expression.scalars, expression.fast_math,
-            expression.excerpt);
+            expression.out_of_range, expression.excerpt);
   }
   void put(const Excerpt& excerpt) {
     put_all(excerpt.earlier.size(), excerpt.first_result, excerpt.discarded);

@@ -49,8 +49,9 @@ class Backend {
   /// Whether work for the stream goes into a graph.
   [[nodiscard]] virtual bool is_capturing(Stream /*stream*/) const { return false; }
 
-  /// Where kernels record a coordinate that is out of range. Without such a place, `end_call` throws.
-  virtual const void* fault_record() { return nullptr; }
+  /// Where kernels record a coordinate that is out of range, and learn what to do about it. Without such a
+  /// place, `end_call` throws.
+  virtual const void* fault_record(OutOfRange /*response*/) { return nullptr; }
   /// Throws what they have recorded, if anything, and forgets it.
   virtual void throw_index_fault() {}
   /// Follows the last of one call's launches.

@@ -34,7 +34,7 @@ LoadedPlan load_plan(Backend& backend, const Call& call, Form form, const Tuning
 void report_faults_to(Backend& backend, BoundPlan& plan) {
   const Expression& expression = *plan.spec->expression;
   if (std::ranges::any_of(expression.kinds, is_indexed))
-    set_fault_sink(plan, {backend.fault_record(), number_for_faults(expression)});
+    set_fault_sink(plan, {backend.fault_record(expression.out_of_range), number_for_faults(expression)});
 }
 
 void load_kernels(Backend& backend, LoadedPlan& preferred, LoadedPlan* fallback) {

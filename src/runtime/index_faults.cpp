@@ -35,10 +35,11 @@ std::string in_words(const IndexFault& fault) {
                                    fault.operand, fault.extent)
                      : fmt::format("coordinate {} is out of range for axis {} of x{}, whose extent is {}",
                                    fault.coordinate, fault.axis, fault.operand, fault.extent);
-  return fmt::format(
-      "{}, in '{}'; such a read gives 0 and such a write is dropped, so guard it with x{}.contains(...) if "
-      "it is meant",
-      what, *known.texts.at(fault.expression), fault.operand);
+  return fmt::format("{}, in '{}'; {}, so guard it with x{}.contains(...) if it is meant", what,
+                     *known.texts.at(fault.expression),
+                     fault.stops ? "unless out_of_range is report, that stops all work on the GPU"
+                                 : "such a read gives 0 and such a write is dropped",
+                     fault.operand);
 }
 
 bool is_complete(IndexFault& record) {

@@ -21,6 +21,8 @@ struct IndexFault {
   std::int32_t axis = 0;  ///< -1 for a row-major position.
   std::int64_t coordinate = 0;
   std::int64_t extent = 0;
+  /// Set by the host: whether the kernel that fills in the record then fails an assertion.
+  bool stops = false;
 };
 
 /// The number by which a kernel names its expression in a fault. It holds until the process ends.

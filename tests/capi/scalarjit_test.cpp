@@ -48,7 +48,8 @@ INSTANTIATE_ON_EACH_DEVICE(CInterface);
 
 TEST_P(CInterface, ACoordinateOutOfRangeIsReportedOnce) {
   sj_kernel* created = nullptr;
-  ASSERT_EQ(sj_kernel_create("*x0 = x1(i0, i1 + 1)", nullptr, &created), SJ_OK);
+  const sj_option report{SJ_OPTION_OUT_OF_RANGE, SJ_OUT_OF_RANGE_REPORT, nullptr, 0, nullptr};
+  ASSERT_EQ(sj_kernel_create_ex("*x0 = x1(i0, i1 + 1)", nullptr, &report, 1, &created), SJ_OK);
   const KernelHandle kernel(created, sj_kernel_destroy);
   const Flat out(device(), Ints(6, -1));
   const Flat in(device(), test::counting(6));

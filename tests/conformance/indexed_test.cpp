@@ -87,7 +87,7 @@ class IndexedConformance : public OnEachDevice {
     if (wanted && !mechanisms_of(problem, plan).contains(*wanted)) return false;
     const Form form = program.one_in(wanted ? 2 : 40) ? Form::constant : Form::run_time;
     BoundPlan bound = bind_plan(call, problem, plan, form);
-    set_fault_sink(bound, {backend.fault_record(), number_for_faults(*call.expression)});
+    set_fault_sink(bound, {backend.fault_record(OutOfRange::report), number_for_faults(*call.expression)});
     SCOPED_TRACE(to_string(problem, plan));
     const LoadedKernel kernel = find_or_load(backend, *bound.spec);
 

@@ -109,7 +109,7 @@ TEST_P(BackgroundCompile, ReportsABadCoordinateFromAnotherShapesKernel) {
   ids.write(Ints(3072));
 
   const BackgroundSettings scope;
-  const ScalarKernel kernel("*x0 = x1(*x2, i1)");
+  const ScalarKernel kernel("*x0 = x1(*x2, i1)", {.out_of_range = OutOfRange::report});
   const auto gather = [&](std::int64_t rows) {
     kernel({out.as({rows, 256}), table.as({1, 256}), ids.as({rows, 1})});
     check_indices(device());

@@ -17,6 +17,12 @@ namespace {
 using Longs = std::vector<std::int64_t>;
 using testing::HasSubstr;
 
+/// A kernel whose faults leave the GPU to the other tests.
+ScalarKernel reporting(std::string_view text, KernelOptions options = {}) {
+  options.out_of_range = OutOfRange::report;
+  return ScalarKernel(text, options);
+}
+
 class IndexedOperands : public OnEachDevice {
  protected:
   /// A call, with its faults thrown on either backend.
@@ -30,7 +36,7 @@ TEST_P(IndexedOperands, ReadsOutOfRangeGiveZeroAndTheFirstIsReported) {
   const Flat table(device(), Ints{10, 11, 12});
   const Flat<std::int64_t> at(device(), {2, 3, -4, (std::int64_t{1} << 32) + 1, 0}, DType::i64);
   const Flat out(device(), Ints(5, -1));
-  const ScalarKernel kernel("*x0 = x1(*x2)");
+  const ScalarKernel kernel = reporting("*x0 = x1(*x2)");
   EXPECT_ERROR(index, "coordinate 3 is out of range for axis 0 of x1, whose extent is 3, in '*x0 = x1(*x2)'",
                run(kernel, {out, table, at}));
   EXPECT_EQ(out.read(), (Ints{12, 0, 0, 0, 10}));
@@ -45,7 +51,8 @@ TEST_P(IndexedOperands, ReadsOutOfRangeGiveZeroAndTheFirstIsReported) {
 TEST_P(IndexedOperands, WritesOutOfRangeChangeNoByte) {
   const Flat buffer(device(), counting(16));
   const Flat<std::int64_t> at(device(), {3, -4, (std::int64_t{1} << 32) + 1}, DType::i64);
-  const ScalarKernel kernel("x0(*x1) = -1; x0(*x1) += 5; atomic_add(x0(*x1), 1); atomicExch(&x0(*x1), 9);");
+  const ScalarKernel kernel =
+      reporting("x0(*x1) = -1; x0(*x1) += 5; atomic_add(x0(*x1), 1); atomicExch(&x0(*x1), 9);");
   EXPECT_ERROR(index, "coordinate 3 is", run(kernel, {buffer.as(StridedShape({3}, {1}, 6)), at}));
   EXPECT_EQ(buffer.read(), counting(16));
 }
@@ -54,7 +61,7 @@ TEST_P(IndexedOperands, OneCoordinateCannotHideInAnother) {
   const Flat table(device(), counting(16));
   const Flat out(device(), Ints{-1});
   EXPECT_ERROR(index, "coordinate 5 is out of range for axis 1 of x1, whose extent is 4",
-               run(ScalarKernel("*x0 = x1(0, 5)"), {out, table.as({4, 4})}));
+               run(reporting("*x0 = x1(0, 5)"), {out, table.as({4, 4})}));
   EXPECT_EQ(out.read(), Ints{0});
 }
 
@@ -73,7 +80,7 @@ TEST_P(IndexedOperands, ANarrowCoordinateReachesPastTwoGigabytes) {
 TEST_P(IndexedOperands, TellTheirShapesAndTakePositionsInRowMajorOrder) {
   const Flat table(device(), counting(6));
   const Flat out(device(), Ints(6));
-  const ScalarKernel kernel(
+  const ScalarKernel kernel = reporting(
       "*x0 = x1[i] + 10 * x1.extent(0) + 100 * x1.extent(-1) + 1000 * x1.size() + 10000 * extent(0) + "
       "x1.contains(i, 2)");
   run(kernel, {out, table.as(StridedShape({2, 3}, {1, 2}))});
@@ -85,7 +92,7 @@ TEST_P(IndexedOperands, TellTheirShapesAndTakePositionsInRowMajorOrder) {
 TEST_P(IndexedOperands, AnEmptyTableHasNoElementToRead) {
   const Flat out(device(), Ints{-1, -1});
   EXPECT_ERROR(index, "whose extent is 0",
-               run(ScalarKernel("*x0 = x1(0, 5)"), {out, TensorView{nullptr, DType::i32, {0, 4}, device()}}));
+               run(reporting("*x0 = x1(0, 5)"), {out, TensorView{nullptr, DType::i32, {0, 4}, device()}}));
   EXPECT_EQ(out.read(), (Ints{0, 0}));
 }
 
@@ -126,9 +133,9 @@ TEST_P(IndexedOperands, APageTableAndAGuardedDivisorWorkInRows) {
   const Flat cache(device(), counting(3 * 2 * 8));
   const Flat pages(device(), Ints{2, 0});
   const Flat out(device(), Ints(32, -1));
-  const ScalarKernel kernel(
-      "*x0 = s0 == 0 ? 0 : x1(x2(i0 / s0), i0 % s0, i1)",
-      {.scalars = {DType::i32}, .tuning = {.schedule = Schedule::direct, .tile = {1, 4}}});
+  const ScalarKernel kernel =
+      reporting("*x0 = s0 == 0 ? 0 : x1(x2(i0 / s0), i0 % s0, i1)",
+                {.scalars = {DType::i32}, .tuning = {.schedule = Schedule::direct, .tile = {1, 4}}});
   const std::vector<TensorView> operands = {out.as({4, 8}), cache.as({3, 2, 8}), pages};
   run(kernel, operands, {2});
   for (int k = 0; k < 32; ++k) EXPECT_EQ(out.read()[k], k < 16 ? 32 + k : k - 16);
@@ -205,7 +212,7 @@ TEST_P(IndexedOperands, AFaultInOneLaunchOfABatchStopsNoOther) {
   const Flat good(device(), Ints(100'000, 1));
   const Flat small(device(), Ints(2, -1));
   const Flat large(device(), Ints(100'000, -1));
-  const ScalarKernel kernel("*x0 = x1(*x2)");
+  const ScalarKernel kernel = reporting("*x0 = x1(*x2)");
   const std::vector<BatchItem> items = {{{small, table, bad}}, {{large, table, good}}};
   EXPECT_ERROR(index, "coordinate 99", (kernel.batch(items), check_indices(device())));
   EXPECT_EQ(small.read(), (Ints{7, 0}));
@@ -221,7 +228,8 @@ TEST_P(IndexedOperands, ARowOutOfRangeLeavesAPeeledScattersInputAligned) {
   Ints coordinates(count, 0);
   coordinates[0] = 1;
   const Flat at(device(), coordinates);
-  const ScalarKernel kernel("atomic_add(x0(i0, *x2, i1), *x1)", {.tuning = {Schedule::direct, {1, 4}}});
+  const ScalarKernel kernel =
+      reporting("atomic_add(x0(i0, *x2, i1), *x1)", {.tuning = {Schedule::direct, {1, 4}}});
   const Inspection seen = kernel.inspect(
       {{DType::i32, table.shape()}, {DType::i32, rows.shape()}, {DType::i32, {count, 1}}}, "sm_90");
   EXPECT_THAT(seen.operands[0].access, HasSubstr("peeled"));
@@ -344,7 +352,7 @@ TEST_P(IndexedOperands, AnEmbeddingBagSumsRowsAndReportsAnyMembersFault) {
     const Flat at(device(), words);
     const Flat out(device(), Ints(40 * width));
     const ScalarKernel kernel =
-        ScalarKernel("*x0 = reduce_sum(x1(*x2, i2))", {.reduce_axes = {1}}).with_shape({40, 5, width});
+        reporting("*x0 = reduce_sum(x1(*x2, i2))", {.reduce_axes = {1}}).with_shape({40, 5, width});
     const std::vector<TensorView> operands = {out.as({40, width}), table.as({10, width}), at.as({40, 5, 1})};
     run(kernel, operands);
     const Ints found = out.read();
@@ -378,7 +386,7 @@ TEST_P(IndexedOperands, EachItemOfABatchHasItsOwnTable) {
     const std::vector<BatchItem> items = {
         {{out.as({2, 4}), table.as({4, 4}), at.as({2, 1})}},
         {{out.as(StridedShape({2, 8}, {8, 1}, 8)), table.as(second), at.as({2, 1})}}};
-    ScalarKernel("*x0 = x1(*x2, i1)").batch(items);
+    reporting("*x0 = x1(*x2, i1)").batch(items);
     check_indices(device());
   };
   gather({8, 8});
@@ -397,7 +405,7 @@ TEST_F(IndexFaultsOnGpu, AReplayRecordsItsFaultAndALaterCallLogsItOnce) {
   const Flat at(gpu, Ints{1, 2});
   const Flat out(gpu, Ints(2));
   CudaGraph graph;
-  graph.capture([&](Stream stream) { ScalarKernel("*x0 = 1 + x1(*x2)")({out, table, at}, {}, stream); });
+  graph.capture([&](Stream stream) { reporting("*x0 = 1 + x1(*x2)")({out, table, at}, {}, stream); });
   graph.replay();
   check_indices(gpu);
 

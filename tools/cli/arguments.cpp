@@ -35,6 +35,10 @@ void override_options(const KernelArguments& arguments, KernelOptions& options) 
   options.batch_invariant |= arguments.batch_invariant;
   if (!arguments.reduce_axes.empty())
     options.reduce_axes = parse_argument("--reduce-axes", [&] { return parse_axes(arguments.reduce_axes); });
+  if (!arguments.out_of_range.empty()) {
+    options.out_of_range =
+        parse_argument("--out-of-range", [&] { return parse_out_of_range(arguments.out_of_range); });
+  }
   Tuning& tuning = options.tuning;
   if (!arguments.schedule.empty()) {
     tuning.schedule = parse_argument("--schedule", [&] { return parse_schedule(arguments.schedule); });

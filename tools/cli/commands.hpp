@@ -26,6 +26,7 @@ struct KernelArguments {
   bool fast_math = false;
   std::string reduce_axes;
   bool batch_invariant = false;
+  std::string out_of_range;
   std::optional<std::string> shape;
   std::string schedule;
   std::string tile;

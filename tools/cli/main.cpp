@@ -60,6 +60,10 @@ void add_kernel_options(CLI::App& command, KernelArguments& arguments, const cha
       ->type_name("AXES");
   command.add_flag("--batch-invariant", arguments.batch_invariant,
                    "Give a group the same bits however many others there are");
+  command
+      .add_option("--out-of-range", arguments.out_of_range,
+                  "What a GPU does about a bad coordinate (default: stop)")
+      ->type_name("stop|report");
   command.add_option("--schedule", arguments.schedule, "Force memcpy, direct, tiled or reduction")
       ->type_name("NAME");
   command.add_option("--tile", arguments.tile, "Force the tile: an extent for each merged axis")
@@ -82,7 +86,7 @@ void add_case_options(CLI::App& command, CaseArguments& arguments) {
       ->delimiter(',');
   command.add_option("--scale", arguments.scale, "Shrink each case to this traffic, as in 64KB")
       ->type_name("SIZE");
-  command.add_flag("--direct,--dynamic", arguments.direct,
+  command.add_flag("--direct", arguments.direct,
                    "Take the direct call's kernel in place of the prepared one");
 }
 

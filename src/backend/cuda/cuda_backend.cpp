@@ -130,7 +130,7 @@ class CudaBackend final : public Backend {
     return is_being_captured(driver_, stream);
   }
 
-  const void* fault_record() override { return faults_.address(); }
+  const void* fault_record(OutOfRange response) override { return faults_.address(response); }
   void throw_index_fault() override { faults_.throw_and_clear(); }
 
  private:

@@ -14,6 +14,7 @@ namespace {
 
 std::atomic<DriverLookup> injected_driver = nullptr;
 std::atomic<bool> driver_is_closing = false;
+std::atomic<void (*)()> explain_assertion = nullptr;
 
 struct DriverLibrary {
   DriverLibrary() {
@@ -68,6 +69,8 @@ const Driver& cuda_driver() { return immortal<StartedDriver>().driver; }
 
 void inject_driver(DriverLookup lookup) { injected_driver = lookup; }
 
+void on_failed_assertion(void (*explain)()) { explain_assertion = explain; }
+
 bool is_driver_closing() { return driver_is_closing; }
 
 int cuda_driver_number() {
@@ -94,6 +97,7 @@ void fail_driver_lookup(const char* name) {
 }
 
 void fail_driver_call(DriverLookup lookup, const char* name, CUresult result) {
+  if (result == CUDA_ERROR_ASSERT && explain_assertion != nullptr) explain_assertion.load()();
   fail(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::driver, "{} failed with {}",
        name, describe_driver_result(lookup, result));
 }

@@ -50,6 +50,7 @@ struct Driver {
   SCALARJIT_DRIVER_CALL(context_device, cuCtxGetDevice, 2000);
   SCALARJIT_DRIVER_CALL(context_push, cuCtxPushCurrent, 4000);
   SCALARJIT_DRIVER_CALL(context_pop, cuCtxPopCurrent, 4000);
+  SCALARJIT_DRIVER_CALL(context_synchronize, cuCtxSynchronize, 2000);
 
   SCALARJIT_DRIVER_CALL(library_load, cuLibraryLoadData, 12000);
   SCALARJIT_DRIVER_CALL(library_unload, cuLibraryUnload, 12000);
@@ -98,6 +99,9 @@ const Driver& cuda_driver();
 
 /// Makes `lookup` stand in for the system's driver. It must come before the process's first use of a driver.
 void inject_driver(DriverLookup lookup);
+
+/// When a call fails because a kernel has failed an assertion, `explain` may throw a better error first.
+void on_failed_assertion(void (*explain)());
 
 /// Whether the process is so far into its exit that the driver may be gone.
 bool is_driver_closing();

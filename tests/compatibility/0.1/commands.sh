@@ -23,7 +23,7 @@ prints '1 entries' doctor
 prints '2 compiled' cache warm --cases cases.json --only transpose --arch sm_80,sm_90
 prints 'removed 3 entries' cache clear
 
-prints 'direct call' explain '*x0 = s0 * *x1 + *x2' --shape '(40, 80)' f32 f16:1,40@1 'f32[80]' -s f32=2 --dynamic
+prints 'direct call' explain '*x0 = s0 * *x1 + *x2' --shape '(40, 80)' f32 f16:1,40@1 'f32[80]' -s f32=2 --direct
 prints '"threads":64' explain --cases cases.json --only layout --arch sm_80 --json
 prints 'prepared op' explain --only transpose_f32 --scale 1MB
 prints 'half_of' source --cases cases.json --only lookup
