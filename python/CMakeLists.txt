@@ -6,9 +6,18 @@ execute_process(
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind 3.1 CONFIG REQUIRED)
 
+# DLPack has no wheel of its own, but its header comes with that of Apache TVM FFI.
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c "import importlib.util as u; print(*u.find_spec('tvm_ffi').submodule_search_locations)"
+  WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
+  OUTPUT_VARIABLE tvm_ffi OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_path(SCALARJIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h HINTS "${tvm_ffi}/include" REQUIRED
+  DOC "The folder with dlpack/dlpack.h, 1.3 or later, as from `pip install apache-tvm-ffi`")
+
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(scalarjit_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(scalarjit_python PRIVATE scalarjit_objects)
+target_include_directories(scalarjit_python SYSTEM PRIVATE "${SCALARJIT_DLPACK_INCLUDE_DIR}")
 # The project's warnings and linters are not for nanobind's own sources.
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(nanobind-static PRIVATE -w)
@@ -36,8 +45,10 @@ if(SCALARJIT_BUILD_TESTS AND NOT SCALARJIT_SANITIZERS MATCHES "thread")
   set(environment "PYTHONPATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}")
   if(SCALARJIT_SANITIZERS MATCHES "address")
     # AddressSanitizer must be loaded first, and with the C++ library, whose exceptions it intercepts.
-    foreach(library IN ITEMS libasan.so libstdc++.so)
-      execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=${library}
+    # A conda environment has a newer one of its own, which its packages need.
+    cmake_path(GET Python_STDLIB PARENT_PATH python_libraries)
+    foreach(library IN ITEMS libasan.so libstdc++.so.6)
+      execute_process(COMMAND "${CMAKE_CXX_COMPILER}" "-B${python_libraries}/" -print-file-name=${library}
         OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
       list(APPEND environment "LD_PRELOAD=path_list_append:${path}")
     endforeach()

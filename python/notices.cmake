@@ -26,7 +26,7 @@ endfunction()
 
 function(scalarjit_gather_notices output)
   file(WRITE "${output}" "These libraries are part of scalarjit's binaries.\n\n")
-  set(hints "")
+  set(hints "${SCALARJIT_XXHASH_INCLUDE_DIR}")
   foreach(package IN ITEMS fmt spdlog nlohmann_json CLI11)
     list(APPEND hints "${${package}_DIR}/../../../include" "${${package}_DIR}/../../../../include")
   endforeach()
@@ -34,12 +34,15 @@ function(scalarjit_gather_notices output)
       "fmt;fmt/format.h;libfmt-dev;fmt"
       "spdlog;spdlog/spdlog.h;libspdlog-dev;spdlog"
       "nlohmann/json;nlohmann/json.hpp;nlohmann-json3-dev;nlohmann-json;json-devel"
+      "xxHash;xxhash.h;libxxhash-dev;xxhash;xxhash-libs"
       "CLI11;CLI/CLI.hpp;libcli11-dev;cli11;cli11-devel")
     list(POP_FRONT library title header)
     unset(path)
     find_file(path "${header}" HINTS ${hints} NO_CACHE REQUIRED)
     scalarjit_add_notice("${output}" "${title}" "${path}" ${library})
   endforeach()
+  scalarjit_add_notice("${output}" DLPack "${SCALARJIT_DLPACK_INCLUDE_DIR}/dlpack/dlpack.h"
+    dlpack libdlpack-dev "apache_tvm_ffi-*.dist-info/licenses")
   scalarjit_add_notice("${output}" nanobind "${NB_DIR}/include/nanobind/nanobind.h" "nanobind-*.dist-info/licenses")
   file(GLOB robin_map "${NB_DIR}/ext/robin_map/include/tsl/robin_map.h")
   if(robin_map)

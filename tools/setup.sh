@@ -11,6 +11,9 @@ export ASAN_OPTIONS=intercept_tls_get_addr=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
 # ThreadSanitizer would end a child of fork that starts a thread, as one does to go on with background compiles.
 export TSAN_OPTIONS=die_after_fork=0${TSAN_OPTIONS:+:$TSAN_OPTIONS}
 
+# The Python that the module is built for and tested with.
+python=${PYTHON:-python3}
+
 step() { printf '\n== %s\n' "$*"; }
 
 # Prints the comment at the top of the calling script.
@@ -24,10 +27,10 @@ die() {
   exit 1
 }
 
-# A name with a slash is a header, and any other a program.
+# A name with a slash or with .h is a header, and any other a program.
 is_present() {
   case $1 in
-    */*) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | "${CXX:-c++}" -E -x c++ - ;;
+    */* | *.h) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | "${CXX:-c++}" -E -x c++ - ;;
     *) command -v "$1" ;;
   esac >/dev/null 2>&1
 }
@@ -56,9 +59,9 @@ require() {
 
 # pip_install FOLDER PACKAGE... leaves the system's Python as it is.
 pip_install() {
-  python3 -m pip --version >/dev/null 2>&1 || apt_install python3-pip
+  "$python" -m pip --version >/dev/null 2>&1 || apt_install python3-pip
   step "Installing ${*:2} into $1"
-  python3 -m pip install --quiet --disable-pip-version-check --upgrade --target "$@"
+  "$python" -m pip install --quiet --disable-pip-version-check --upgrade --target "$@"
 }
 
 install_nvidia_wheels() {
@@ -76,12 +79,12 @@ folder_of() { if [ "$1" = release ]; then echo build; else echo "build-$1"; fi; 
 require_python() {
   local package folder missing=()
   folder=$PWD/$(folder_of "$1")/python
-  [ -f "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] || apt_install python3-dev
-  for package in nanobind:3.1 numpy:2.1 pytest:8.0 hypothesis:6.100; do
-    PYTHONPATH=$folder${PYTHONPATH:+:$PYTHONPATH} python3 -c '
+  [ -f "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] || apt_install python3-dev
+  for package in nanobind:3.1 apache-tvm-ffi:0.1.9 numpy:2.1 pytest:8.0 hypothesis:6.100; do
+    PYTHONPATH=$folder${PYTHONPATH:+:$PYTHONPATH} "$python" -c '
 import importlib.metadata, sys
 name, least = sys.argv[1].split(":")
-found, least = ([*map(int, text.split(".")[:2])] for text in (importlib.metadata.version(name), least))
+found, least = ([*map(int, text.split(".")[: least.count(".") + 1])] for text in (importlib.metadata.version(name), least))
 sys.exit(found < least)' "$package" 2>/dev/null || missing+=("${package/:/>=}")
   done
   [ ${#missing[@]} = 0 ] || pip_install "$folder" "${missing[@]}"
@@ -95,7 +98,7 @@ configure() {
   mkdir -p "$build"
   # CMake has the last word on what is present, since it also looks where the compiler does not.
   cmake --preset "$@" >"$build/configure.log" 2>&1 && return
-  require fmt/core.h=libfmt-dev spdlog/spdlog.h=libspdlog-dev CLI/CLI.hpp=libcli11-dev \
+  require fmt/core.h=libfmt-dev spdlog/spdlog.h=libspdlog-dev CLI/CLI.hpp=libcli11-dev xxhash.h=libxxhash-dev \
     nlohmann/json.hpp=nlohmann-json3-dev gtest/gtest.h=libgtest-dev gmock/gmock.h=libgmock-dev
   cmake --preset "$@" >"$build/configure.log" 2>&1 && return
   if ! grep -qE '^SCALARJIT_(CUDA|NVRTC)_.*-NOTFOUND' "$build/CMakeCache.txt" 2>/dev/null; then

@@ -9,7 +9,9 @@
 namespace scalarjit {
 
 /// Where a device's tensors and staging buffers come from. Both functions act in the order of the stream,
-/// as cudaMallocAsync and cudaFreeAsync do, and any thread may call them.
+/// as cudaMallocAsync and cudaFreeAsync do, and any thread may call them. Staging and scratch memory come
+/// from the driver instead during a capture, so that the graph owns them, and on the per-thread default
+/// stream.
 struct Allocator {
   /// Returns memory aligned to 256 bytes, or throws, or returns null. It is never asked for 0 bytes.
   std::function<void*(std::size_t bytes, Stream stream)> allocate{};

@@ -12,6 +12,7 @@ from ._types import LONG_NAMES, Layout, dense_layout
 
 DLPACK_VERSION = (1, 0)
 LEGACY_STREAM = 1  # DLPack does not accept 0 for it.
+PER_THREAD_STREAM = 2
 _DLPACK_GPUS = (2, 13)  # Device memory and managed memory.
 _KINDS = {"b": "bool", "i": "int", "u": "uint", "f": "float", "c": "complex"}
 
@@ -26,8 +27,6 @@ class Memory(NamedTuple):
     """In bytes. None means row-major."""
     is_on_gpu: bool
     is_read_only: bool = False
-    producer: int | None = None
-    """A stream that may still be working on it."""
 
 
 class Maker(NamedTuple):
@@ -47,25 +46,23 @@ class Adapter:
     """The capsule of DLPack's exchange interface."""
     is_immutable = False
     lends_memory = False
-    """Whether staging and scratch memory come from empty()."""
+    """Whether staging and scratch memory come from empty(). On a GPU, that is a pool in stream order."""
     is_unordered = False
     """Whether __dlpack__ may be asked to wait for no stream, because calls follow current_stream()."""
     is_number = False
     is_torch = False
 
     def current_stream(self, array: Any) -> int | None:
-        """None for an array on the CPU."""
-        if hasattr(array, "__dlpack__"):
-            is_on_gpu = hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in _DLPACK_GPUS
-            return 0 if is_on_gpu else None
-        interface = getattr(array, "__cuda_array_interface__", None)
-        return None if interface is None else interface.get("stream") or 0
+        """The stream of the owner's earlier and later work on the array. None for an array on the CPU."""
+        if not _is_on_gpu(array):
+            return None
+        return getattr(array, "__cuda_array_interface__", {}).get("stream") or 0
 
     def export(self, array: Any, stream: int, operand: int) -> object:
         """A capsule of the array's own memory, or a Memory, for use on `stream`."""
         if not hasattr(array, "__dlpack__"):
             return _from_cuda_interface(array, operand)
-        consumer = None if self.current_stream(array) is None else stream or LEGACY_STREAM
+        consumer = stream or LEGACY_STREAM if _is_on_gpu(array) else None
         try:
             try:
                 return array.__dlpack__(stream=consumer, max_version=DLPACK_VERSION, copy=False)
@@ -98,9 +95,19 @@ class Adapter:
         """`count` bytes on the device of `like`."""
         return self.empty(like, dense_layout("u8", (count,), [0]), None, stream)
 
+    def serves_capture(self, like: Any, stream: int, capture: int) -> bool:
+        """Whether scratch() stays reserved for the graph of this capture, though the array is dropped."""
+        return False
+
     def maker(self, like: Any, layout: Layout) -> Maker | None:
         """A quicker empty() for a dense layout on the current stream, if there is one."""
         return None
+
+
+def _is_on_gpu(array: Any) -> bool:
+    if hasattr(array, "__dlpack__"):
+        return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in _DLPACK_GPUS
+    return hasattr(array, "__cuda_array_interface__")
 
 
 def _from_cuda_interface(array: Any, operand: int) -> Memory:
@@ -117,8 +124,7 @@ def _from_cuda_interface(array: Any, operand: int) -> Memory:
         raise type_error(f"x{operand} has the type {interface['typestr']}, but must hold plain numbers")
     dtype = _KINDS[code[1]] + ("" if code[1] == "b" else str(8 * int(code[2])))
     address, is_read_only = interface["data"]
-    shape, strides, stream = interface["shape"], interface.get("strides"), interface.get("stream")
-    return Memory(address or 0, dtype, shape, strides, True, bool(is_read_only), stream)
+    return Memory(address or 0, dtype, interface["shape"], interface.get("strides"), True, bool(is_read_only))
 
 
 def stream_handle(stream: Any) -> int:

@@ -3,6 +3,7 @@
 Under a tracer of PyTorch's, the functions of _core do nothing and return False. A Kernel can be recorded.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast, overload
 
 from . import _core
@@ -24,13 +25,26 @@ def empty(like: A, layout: Layout, stream: Stream, device: object = None) -> A:
     return result
 
 
+def into_new(copy: Callable[..., Any], adjoint: Callable[..., Sequence[Any]], *sources: Array) -> Any:
+    """`copy(*sources)`, with derivatives if autograd follows a source and the first is a tensor."""
+    if not (_core.is_followed(sources) and adapter_of(type(sources[0])).is_torch):
+        return copy(*sources)
+    from ._copy_gradients import differentiable
+
+    return differentiable(copy, adjoint, sources)
+
+
+def _unmoved(gradient: Any) -> list[Any]:
+    return [gradient]
+
+
 def copy_(
     dst: A, src: Array, non_blocking: bool = False, *, stream: Stream = None, backend: Backend = "cuda"
 ) -> A:
     """Broadcasts and converts `src` into `dst`, which it may overlap, and returns `dst`.
 
     One of them may be on the CPU. The call then waits for the stream unless `non_blocking`, in which case
-    both must stay alive and unchanged until the stream gets there.
+    both must stay unchanged until the stream gets there.
     """
     if not _core.copy_(dst, src, backend, stream, non_blocking):
         Kernel(_COPY, backend=backend)(dst, src, stream=stream)
@@ -48,8 +62,12 @@ def copy(src: Array, *, like: Array | None = None, stream: Stream = None, backen
     """
     if like is None:
         return to_copy(src, stream=stream, backend=backend)
-    result = empty(like, Layout(*_core.copy_like_layout(like)), stream)
-    return copy_(result, src, stream=stream, backend=backend)
+    layout = Layout(*_core.copy_like_layout(like))
+
+    def copied(source: Array) -> Array:
+        return copy_(empty(like, layout, stream), source, stream=stream, backend=backend)
+
+    return into_new(copied, _unmoved, src) if adapter_of(type(like)).is_torch else copied(src)
 
 
 def to_copy(
@@ -72,8 +90,17 @@ def to_copy(
     """
     format_name = "preserve" if memory_format is None else str(memory_format)
     format_name = format_name.removeprefix("torch.").removesuffix("_format")
-    layout = Layout(*_core.to_copy_layout(src, None if dtype is None else dtype_name(dtype), format_name))
-    return copy_(empty(src, layout, stream, device), src, non_blocking, stream=stream, backend=backend)
+
+    def copied(source: A) -> A:
+        layout = Layout(
+            *_core.to_copy_layout(source, None if dtype is None else dtype_name(dtype), format_name)
+        )
+        return copy_(
+            empty(source, layout, stream, device), source, non_blocking, stream=stream, backend=backend
+        )
+
+    result: A = into_new(copied, _unmoved, src)
+    return result
 
 
 @overload
@@ -83,7 +110,12 @@ def t_copy(src: Array, *, out: A, stream: Stream = None, backend: Backend = "cud
 def t_copy(src: Array, *, out: Array | None = None, stream: Stream = None, backend: Backend = "cuda") -> Any:
     """The transpose of a matrix, in a new row-major array or in `out`. Ranks 0 and 1 are only copied."""
     if out is None:
-        out = empty(src, Layout(*_core.t_copy_layout(src)), stream)
+
+        def transposed(source: Array) -> Array:
+            result = empty(source, Layout(*_core.t_copy_layout(source)), stream)
+            return t_copy(source, out=result, stream=stream, backend=backend)
+
+        return into_new(transposed, lambda gradient: [gradient.t()], src)
     if not _core.t_copy_out(out, src, backend, stream):
         raise value_error("PyTorch's tracer cannot record t_copy; call copy_ on the transpose")
     return out

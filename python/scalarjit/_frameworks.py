@@ -9,8 +9,17 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-from ._adapter import DLPACK_VERSION, Adapter, Maker, Memory, dtype_in, not_exported, require_version
-from ._errors import value_error
+from ._adapter import (
+    DLPACK_VERSION,
+    PER_THREAD_STREAM,
+    Adapter,
+    Maker,
+    Memory,
+    dtype_in,
+    not_exported,
+    require_version,
+)
+from ._errors import type_error, value_error
 from ._torch_adapter import Torch
 from ._types import LONG_NAMES, Backend, Layout, dtype_name
 
@@ -39,6 +48,10 @@ class Texture(Number):
 class Jax(Adapter):
     is_immutable = True  # Its capsules do not say so.
 
+    def current_stream(self, array: Any) -> None:
+        """It shows none, and orders its earlier work in __dlpack__."""
+        return
+
 
 class NumPy(Adapter):
     lends_memory = True
@@ -50,6 +63,8 @@ class NumPy(Adapter):
         return None
 
     def export(self, array: Any, stream: int, operand: int) -> object:
+        if hasattr(type(array), "mask"):
+            raise type_error(f"x{operand} has a mask; pass its values and its mask as two arrays")
         if not _is_ml_dtype(array.dtype):
             return super().export(array, stream, operand)
         is_read_only = not array.flags.writeable
@@ -81,12 +96,12 @@ class CuPy(Adapter):
         return handle
 
     def export(self, array: Any, stream: int, operand: int) -> object:
+        if _is_ml_dtype(array.dtype):
+            return Memory(array.data.ptr, array.dtype.name, array.shape, array.strides, True)
         try:
             return array.__dlpack__(stream=_UNORDERED, max_version=DLPACK_VERSION)
         except BufferError as refusal:
-            if not _is_ml_dtype(array.dtype):
-                raise not_exported(operand, refusal) from refusal
-        return Memory(array.data.ptr, array.dtype.name, array.shape, array.strides, True)
+            raise not_exported(operand, refusal) from refusal
 
     def empty(self, like: Any, layout: Layout, device: Any, stream: int | None) -> Any:
         cuda = self.cupy.cuda
@@ -95,7 +110,8 @@ class CuPy(Adapter):
         dtype = _numpy_dtype(self.cupy, layout.dtype)
         with contextlib.ExitStack() as scope:
             scope.enter_context(cuda.Device(like.data.device_id if device is None else int(device)))
-            if stream is not None:  # The pool keeps memory apart by stream.
+            # The pool keeps memory apart by a stream's handle, which would not tell threads apart.
+            if stream is not None and stream != PER_THREAD_STREAM:
                 scope.enter_context(self._stream(stream))
             memory = self.cupy.empty(layout.length, dtype)
         strides = tuple(stride * memory.itemsize for stride in layout.strides)

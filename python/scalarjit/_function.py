@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import sys
+import threading
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,7 +17,7 @@ from ._gradients import wire
 from ._kernel import AxesLike, Kernel, Tuning, axes_of, extents_of, tuning_of
 from ._planner import Arguments, Planner, Shape, arrays_among
 from ._torch_adapter import Torch
-from ._types import Array, Backend, Stream
+from ._types import Array, Backend, OutOfRange, Stream
 
 
 class Function:
@@ -44,6 +46,7 @@ class Function:
         reduce_axes: AxesLike = None,
         keepdims: bool = False,
         batch_invariant: bool = False,
+        out_of_range: OutOfRange = "stop",
         fast_math: bool = False,
         tuning: Tuning | None = None,
         backend: Backend = "cuda",
@@ -53,7 +56,8 @@ class Function:
 
         Args:
             in_params: Types and names, as in "T x, raw int32 table". A type of one letter is a placeholder.
-            out_params: The same for the outputs. One marked `reduced` has a value for each group.
+            out_params: The same for the outputs. One marked `reduced` has a value for each group, and one
+                marked `detached` has no gradient.
             name: What PyTorch calls the operator.
             reduce_dims: Has no effect, since axes always merge where they can.
             loop_prep: Statements that run before the operation, as `after_loop` do after it.
@@ -73,6 +77,7 @@ class Function:
             reduce_axes=axes_of(reduce_axes),
             keepdims=keepdims,
             batch_invariant=batch_invariant,
+            out_of_range=out_of_range,
             fast_math=fast_math,
             tuning=tuning_of(tuning),
             backend=backend,
@@ -97,8 +102,15 @@ class Function:
         self.backward = None if definition.backward is None else function_of(definition.backward)
         self._wiring = None if self.backward is None else wire(self.params, self.backward.params)
         self._returns_one = self.nout == 1 and not (self.no_return or self.return_tuple)
-        self._key = json.dumps(definition)
+        self._key: str = json.dumps(
+            [definition, self._planner.text.included, self.backward and self.backward._key]
+        )
         self._core = _core.Function(self.nin, self.nout, self._planner.plan)
+        # Equal functions have one operator, so they share the kernels behind it.
+        with _lock:
+            first = _by_key.setdefault(self._key, self)
+        self._first = None if first is self else first
+        self._planner, self._core = first._planner, first._core
         return self
 
     def __reduce__(self) -> Any:
@@ -213,6 +225,14 @@ class Function:
 
 
 _core.shorten_calls(Function)
+
+# The first of each set of equal functions, which the others keep alive.
+_by_key: weakref.WeakValueDictionary[str, Function] = weakref.WeakValueDictionary()
+_lock = threading.RLock()
+
+
+def function_with_key(key: str) -> Function:
+    return _by_key[key]
 
 
 def function_of(definition: Definition) -> Function:

@@ -5,17 +5,15 @@ given. torch.compile traces call(), so that keeps to what it can follow.
 """
 
 import importlib
-import json
 from typing import Any
 
 import torch
 
 from . import _core, _operators
-from ._errors import ErrorCode, error, value_error
-from ._function import Function, function_of
-from ._function_text import parse_definition
-from ._gradients import Wiring
-from ._parameters import Parameter, axes_in
+from ._backward import BackwardPass
+from ._errors import value_error
+from ._function import Function, function_with_key
+from ._parameters import Outcome
 from ._planner import Arguments, Shape, arrays_among
 from ._types import LONG_NAMES, Stream, dtype_name
 
@@ -77,7 +75,7 @@ def _name_of(key: str, pattern: str, has_shape: bool) -> str:
     """It takes only plain values, so that torch.compile can run it while tracing."""
     known = _names.get((key, pattern, has_shape))
     if known is None:
-        function = function_of(parse_definition(json.loads(key)))
+        function = function_with_key(key)
         operator = _Operator(function, pattern.split(), has_shape)
         known = _operators.define(function.name, f"{key} {pattern} {has_shape}", operator.register)
         _names[key, pattern, has_shape] = known
@@ -93,6 +91,7 @@ class _Operator:
         self._function = function
         self._pattern = pattern
         self._has_shape = has_shape
+        self._backward = BackwardPass(function)
         self._new = [k for k, sort in enumerate(pattern) if sort == _ABSENT and k >= function.nin]
 
     def register(self, name: str) -> None:
@@ -105,7 +104,7 @@ class _Operator:
         _operators.register_operator(name, types, len(self._new), self._run, self._fake)
         if "output" not in types:
             torch.library.register_autograd(
-                f"scalarjit::{name}", self._backward, setup_context=self._save, lib=_operators.library
+                f"scalarjit::{name}", self._backward.run, setup_context=self._save, lib=_operators.library
             )
 
     def _unpack(self, passed: Arguments) -> tuple[Arguments, Shape]:
@@ -126,7 +125,7 @@ class _Operator:
         outputs = self._function._run_unseen(arguments, shape)
         return _packed([outputs[position - self._function.nin] for position in self._new])
 
-    def _work_out(self, arguments: Arguments, shape: Shape) -> Any:
+    def _work_out(self, arguments: Arguments, shape: Shape) -> Outcome:
         tensors = arrays_among(arguments)
         layouts = [(_core.short_name(dtype_name(own.dtype)), own.shape, own.stride()) for own in tensors]
         return self._function._planner.work_out(arguments, layouts, shape)
@@ -142,63 +141,10 @@ class _Operator:
         )
 
     def _save(self, ctx: Any, inputs: Arguments, output: Any) -> None:
-        wiring = self._function._wiring
-        if wiring is None:
-            return
         arguments, shape = self._unpack(inputs)
-        values = arguments[: self._function.nin] + (output if isinstance(output, tuple) else (output,))
-        kept = [None if source.is_gradient else values[source.parameter] for source in wiring.sources]
-        ctx.save_for_backward(*(value if isinstance(value, torch.Tensor) else None for value in kept))
-        ctx.numbers = [None if isinstance(value, torch.Tensor) else value for value in kept]
-        ctx.shape = self._work_out(arguments, shape).shape
-        ctx.inputs = [(own.shape, own.dtype) if isinstance(own, torch.Tensor) else None for own in values]
-
-    def _backward(self, ctx: Any, *incoming: Any) -> Arguments:
-        function = self._function
-        backward, wiring = function.backward, function._wiring
-        self._check_backward(ctx, wiring)
-        assert backward is not None and wiring is not None
-
-        arguments = []
-        for source, tensor, number in zip(wiring.sources, ctx.saved_tensors, ctx.numbers, strict=True):
-            value = incoming[source.parameter - function.nin] if source.is_gradient else tensor
-            parameter = function.params[source.parameter]
-            arguments.append(
-                number if value is None else _with_all_axes(value, function, parameter, ctx.shape)
-            )
-        for parameter, target in zip(backward.out_params, wiring.targets, strict=True):
-            shape, dtype = ctx.inputs[target] or ((), None)
-            arguments.append(incoming[0].new_zeros(shape, dtype=dtype) if parameter.is_raw else None)
-
-        gradients: list[Any] = [None] * len(ctx.needs_input_grad)
-        outputs = backward._run(tuple(arguments), ctx.shape)
-        for parameter, target, output in zip(backward.out_params, wiring.targets, outputs, strict=True):
-            if ctx.needs_input_grad[target]:
-                whole = _with_all_axes(output, backward, parameter, ctx.shape)
-                gradients[target] = whole.sum_to_size(ctx.inputs[target][0])
-        return tuple(gradients)
-
-    def _check_backward(self, ctx: Any, wiring: Wiring | None) -> None:
-        function = self._function
-        for position, parameter in enumerate(function.in_params):
-            if ctx.needs_input_grad[position] and (wiring is None or position not in wiring.targets):
-                lacking = (
-                    "has no backward" if wiring is None else f"has no grad_{parameter.name} in its backward"
-                )
-                raise error(
-                    ErrorCode.unavailable,
-                    f"{parameter.name} requires a gradient, but the function {function.name} {lacking}; give "
-                    "it one, or detach the input",
-                )
+        outputs = output if isinstance(output, tuple) else (output,)
+        self._backward.save(ctx, arguments[: self._function.nin], outputs, self._work_out(arguments, shape))
 
 
 def _packed(results: list[Any]) -> Any:
     return tuple(results) if len(results) > 1 else results[0] if results else None
-
-
-def _with_all_axes(tensor: Any, function: Function, parameter: Parameter, shape: Any) -> Any:
-    """Gives a reduced output the axes that it lacks, so that it broadcasts."""
-    if parameter.is_reduced and not function._definition.keepdims:
-        for axis in axes_in(len(shape), function._definition.reduce_axes):
-            tensor = tensor.unsqueeze(axis)
-    return tensor

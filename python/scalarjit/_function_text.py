@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from . import _core
-from ._errors import ErrorCode, value_error
-from ._kernel import Axes, Kernel, Tuning, axes_of
+from ._errors import Error, ErrorCode, value_error
+from ._kernel import Axes, Kernel, Tuning
 from ._names import COUNT, words_of
 from ._parameters import Parameter, refusal
 from ._translation import Text, Translation
-from ._types import Backend
+from ._types import NARROW_FLOATS, Backend, OutOfRange
 
 # What CuPy's headers give every kernel.
 _CUPY_NAMES = {"float16": "using float16 = half;\n", "thrust": "namespace thrust = ::sj;\n"}
@@ -35,6 +35,7 @@ class Definition(NamedTuple):
     reduce_axes: Axes
     keepdims: bool
     batch_invariant: bool
+    out_of_range: OutOfRange
     fast_math: bool
     tuning: Tuning
     backend: Backend
@@ -52,17 +53,6 @@ class Definition(NamedTuple):
             )
         backward = self.backward and self.backward._moved(old, new)
         return self._replace(reduce_axes=self.reduce_axes and new, backward=backward)
-
-
-def parse_definition(fields: Sequence[Any]) -> Definition:
-    """From what JSON gives back."""
-    loose = Definition(*fields)
-    return loose._replace(
-        options=tuple(loose.options),
-        reduce_axes=axes_of(loose.reduce_axes),
-        tuning=Tuning(*loose.tuning),
-        backward=loose.backward and parse_definition(loose.backward),
-    )
 
 
 class FunctionText:
@@ -86,16 +76,44 @@ class FunctionText:
                 raise value_error(f"the operation never assigns the output {parameter.name}")
             if parameter.is_reduced and not definition.reduce_axes:
                 raise value_error(f"{parameter.name} is reduced, but no axes are; give reduce_axes")
+        self._may_include = any("include" in content for content in texts.values())
+        self.included = self._read_includes()
 
     def kernel(self, are_arrays: Sequence[bool | None], types: Mapping[str, str]) -> Kernel:
         """Its operands are the arrays that are given, and then the outputs that are not, which have None."""
+        kernel = self._kernel(are_arrays, types)
+        self.check_includes()
+        return kernel
+
+    def check_includes(self) -> None:
+        """A kernel reads the files when it is made, and all of one function's must agree."""
+        if self._read_includes() != self.included:
+            raise refusal(
+                ErrorCode.io,
+                f"a file that {self._definition.name} includes has changed since the function was made, and "
+                "this call needs a new kernel; make the function again",
+            )
+
+    def _read_includes(self) -> str:
+        """A digest of what the included files hold now."""
+        if not self._may_include:
+            return ""
+        try:
+            return self._kernel([True] * len(self._parameters), self._any_types())._included
+        except Error:  # A call reports it, in the user's names.
+            return ""
+
+    def _any_types(self) -> dict[str, str]:
+        return {parameter.type: "f32" for parameter in self._parameters}
+
+    def _kernel(self, are_arrays: Sequence[bool | None], types: Mapping[str, str]) -> Kernel:
         definition = self._definition
         numbers, arrays = self._sorted(are_arrays)
         translation = self._translate(numbers, arrays, types)
         kinds = [_KINDS[parameter.is_output, parameter.is_raw] for parameter in arrays]
         kernel = Kernel(
             translation.expression,
-            scalars=[types[parameter.type] for parameter in numbers] + ["i64"] * self.uses_count,
+            scalars=[_number_type(parameter, types) for parameter in numbers] + ["i64"] * self.uses_count,
             preamble=translation.preamble,
             kinds=kinds,
             fast_math=definition.fast_math or self._fast_math,
@@ -103,6 +121,7 @@ class FunctionText:
             backend=definition.backend,
             reduce_axes=definition.reduce_axes,
             batch_invariant=definition.batch_invariant,
+            out_of_range=definition.out_of_range,
         )
         for parameter, kind in zip(arrays, kernel.kinds, strict=True):
             if parameter.is_output and kind == "in":
@@ -113,7 +132,7 @@ class FunctionText:
 
     def translation(self, are_arrays: Sequence[bool | None]) -> Translation:
         """That of any kernel for these sorts of argument, apart from the placeholders' types."""
-        return self._translate(*self._sorted(are_arrays), {p.type: "f32" for p in self._parameters})
+        return self._translate(*self._sorted(are_arrays), self._any_types())
 
     def _sorted(self, are_arrays: Sequence[bool | None]) -> tuple[list[Parameter], list[Parameter]]:
         def having(sort: bool | None) -> list[Parameter]:
@@ -152,6 +171,12 @@ _KINDS = {
     (True, False): "automatic",
     (True, True): "indexed_out",
 }
+
+
+def _number_type(parameter: Parameter, types: Mapping[str, str]) -> str:
+    """Narrow floats compute in float, so a number that only shares their placeholder is not narrowed."""
+    own = types[parameter.type]
+    return "f32" if parameter.is_placeholder and own in NARROW_FLOATS else own
 
 
 def _plain(text: str) -> str:

@@ -7,7 +7,7 @@ from ._errors import value_error
 from ._parameters import Parameter
 
 _PREFIX = "grad_"
-_OTHER_FORMS = ("d{}", "d_{}", "g{}", "g_{}", "{}_grad")
+_FORMS = (_PREFIX + "{}", "d{}", "d_{}", "g{}", "g_{}", "{}_grad")
 
 
 class Source(NamedTuple):
@@ -36,32 +36,33 @@ def wire(forward: Sequence[Parameter], backward: Sequence[Parameter]) -> Wiring:
     if not incoming:
         raise value_error(f"the backward takes no gradient; give it {_PREFIX}{forward[outputs[0]].name}")
     sources = [Source(positions[n], False) if n in positions else Source(incoming[n], True) for n in taken]
+    for parameter in backward:
+        position = (targets if parameter.is_output else incoming).get(parameter.name)
+        if position is not None:
+            _check_sort(forward[position], parameter)
     return Wiring(sources, [targets[name] for name in given])
 
 
-def _may_be_float(parameter: Parameter) -> bool:
-    return len(parameter.type) == 1 or not parameter.type.startswith(("bool", "i", "u"))
+def _check_sort(value: Parameter, gradient: Parameter) -> None:
+    if value.is_detached:
+        raise value_error(f"{value.name} is detached, so the backward cannot take {gradient.name}")
+    if value.is_raw and not gradient.is_raw:
+        use = f"atomic_add({gradient.name}[k], ...)" if gradient.is_output else f"{gradient.name}[k]"
+        raise value_error(
+            f"{value.name} is raw, so its gradient does not follow the call's elements; mark {gradient.name} "
+            f"raw too, and write {use}"
+        )
 
 
 def _match(
     forward: Sequence[Parameter], names: Sequence[str], among: Sequence[int], what: str
 ) -> dict[str, int]:
-    """Pairs gradients with parameters: by name if their names show how, and otherwise in order."""
-    by_name = {_PREFIX + forward[position].name: position for position in among}
-    listed = ", ".join(by_name)
-    if any(name.startswith(_PREFIX) for name in names):
-        for name in names:
-            if name not in by_name:
-                raise value_error(f"the backward's {name} is the gradient of no {what}; those are {listed}")
-        return {name: by_name[name] for name in names}
-    for form in _OTHER_FORMS:
-        alike = {form.format(forward[position].name): position for position in among}
-        if alike.keys() >= {*names}:
-            return {name: alike[name] for name in names}
-    in_order = [position for position in among if _may_be_float(forward[position])]
-    if len(names) > len(in_order):
-        raise value_error(
-            f"the backward has the gradients {', '.join(names)}, but there are {len(in_order)} {what}(s) for "
-            f"them; name each as one of {listed}"
-        )
-    return dict(zip(names, in_order, strict=False))
+    """Pairs gradients with parameters by their names, which all have one form."""
+    forms = [{form.format(forward[position].name): position for position in among} for form in _FORMS]
+    nearest = max(forms, key=lambda form: len(form.keys() & names))
+    for name in names:
+        if name not in nearest:
+            raise value_error(
+                f"the backward's {name} is the gradient of no {what}; those are {', '.join(nearest)}"
+            )
+    return {name: nearest[name] for name in names}

@@ -1,12 +1,13 @@
 """Copies of many arrays in few launches. All of a call's arrays are on one device."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from . import _core
 from ._batches import renamed
-from ._copies import copy_, empty
+from ._copies import copy_, empty, into_new
 from ._errors import Error, ErrorCode, error, type_error, value_error
 from ._kernel import extents_of
 from ._types import Array, Backend, Stream, dense_layout
@@ -30,7 +31,18 @@ def concat(
     srcs: Iterable[A], axis: int = 0, *, out: Any = None, stream: Stream = None, backend: Backend = "cuda"
 ) -> A:
     """Joins arrays along an axis that they have, in a new row-major array or in `out` of any type."""
-    result: A = _join(_core.concat, _core.concat_shape, _listed(srcs, "srcs"), axis, out, stream, backend)
+    sources = _listed(srcs, "srcs")
+
+    def joined(*parts: Array) -> Any:
+        return _join(_core.concat, _core.concat_shape, parts, axis, out, stream, backend)
+
+    if out is not None or not _core.is_followed(sources):
+        return cast(A, joined(*sources))
+    # The backward pass keeps the shapes alone, not the sources.
+    shapes = [source.shape for source in sources]
+    result: A = into_new(
+        joined, lambda gradient: gradient.split([own[axis] for own in shapes], axis), *sources
+    )
     return result
 
 
@@ -38,7 +50,14 @@ def stack(
     srcs: Iterable[A], axis: int = 0, *, out: Any = None, stream: Stream = None, backend: Backend = "cuda"
 ) -> A:
     """concat() along a new axis."""
-    result: A = _join(_core.stack, _core.stack_shape, _listed(srcs, "srcs"), axis, out, stream, backend)
+    sources = _listed(srcs, "srcs")
+
+    def joined(*parts: Array) -> Any:
+        return _join(_core.stack, _core.stack_shape, parts, axis, out, stream, backend)
+
+    if out is not None or not _core.is_followed(sources):
+        return cast(A, joined(*sources))
+    result: A = into_new(joined, lambda gradient: gradient.unbind(axis), *sources)
     return result
 
 
@@ -54,10 +73,17 @@ def split_copy(
         raise error(
             ErrorCode.shape, f"the sizes add up to {sum(sizes)}, but axis {axis} has extent {shape[axis]}"
         )
-    parts = [_new(src, dtype, (*shape[:axis], size, *shape[axis + 1 :]), stream) for size in sizes]
-    if parts:
-        _run_untraced(_core.split_copy, tuple(parts), (src,), axis, stream, backend)
-    return parts
+
+    def cut(source: A) -> tuple[A, ...]:
+        parts = tuple(
+            _new(source, dtype, (*shape[:axis], size, *shape[axis + 1 :]), stream) for size in sizes
+        )
+        _run_untraced(_core.split_copy, parts, (source,), axis, stream, backend)
+        return parts
+
+    return (
+        [*into_new(cut, lambda *gradients: [sys.modules["torch"].cat(gradients, axis)], src)] if sizes else []
+    )
 
 
 def _listed(arrays: Iterable[Array], name: str) -> tuple[Any, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import operator
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ from . import _core
 from ._batches import Batch, BatchScalars, Items, batch_of
 from ._errors import Error, type_error, value_error
 from ._prepared_op import PreparedBatch, PreparedOp
-from ._types import Array, Backend, Stream, dtype_name
+from ._types import Array, Backend, OutOfRange, Stream, dtype_name
 
 Axes: TypeAlias = tuple[int, ...] | Literal["all"]
 AxesLike: TypeAlias = int | Sequence[int] | Literal["all"] | None
@@ -42,7 +43,14 @@ class Definition(NamedTuple):
     tuning: Tuning
     reduce_axes: Axes
     batch_invariant: bool
+    out_of_range: OutOfRange
     shape: Sequence[int] | None = None
+
+    def included(self) -> str:
+        """A digest that covers what its included files hold now. It is empty if there can be none."""
+        if "include" not in self.preamble and "include" not in self.expression:
+            return ""
+        return hashlib.sha256(_core.text_with_includes(self)).hexdigest()
 
 
 def tuning_of(tuning: Tuning | None) -> Tuning:
@@ -111,6 +119,7 @@ class Kernel(_core.Kernel):
         tuning: Tuning | None = None,
         reduce_axes: AxesLike = None,
         batch_invariant: bool = False,
+        out_of_range: OutOfRange = "stop",
     ) -> None:
         """Reads the text and compiles nothing.
 
@@ -123,6 +132,7 @@ class Kernel(_core.Kernel):
             backend: "host" runs the kernel on the CPU, for testing.
             reduce_axes: The axis or axes that `reduce_sum` and its like run along, or "all".
             batch_invariant: Makes a group's bits depend only on its own values, at some cost in speed.
+            out_of_range: With "report", a bad coordinate leaves the GPU usable, for check_indices() to raise.
         """
         if isinstance(scalars, str) or isinstance(kinds, str):
             raise type_error('scalars and kinds are lists of names, as in scalars=["f32"]')
@@ -131,15 +141,16 @@ class Kernel(_core.Kernel):
             *(expression, names, preamble, [*kinds], fast_math, backend, tuning_of(tuning)),
             reduce_axes=axes_of(reduce_axes),
             batch_invariant=batch_invariant,
+            out_of_range=out_of_range,
         )
-        super().__init__(self._definition)
+        self._construct()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        super().__init__(self._definition)
+        self._construct()
 
     def with_shape(self, shape: int | Sequence[int]) -> Kernel:
         """The same kernel for calls of this shape, to which the inputs then broadcast."""
@@ -205,6 +216,10 @@ class Kernel(_core.Kernel):
         rows += [("weighed", f"{cost:.3f}  {plan}") for plan, cost in weighed]
         return "\n".join(f"{label:13}{value}" for label, value in rows)
 
+    def _construct(self) -> None:
+        super().__init__(self._definition)
+        self._included = self._definition.included()
+
     def _varied(self, definition: Definition) -> Kernel:
         varied = type(self).__new__(type(self))
         vars(varied).update(vars(self), _definition=definition)
@@ -220,4 +235,6 @@ class Kernel(_core.Kernel):
         from . import _operators
 
         kernel = self if shape is None else self.with_shape(shape)
-        _operators.call_kernel(kernel, json.dumps(kernel._definition), arrays, scalars, stream)
+        _operators.call_kernel(
+            kernel, json.dumps([kernel._definition, kernel._included]), arrays, scalars, stream
+        )

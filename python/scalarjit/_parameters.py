@@ -28,6 +28,15 @@ class Parameter(NamedTuple):
     is_output: bool
     is_raw: bool
     is_reduced: bool
+    is_detached: bool
+
+    @property
+    def is_placeholder(self) -> bool:
+        return len(self.type) == 1
+
+    def __str__(self) -> str:
+        marks = ["detached"] * self.is_detached + ["raw"] * self.is_raw + ["reduced"] * self.is_reduced
+        return " ".join([*marks, LONG_NAMES.get(self.type, self.type), self.name])
 
 
 class Argument(NamedTuple):
@@ -63,18 +72,27 @@ def parse_parameters(text: str, is_output: bool) -> tuple[Parameter, ...]:
 
 
 def _parse_parameter(text: str, is_output: bool) -> Parameter:
-    allowed = [[], ["raw"], ["reduced"]] if is_output else [[], ["raw"]]
+    allowed = [[], ["raw"]]
+    if is_output:
+        allowed += [["reduced"], ["detached"], ["detached", "raw"], ["detached", "reduced"]]
     words = text.split()
-    if len(words) < 2 or words[:-2] not in allowed or not words[-1].isidentifier():
+    if len(words) < 2 or sorted(words[:-2]) not in allowed or not words[-1].isidentifier():
         raise refusal(
             ErrorCode.invalid_argument,
             f"{text.strip()!r} is no parameter; write a type and a name, as in 'T x' or 'float32 x', which "
-            "may follow 'raw', or for an output 'reduced'",
+            "may follow 'raw', or for an output 'reduced' and 'detached'",
         )
     *marks, specifier, name = words
+    if specifier.lower() in ("i8", "u8"):
+        prefix = "uint" if specifier.lower() == "u8" else "int"
+        raise refusal(
+            ErrorCode.type,
+            f"{name} has the type {specifier}, which is 8 bits to scalarjit but 8 bytes to NumPy and CuPy; "
+            f"write {prefix}8 or {prefix}64",
+        )
     if not (len(specifier) == 1 and specifier.isidentifier()):
         specifier = _NUMPY_NAMES.get(specifier) or _core.short_name(specifier)
-    return Parameter(name, specifier, is_output, "raw" in marks, "reduced" in marks)
+    return Parameter(name, specifier, is_output, "raw" in marks, "reduced" in marks, "detached" in marks)
 
 
 def axes_in(rank: int, axes: Sequence[int] | str) -> list[int]:
@@ -128,7 +146,7 @@ def work_out(
 
 
 def _types_of(parameters: Sequence[Parameter], given: Sequence[tuple[Parameter, Argument]]) -> dict[str, str]:
-    types = {parameter.type: parameter.type for parameter in parameters if len(parameter.type) > 1}
+    types = {parameter.type: parameter.type for parameter in parameters if not parameter.is_placeholder}
     setters: dict[str, str] = {}
     for parameter, argument in sorted(given, key=lambda pair: not pair[0].is_output):
         if argument.shape is None:
@@ -136,7 +154,7 @@ def _types_of(parameters: Sequence[Parameter], given: Sequence[tuple[Parameter, 
         wanted = types.setdefault(parameter.type, argument.dtype)
         setter = setters.setdefault(parameter.type, parameter.name)
         if wanted != argument.dtype:
-            reason = "is declared" if len(parameter.type) > 1 else f"shares {parameter.type} with {setter},"
+            reason = f"shares {parameter.type} with {setter}," if parameter.is_placeholder else "is declared"
             raise refusal(
                 ErrorCode.type,
                 f"{parameter.name} holds {LONG_NAMES[argument.dtype]}, but {reason} {LONG_NAMES[wanted]}; "

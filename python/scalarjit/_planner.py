@@ -41,7 +41,7 @@ class Planner:
         for name in names:
             if names.count(name) > 1:
                 raise value_error(f"two parameters are named {name}; to update an array, make it an output")
-        self._text = FunctionText(definition, self.parameters)
+        self.text = FunctionText(definition, self.parameters)
         self._kernels: dict[object, Kernel] = {}
 
     def completed(self, arguments: Arguments) -> Arguments:
@@ -69,11 +69,8 @@ class Planner:
 
     def plan(self, arguments: Arguments, layouts: Sequence[Any], shape: Shape) -> Plan:
         outcome = self.work_out(arguments, layouts, shape)
-        sorts = self._sorts(arguments)
-        key = (*sorts, *sorted(outcome.types.items()))
-        if key not in self._kernels:
-            self._kernels[key] = self._text.kernel(sorts, outcome.types)
-        kernel = self._kernels[key] if shape is None else self._kernels[key].with_shape(shape)
+        kernel = self._kernel_for(arguments, outcome)
+        kernel = kernel if shape is None else kernel.with_shape(shape)
 
         arrays = arrays_among(arguments)
         adapters = [adapter_of(type(array)) for array in arrays]
@@ -83,23 +80,41 @@ class Planner:
             (layout, adapters[like].maker(arrays[like], layout) if is_one_framework else None)
             for layout in outcome.results
         ]
-        return Plan(kernel, like, results, [math.prod(outcome.shape)] * self._text.uses_count)
+        return Plan(kernel, like, results, [math.prod(outcome.shape)] * self.text.uses_count)
 
     def with_results(self, arguments: Arguments, shape: Shape, like: Any, stream: Stream) -> Arguments:
         """The arguments with all outputs, of which the new ones are of the same kind as `like`."""
         layouts = [*map(_core.describe, arrays_among(arguments))]
-        results = iter(self.work_out(arguments, layouts, shape).results)
+        outcome = self.work_out(arguments, layouts, shape)
+        try:
+            kinds = self._kernel_for(arguments, outcome).kinds
+        except Error as raised:
+            raise self.reworded(raised, arguments) from None
         adapter, handle = adapter_of(type(like)), None if stream is None else stream_handle(stream)
-        return tuple(
-            adapter.empty(like, next(results), None, handle) if given is None else given
-            for given in self.completed(arguments)
-        )
+        results = [adapter.empty(like, layout, None, handle) for layout in outcome.results]
+        for result, kind in zip(results, kinds[len(layouts) :], strict=False):
+            if kind != "out":
+                _core.clear(result, stream)
+        return tuple(results.pop(0) if given is None else given for given in self.completed(arguments))
 
     def reworded(self, raised: Error, arguments: Arguments) -> Error:
         """The error of a call on these arguments, in the user's names."""
         if vars(raised).get("_is_worded"):
             return raised
-        return self._text.translation(self._sorts(arguments)).reword(raised)
+        return self.text.translation(self._sorts(arguments)).reword(raised)
+
+    def used_after_reductions(self, arguments: Arguments, outcome: Outcome) -> set[str]:
+        """The input arrays that the operation still uses once it has all its reductions."""
+        used = _core.used_after_reductions(self._kernel_for(arguments, outcome)._definition)
+        arrays = [p for p, is_array in zip(self.inputs, self._sorts(arguments), strict=False) if is_array]
+        return {parameter.name for operand, parameter in enumerate(arrays) if used >> operand & 1}
+
+    def _kernel_for(self, arguments: Arguments, outcome: Outcome) -> Kernel:
+        sorts = self._sorts(arguments)
+        key = (*sorts, *sorted(outcome.types.items()))
+        if key not in self._kernels:
+            self._kernels[key] = self.text.kernel(sorts, outcome.types)
+        return self._kernels[key]
 
     def _sorts(self, arguments: Arguments) -> list[bool | None]:
         """True for an array, False for a number, and None for an output that is not given."""

@@ -2,12 +2,17 @@
 
 import contextlib
 import importlib
-import sys
-import warnings
-from pathlib import Path
 from typing import Any
 
-from ._adapter import LEGACY_STREAM, Adapter, Maker, dtype_in, not_exported, require_version
+from ._adapter import (
+    LEGACY_STREAM,
+    PER_THREAD_STREAM,
+    Adapter,
+    Maker,
+    dtype_in,
+    not_exported,
+    require_version,
+)
 from ._errors import type_error, value_error
 from ._types import Layout
 
@@ -20,6 +25,7 @@ class Torch(Adapter):
         self.torch = importlib.import_module("torch")
         require_version(self.torch, "PyTorch", (2, 5))
         self.exchange = getattr(array_type, "__dlpack_c_exchange_api__", None)
+        self._last_capture: tuple[int, bool] | None = None
 
     def current_stream(self, array: Any) -> int | None:
         return self.torch.cuda.current_stream(array.device).cuda_stream if array.is_cuda else None
@@ -43,6 +49,22 @@ class Torch(Adapter):
         with self._on(device, stream):  # The allocator keeps memory apart by stream.
             return self.torch.empty_strided(layout.shape, layout.strides, dtype=dtype, device=device)
 
+    def serves_capture(self, like: Any, stream: int, capture: int) -> bool:
+        """It does if PyTorch began the capture, which shows only in the pool of an allocation."""
+        known, cuda = self._last_capture, self.torch.cuda
+        if known is None or known[0] != capture:
+            try:
+                probe = self.scratch(like, 1, stream)
+                is_in_private_pool = any(
+                    0 <= probe.data_ptr() - segment["address"] < segment["total_size"]
+                    and any(segment["segment_pool_id"])
+                    for segment in cuda.memory_snapshot()
+                )
+            except RuntimeError:  # PyTorch's other allocators have no snapshots.
+                is_in_private_pool = False
+            known = self._last_capture = capture, is_in_private_pool
+        return known[1]
+
     def maker(self, like: Any, layout: Layout) -> Maker | None:
         """The allocator of torch.compile's own code, which saves the dispatcher's microsecond."""
         torch = self.torch
@@ -53,16 +75,14 @@ class Torch(Adapter):
         arguments = (layout.shape, layout.strides, dtype_in(torch, layout.dtype))
         return Maker(make, arguments, torch.Tensor.data_ptr, current_device)
 
-    def resolve(self, lazy: Any, stream: int | None) -> Any:
+    def resolve(self, lazy: Any) -> Any:
         """A plain tensor with the values and the strides of a conjugated, negated or zero tensor."""
-        with self._on(lazy.device, stream):
-            plain = self.torch.empty_strided(lazy.shape, lazy.stride(), dtype=lazy.dtype, device=lazy.device)
-            _distinct(plain).copy_(_distinct(lazy))
+        plain = self.torch.empty_strided(lazy.shape, lazy.stride(), dtype=lazy.dtype, device=lazy.device)
+        _distinct(plain).copy_(_distinct(lazy))
         return plain
 
-    def write_back(self, lazy: Any, plain: Any, stream: int | None) -> None:
-        with self._on(lazy.device, stream):
-            _distinct(lazy).copy_(_distinct(plain))
+    def write_back(self, lazy: Any, plain: Any) -> None:
+        _distinct(lazy).copy_(_distinct(plain))
 
     def is_tracing(self) -> bool:
         """Whether PyTorch is building a graph, which would lack any work that it does not see."""
@@ -87,20 +107,12 @@ class Torch(Adapter):
             or self.torch._is_functional_tensor(tensor)
         )
 
-    def warn_of_lost_gradient(self, operand: int) -> None:
-        # The warning belongs to the first line outside the package.
-        frame, level = sys._getframe(), 1
-        while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
-            frame, level = frame.f_back, level + 1
-        warnings.warn(
-            f"x{operand} requires a gradient, but none flows through this call; use a scalarjit.Function "
-            "with a backward, or say that none is wanted with detach() or torch.no_grad()",
-            stacklevel=level,
-        )
-
     def _on(self, device: Any, stream: int | None) -> Any:
-        """A context in which the stream is PyTorch's current one."""
-        if stream is None or device.type != "cuda":
+        """A context in which the stream is PyTorch's current one.
+
+        The per-thread stream never is, since the allocator would pass memory between threads.
+        """
+        if stream in (None, PER_THREAD_STREAM) or device.type != "cuda":
             return contextlib.nullcontext()
         cuda = self.torch.cuda
         if stream == cuda.current_stream(device).cuda_stream:

@@ -33,6 +33,7 @@ class CudaStream(Protocol):
 Array: TypeAlias = DLPackArray | CudaArray
 Backend: TypeAlias = Literal["cuda", "host"]
 Number: TypeAlias = complex | SupportsIndex | SupportsFloat | SupportsComplex
+OutOfRange: TypeAlias = Literal["stop", "report"]
 Stream: TypeAlias = CudaStream | int | None
 
 
@@ -72,6 +73,8 @@ LONG_NAMES = {
     "c64": "complex64",
     "c128": "complex128",
 }
+
+NARROW_FLOATS = ("f16", "bf16", "f8e4m3", "f8e5m2", "f8e8m0")
 
 # Python's own types are wider than the C++ types of the same names.
 _BUILTIN_NAMES: dict[object, str] = {int: "i64", float: "f64", complex: "c128"}

@@ -33,7 +33,7 @@ bool run_copies(const nb::tuple& arrays, std::size_t outputs, int axis, std::str
   if (is_traced(items_of(arrays))) return false;
   const Operands operands(items_of(arrays), std::vector(outputs, OperandKind::out), stream, Purpose::run);
   operands.require(parse_backend(backend));
-  operands.warn_of_lost_gradient();
+  operands.refuse_lost_gradient();
   const Views views = operands.views();
   operands.run([&] {
     Copy({views.data(), outputs}, {views.data() + outputs, views.size() - outputs}, axis, operands.stream());

@@ -14,6 +14,7 @@ void bind_functions(nb::module_& core);
 void bind_copies(nb::module_& core);
 void bind_override(nb::module_& core);
 void bind_batches(nb::module_& core);
+void bind_streams(nb::module_& core);
 void bind_settings(nb::module_& core);
 
 }  // namespace scalarjit::python

@@ -25,17 +25,8 @@ Operands copy_operands(nb::handle destination, nb::handle source, std::string_vi
 template <class Copy>
 void run_copy(const Operands& operands, const Copy& copy) {
   const Span<TensorView> views = operands.views();
-  const TensorView& destination = views[0];
-  const TensorView& source = views[1];
-  // Between two GPUs the stream is the destination's, which knows nothing of the work on the source.
-  const bool is_peer = destination.device != source.device && destination.device.kind == source.device.kind;
-  const std::optional<Stream> producer = is_peer ? operands.current_stream(1) : std::nullopt;
-  operands.warn_of_lost_gradient();
-  operands.run([&] {
-    if (producer) synchronize(source.device, *producer);
-    copy(destination, source, operands.stream());
-    if (producer) synchronize(destination.device, operands.stream());
-  });
+  operands.refuse_lost_gradient();
+  operands.run([&] { copy(views[0], views[1], operands.stream()); });
 }
 
 // These three do nothing and return false under a tracer, which has to be shown an operator instead.
@@ -43,9 +34,12 @@ void run_copy(const Operands& operands, const Copy& copy) {
 bool copy_arrays(nb::handle destination, nb::handle source, std::string_view backend, nb::handle stream,
                  bool non_blocking) {
   if (is_traced({destination.ptr(), source.ptr()})) return false;
-  run_copy(
-      copy_operands(destination, source, backend, stream),
-      [&](const TensorView& to, const TensorView& from, Stream on) { copy_(to, from, on, non_blocking); });
+  const Operands operands = copy_operands(destination, source, backend, stream);
+  run_copy(operands, [&](const TensorView& to, const TensorView& from, Stream on) {
+    copy_(to, from, on, non_blocking);
+  });
+  if (non_blocking && operands.views()[0].device.kind != operands.views()[1].device.kind)
+    operands.hold_until_done();
   return true;
 }
 
@@ -90,6 +84,7 @@ void bind_copies(nb::module_& core) {
   const auto any = nb::arg().none();
   core.def("copy_", copy_arrays, any, any, nb::arg(), any, nb::arg());
   core.def("t_copy_out", transpose_arrays, any, any, nb::arg(), any);
+  core.def("is_followed", [](const nb::tuple& arrays) { return is_followed(items_of(arrays)); });
   core.def("fill", fill_array, any, any, nb::arg(), any);
   core.def(
       "to_copy_layout",

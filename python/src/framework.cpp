@@ -15,12 +15,13 @@
 namespace scalarjit::python {
 namespace {
 
-const dlpack::Exchange* exchange_in(nb::handle capsule) {
+const DLPackExchangeAPI* exchange_in(nb::handle capsule) {
   constexpr const char* name = "dlpack_exchange_api";
   if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return nullptr;
-  const auto* exchange = static_cast<const dlpack::Exchange*>(PyCapsule_GetPointer(capsule.ptr(), name));
-  while (exchange != nullptr && exchange->major != dlpack::major_version) exchange = exchange->older;
-  return exchange != nullptr && exchange->borrow != nullptr ? exchange : nullptr;
+  const auto* header = static_cast<const DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  while (header != nullptr && header->version.major != DLPACK_MAJOR_VERSION) header = header->prev_api;
+  const auto* exchange = reinterpret_cast<const DLPackExchangeAPI*>(header);
+  return exchange != nullptr && exchange->dltensor_from_py_object_no_sync != nullptr ? exchange : nullptr;
 }
 
 Framework learn_framework(nb::handle type) {

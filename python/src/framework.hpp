@@ -9,7 +9,7 @@ namespace scalarjit::python {
 struct Framework {
   nb::object adapter;
   /// Null if the type's arrays must come through the adapter's export().
-  const dlpack::Exchange* exchange = nullptr;
+  const DLPackExchangeAPI* exchange = nullptr;
   bool is_immutable = false;
   bool lends_memory = false;
   bool is_unordered = false;

@@ -115,7 +115,14 @@ class Function {
       PyTuple_SET_ITEM(outputs.ptr(), static_cast<Py_ssize_t>(output), array.release().ptr());
     }
     sorted.scalars.insert(sorted.scalars.end(), plan->more_scalars.begin(), plan->more_scalars.end());
-    operands.run([&] { plan->kernel->kernel(operands.views(), sorted.scalars, operands.stream()); });
+    operands.run([&] {
+      const Span<TensorView> views = operands.views();
+      const Span<OperandKind> kinds = plan->kernel->kernel.kinds();
+      for (std::size_t operand = sorted.arrays.size(); operand < views.size(); ++operand) {
+        if (kinds[operand] != OperandKind::out) clear(views[operand], operands.stream());
+      }
+      plan->kernel->kernel(views, sorted.scalars, operands.stream());
+    });
     return outputs;
   }
 
@@ -213,11 +220,18 @@ PyObject* call_function(PyObject* self, PyObject* arguments, PyObject* keywords)
   return nullptr;
 }
 
+/// For a new output that was made outside a call.
+void clear_array(nb::handle array, nb::handle stream) {
+  const Operands operands({array.ptr()}, {OperandKind::out}, stream, Purpose::dispatched);
+  operands.run([&] { clear(operands.views()[0], operands.stream()); });
+}
+
 }  // namespace
 
 void bind_functions(nb::module_& core) {
   const auto any = nb::arg().none();
   core.def("describe", [](nb::handle array) { return described(view_of_array(array)); });
+  core.def("clear", clear_array, nb::arg(), any);
   core.def("shorten_calls", [](const nb::type_object& type) {
     const ternaryfunc slot =
         std::exchange(reinterpret_cast<PyTypeObject*>(type.ptr())->tp_call, call_function);

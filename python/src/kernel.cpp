@@ -6,9 +6,11 @@
 
 #include "bindings.hpp"
 #include "cases/syntax.hpp"
+#include "core/expression.hpp"
 #include "core/fail.hpp"
 #include "runtime/allocator.hpp"
 #include "runtime/call_cache.hpp"
+#include "runtime/prepared_op.hpp"
 #include "torch.hpp"
 
 namespace scalarjit::python {
@@ -54,18 +56,39 @@ void construct_variant(Kernel* self, nb::handle definition, const Kernel& base) 
 }
 
 /// From a _kernel.Definition.
-void construct_kernel(Kernel* self, nb::handle definition) {
-  KernelOptions options{.preamble = field_of<std::string>(definition, "preamble"),
-                        .fast_math = field_of<bool>(definition, "fast_math"),
-                        .tuning = tuning_from(definition.attr("tuning")),
-                        .reduce_axes = reduce_axes_of(definition),
-                        .batch_invariant = field_of<bool>(definition, "batch_invariant")};
+KernelOptions options_from(nb::handle definition) {
+  KernelOptions options{
+      .preamble = field_of<std::string>(definition, "preamble"),
+      .fast_math = field_of<bool>(definition, "fast_math"),
+      .tuning = tuning_from(definition.attr("tuning")),
+      .reduce_axes = reduce_axes_of(definition),
+      .batch_invariant = field_of<bool>(definition, "batch_invariant"),
+      .out_of_range = parse_out_of_range(field_of<std::string>(definition, "out_of_range"))};
   for (const auto& name : field_of<Names>(definition, "scalars"))
     options.scalars.push_back(parse_dtype(name));
   for (const auto& name : field_of<Names>(definition, "kinds")) options.kinds.push_back(parse_kind(name));
+  return options;
+}
+
+void construct_kernel(Kernel* self, nb::handle definition) {
   construct_variant(self, definition,
-                    {ScalarKernel(field_of<std::string>(definition, "expression"), options),
+                    {ScalarKernel(field_of<std::string>(definition, "expression"), options_from(definition)),
                      parse_backend(field_of<std::string>(definition, "backend"))});
+}
+
+std::shared_ptr<const Expression> expression_of(nb::handle definition) {
+  return scan_expression(field_of<std::string>(definition, "expression"), options_from(definition));
+}
+
+nb::bytes text_with_includes(nb::handle definition) {
+  const auto expression = expression_of(definition);
+  const std::string text = expression->preamble + '\0' + expression->text;
+  return nb::bytes(text.data(), text.size());
+}
+
+std::uint32_t used_after_reductions(nb::handle definition) {
+  const auto expression = expression_of(definition);
+  return expression->passes.empty() ? 0 : expression->passes.back().operands;
 }
 
 void run_kernel(const Kernel& self, nb::handle arrays, nb::handle numbers, nb::handle stream,
@@ -126,7 +149,7 @@ nb::tuple kinds_of(const Kernel& self) {
 
 void Kernel::admit(const Operands& operands) const {
   operands.require(backend);
-  if (!has_warned) has_warned = operands.warn_of_lost_gradient();
+  operands.refuse_lost_gradient();
 }
 
 Device common_device(Span<TensorView> views) {
@@ -141,8 +164,8 @@ Device common_device(Span<TensorView> views) {
 }
 
 void run_with_workspace(const PreparedOp& op, RunArguments arguments, Stream stream) {
-  const std::size_t bytes = op.workspace_size();
-  const std::shared_ptr<void> workspace = bytes == 0 ? nullptr : allocate_memory(op.device(), bytes, stream);
+  const std::size_t bytes = workspace_used(PreparedOp::State::of(op), arguments);
+  const std::shared_ptr<void> workspace = allocate_scratch(op.device(), bytes, stream);
   arguments.workspace = workspace.get();
   op.run(arguments, stream);
 }
@@ -155,6 +178,8 @@ std::vector<Layout> aligned_layouts(Span<TensorView> views) {
 
 void bind_kernels(nb::module_& core) {
   static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_kernel)}, {0, nullptr}};
+  core.def("text_with_includes", text_with_includes);
+  core.def("used_after_reductions", used_after_reductions);
   nb::class_<Kernel>(core, "Kernel", nb::type_slots(slots))
       .def("__init__", construct_kernel)
       .def("__init__", construct_variant)

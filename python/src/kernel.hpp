@@ -11,17 +11,15 @@ namespace scalarjit::python {
 struct Kernel {
   ScalarKernel kernel;
   Device::Kind backend;
-  /// The GIL guards it.
-  mutable bool has_warned = false;
 
-  /// Throws unless the operands suit the backend, and warns once of a gradient that the kernel would lose.
+  /// Throws unless the operands suit the backend, and the kernel would lose no gradient.
   void admit(const Operands& operands) const;
 };
 
 /// The device of all these operands, or the host if there are none. Throws if they differ.
 Device common_device(Span<TensorView> views);
 
-/// Runs the op with a workspace from the device's allocator.
+/// Runs the op with a workspace in scratch memory.
 void run_with_workspace(const PreparedOp& op, RunArguments arguments, Stream stream);
 
 /// Each counts from an aligned address, so that a plan makes the most of where its array really lies.

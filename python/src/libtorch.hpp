@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "lending.hpp"
+#include "runtime/allocator.hpp"
 #include "scalarjit/tensor_view.hpp"
 
 namespace scalarjit::python {

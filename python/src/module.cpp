@@ -31,6 +31,7 @@ void bind_module(nb::module_& core) {
   bind_copies(core);
   bind_override(core);
   bind_batches(core);
+  bind_streams(core);
   bind_settings(core);
 }
 

@@ -1,6 +1,9 @@
 #include "operands.hpp"
 
+#include <nanobind/stl/unique_ptr.h>
+
 #include <algorithm>
+#include <memory>
 
 #include "core/dtype.hpp"
 #include "core/expression.hpp"
@@ -13,37 +16,47 @@ Stream stream_at(nb::handle address) {
   return reinterpret_cast<CUstream_st*>(nb::cast<std::uintptr_t>(address));
 }
 
-nb::object handle_of_stream(nb::handle stream) {
-  if (stream.is_none()) return nb::none();
+Stream stream_from(nb::handle stream) {
   static nb::handle stream_handle;
   if (!stream_handle.is_valid()) {
     stream_handle = nb::getattr(nb::module_::import_("scalarjit._adapter"), "stream_handle").release();
   }
-  return stream_handle(stream);
+  return stream_at(stream_handle(stream));
 }
 
-/// The legacy default stream has the handles 0 and 1.
-bool is_same_stream(Stream first, Stream second) {
-  const auto number = [](Stream stream) {
-    return std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream.handle()), 1);
+/// What a capsule holds. `tensor` is null if it is no capsule of DLPack 0 or 1.
+struct Exported {
+  const DLTensor* tensor = nullptr;
+  std::uint64_t flags = 0;
+};
+
+Exported contents_of(nb::handle capsule) {
+  const auto named = [&](const char* name) {
+    return PyCapsule_IsValid(capsule.ptr(), name) != 0 ? PyCapsule_GetPointer(capsule.ptr(), name) : nullptr;
   };
-  return number(first) == number(second);
+  const auto* versioned = static_cast<const DLManagedTensorVersioned*>(named("dltensor_versioned"));
+  if (versioned != nullptr && versioned->version.major == DLPACK_MAJOR_VERSION)
+    return {&versioned->dl_tensor, versioned->flags};
+  const auto* plain = static_cast<const DLManagedTensor*>(named("dltensor"));
+  return {plain != nullptr ? &plain->dl_tensor : nullptr};
 }
 
 bool has_gradients(DType dtype) {
   return dtype != DType::boolean && !is_signed_integer(dtype) && !is_unsigned_integer(dtype);
 }
 
-/// What the adapter's export() gives, without the time of a Python function. Null if the array refuses.
+/// What the adapter's export() gives, without the time of a Python function. Null if the array refuses, or
+/// misnames its type, as CuPy does with float8_e5m2.
 nb::object unordered_capsule(nb::handle array) {
   static PyObject* const method = interned("__dlpack__");
   static PyObject* const keywords = PyTuple_Pack(2, interned("stream"), interned("max_version"));
   static PyObject* const no_stream = PyLong_FromLong(-1);
-  static PyObject* const version = Py_BuildValue("(Ii)", dlpack::major_version, 0);
+  static PyObject* const version = Py_BuildValue("(Ii)", DLPACK_MAJOR_VERSION, 0);
   PyObject* const arguments[] = {array.ptr(), no_stream, version};
-  PyObject* capsule = PyObject_VectorcallMethod(method, arguments, 1, keywords);
-  if (capsule == nullptr) PyErr_Clear();
-  return nb::steal(capsule);
+  const nb::object capsule = nb::steal(PyObject_VectorcallMethod(method, arguments, 1, keywords));
+  if (!capsule.is_valid()) PyErr_Clear();
+  const DLTensor* tensor = contents_of(capsule).tensor;
+  return tensor != nullptr && dlpack::find_dtype(tensor->dtype) ? capsule : nb::object();
 }
 
 /// An array of the same framework as `like`. The framework's own error for having no room would not be the
@@ -65,6 +78,13 @@ Loan lend_array(nb::handle like, std::size_t bytes, Stream stream) {
   return {view_of_array(array).data, {array.release().ptr(), drop}};
 }
 
+/// Whether the graph that is being captured would keep what the array's framework allocates for that stream.
+bool framework_serves_capture(nb::handle like, DeviceStream captured) {
+  const nb::gil_scoped_acquire acquire;
+  const auto handle = reinterpret_cast<std::uintptr_t>(captured.stream.handle());
+  return framework_of(like).adapter.attr("serves_capture")(like, handle, captured.capture_id()).is(Py_True);
+}
+
 [[noreturn]] void refuse_read_only(std::size_t operand, nb::handle array) {
   fail(ErrorCode::invalid_argument, "x{} is written, but is a read-only {}", operand,
        Py_TYPE(array.ptr())->tp_name);
@@ -79,7 +99,7 @@ Device::Kind parse_backend(std::string_view name) {
 }
 
 Operands::Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle stream, Purpose purpose)
-    : purpose_(purpose), given_stream_(handle_of_stream(stream)) {
+    : purpose_(purpose) {
   arrays_.reserve(arrays.size() + 1);  // Most functions add one result.
   views_.reserve(arrays.size() + 1);
   views_.resize(arrays.size());
@@ -91,11 +111,17 @@ Operands::Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle s
     if (is_output && array.framework->is_immutable) refuse_read_only(operand, array.object);
     array.is_borrowed = borrow(operand, array.object);
   }
-  stream_ = stream.is_none() ? default_stream() : stream_at(given_stream_);
-  Autograd autograd;
+  if (!stream.is_none()) stream_ = stream_from(stream);
+  const std::optional<std::size_t> leader = stream.is_none() ? take_default_stream() : std::nullopt;
   for (std::size_t operand = 0; operand < arrays.size(); ++operand) {
     if (!arrays_[operand].is_borrowed) take_capsule(operand, arrays[operand]);
-    if (arrays_[operand].framework->is_torch && purpose != Purpose::inspect) admit_tensor(operand, autograd);
+    if (device_ == Device::host()) device_ = views_[operand].device;
+  }
+  if (purpose == Purpose::inspect) return;
+  find_other_streams(leader);
+  Autograd autograd;
+  for (std::size_t operand = 0; operand < arrays.size(); ++operand) {
+    if (arrays_[operand].framework->is_torch) admit_tensor(operand, autograd);
   }
 }
 
@@ -111,14 +137,15 @@ void Operands::add_result(nb::handle array, const TensorView& view) {
   views_.push_back(view);
 }
 
-bool Operands::warn_of_lost_gradient() const {
-  if (!gradient_input_) return false;
+void Operands::refuse_lost_gradient() const {
+  if (!gradient_input_) return;
   for (std::size_t operand = 0; operand < arrays_.size(); ++operand) {
     if (!arrays_[operand].is_output || !has_gradients(views_[operand].dtype)) continue;
-    arrays_[*gradient_input_].framework->adapter.attr("warn_of_lost_gradient")(*gradient_input_);
-    return true;
+    fail(ErrorCode::invalid_argument,
+         "x{} requires a gradient or has a tangent, but none flows through a write in place; use a "
+         "scalarjit.Function or a copy into a new tensor, or say that none is wanted with detach()",
+         *gradient_input_);
   }
-  return false;
 }
 
 std::optional<Stream> Operands::current_stream(std::size_t operand) const {
@@ -131,7 +158,7 @@ std::optional<Stream> Operands::current_stream(std::size_t operand) const {
   const Device device = views_[operand].device;
   if (device == Device::host()) return std::nullopt;
   void* handle = nullptr;
-  if (array.framework->exchange->current_stream(dlpack::DeviceType::cuda, device.index, &handle) != 0) {
+  if (array.framework->exchange->current_work_stream(kDLCUDA, device.index, &handle) != 0) {
     throw nb::python_error();
   }
   return Stream(static_cast<CUstream_st*>(handle));
@@ -151,14 +178,68 @@ void Operands::require(Device::Kind backend) const {
   }
 }
 
-Stream Operands::default_stream() const {
+std::optional<std::size_t> Operands::take_default_stream() {
   for (const bool outputs : {true, false}) {
     for (std::size_t operand = 0; operand < arrays_.size(); ++operand) {
       if (arrays_[operand].is_output != outputs) continue;
-      if (const std::optional<Stream> stream = current_stream(operand)) return *stream;
+      if (const std::optional<Stream> stream = current_stream(operand)) {
+        stream_ = *stream;
+        return operand;
+      }
     }
   }
-  return {};
+  return std::nullopt;
+}
+
+void Operands::find_other_streams(std::optional<std::size_t> leader) {
+  std::optional<std::size_t> asked = leader;
+  for (std::size_t operand = 0; operand < arrays_.size(); ++operand) {
+    const Device device = views_[operand].device;
+    const Framework* framework = arrays_[operand].framework;
+    if (device == Device::host()) continue;
+    // A framework with a pool has one current stream on each GPU. Any other array may have its own.
+    needs_holding_ |= !framework->lends_memory;
+    if (framework->lends_memory && asked && arrays_[*asked].framework == framework &&
+        views_[*asked].device == device) {
+      continue;
+    }
+    asked = operand;
+    const std::optional<Stream> stream = current_stream(operand);
+    if (!stream) continue;
+    const DeviceStream own{device, *stream};
+    if (own != work() && std::ranges::find(other_streams_, own) == other_streams_.end())
+      other_streams_.push_back(own);
+  }
+
+  // A graph cannot wait for a stream outside it. Left to choose, the call goes into the graph.
+  const auto captured = std::ranges::find_if(other_streams_, [&](const DeviceStream& other) {
+    return other.device == device_ && other.is_capturing();
+  });
+  if (leader && captured != other_streams_.end() && !work().is_capturing())
+    std::swap(stream_, captured->stream);
+  if (!other_streams_.empty() && work().is_capturing())
+    std::erase_if(other_streams_, [](const DeviceStream& other) { return !other.is_capturing(); });
+}
+
+void Operands::follow_other_streams() const {
+  for (const DeviceStream& other : other_streams_) Event(other).precede(work());
+}
+
+void Operands::precede_other_streams() const {
+  if (other_streams_.empty()) return;
+  const Event done(work());
+  for (const DeviceStream& other : other_streams_) done.precede(other);
+}
+
+void Operands::hold_until_done() const {
+  // A graph's arrays are its owner's to keep, for as long as it is replayed.
+  if (device_ == Device::host() || work().is_capturing()) return;
+  nb::list held;
+  for (const Array& array : arrays_) {
+    held.append(array.object);
+    if (array.capsule.is_valid()) held.append(array.capsule);
+  }
+  nb::module_::import_("scalarjit._holding").attr("hold")(held, std::make_unique<Event>(work(), true));
 }
 
 Lender Operands::make_lender() const {
@@ -169,17 +250,20 @@ Lender Operands::make_lender() const {
     const Device device = views_[operand].device;
     if (arrays_[operand].framework->lends_memory && has_gpu == (device != Device::host())) {
       const nb::handle like = arrays_[operand].object;
-      return {device, [like](std::size_t bytes, Stream stream) { return lend_array(like, bytes, stream); }};
+      return {device, [like](std::size_t bytes, Stream stream) { return lend_array(like, bytes, stream); },
+              [like, device](Stream stream) {
+                return framework_serves_capture(like, {device, stream});
+              }};
     }
   }
-  return {Device::host(), nullptr};
+  return {Device::host()};
 }
 
 bool Operands::borrow(std::size_t operand, nb::handle object) {
-  const dlpack::Exchange* exchange = arrays_[operand].framework->exchange;
+  const DLPackExchangeAPI* exchange = arrays_[operand].framework->exchange;
   if (exchange == nullptr) return false;
-  dlpack::Tensor tensor;
-  if (exchange->borrow(object.ptr(), &tensor) != 0) {
+  DLTensor tensor;
+  if (exchange->dltensor_from_py_object_no_sync(object.ptr(), &tensor) != 0) {
     PyErr_Clear();  // Asking for a capsule fails too, and says why more clearly.
     return false;
   }
@@ -197,19 +281,12 @@ void Operands::take_capsule(std::size_t operand, nb::handle object) {
     array.capsule = array.framework->adapter.attr(nb::handle(method))(object, stream, operand);
   }
   PyObject* capsule = array.capsule.ptr();
-  if (PyTuple_Check(capsule) && nb::hasattr(capsule, "producer")) return take_memory(operand, capsule);
-  const auto contents = [&](const char* name) {
-    return PyCapsule_IsValid(capsule, name) != 0 ? PyCapsule_GetPointer(capsule, name) : nullptr;
-  };
-  const auto* tensor = static_cast<const dlpack::Tensor*>(contents("dltensor"));
-  const auto* versioned = static_cast<const dlpack::VersionedTensor*>(contents("dltensor_versioned"));
-  if (versioned != nullptr && versioned->major == dlpack::major_version) {
-    if (array.is_output && (versioned->flags & dlpack::VersionedTensor::read_only) != 0) {
-      refuse_read_only(operand, object);
-    }
-    tensor = &versioned->tensor;
-  }
+  if (PyTuple_Check(capsule) && nb::hasattr(capsule, "address")) return take_memory(operand, capsule);
+  const auto [tensor, flags] = contents_of(capsule);
   if (tensor == nullptr) fail(ErrorCode::type, "x{}'s __dlpack__ gave no capsule of DLPack 0 or 1", operand);
+  // A write to a copy would be lost.
+  if (array.is_output && (flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0)
+    refuse_read_only(operand, object);
   views_[operand] = dlpack::view_of(*tensor, operand);
 }
 
@@ -217,27 +294,35 @@ void Operands::take_memory(std::size_t operand, nb::handle memory) {
   const Array& array = arrays_[operand];
   if (array.is_output && memory.attr("is_read_only").is(Py_True)) refuse_read_only(operand, array.object);
   views_[operand] = view_of_memory(memory, operand);
-  const nb::object producer = memory.attr("producer");
-  if (purpose_ == Purpose::inspect || producer.is_none() || is_same_stream(stream_at(producer), stream_))
-    return;
-  const Stream waited = stream_at(producer);
-  const nb::gil_scoped_release release;
-  synchronize(views_[operand].device, waited);
 }
 
 void Operands::admit_tensor(std::size_t operand, Autograd& autograd) {
   Array& array = arrays_[operand];
   if (purpose_ == Purpose::run) {
     if (array.is_output) {
-      autograd.check_output(array.object, operand);
+      autograd.check_output(*array.framework, array.object, operand);
       if (is_inference_output(array.object, operand)) are_plain_ = false;
     } else if (!gradient_input_ && autograd.follows(*array.framework, array.object)) {
       gradient_input_ = operand;
     }
   }
-  if (!is_lazy_tensor(array.object, views_[operand], operand, array.is_output)) return;
+  if (is_lazy_tensor(array.object, views_[operand], operand, array.is_output)) resolve_tensor(operand);
+}
+
+void Operands::resolve_tensor(std::size_t operand) {
+  Array& array = arrays_[operand];
+  // PyTorch makes the copy, on its current stream.
+  if (work().is_capturing()) {
+    const DeviceStream own{views_[operand].device, current_stream(operand).value_or(Stream())};
+    if (!own.is_capturing() || !framework_serves_capture(array.object, own)) {
+      fail(ErrorCode::invalid_argument,
+           "x{} is a conjugated, negated or zero tensor, whose temporary copy only a capture by PyTorch can "
+           "keep; pass its clone()",
+           operand);
+    }
+  }
   are_plain_ = false;
-  array.resolved = array.framework->adapter.attr("resolve")(array.object, given_stream_);
+  array.resolved = array.framework->adapter.attr("resolve")(array.object);
   if (!borrow(operand, array.resolved)) take_capsule(operand, array.resolved);
 }
 
@@ -246,7 +331,7 @@ void Operands::publish_writes() const {
   for (const Array& array : arrays_) {
     if (!array.is_output || !array.framework->is_torch) continue;
     if (array.resolved.is_valid()) {
-      array.framework->adapter.attr("write_back")(array.object, array.resolved, given_stream_);
+      array.framework->adapter.attr("write_back")(array.object, array.resolved);
     } else if (purpose_ == Purpose::run) {
       if (!written.is_valid()) written = nb::list();
       nb::borrow<nb::list>(written).append(array.object);

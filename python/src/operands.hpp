@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "framework.hpp"
-#include "lending.hpp"
+#include "runtime/allocator.hpp"
 #include "scalarjit/options.hpp"
+#include "streams.hpp"
 #include "torch.hpp"
 
 namespace scalarjit::python {
@@ -34,13 +35,11 @@ class Operands {
 
   [[nodiscard]] Span<TensorView> views() const { return views_; }
   [[nodiscard]] Stream stream() const { return stream_; }
-  /// The stream that the operand's framework would use now. None for an operand on the CPU.
-  [[nodiscard]] std::optional<Stream> current_stream(std::size_t operand) const;
 
   /// The first input whose gradient PyTorch would follow.
   [[nodiscard]] std::optional<std::size_t> gradient_input() const { return gradient_input_; }
-  /// Warns if there is one, and an output that could have carried its gradient. Returns whether it did.
-  bool warn_of_lost_gradient() const;  // NOLINT(modernize-use-nodiscard): not every caller counts.
+  /// Throws if there is one, and an output that could have carried its gradient.
+  void refuse_lost_gradient() const;
 
   /// Whether there is no lazy tensor, and no inference tensor among the outputs.
   [[nodiscard]] bool are_plain() const { return are_plain_; }
@@ -48,16 +47,24 @@ class Operands {
   /// Throws unless every operand is in the backend's memory.
   void require(Device::Kind backend) const;
 
-  /// Calls `launch` without the GIL, since it may compile, and then tells the frameworks of the writes.
+  /// Calls `launch` without the GIL, since it may compile, and then tells the frameworks of the writes. Its
+  /// work follows what the operands' own streams have now, and precedes what they get later.
   template <class Launch>
   void run(const Launch& launch) const {
     {
-      const Lender lender = make_lender();
+      const LenderScope scope(make_lender());
       const nb::gil_scoped_release release;
+      follow_other_streams();
       launch();
+      precede_other_streams();
     }
+    if (needs_holding_) hold_until_done();
     publish_writes();
   }
+
+  /// Keeps the arrays alive until the stream has done the work that it has now. run() does so by itself for
+  /// those on a GPU.
+  void hold_until_done() const;
 
  private:
   struct Array {
@@ -70,17 +77,29 @@ class Operands {
     nb::object resolved{};
   };
 
-  [[nodiscard]] Stream default_stream() const;
+  /// The stream that the operand's framework would use now. None for an operand on the CPU, or if it does not
+  /// say.
+  [[nodiscard]] std::optional<Stream> current_stream(std::size_t operand) const;
+  /// Sets the stream to that of the first operand that has one, an output first, and returns that operand.
+  std::optional<std::size_t> take_default_stream();
+  void find_other_streams(std::optional<std::size_t> leader);
+  void follow_other_streams() const;
+  void precede_other_streams() const;
+  [[nodiscard]] DeviceStream work() const { return {device_, stream_}; }
   [[nodiscard]] Lender make_lender() const;
   bool borrow(std::size_t operand, nb::handle object);
   void take_capsule(std::size_t operand, nb::handle object);
   void take_memory(std::size_t operand, nb::handle memory);
   void admit_tensor(std::size_t operand, Autograd& autograd);
+  void resolve_tensor(std::size_t operand);
   void publish_writes() const;
 
   Purpose purpose_;
-  nb::object given_stream_;  ///< The handle that the caller gave, or None.
   Stream stream_;
+  Device device_ = Device::host();  ///< The stream's: the first GPU among the operands.
+  std::vector<DeviceStream> other_streams_;
+  /// Whether an operand's owner might reuse its memory without regard to any stream that is known.
+  bool needs_holding_ = false;
   std::vector<Array> arrays_;
   std::vector<TensorView> views_;
   std::optional<std::size_t> gradient_input_;

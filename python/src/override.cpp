@@ -56,14 +56,15 @@ bool take_copy(const CopyOverride& state, const Libtorch& torch, Libtorch::Tenso
 
   const Device device = to->device;
   const Stream stream = torch.current_stream(device);
+  const ScalarKernel& kernel = torch_copy_kernel(to->dtype, from->dtype);
   // A graph keeps whichever kernel it captured, so a capture waits for ours.
-  if (state.background_compile && !copy_kernel().compile_ahead({*to, *from}) &&
+  if (state.background_compile && !kernel.compile_ahead({*to, *from}) &&
       !backend_for(device).is_capturing(stream)) {
     return false;
   }
-  const Lender lender(device,
-                      [&](std::size_t bytes, Stream /*stream*/) { return torch.lend(device, bytes); });
-  copy_kernel()({*to, *from}, {}, stream);
+  const LenderScope scope(
+      {device, [&](std::size_t bytes, Stream /*stream*/) { return torch.lend(device, bytes); }});
+  kernel({*to, *from}, {}, stream);
   return true;
 } catch (const Error& error) {
   if (is_refusal(error)) return false;

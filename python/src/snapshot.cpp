@@ -9,17 +9,17 @@ namespace scalarjit::python {
 
 bool Snapshot::describe(Span<PyObject*> tensors, const auto& take) const {
   return std::ranges::all_of(tensors, [&](PyObject* object) {
-    dlpack::Tensor tensor;
-    if (torch_->exchange->borrow(object, &tensor) != 0) {
+    DLTensor tensor;
+    if (torch_->exchange->dltensor_from_py_object_no_sync(object, &tensor) != 0) {
       PyErr_Clear();  // Operands fails too, and says why.
       return false;
     }
     // The rank comes before what it counts, so a match never runs past the end.
     return tensor.strides != nullptr && take(reinterpret_cast<std::intptr_t>(tensor.data)) &&
            take(static_cast<std::int64_t>(tensor.byte_offset)) &&
-           take(std::bit_cast<std::int32_t>(tensor.type)) && take(tensor.rank) &&
-           std::all_of(tensor.extents, tensor.extents + tensor.rank, take) &&
-           std::all_of(tensor.strides, tensor.strides + tensor.rank, take);
+           take(std::bit_cast<std::int32_t>(tensor.dtype)) && take(tensor.ndim) &&
+           std::all_of(tensor.shape, tensor.shape + tensor.ndim, take) &&
+           std::all_of(tensor.strides, tensor.strides + tensor.ndim, take);
   });
 }
 

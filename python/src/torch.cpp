@@ -1,5 +1,7 @@
 #include "torch.hpp"
 
+#include <algorithm>
+
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 
@@ -76,6 +78,14 @@ bool is_watched(Span<PyObject*> arguments) {
          (gives_true(torch_parts().dispatch_modes) || (may_be_tracing() && is_tracing(*torch)));
 }
 
+bool is_followed(Span<PyObject*> arguments) {
+  Autograd autograd;
+  return std::ranges::any_of(arguments, [&](PyObject* argument) {
+    const Framework& framework = framework_of(argument);
+    return framework.is_torch && autograd.follows(framework, argument);
+  });
+}
+
 bool Autograd::records(nb::handle tensor) {
   static PyObject* const requires_grad = interned("requires_grad");
   if (!is_enabled_) is_enabled_ = gives_true(torch_parts().is_grad_enabled);
@@ -91,8 +101,14 @@ bool Autograd::follows(const Framework& torch, nb::handle tensor) {
   return *has_duals_ && torch.adapter.attr("has_tangent")(tensor).is(Py_True);
 }
 
-void Autograd::check_output(nb::handle tensor, std::size_t operand) {
-  if (!records(tensor)) return;
+void Autograd::check_output(const Framework& torch, nb::handle tensor, std::size_t operand) {
+  if (!follows(torch, tensor)) return;
+  if (!records(tensor)) {
+    fail(ErrorCode::invalid_argument,
+         "x{} is written, but has a tangent, which a write in place would leave as it was; write to a new "
+         "tensor",
+         operand);
+  }
   fail(ErrorCode::invalid_argument,
        "x{} is written, but requires a gradient, and a write in place has no backward pass; make the call "
        "under torch.no_grad() or on a detached tensor",

@@ -14,13 +14,16 @@ bool is_traced(Span<PyObject*> arguments);
 /// The same, or while any dispatch mode, such as that of fake tensors, wants to see every operator.
 bool is_watched(Span<PyObject*> arguments);
 
+/// Whether autograd would follow any of the arguments through an operator.
+bool is_followed(Span<PyObject*> arguments);
+
 /// Autograd's view of the tensors of one call. It asks for PyTorch's modes once, since a batch has thousands.
 class Autograd {
  public:
   /// Whether it would follow the tensor's values through an operator, in either direction.
   bool follows(const Framework& torch, nb::handle tensor);
-  /// Throws if a write to the tensor would need a backward pass.
-  void check_output(nb::handle tensor, std::size_t operand);
+  /// Throws if a write to the tensor would need a derivative.
+  void check_output(const Framework& torch, nb::handle tensor, std::size_t operand);
 
  private:
   bool records(nb::handle tensor);

@@ -1,5 +1,7 @@
 """Prepared ops that run on other arrays."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import scalarjit as sj
@@ -30,6 +32,22 @@ def test_an_output_with_a_value_for_each_group_grows_too():
     op = total.prepare(numbers(2, 4), numbers(2, 3, 4), dynamic={0: 9, 1: 9})
     op.run(out := numbers(5, 4), numbers(5, 7, 4))
     assert out.tolist() == numbers(5, 7, 4).sum(1).tolist()
+
+
+def test_a_run_takes_only_the_workspace_that_it_needs():
+    text = "float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e);"
+    softmax = sj.Kernel(text, reduce_axes=-1, backend="host")
+    op = softmax.prepare(numbers(4, 4), numbers(4, 4), dynamic={0: 2**20, 1: 2**20})
+    for shape in [(4, 4), (0, 4), (3, 20_000)]:
+        x, out = numbers(*shape) % 7, numbers(*shape)
+        tracemalloc.start()
+        try:
+            op.run(out, x)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+        assert peak < 2**20
+        np.testing.assert_allclose(out, np.exp(x) / np.exp(x).sum(1, keepdims=True), rtol=1e-5)
 
 
 def test_a_fixed_op_runs_on_other_arrays():

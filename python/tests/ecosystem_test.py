@@ -201,6 +201,38 @@ def test_arrays_of_ml_dtypes_are_operands_and_results():
         sj.copy_(values, values.astype(ml_dtypes.float8_e5m2fnuz), backend="host")
 
 
+def test_a_masked_array_is_refused():
+    plain, masked = np.zeros(2), np.ma.array([1.0, 2.0], mask=[True, False])
+    for call in [
+        lambda: sj.copy_(plain, masked, backend="host"),
+        lambda: sj.copy_(masked, plain, backend="host"),
+        lambda: sj.Function("T x", "T y", "y = x", backend="host")(masked),
+    ]:
+        with pytest.raises(TypeError, match="has a mask"):
+            call()
+    assert (plain.tolist(), masked.data.tolist()) == ([0, 0], [1, 2])
+
+
+def test_an_output_that_is_exported_as_a_copy_is_refused():
+    class Copying:
+        def __dlpack__(self, **options):
+            return np.zeros(2).__dlpack__(**options | {"copy": True})
+
+    with pytest.raises(ValueError, match="x0 is written, but is a read-only"):
+        sj.fill(Copying(), 1, backend="host")
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize("name", ["float8_e5m2", "float8_e4m3fn", "bfloat16"])
+def test_cupy_views_of_ml_dtypes_are_operands_and_results(name):
+    cupy, dtype = pytest.importorskip("cupy"), np.dtype(getattr(pytest.importorskip("ml_dtypes"), name))
+    host = np.array([1, -2, 0.5, 3], dtype)
+    view = cupy.asarray(host.view(f"u{dtype.itemsize}")).view(dtype)
+    assert sj.to_copy(view[::-1], "f32").tolist() == [3, 0.5, -2, 1]
+    doubled = sj.Function("T x", "T y", "y = 2 * x")(view)
+    assert doubled.dtype == dtype and sj.to_copy(doubled, "f32").tolist() == [2, -4, 1, 6]
+
+
 def with_interface(array=None, **changes):
     empty = {"shape": (0,), "typestr": "<f4", "data": (0, False), "version": 3}
     interface = empty if array is None else array.__cuda_array_interface__
@@ -263,5 +295,5 @@ def test_the_package_carries_the_notices_of_what_it_links():
         r"^==== ([\w/-]+).* ====$", (Path(sj.__file__).parent / "NOTICES.txt").read_text(), flags=re.M
     )
     notices = dict(zip(parts[1::2], parts[2::2], strict=True))
-    assert notices.keys() >= {"fmt", "spdlog", "nlohmann/json", "CLI11", "nanobind"}
+    assert notices.keys() >= {"fmt", "spdlog", "nlohmann/json", "xxHash", "CLI11", "DLPack", "nanobind"}
     assert all("Copyright" in text for text in notices.values())

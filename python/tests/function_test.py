@@ -1,11 +1,14 @@
 """Function on NumPy arrays: names, results, errors and pickles."""
 
 import pickle
+import subprocess
+import sys
 import threading
 
 import numpy as np
 import pytest
 import scalarjit as sj
+from scalarjit import _frameworks
 
 
 def host(*texts, **options):
@@ -142,7 +145,9 @@ def test_the_most_general_number_sets_a_placeholder_in_any_order():
 
 def test_an_index_out_of_range_is_an_error_in_the_users_names(place):
     torch = pytest.importorskip("torch")
-    take = sj.Function("raw T table, I k", "T v", "v = table[k]", backend=place.backend)
+    take = sj.Function(
+        "raw T table, I k", "T v", "v = table[k]", backend=place.backend, out_of_range="report"
+    )
     table = torch.arange(3.0, device=place.device)
     with pytest.raises(IndexError, match="7") as caught:
         take(table, torch.tensor([1, 7], device=place.device))
@@ -151,6 +156,75 @@ def test_an_index_out_of_range_is_an_error_in_the_users_names(place):
     assert place.backend == "cuda" or "table" in str(caught.value)
     assert take(table, torch.tensor([2], device=place.device)).tolist() == [2]
     sj.check_indices(table)
+
+
+BAD_INDEX = """
+import scalarjit as sj, torch
+take = sj.Function("raw T table, I k", "T v", "v = table[k]")
+take(torch.arange(3.0, device="cuda"), torch.tensor([1, 77], device="cuda"))
+"""
+
+
+@pytest.mark.usefixtures("gpu")
+def test_by_default_a_bad_index_as_the_last_call_fails_the_program():
+    run = subprocess.run([sys.executable, "-c", BAD_INDEX], capture_output=True, text=True, timeout=120)
+    assert run.returncode != 0 and "77 is out of range for axis 0" in run.stderr, run.stderr
+
+
+@pytest.fixture
+def used_memory(monkeypatch):
+    """New NumPy results hold 0x55 in every byte."""
+    empty = _frameworks.NumPy.empty
+
+    def used(*arguments):
+        array = empty(*arguments)
+        array.base.view(np.uint8)[:] = 0x55
+        return array
+
+    monkeypatch.setattr(_frameworks.NumPy, "empty", used)
+
+
+@pytest.mark.usefixtures("used_memory")
+@pytest.mark.parametrize("options", [{}, {"like": np.zeros(0)}], ids=["plain", "like"])
+def test_a_new_output_is_zero_wherever_it_is_not_written(options):
+    x = np.array([-1, 2, 2], np.int32)
+    some, every = host("T x", "T y, T z", "z = x; if (x > 0) y = x")(x, **options)
+    assert (some.tolist(), every.tolist()) == ([0, 2, 2], [-1, 2, 2])
+    assert host("T k", "raw T h", "atomic_add(h[abs(k)], 1)")(x, size=3, **options).tolist() == [0, 1, 2]
+    assert host("T a", "T y", "if (i == 1) return; y += a")(5, size=3, **options).tolist() == [5, 0, 5]
+
+
+@pytest.mark.usefixtures("used_memory")
+def test_an_output_that_is_given_or_surely_written_is_not_cleared(monkeypatch):
+    x = np.array([-1, 2], np.int32)
+    assert host("T x", "T y", "if (x > 0) y = x")(x, np.full(2, 9, np.int32)).tolist() == [9, 2]
+    monkeypatch.delattr(sj._core, "clear")
+    assert add(x, x, like=x).tolist() == [-2, 4]
+
+
+def test_a_number_is_not_narrowed_to_the_arrays_type():
+    def half(value):
+        return np.array([value], np.float16)
+
+    function = host(
+        "T x, T zero, T s, T eps, T beta", "T a, T b, T c", "a = x * s; b = zero / eps; c = 1 - beta"
+    )
+    results = function(half(0.003), half(0), 70000, 1e-8, 0.9999)
+    expected = [half(np.float32(half(0.003)[0]) * 70000), half(0), half(1 - np.float32(0.9999))]
+    assert [result.tolist() for result in results] == [value.tolist() for value in expected]
+    assert host("float16 s", "float32 y", "y = s")(0.1, size=1).tolist() == half(0.1).tolist()
+
+
+def test_all_of_a_functions_kernels_have_one_included_text(tmp_path):
+    header = tmp_path / "c.h"
+    header.write_text("#define C 2\n")
+    old = host("T x", "T y", "y = C * x", preamble=f'#include "{header}"')
+    assert old(np.ones(1)).tolist() == [2]
+    header.write_text("#define C 3\n")
+    assert old(np.ones(1)).tolist() == [2]
+    with pytest.raises(RuntimeError, match="has changed since the function was made"):
+        old(np.ones(1, np.float32))
+    assert pickle.loads(pickle.dumps(old))(np.ones(1)).tolist() == [3]
 
 
 def test_a_function_pickles():
@@ -212,8 +286,40 @@ BAD = [
     (
         lambda x: host("T a", "T b", "b = a", backward=host("T g", "T p, T q", "p = q = g")),
         ValueError,
-        "the gradients p, q, but there are 1 input",
+        "g is the gradient of no output; those are grad_b",
     ),
+    (
+        lambda x: host(
+            "T x, T w", "T y", "y = x * w", backward=host("T dy", "T dweight, T dx", "dweight = dx = dy")
+        ),
+        ValueError,
+        "dweight is the gradient of no input; those are dx, dw",
+    ),
+    (
+        lambda x: host(
+            "raw T t, I k", "T y", "y = t[k]", backward=host("T grad_y", "T grad_t", "grad_t = grad_y")
+        ),
+        ValueError,
+        "t is raw, .* mark grad_t raw too",
+    ),
+    (
+        lambda x: host(
+            "T x, I k", "raw T y", "y[k] = x", backward=host("T grad_y", "T grad_x", "grad_x = grad_y")
+        ),
+        ValueError,
+        "y is raw, .* mark grad_y raw too",
+    ),
+    (
+        lambda x: host(
+            "T x", "detached T y", "y = x", backward=host("T grad_y", "T grad_x", "grad_x = grad_y")
+        ),
+        ValueError,
+        "y is detached",
+    ),
+    (lambda x: host("detached T a", "T b", "b = a"), ValueError, "'detached T a' is no parameter"),
+    (lambda x: host("T a", "i8 b", "b = a"), TypeError, "b has the type i8, .* write int8 or int64"),
+    (lambda x: host("raw u8 a", "T b", "b = a[i]"), TypeError, "write uint8 or uint64"),
+    (lambda x: host("T a", "T b", "b = a", out_of_range="wrap")(x), ValueError, "wrap"),
 ]
 
 

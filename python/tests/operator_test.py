@@ -47,12 +47,14 @@ def test_opcheck_and_gradcheck(place):
     torch.library.opcheck(function.operator(*written), written)
 
 
-def test_gradients_pair_up_in_order_and_go_to_any_depth(place):
+def test_gradients_go_to_any_depth(place):
     def function(inputs, outputs, text, backward=None):
         return sj.Function(inputs, outputs, text, backend=place.backend, backward=backward)
 
-    second = function("T x, T g, T h", "T dx, T dg", "dx = 6 * x * g * h; dg = 3 * x * x * h")
-    cube = function("T x", "T y", "y = x * x * x", function("T x, T g", "T dx", "dx = 3 * x * x * g", second))
+    second = function("T x, T dy, T gdx", "T gx, T gdy", "gx = 6 * x * dy * gdx; gdy = 3 * x * x * gdx")
+    cube = function(
+        "T x", "T y", "y = x * x * x", function("T x, T dy", "T dx", "dx = 3 * x * x * dy", second)
+    )
     assert torch.autograd.gradgradcheck(cube, inputs(place)[:1])
 
 
@@ -70,7 +72,9 @@ def test_gradients_pair_up_by_their_usual_names(place):
 def test_a_backward_follows_to_other_axes_or_says_why_not(place):
     def centre(axes, backward=None):
         names = (
-            ("T x", "T y", "y = x - reduce_mean(x)") if backward else ("T g", "T h", "h = g - reduce_mean(g)")
+            ("T x", "T y", "y = x - reduce_mean(x)")
+            if backward
+            else ("T dy", "T dx", "dx = dy - reduce_mean(dy)")
         )
         return sj.Function(*names, reduce_axes=axes, backend=place.backend, backward=backward)
 

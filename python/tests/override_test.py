@@ -42,6 +42,7 @@ TAKEN: dict[str, Callable[[Any], Any]] = {
     "t_copy": lambda x: torch.t_copy(x),
     "t_copy.out": lambda x: torch.t_copy(x, out=x.new_empty(0)),
     "clone": lambda x: x.clone(),
+    "two roundings": lambda x: x.new_full((3,), 1 + 2**-8 + 2**-30, dtype=torch.float64).bfloat16(),
     "broadcast": lambda x: x.new_empty(3, 4, 5).copy_(x[:, 1:2]),
 }
 LEFT: dict[str, Callable[[Any], Any]] = {

@@ -68,6 +68,10 @@ def test_every_pair_of_types(place: Place) -> None:
         right = agree(ours, theirs)
         if to == torch.float8_e4m3fn:
             right = torch.where(real.abs() > 448, ours.double() == 448 * real.sign(), right)
+        if to.is_floating_point and to.itemsize < 4:
+            # PyTorch rounds to float32 first, so where that is inexact ours may be the nearer.
+            is_nearer = (ours.double() - real).abs() < (theirs.double() - real).abs()
+            right |= is_nearer & (real.float().double() != real)
         if place.device == "cpu" and is_integer(to) and not is_integer(source):
             # Out of range, PyTorch's CPU kernels differ from its CUDA kernels.
             right |= ~((real > torch.iinfo(to).min) & (real < torch.iinfo(to).max))
@@ -78,6 +82,11 @@ def test_every_pair_of_types(place: Place) -> None:
     pairs = list(itertools.permutations(DTYPES, 2))
     faults = faults_of(check, pairs if place.device == "cuda" else pairs[::23])
     assert not faults, faults
+
+
+def test_the_copy_functions_round_once(place: Place) -> None:
+    x = torch.tensor([1 + 2**-11 + 2**-30], dtype=torch.float64, device=place.device)
+    assert sj.to_copy(x, torch.float16, backend=place.backend).item() == 1 + 2**-10
 
 
 @pytest.mark.usefixtures("gpu")

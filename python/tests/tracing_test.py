@@ -1,7 +1,8 @@
 """Nothing that PyTorch tracks is lost in silence: gradients, traces, inference mode and memory."""
 
-import warnings
+import itertools
 
+import numpy as np
 import pytest
 import scalarjit as sj
 
@@ -12,42 +13,36 @@ def scaler(place):
     return sj.Kernel("*x0 = *x1 * s0", scalars=["f32"], backend=place.backend)
 
 
-def test_a_lost_gradient_is_one_warning(place):
+def test_a_write_in_place_that_would_cut_the_graph_is_an_error(place):
+    on = {"backend": place.backend}
     weight = torch.ones(4, device=place.device, requires_grad=True)
-    out = torch.empty(4, device=place.device)
+    out = torch.zeros(4, device=place.device)
     kernel = scaler(place)
-    with warnings.catch_warnings(record=True) as seen:
-        warnings.simplefilter("always")
-        with torch.no_grad():
-            kernel(out, weight, scalars=[1])
-        kernel(out, weight.detach(), scalars=[1])
-        sj.to_copy(weight, torch.int32, backend=place.backend)
-        assert seen == []
-        kernel(out, weight, scalars=[2])
-        kernel(out, weight, scalars=[3])
-    assert [(warning.filename, str(warning.message)[:22]) for warning in seen] == [
-        (__file__, "x1 requires a gradient")
+    calls = [
+        lambda x: kernel(out, x, scalars=[1]),
+        lambda x: kernel.batch([(out, x)], scalars=[1]),
+        lambda x: kernel.prepare(out, x, dynamic={0: 9}).run(scalars=[1]),
+        lambda x: sj.prepare_copy(out, x, **on).run(),
+        lambda x: sj.copy_(out, x, **on),
+        lambda x: sj.t_copy(x, out=out, **on),
+        lambda x: sj.copy_all([out], [x], **on),
+        lambda x: sj.concat([x], out=out, **on),
+        lambda x: sj.copy(x, like=np.zeros(4), **on),
     ]
+    with torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual(out + 1, out + 2)
+        for call, followed in itertools.product(calls, [weight, dual]):
+            with pytest.raises(ValueError, match="requires a gradient or has a tangent"):
+                call(followed)
+        with pytest.raises(ValueError, match="x0 is written, but has a tangent"):
+            sj.fill(dual, 0, **on)
+    assert not out.any()
+
+    kernel(out.int(), weight, scalars=[1])
+    kernel(out, weight.detach(), scalars=[2])
+    with torch.no_grad():
+        kernel(out, weight, scalars=[3])
     assert out.tolist() == [3] * 4
-
-
-def test_every_way_to_lose_a_gradient_warns(place):
-    weight = torch.ones(4, device=place.device, requires_grad=True)
-    out = torch.empty(4, device=place.device)
-
-    def with_tangent():
-        with torch.autograd.forward_ad.dual_level():
-            scaler(place)(out, torch.autograd.forward_ad.make_dual(out + 1, out + 2), scalars=[1])
-
-    for call in [
-        lambda: sj.copy(weight, backend=place.backend),
-        lambda: sj.t_copy(weight, backend=place.backend),
-        lambda: sj.prepare_copy(out, weight, backend=place.backend).run(),
-        with_tangent,
-    ]:
-        with pytest.warns(UserWarning, match="x1 requires a gradient") as seen:
-            call()
-        assert [warning.filename for warning in seen if warning.category is UserWarning] == [__file__]
 
 
 def test_an_inference_tensor_is_written_only_in_inference_mode(place):

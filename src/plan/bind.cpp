@@ -66,6 +66,12 @@ class FieldCollector final : public FieldSink {
   std::vector<Field> fields;
 };
 
+class FieldDiscarder final : public FieldSink {
+ public:
+  void put(Owner /*owner*/, std::string_view /*name*/, NumberType /*type*/,
+           std::span<const Number> /*numbers*/, bool /*is_array*/) override {}
+};
+
 /// No dynamic extent is 0, unless its axis is reduced.
 Grid list_fields(const Binding& binding, Span<std::int64_t> dynamic_extents, Step step, FieldSink& sink) {
   NumberLister lister(binding.sizing, dynamic_extents, step, sink);
@@ -128,6 +134,14 @@ std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>
   FieldCollector collector;
   list_fields(binding, largest, {}, collector);
   return std::move(collector.fields);
+}
+
+std::size_t scratch_used(const BoundPlan& plan, Span<std::int64_t> extents, Span<StridedShape> shapes) {
+  if (plan.scratch_bytes == 0 || extents.empty() || !plan.chain.empty()) return plan.scratch_bytes;
+  if (has_no_groups(*plan.binding, extents)) return 0;
+  FieldDiscarder sink;
+  return static_cast<std::size_t>(
+      list_fields(*plan.binding, extents, {.shapes = shapes}, sink).scratch_bytes);
 }
 
 void set_fault_sink(BoundPlan& plan, FaultSink faults) {

@@ -50,6 +50,9 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
 /// As make_plan, but never a chain.
 BoundPlan plan_one_kernel(const Call& call, const PlanOptions& options);
 
+/// The part of the plan's `scratch_bytes` that a run with these dynamic extents and shapes uses.
+std::size_t scratch_used(const BoundPlan& plan, Span<std::int64_t> extents, Span<StridedShape> shapes);
+
 /// Lays out the parameter block, fills it for the largest extents, and returns the kernel's fields.
 std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>& scalars);
 

@@ -175,7 +175,7 @@ void call_batch(const BatchKernel& kernel, BatchCache& cache, Span<ItemView> ite
   const std::shared_ptr<void> scratch =
       planned->scratch_bytes == 0
           ? nullptr
-          : allocate_memory(items[0].operands[0].device, planned->scratch_bytes, stream);
+          : allocate_scratch(items[0].operands[0].device, planned->scratch_bytes, stream);
   run.scratch = scratch.get();
   list_launches(planned->entries, run,
                 [&](const Launch& launch) { planned->backend->launch(launch, stream); });

@@ -97,7 +97,8 @@ void check_item(const PreparedOp::State& op, std::size_t number, Span<Scalar> sc
   check_run_pointers(op, call, pointers, extents);
   if (examine(call, pointers, scalars, extents, op.declared).is_idle) return;
   if (op.workspace_size > 0)
-    check_workspace(op, call, {pointers, {}, {}, run.workspace}, extents, "the batch keeps partial results");
+    check_workspace(op, op.workspace_size, call, {pointers, {}, {}, run.workspace}, extents,
+                    "the batch keeps partial results");
   run.entries.push_back({number, &call, pointers, extents, &plan_for(step, pointers), item.scratch_offset});
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "plan/bind.hpp"
 #include "plan/groups.hpp"
 #include "runtime/prepared_batch.hpp"
 #include "runtime/run_shapes.hpp"
@@ -51,8 +52,18 @@ void check_run_pointers(const PreparedOp::State& op, const Call& call, Span<void
   }
 }
 
-void check_workspace(const PreparedOp::State& op, const Call& call, const RunArguments& arguments,
-                     Span<std::int64_t> extents, std::string_view cause, Span<StridedShape> shapes) {
+std::size_t workspace_used(const PreparedOp::State& op, const RunArguments& arguments) {
+  if (op.workspace_size == 0 || op.batch || !op.stages.empty()) return op.workspace_size;
+  ExtentArray storage;
+  const Span<std::int64_t> extents = current_extents(op.call, arguments.extents, storage);
+  check_run_pointers(op, op.call, arguments.pointers, extents);
+  const RunShapes shapes(op.call, extents, arguments.strides);
+  return scratch_used(plan_for(op.step, arguments.pointers, shapes).plan, arguments.extents, shapes);
+}
+
+void check_workspace(const PreparedOp::State& op, std::size_t used, const Call& call,
+                     const RunArguments& arguments, Span<std::int64_t> extents, std::string_view cause,
+                     Span<StridedShape> shapes) {
   if (arguments.workspace == nullptr) {
     fail(ErrorCode::invalid_argument, "{}, so the run needs a workspace of {} bytes", cause,
          op.workspace_size);
@@ -61,7 +72,7 @@ void check_workspace(const PreparedOp::State& op, const Call& call, const RunArg
     fail(ErrorCode::alignment, "the workspace is at {}, which is not aligned to {} bytes",
          arguments.workspace, workspace_alignment);
   }
-  const auto bytes = static_cast<std::int64_t>(op.workspace_size);
+  const auto bytes = static_cast<std::int64_t>(used);
   const std::int64_t stride = 1;
   const Footprint workspace{reinterpret_cast<std::uintptr_t>(arguments.workspace), 1, bytes, stride};
   for (std::size_t operand = 0; operand < arguments.pointers.size(); ++operand) {
@@ -102,12 +113,12 @@ void list_commands(const PreparedOp::State& op, const RunArguments& arguments, c
     }
   };
   if (findings.endangered.none()) {
-    if (op.workspace_size > op.scratch_offset)
-      check_workspace(op, op.call, arguments, extents, "the op takes more than one launch", shapes);
+    if (const std::size_t used = workspace_used(op, arguments); used > op.scratch_offset)
+      check_workspace(op, used, op.call, arguments, extents, "the op takes more than one launch", shapes);
     return list(op.stages.size(), op.step, arguments.pointers, arguments.scalars, arguments.extents);
   }
 
-  check_workspace(op, op.call, arguments, extents, "the operands overlap", shapes);
+  check_workspace(op, op.workspace_size, op.call, arguments, extents, "the operands overlap", shapes);
   std::array<void*, max_operands> pointers{};
   std::ranges::copy(arguments.pointers, pointers.begin());
   for (std::size_t slot = 0; slot < op.stages.size(); ++slot) {

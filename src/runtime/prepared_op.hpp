@@ -68,9 +68,14 @@ Span<std::int64_t> current_extents(const Call& call, Span<std::int64_t> dynamic,
 void check_run_pointers(const PreparedOp::State& op, const Call& call, Span<void*> pointers,
                         Span<std::int64_t> extents);
 
-/// `cause` says why the run needs a workspace.
-void check_workspace(const PreparedOp::State& op, const Call& call, const RunArguments& arguments,
-                     Span<std::int64_t> extents, std::string_view cause, Span<StridedShape> shapes = {});
+/// The bytes of workspace that are enough for this run. With dynamic axes that may be far less than
+/// `workspace_size`.
+std::size_t workspace_used(const PreparedOp::State& op, const RunArguments& arguments);
+
+/// `cause` says why the run needs a workspace, of which it uses the first `used` bytes.
+void check_workspace(const PreparedOp::State& op, std::size_t used, const Call& call,
+                     const RunArguments& arguments, Span<std::int64_t> extents, std::string_view cause,
+                     Span<StridedShape> shapes = {});
 
 /// The best of a step's plans that takes these arguments.
 const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers, Span<StridedShape> shapes = {});

@@ -84,8 +84,7 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
   if (known && planned.loaded.kernel.handle != nullptr) increment(Counter::memory_hits);
   ParameterBuffer parameters;
   const BoundPlan& plan = planned.loaded.plan;
-  const std::shared_ptr<void> scratch =
-      plan.scratch_bytes == 0 ? nullptr : allocate_memory(planned.device, plan.scratch_bytes, stream);
+  const std::shared_ptr<void> scratch = allocate_scratch(planned.device, plan.scratch_bytes, stream);
   for (int step = 0; step < plan.steps; ++step) {
     submit(*planned.backend,
            bind_command(planned.loaded, pointers, scalars, {}, parameters, {step, scratch.get()}), stream);

@@ -7,7 +7,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/compact.hpp"
 #include "runtime/copy_kernel.hpp"
-#include "scalarjit/device_tensor.hpp"
+#include "runtime/staging.hpp"
 
 namespace scalarjit {
 namespace {
@@ -44,9 +44,9 @@ struct HostBuffer {
 
 void pull_span(const TensorView& destination, const TensorView& source, Stream stream) {
   if (is_same_block(destination, source)) return move_span(destination.device, destination, source, stream);
-  const DeviceTensor arrived = DeviceTensor::empty(destination.device, source.layout(), stream);
-  move_span(destination.device, arrived, source, stream);
-  copy_kernel()({destination, arrived}, {}, stream);
+  const ScratchTensor arrived(destination.device, source.layout(), stream);
+  move_span(destination.device, arrived.view, source, stream);
+  copy_kernel()({destination, arrived.view}, {}, stream);
 }
 
 }  // namespace
@@ -95,9 +95,9 @@ void push_to_host(const TensorView& destination, const TensorView& source, Strea
     return move_on_host(destination, arrived.view);
   }
   if (is_same_block(destination, source)) return move_span(source.device, destination, source, stream);
-  const DeviceTensor arranged = DeviceTensor::empty(source.device, destination.layout(), stream);
-  copy_kernel()({arranged, source}, {}, stream);
-  move_span(source.device, destination, arranged, stream);
+  const ScratchTensor arranged(source.device, destination.layout(), stream);
+  copy_kernel()({arranged.view, source}, {}, stream);
+  move_span(source.device, destination, arranged.view, stream);
 }
 
 }  // namespace scalarjit

@@ -39,8 +39,7 @@ void GpuMemory::deallocate(void* pointer, Stream stream) const {
 void GpuMemory::check_no_capture(Stream stream) const {
   if (is_being_captured(gpu_.driver(), stream)) {
     fail(ErrorCode::unavailable,
-         "the GPU has no memory pools, which a capture needs; use a prepared op with a workspace, or set an "
-         "allocator");
+         "the GPU has no memory pools, which a capture needs; use a prepared op with a workspace");
   }
 }
 
