@@ -1,5 +1,6 @@
 """Every run starts from an empty kernel cache of its own."""
 
+import importlib
 import os
 import tempfile
 from typing import Any, NamedTuple
@@ -10,6 +11,10 @@ from hypothesis import settings
 _cache = tempfile.TemporaryDirectory(prefix="scalarjit-tests-")
 os.environ["SCALARJIT_CACHE_DIR"] = _cache.name
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+
+# CI names the packages for want of which no test may skip.
+for package in os.environ.get("SCALARJIT_TESTS_NEED", "").split():
+    importlib.import_module(package)
 
 # An example may have to wait for a compile.
 settings.register_profile("scalarjit", deadline=None, derandomize=True, database=None)
