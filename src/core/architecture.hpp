@@ -5,9 +5,14 @@
 
 namespace scalarjit {
 
+/// The blocks that a cluster may have on any whole GPU that has clusters.
+inline constexpr int portable_cluster_blocks = 8;
+
 /// A GPU's compute capability, as in 90 for sm_90.
 struct Architecture {
   int capability = 90;
+  /// A MIG slice may allow fewer.
+  int cluster_blocks = portable_cluster_blocks;
 
   bool operator==(const Architecture&) const = default;
 };

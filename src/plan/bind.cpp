@@ -163,7 +163,7 @@ Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> s
   }
   Geometry geometry{0, static_cast<std::uint32_t>(plan.spec->blueprint.threads),
                     static_cast<std::uint32_t>(binding.grid.shared_bytes),
-                    static_cast<std::uint32_t>(binding.parameters.size())};
+                    static_cast<std::uint32_t>(binding.parameters.size()), plan.spec->blueprint.cluster};
   if (has_no_groups(binding, extents)) return geometry;
 
   for (std::size_t slot = 0; slot < pointers.size(); ++slot) {

@@ -37,6 +37,7 @@ struct Geometry {
   std::uint32_t threads = 0;
   std::uint32_t shared_bytes = 0;
   std::uint32_t parameter_bytes = 0;
+  int cluster = 1;  ///< The blocks in a cluster, which the kernel itself tells the driver.
 };
 
 struct DenseCopy {

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "plan/bind.hpp"
 #include "plan/groups.hpp"
+#include "plan/spec.hpp"
 #include "runtime/prepared_batch.hpp"
 #include "runtime/run_shapes.hpp"
 
@@ -15,6 +16,12 @@ namespace {
 
 bool is_multiple(const void* pointer, std::size_t alignment) {
   return (reinterpret_cast<std::uintptr_t>(pointer) & (alignment - 1)) == 0;
+}
+
+int cluster_in_step(const BoundPlan& plan, int step) {
+  if (plan.chain.empty()) return plan.spec->blueprint.cluster;
+  const std::size_t link = find_link(plan, step);
+  return cluster_in_step(plan.chain[link].plan, step);
 }
 
 }  // namespace
@@ -88,6 +95,23 @@ const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers, Span<
     return std::ranges::equal(pointers, loaded.plan.alignment, is_multiple) &&
            (shapes.empty() || takes_shapes(loaded.plan, shapes));
   });
+}
+
+std::set<int> cluster_sizes(const PreparedOp::State& op, std::size_t slot) {
+  std::set<int> sizes;
+  const auto add = [&](const PreparedStep& step, int number) {
+    for (const LoadedPlan& loaded : step) {
+      if (number < loaded.plan.steps) sizes.insert(cluster_in_step(loaded.plan, number));
+    }
+  };
+  if (op.batch) {
+    // Any item may fall into any slot. Its plan is no chain, so all its steps have one kernel.
+    for (const PreparedBatch::Variety& variety : op.batch->varieties) add(variety.step, 0);
+  } else if (slot >= op.stages.size()) {
+    for (const PreparedStep* step : {&op.step, &op.staged_step})
+      add(*step, static_cast<int>(slot - op.stages.size()));
+  }
+  return sizes.empty() ? std::set{1} : sizes;
 }
 
 void list_commands(const PreparedOp::State& op, const RunArguments& arguments, const CommandSink& sink) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <set>
 #include <vector>
 
 #include "runtime/arguments.hpp"
@@ -79,6 +80,9 @@ void check_workspace(const PreparedOp::State& op, std::size_t used, const Call& 
 
 /// The best of a step's plans that takes these arguments.
 const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers, Span<StridedShape> shapes = {});
+
+/// The sizes of cluster that the launches of a slot may have, whatever the arguments. There is at least one.
+std::set<int> cluster_sizes(const PreparedOp::State& op, std::size_t slot);
 
 /// Takes the commands of a run, each of which depends on those before. A stage's slot is its position in
 /// `stages`, and the kernel's steps follow. A launch's parameters last only until the sink returns.

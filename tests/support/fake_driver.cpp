@@ -67,6 +67,7 @@ void FakeTable::add_devices() {
   add("cuDeviceGetAttribute", anywhere, [](int* value, CUdevice_attribute attribute, CUdevice device) {
     *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 - device : 0;
     if (attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) *value = fake().has_memory_pools ? 1 : 0;
+    if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *value = fake().multiprocessors;
   });
   add("cuDevicePrimaryCtxRetain", anywhere, [](CUcontext* context, CUdevice device) {
     *context = &fake().primary_contexts.at(static_cast<std::size_t>(device));
@@ -137,6 +138,8 @@ void FakeTable::add_kernels() {
       });
   add("cuKernelGetFunction", needs_context,
       [](CUfunction* function, CUkernel kernel) { *function = reinterpret_cast<CUfunction>(kernel); });
+  add("cuOccupancyMaxPotentialClusterSize", needs_context,
+      [](int* blocks, CUfunction, const CUlaunchConfig*) { *blocks = fake().largest_cluster; });
   add("cuLaunchKernelEx", needs_context,
       [](const CUlaunchConfig* launch, CUfunction kernel, void** parameters, void**) {
         const bool is_dependent =

@@ -42,6 +42,8 @@ struct FakeDriver {
   /// These are read at the first use of a GPU.
   int version = 12080;
   bool has_memory_pools = true;
+  int multiprocessors = 132;
+  int largest_cluster = 8;
 
   std::deque<CUctx_st> primary_contexts = {{0}, {1}};
   int retained_contexts = 0;

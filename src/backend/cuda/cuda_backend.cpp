@@ -1,10 +1,12 @@
 #include "backend/cuda/cuda_backend.hpp"
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
 #include "backend/cuda/context.hpp"
 #include "backend/cuda/fault_record.hpp"
+#include "backend/cuda/idle_kernel.hpp"
 #include "backend/cuda/memory.hpp"
 #include "cache/gpu_binary.hpp"
 #include "compile/nvrtc.hpp"
@@ -23,6 +25,18 @@ Architecture architecture_of(const Gpu& gpu) {
           gpu.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)};
 }
 
+/// To ask takes a context and a kernel, so a GPU that is larger than any MIG slice is spared that.
+int cluster_blocks_of(const Gpu& gpu, Architecture architecture) {
+  constexpr int most_sliced_multiprocessors = 100;
+  const int shared_bytes = most_shared_bytes(architecture);
+  if (shared_bytes == usual_shared_bytes ||
+      gpu.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) > most_sliced_multiprocessors) {
+    return portable_cluster_blocks;
+  }
+  const ContextGuard context(gpu);
+  return largest_cluster(shared_bytes);
+}
+
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(const Gpu& gpu)
@@ -32,7 +46,10 @@ class CudaBackend final : public Backend {
         // Before CUDA 12.3 a graph has no edge to capture a dependent launch as.
         has_dependent_launch_(architecture_.capability >= 90 && cuda_driver_number() >= 12030) {}
 
-  [[nodiscard]] Architecture architecture() const override { return architecture_; }
+  [[nodiscard]] Architecture architecture() const override {
+    if (cluster_blocks_ == 0) cluster_blocks_ = cluster_blocks_of(gpu_, architecture_);
+    return {architecture_.capability, cluster_blocks_};
+  }
 
   /// Larger blocks came with CUDA 12.1, in the driver and in the compiler.
   [[nodiscard]] std::size_t parameter_limit() const override {
@@ -156,6 +173,8 @@ class CudaBackend final : public Backend {
   GpuMemory memory_{gpu_};
   bool has_neighbours_ = cuda_device_count() > 1;
   Architecture architecture_;
+  /// It is found on first use, which may take a context.
+  mutable std::atomic<int> cluster_blocks_ = 0;
   bool has_dependent_launch_;
 };
 

@@ -58,6 +58,7 @@ struct Driver {
   SCALARJIT_DRIVER_CALL(kernel_function, cuKernelGetFunction, 12000);
   SCALARJIT_DRIVER_CALL(kernel_set_attribute, cuKernelSetAttribute, 12000);
   SCALARJIT_DRIVER_CALL(launch_kernel, cuLaunchKernelEx, 11060);
+  SCALARJIT_DRIVER_CALL(largest_cluster, cuOccupancyMaxPotentialClusterSize, 11070);
 
   SCALARJIT_DRIVER_CALL(allocate, cuMemAllocAsync, 11020);
   SCALARJIT_DRIVER_CALL(deallocate, cuMemFreeAsync, 11020);

@@ -5,30 +5,17 @@
 #include <vector>
 
 #include "backend/cuda/context.hpp"
-#include "backend/cuda/cuda_backend.hpp"
+#include "backend/cuda/idle_kernel.hpp"
 #include "core/fail.hpp"
-#include "core/immortal.hpp"
 #include "runtime/prepared_op.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 
-// An op has one kernel node for each slot of its command list, whatever its arguments. The driver can turn a
-// kernel node into any other kernel, whereas it restricts the memory that a memcpy node may be moved to.
+// An op has kernel nodes for each slot of its command list, whatever its arguments. The driver restricts the
+// memory that a memcpy node may be moved to, whereas it can turn a kernel node into any other kernel. But the
+// node keeps the cluster size that it was made with, so a slot has one node for each size that it may need.
 
 namespace scalarjit {
 namespace {
-
-/// Holds the place of a slot that has nothing to do at first, since a node can be disabled only once its
-/// graph is instantiated.
-struct IdleKernel {
-  static LoadedKernel load() {
-    KernelSource source;
-    source.name = "scalarjit_idle";
-    return load_in_current_context(
-        ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry scalarjit_idle() { ret; }\n", source);
-  }
-
-  LoadedKernel kernel = load();
-};
 
 /// A launch that owns its parameters.
 struct NodeLaunch {
@@ -36,6 +23,12 @@ struct NodeLaunch {
   Geometry geometry;
   std::vector<std::byte> parameters{};
 };
+
+/// Holds the place of a node that has nothing to do at first, since a node can be disabled only once its
+/// graph is instantiated.
+NodeLaunch idle_launch(int cluster) {
+  return {idle_kernel(cluster), {.blocks = static_cast<std::uint32_t>(cluster), .threads = 1}};
+}
 
 /// An op that does a slot's memcpy as a kernel, if the slot can come to one.
 std::optional<PreparedOp> copier_for(const PreparedOp::State& op, std::size_t slot) {
@@ -71,11 +64,17 @@ void with_node_parameters(NodeLaunch& launch, const Use& use) {
 }  // namespace
 
 struct GraphOp::State {
+  struct Node {
+    CUgraphNode handle;
+    std::size_t slot;
+    int cluster;
+  };
+
   PreparedOp op;
   /// A node stays in the context that it was made in.
   CUcontext context = nullptr;
   std::vector<std::optional<PreparedOp>> copiers{};
-  std::vector<CUgraphNode> nodes{};
+  std::vector<Node> nodes{};
 
   /// Each slot's launch, or nothing for a slot that these arguments leave idle.
   [[nodiscard]] std::vector<std::optional<NodeLaunch>> launches_for(const RunArguments& arguments) const {
@@ -113,36 +112,41 @@ GraphOp::GraphOp(const PreparedOp& op, const RunArguments& arguments, CUgraph_st
 
   const Driver& driver = cuda_driver();
   try {
-    for (std::optional<NodeLaunch>& launch : state->launches_for(arguments)) {
-      if (!launch) launch = {immortal<IdleKernel>().kernel, {.blocks = 1, .threads = 1}};
-      CUgraphNode node = nullptr;
-      with_node_parameters(*launch, [&](const CUDA_KERNEL_NODE_PARAMS* parameters) {
-        driver.graph_add_kernel(&node, graph, dependencies.data(), dependencies.size(), parameters);
-      });
-      dependencies = {&state->nodes.emplace_back(node), 1};
+    const std::vector<std::optional<NodeLaunch>> launches = state->launches_for(arguments);
+    for (std::size_t slot = 0; slot < launches.size(); ++slot) {
+      for (const int cluster : cluster_sizes(PreparedOp::State::of(op), slot)) {
+        const std::optional<NodeLaunch>& wanted = launches[slot];
+        NodeLaunch launch = wanted && wanted->geometry.cluster == cluster ? *wanted : idle_launch(cluster);
+        CUgraphNode node = nullptr;
+        with_node_parameters(launch, [&](const CUDA_KERNEL_NODE_PARAMS* parameters) {
+          driver.graph_add_kernel(&node, graph, dependencies.data(), dependencies.size(), parameters);
+        });
+        dependencies = {&state->nodes.emplace_back(State::Node{node, slot, cluster}).handle, 1};
+      }
     }
   } catch (...) {
-    for (CUgraphNode node : state->nodes) driver.node_destroy.unchecked(node);
+    for (const State::Node& node : state->nodes) driver.node_destroy.unchecked(node.handle);
     throw;
   }
   state_ = state;
 }
 
-CUgraphNode_st* GraphOp::node() const { return state_->nodes.back(); }
+CUgraphNode_st* GraphOp::node() const { return state_->nodes.back().handle; }
 
 void GraphOp::update(CUgraphExec_st* executable, const RunArguments& arguments) const {
   if (executable == nullptr) fail(ErrorCode::invalid_argument, "the instantiated graph is null");
   std::vector<std::optional<NodeLaunch>> launches = state_->launches_for(arguments);
   const Driver& driver = cuda_driver();
   const ContextGuard context(driver, state_->context);
-  for (std::size_t slot = 0; slot < launches.size(); ++slot) {
-    CUgraphNode node = state_->nodes[slot];
-    if (std::optional<NodeLaunch>& launch = launches[slot]) {
+  for (const State::Node& node : state_->nodes) {
+    std::optional<NodeLaunch>& launch = launches[node.slot];
+    const bool is_used = launch && launch->geometry.cluster == node.cluster;
+    if (is_used) {
       with_node_parameters(*launch, [&](const CUDA_KERNEL_NODE_PARAMS* parameters) {
-        driver.node_set_kernel(executable, node, parameters);
+        driver.node_set_kernel(executable, node.handle, parameters);
       });
     }
-    driver.node_set_enabled(executable, node, launches[slot] ? 1 : 0);
+    driver.node_set_enabled(executable, node.handle, is_used ? 1 : 0);
   }
 }
 

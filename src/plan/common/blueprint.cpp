@@ -42,7 +42,8 @@ Blueprint blueprint_of(const Problem& problem, const Cells& cells) {
 
 bool may_bound_registers(const Problem& problem) {
   constexpr double most_bounded_work = 80;
-  return problem.expression->work <= most_bounded_work && problem.machine.cluster_blocks > 1;
+  return problem.expression->work <= most_bounded_work &&
+         problem.machine.block_shared_bytes > usual_shared_bytes;
 }
 
 void add_tiling(const Problem& problem, const Tiling& tiling, Blueprint& blueprint) {

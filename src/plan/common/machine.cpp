@@ -53,7 +53,8 @@ Machine machine_for(Architecture architecture) {
           .shared_bytes = card.shared_kib * 1024,
           .l1_bytes = card.l1_kib * 1024,
           .block_shared_bytes = most_shared_bytes(architecture),
-          .cluster_blocks = most_shared_bytes(architecture) > usual_shared_bytes ? 8 : 1,
+          .cluster_blocks =
+              most_shared_bytes(architecture) > usual_shared_bytes ? architecture.cluster_blocks : 1,
           .l2_keeps_bytes = l2_keeps * card.l2_megabytes * 1e6,
           .l2_loses_bytes = l2_loses * card.l2_megabytes * 1e6,
           .cached_traffic = l2_holds_problem * card.l2_megabytes * 1e6,

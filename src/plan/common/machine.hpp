@@ -5,8 +5,8 @@
 
 namespace scalarjit {
 
-/// What the planner knows of a GPU. It follows from the architecture and never from the card at hand, so that
-/// a cache can be warmed without one.
+/// What the planner knows of a GPU. It follows from an Architecture and not from the card at hand, so that a
+/// cache can be warmed without one.
 struct Machine {
   double multiprocessors = 132;
   /// What a multiprocessor has of each, for all of its blocks.
