@@ -4,6 +4,12 @@
 
 // Floats of under four bytes. They compute in float and round to nearest even at each assignment.
 
+// sm_89 has the instructions, but the compiler takes them there only from 12.1 on.
+#if __CUDA_ARCH__ >= 900 || \
+    (__CUDA_ARCH__ == 890 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201)
+#define SJ_CONVERTS_FP8
+#endif
+
 namespace sj {
 namespace detail {
 
@@ -134,7 +140,7 @@ struct Brain : Format<uint16_t, 7, 0x7f80> {
 
 struct E4M3 : Format<uint8_t, 3, 0x7e> {
   static constexpr float highest = 448;
-#if __CUDA_ARCH__ >= 890
+#ifdef SJ_CONVERTS_FP8
   static SJ_INLINE Bits encode(float value) {
     uint16_t pair;
     asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
@@ -150,7 +156,7 @@ struct E4M3 : Format<uint8_t, 3, 0x7e> {
 
 struct E5M2 : Format<uint8_t, 2, 0x7c> {
   static constexpr float highest = 57344;
-#if __CUDA_ARCH__ >= 890
+#ifdef SJ_CONVERTS_FP8
   static SJ_INLINE Bits encode(float value) {
     uint16_t pair;
     asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));

@@ -23,5 +23,5 @@ for wheel in 'nvidia-cuda-nvrtc-cu12==12.0.76' 'nvidia-cuda-nvrtc==13.*'; do
   export SCALARJIT_NVRTC=${SCALARJIT_NVRTC:?the wheel has no libnvrtc}
   # The oldest is the likeliest to refuse something, so it gets the suites too.
   [[ $wheel != *cu12* ]] || "$program" cache warm "${suites[@]}" --arch sm_90
-  "$program" cache warm --cases tests/compile/every_template.json --arch sm_75,sm_80,sm_90
+  "$program" cache warm --cases tests/compile/every_template.json --arch sm_75,sm_80,sm_89,sm_90,sm_100,sm_120
 done
