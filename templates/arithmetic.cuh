@@ -2,12 +2,23 @@
 
 #include "prelude.cuh"
 
-// Limits, choices, Python's arithmetic and activations. Mixed arguments meet in the type of their sum.
+// Limits, choices, Python's arithmetic and activations. Mixed arguments meet in the type of their sum, except
+// that a signed integer keeps its value beside an unsigned one.
 
 namespace sj::detail {
 
 /// For coordinates the compiler mostly knows this, and then works in 32 bits alone.
 SJ_INLINE bool both_fit_int(int64_t a, int64_t b) { return (int(a) == a) & (int(b) == b); }
+
+/// An integer's distance from 0, in an unsigned type that holds it.
+template <class Unsigned, class T>
+SJ_INLINE Unsigned magnitude_of(T value) {
+  return value < 0 ? 0 - Unsigned(value) : Unsigned(value);
+}
+
+/// The type of a remainder that has the sign of B.
+template <class A, class B>
+using Remainder = Either<is_signed_integer<B>, SignedSum<A, B>, Sum<A, B>>;
 
 }  // namespace sj::detail
 
@@ -53,10 +64,10 @@ SJ_INLINE T maximum(A a, B b) {
     if (x != x || y != y) return T(__uint_as_float(0x7fffffffu));
     if (x == y) return ::signbit(x) ? y : x;
   }
-  return x < y ? y : x;
+  return detail::is_less(a, b) ? y : x;
 }
 
-template <class A, class B, class T = detail::Sum<A, B>>
+template <class A, class B, class T = detail::SignedSum<A, B>>
 SJ_INLINE T minimum(A a, B b) {
   const T x = T(a), y = T(b);
   if constexpr (detail::is_float<T>) {
@@ -70,13 +81,17 @@ SJ_INLINE T minimum(A a, B b) {
     if (x != x || y != y) return T(__uint_as_float(0x7fffffffu));
     if (x == y) return ::signbit(x) ? x : y;
   }
-  return y < x ? y : x;
+  return detail::is_less(b, a) ? y : x;
 }
 
 /// If the bounds cross, `high` wins.
 template <class V, class Low, class High, class T = detail::Sum<V, Low, High>>
-SJ_INLINE T clamp(V value, Low low, High high) {
-  return words::minimum(words::maximum(T(value), T(low)), T(high));
+SJ_INLINE auto clamp(V value, Low low, High high) {
+  if constexpr (detail::is_float<T>) {
+    return words::minimum(words::maximum(T(value), T(low)), T(high));
+  } else {
+    return words::minimum(words::maximum(value, low), high);
+  }
 }
 
 template <class V, class T = detail::Sum<V>>
@@ -86,8 +101,14 @@ SJ_INLINE T sign(V value) {
 }
 
 /// The remainder with the divisor's sign.
-template <class A, class B, class T = detail::Sum<A, B>>
+template <class A, class B, class T = detail::Remainder<A, B>>
 SJ_INLINE T floor_mod(A a, B b) {
+  if constexpr (detail::mixes_signs<A, B>) {
+    const auto n = detail::magnitude_of<detail::Sum<A, B>>(b);
+    auto rest = n == 0 ? 0 : detail::magnitude_of<detail::Sum<A, B>>(a) % n;
+    if (rest != 0 && (a < 0) != (b < 0)) rest = n - rest;
+    return b < 0 ? 0 - T(rest) : T(rest);
+  }
   const T x = T(a), y = T(b);
   T rest;
   if constexpr (detail::is_float<T>) {
@@ -101,7 +122,7 @@ SJ_INLINE T floor_mod(A a, B b) {
 }
 
 /// The quotient that goes with `floor_mod`, which `floor(a / b)` is not where the division rounds up.
-template <class A, class B, class T = detail::Sum<A, B>>
+template <class A, class B, class T = detail::SignedSum<A, B>>
 SJ_INLINE T floor_div(A a, B b) {
   const T x = T(a), y = T(b);
   if constexpr (detail::is_float<T>) {
@@ -111,6 +132,10 @@ SJ_INLINE T floor_div(A a, B b) {
     if (quotient == 0) return ::copysign(T(0), x / y);
     const T whole = ::floor(quotient);
     return quotient - whole > T(0.5) ? whole + 1 : whole;
+  } else if constexpr (detail::mixes_signs<A, B>) {
+    const auto m = detail::magnitude_of<detail::Sum<A, B>>(a), n = detail::magnitude_of<detail::Sum<A, B>>(b);
+    if (n == 0) return 0;
+    return T((a < 0) == (b < 0) ? m / n : 0 - uint64_t(m / n) - (m % n != 0));
   } else {
     if (y == 0) return 0;
     if (y < 0 && y == T(-1)) return T(0 - detail::as_unsigned(x));
@@ -131,14 +156,15 @@ SJ_INLINE T ipow(A base, B exponent) {
 }
 
 /// `floor_mod`, which does not divide within one period of the range.
-template <class V, class N, class T = detail::Sum<V, N>>
+template <class V, class N, class T = detail::Remainder<V, N>>
 SJ_INLINE T wrap(V value, N extent) {
-  if constexpr (detail::is_one_of<T, long, int64_t>) {
+  using Both = detail::Sum<V, N>;
+  if constexpr (detail::is_one_of<Both, long, int64_t>) {
     if (detail::both_fit_int(value, extent) && extent > 0)
       return uint32_t(words::wrap(int(value), int(extent)));
   }
-  if constexpr (detail::is_integer<T>) {
-    const auto x = detail::as_unsigned(T(value)), n = detail::as_unsigned(T(extent));
+  if constexpr (detail::is_integer<Both>) {
+    const auto x = detail::as_unsigned(Both(value)), n = detail::as_unsigned(Both(extent));
     const auto near = value < 0 ? x + n : x >= n ? x - n : x;
     if (extent > 0) return T(near < n ? near : value < 0 ? n - 1 - ~x % n : x % n);
   }

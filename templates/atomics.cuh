@@ -71,9 +71,19 @@ SJ_INLINE T swap_until_done(T* address, const Update& update) {
   }
 }
 
-// An operation gives the new value with `of`, and makes the update with `at`.
+// An operation takes its argument with `operand`, gives the new value with `of`, and makes the update with
+// `at`.
 
 struct Add {
+  template <class T, class Value>
+  static SJ_INLINE const Value& operand(const Value& given) {
+    return given;
+  }
+
+  /// Whether the GPU's instruction, which flushes subnormals, gives the true sum. Beside a value this large
+  /// a subnormal is rounded away, and no sum is one.
+  static SJ_INLINE bool is_safe_from_flushing(float value) { return !(::fabsf(value) < 0x1p-101f); }
+
   template <class T>
   static SJ_INLINE T of(T old, T value) {
     if constexpr (is_integer<T>) {
@@ -87,7 +97,8 @@ struct Add {
   static SJ_INLINE T at(T* address, T value) {
 #ifdef __CUDA_ARCH__
     if constexpr (is_float<T>) {
-      return ::atomicAdd(address, value);
+      if (sizeof(T) == 8 || is_safe_from_flushing(value)) return ::atomicAdd(address, value);
+      return swap_until_done(address, [&](T old) { return of(old, value); });
     } else if constexpr (sizeof(T) >= 4) {
       using Bits = typename UnsignedOf<sizeof(T)>::Type;
       return T(::atomicAdd((Bits*)address, Bits(value)));
@@ -103,7 +114,7 @@ struct Add {
   }
 };
 
-struct Subtract {
+struct Subtract : Add {
   template <class T>
   static SJ_INLINE T of(T old, T value) {
     return Add::of(old, T(-value));
@@ -117,6 +128,18 @@ struct Subtract {
 /// NaN wins and -0 is below 0, so the order of the updates does not show in the result.
 template <bool IsMax>
 struct Extreme {
+  /// An integer that the element cannot hold becomes the nearest that it can, so that they compare by value.
+  template <class T, class Value>
+  static SJ_INLINE auto operand(const Value& given) {
+    if constexpr (is_integer<T> && is_integer<Value>) {
+      constexpr T highest = T(~0ull >> (64 - 8 * sizeof(T) + is_signed_integer<T>));
+      constexpr T lowest = is_signed_integer<T> ? T(~highest) : T(0);
+      return is_less(given, lowest) ? lowest : is_less(highest, given) ? highest : T(given);
+    } else {
+      return given;
+    }
+  }
+
   template <class T>
   static SJ_INLINE T of(T old, T value) {
     const auto a = +old;
@@ -163,18 +186,19 @@ SJ_INLINE auto atomically(const Address& address, const Value& value)
 
 }  // namespace detail
 
-#define SJ_ATOMIC_AT_ADDRESS(name, Operation)                     \
-  template <class Address, class Value>                           \
-  SJ_INLINE auto name(Address address, Value value)               \
-      ->decltype(detail::atomically<Operation>(address, value)) { \
-    return detail::atomically<Operation>(address, value);         \
+#define SJ_ATOMIC_AT_ADDRESS(name, Operation)                                                                \
+  template <class Address, class Value,                                                                      \
+            class T = decltype(detail::atomically<Operation>(detail::any<Address>(), detail::any<Value>()))> \
+  SJ_INLINE T name(Address address, Value value) {                                                           \
+    return detail::atomically<Operation>(address, Operation::operand<T>(value));                             \
   }
-#define SJ_ATOMIC(name, cuda_name, Operation)              \
-  template <class Element, class Value>                    \
-  SJ_INLINE auto name(Element&& element, Value value) {    \
-    return detail::atomically<Operation>(&element, value); \
-  }                                                        \
-  SJ_ATOMIC_AT_ADDRESS(cuda_name, Operation)
+#define SJ_ATOMIC(name, cuda_name, Operation)                                     \
+  SJ_ATOMIC_AT_ADDRESS(cuda_name, Operation)                                      \
+  template <class Element, class Value>                                           \
+  SJ_INLINE auto name(Element&& element, Value value) {                           \
+    using T = decltype(detail::atomically<Operation>(&element, value));           \
+    return detail::atomically<Operation>(&element, Operation::operand<T>(value)); \
+  }
 
 SJ_ATOMIC(atomic_add, atomicAdd, detail::Add)
 SJ_ATOMIC(atomic_min, atomicMin, detail::Extreme<false>)

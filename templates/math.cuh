@@ -34,7 +34,7 @@ SJ_INLINE auto abs(T x) -> decltype(-x) {
 }
 
 template <class A, class B>
-SJ_INLINE auto fmin(A a, B b) -> decltype(a + b) {
+SJ_INLINE auto fmin(A a, B b) -> decltype(sj::min(a, b)) {
   return sj::min(a, b);
 }
 template <class A, class B>

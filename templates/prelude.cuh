@@ -73,6 +73,37 @@ __device__ T any();
 template <class... T>
 using Sum = decltype((0 + ... + any<T>()));
 
+template <bool Condition, class A, class B>
+struct Choice {
+  using Type = A;
+};
+template <class A, class B>
+struct Choice<false, A, B> : Choice<true, B, A> {};
+template <bool Condition, class A, class B>
+using Either = typename Choice<Condition, A, B>::Type;
+
+template <class T>
+constexpr bool is_signed_integer =
+    is_one_of<Sum<T>, int32_t, long, int64_t> && !is_one_of<T, bool, uint8_t, uint16_t>;
+
+/// Whether their sum would make a signed integer unsigned.
+template <class A, class B, class T = Sum<A, B>>
+constexpr bool mixes_signs = is_one_of<T, uint32_t, unsigned long, uint64_t> &&
+                             (is_signed_integer<A> || is_signed_integer<B>);
+
+/// The type of a result that may be negative if either argument is.
+template <class A, class B>
+using SignedSum = Either<mixes_signs<A, B>, int64_t, Sum<A, B>>;
+
+/// `a < b`, by value.
+template <class A, class B>
+SJ_INLINE bool is_less(A a, B b) {
+  if constexpr (mixes_signs<A, B>) {
+    if ((a < 0) != (b < 0)) return a < 0;
+  }
+  return Sum<A, B>(a) < Sum<A, B>(b);
+}
+
 /// The type that math on them is done in: float stays float, and all else is double.
 template <class T>
 struct RealOf {
@@ -186,23 +217,21 @@ SJ_INLINE To convert(From value) {
   }
 }
 
-/// These work in the type of `a + b`. Like CUDA's own, they prefer a number to a NaN.
-template <class A, class B>
-SJ_INLINE auto min(A a, B b) -> decltype(a + b) {
-  using T = decltype(a + b);
+/// Integers compare by value. Like CUDA's own, these prefer a number to a NaN.
+template <class A, class B, class T = detail::SignedSum<A, B>>
+SJ_INLINE T min(A a, B b) {
   if constexpr (detail::is_float<T>) {
     return ::fmin(T(a), T(b));
   } else {
-    return T(b) < T(a) ? T(b) : T(a);
+    return detail::is_less(b, a) ? T(b) : T(a);
   }
 }
-template <class A, class B>
-SJ_INLINE auto max(A a, B b) -> decltype(a + b) {
-  using T = decltype(a + b);
+template <class A, class B, class T = detail::Sum<A, B>>
+SJ_INLINE T max(A a, B b) {
   if constexpr (detail::is_float<T>) {
     return ::fmax(T(a), T(b));
   } else {
-    return T(a) < T(b) ? T(b) : T(a);
+    return detail::is_less(a, b) ? T(b) : T(a);
   }
 }
 

@@ -26,6 +26,9 @@ SJ_INLINE RandomBlock philox(uint64_t key, uint64_t counter, uint32_t counter_hi
   return x;
 }
 
+/// The high word of Philox's counter, which keeps apart what must be independent at one seed and position.
+enum RandomStream : uint32_t { plain_bits, double_bits, normal_bits };
+
 /// A source of random numbers that keeps its latest block, for the neighbours that need the same one. A
 /// thread has one for each call in the expression. Where the compiler can tell which elements share, no test
 /// is left.
@@ -39,7 +42,7 @@ class Draws {
 
   template <class Seed, class N>
   SJ_INLINE uint32_t random_bits(Seed seed, N n) {
-    const uint32_t word = seek(seed, n);
+    const uint32_t word = seek(seed, n, plain_bits);
     return block_.word(word);
   }
 
@@ -48,7 +51,8 @@ class Draws {
     static_assert(is_float<T> || is_narrow<T>, "uniform gives a floating type; random_bits gives an integer");
     const uint32_t bits = random_bits(seed, n);
     if constexpr (is_same<T, double>) {
-      return double(uint64_t(bits) << 21 | philox(seed, uint64_t(n) / 4, 1).word(n) >> 11) * 0x1p-53;
+      return double(uint64_t(bits) << 21 | philox(seed, uint64_t(n) / 4, double_bits).word(n) >> 11) *
+             0x1p-53;
     } else if constexpr (is_same<T, float>) {
       return float(bits >> 8) * 0x1p-24f;
     } else {
@@ -60,7 +64,7 @@ class Draws {
   /// By the Box-Muller transform: two words give two neighbours.
   template <class Seed, class N>
   SJ_INLINE float normal(Seed seed, N n) {
-    const uint32_t word = seek(seed, n);
+    const uint32_t word = seek(seed, n, normal_bits);
     if (word / 2 != normal_pair_) {
       const float radius = ::sqrtf(-2 * ::logf((float(block_.word(word & 2)) + 0.5f) * 0x1p-32f));
       float sine, cosine;
@@ -76,16 +80,18 @@ class Draws {
   /// Makes the position's block the kept one, and gives its word's number. The index and the offset are
   /// divided apart, so that neighbours differ only in terms that are constant or the same for all threads.
   template <class Seed, class N>
-  SJ_INLINE uint32_t seek(Seed seed, N n) {
+  SJ_INLINE uint32_t seek(Seed seed, N n, RandomStream stream) {
     static_assert(is_integer<Seed> && is_integer<N>, "a seed and a position must be integers");
     const uint64_t key = uint64_t(seed), offset = uint64_t(n) - index_, start = index_ / 4 + offset / 4;
     const uint32_t word = uint32_t(index_ % 4) + uint32_t(offset % 4);
-    const bool is_kept = has_block_ && key == key_ && start - start_ == carry_ - word / 4;
+    const bool is_kept =
+        has_block_ && stream == stream_ && key == key_ && start - start_ == carry_ - word / 4;
     if (!is_kept) {
-      block_ = philox(key, (start + word / 4) % (1ull << 62));
+      block_ = philox(key, (start + word / 4) % (1ull << 62), stream);
       normal_pair_ = no_pair;
     }
     has_block_ = true;
+    stream_ = stream;
     key_ = key;
     start_ = start;
     carry_ = word / 4;
@@ -97,6 +103,7 @@ class Draws {
   uint64_t start_ = 0;
   uint64_t carry_ = 0;
   bool has_block_ = false;
+  RandomStream stream_ = plain_bits;
   RandomBlock block_{};
 
   static constexpr uint32_t no_pair = 2;

@@ -23,15 +23,6 @@ SJ_INLINE auto sum_of(const ValueOf& value_of) {
   return in_pairs<Count>(value_of, [](auto a, auto b) SJ_INLINE_LAMBDA { return a + b; });
 }
 
-template <bool Condition, class A, class B>
-struct Choice {
-  using Type = A;
-};
-template <class A, class B>
-struct Choice<false, A, B> : Choice<true, B, A> {};
-template <bool Condition, class A, class B>
-using Either = typename Choice<Condition, A, B>::Type;
-
 namespace reducers {
 
 /// The types in which values of type T are compared, added up, and averaged.

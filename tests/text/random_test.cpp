@@ -104,6 +104,23 @@ TEST_P(RandomNumbers, NormalHasItsMomentsAndNeighboursAreUncorrelated) {
   EXPECT_NEAR(mean_of([](double x, double y) { return x * x * y * y; }), 1, 0.04);
 }
 
+TEST_P(RandomNumbers, NormalIsIndependentOfUniformAtOneSeedAndPosition) {
+  constexpr int count = 1 << 16;
+  constexpr int bins = 8;
+  const Flat<float> normals(device(), std::vector<float>(count), DType::f32);
+  const Flat<float> uniforms(device(), std::vector<float>(count), DType::f32);
+  ScalarKernel("*x0 = normcdf(normal(11, i)); *x1 = uniform(11, i)")({normals, uniforms});
+  const std::vector<float> rows = normals.read();
+  const std::vector<float> columns = uniforms.read();
+  const auto bin = [](float value) { return std::min(static_cast<int>(value * bins), bins - 1); };
+  // Two positions share the words of a pair of normals, so the neighbour counts too.
+  for (const int neighbour : {0, 1}) {
+    std::array<int, std::size_t{bins} * bins> counts{};
+    for (int k = 0; k < count; ++k) ++counts.at(bin(rows[k]) * bins + bin(columns[k ^ neighbour]));
+    for (const int found : counts) EXPECT_NEAR(found, 1024, 160);  // Five standard errors.
+  }
+}
+
 INSTANTIATE_ON_EACH_DEVICE(RandomNumbers);
 
 using RandomNumbersInAGraph = OnGpu;

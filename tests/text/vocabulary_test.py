@@ -126,6 +126,32 @@ class Vocabulary(unittest.TestCase):
             }
             self.check(wanted | {f"saturate<{to}_t>(a)": saturated(a, to) for to in INTEGERS}, a, b)
 
+    def test_mixed_signs(self) -> None:
+        """Python's integers are the reference. A result is compared by its sign and its low 64 bits."""
+        words = {
+            "min(a, b)": min,
+            "fmin(a, b)": min,
+            "minimum(a, b)": min,
+            "max(a, b)": max,
+            "maximum(a, b)": max,
+            "clamp(a, b, 7)": lambda a, b: min(max(a, b), 7),
+            "clamp(a, -7, b)": lambda a, b: min(max(a, -7), b),
+            "floor_mod(a, b)": lambda a, b: a % b if b else 0,
+            "wrap(a, b)": lambda a, b: a % b if b else 0,
+            "reflect(a, b)": lambda a, b: min(a % (2 * b - 2), -a % (2 * b - 2)) if b > 1 else 0,
+            "floor_div(a, b)": lambda a, b: a // b if b else 0,
+        }
+        for left, right in [("uint32", "int32"), ("int8", "uint32"), ("uint64", "int32"), ("int64", "uint64")]:
+            first, second = integer_edges(left), integer_edges(right)
+            a, b = np.repeat(first, len(second)), np.tile(second, len(first))
+            wanted = {}
+            for text, word in words.items():
+                exact = [word(x, y) for x, y in zip(a.tolist(), b.tolist(), strict=True)]
+                wanted[f"uint64_t({text})"] = np.array([value % 2**64 for value in exact], "uint64")
+                if left != "uint64" or text != "floor_div(a, b)":  # No type holds every such quotient.
+                    wanted[f"{text} < 0"] = np.array([value < 0 for value in exact])
+            self.check(wanted, a, b)
+
     def test_floats(self) -> None:
         for dtype in ["float32", "float64"]:
             a, b = pairs(float_edges(dtype))

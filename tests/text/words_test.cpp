@@ -4,6 +4,7 @@
 #include <climits>
 #include <cmath>
 
+#include "support/tensors.hpp"
 #include "text/values.hpp"
 
 // vocabulary_test.py compares the words with NumPy. These are the rules that it has no counterpart for.
@@ -36,6 +37,31 @@ TEST_P(Words, ConstantsAreThoseOfTheStandardHeaders) {
                      SAME(M_SQRT1_2),    {"[](const float& bound) { return bound; }(FLT_MAX)", FLT_MAX}});
 // NOLINTEND(bugprone-sizeof-expression)
 #undef SAME
+}
+
+TEST_P(Words, CompareMixedSignsByValue) {
+  const auto after = [](const char* element, const char* update) {
+    return fmt::format("[] {{ {}; {}; return e; }}()", element, update);
+  };
+  expect_values({{5, 0, DType::u32}}, {{"clamp(*x1, -10, 10)", 5},
+                                       {"maximum(*x1 - 2, -1)", 3},
+                                       {"min(*x1, -1)", -1},
+                                       {"floor_div(*x1, -2) + floor_mod(-1, *x1)", 1},
+                                       {after("unsigned e = 3", "atomic_max(e, -1)"), 3},
+                                       {after("int e = 3", "atomicMin(&e, 4000000000u)"), 3},
+                                       {after("uint8_t e = 50", "atomic_max(e, 300)"), 255}});
+}
+
+TEST_P(Words, AnAtomicSumKeepsSubnormals) {
+  // Each is a total, what is added to it, and their sum.
+  for (const auto [total, term, sum] : {std::array{0x1p-140F, 0x1p-140F, 0x1p-139F},
+                                        {0x1p-140F, 0.0F, 0x1p-140F},
+                                        {0x1.8p-126F, -0x1p-126F, 0x1p-127F}}) {
+    const Flat<float> table(device(), {total}, DType::f32);
+    const Flat<float> terms(device(), {term}, DType::f32);
+    ScalarKernel("atomic_add(x0(0), *x1)")({table, terms});
+    EXPECT_EQ(table.read()[0], sum);
+  }
 }
 
 TEST_P(Words, TakeNarrowAndMixedTypes) {
