@@ -257,19 +257,37 @@ struct Walk : Sources... {
   }
 };
 
-/// An operand whose memory is not there.
-template <class Operand>
-struct Absent {
+/// An operand as an empty group sees it. Nothing is stored or reported, and unless it `Exists` it reads as 0.
+template <class Operand, bool Exists>
+struct Muted {
   Operand operand;
 
   template <class Where>
   SJ_INLINE auto load(Where site) const {
-    site.exists = false;
+    site.exists &= Exists;
     return operand.load(site);
   }
   template <class Where, class Values>
   SJ_INLINE void store(const Where&, const Values&) const {}
 };
+
+/// What stands for the operand at place K where the groups are empty. Of the ordinary ones, only those with
+/// one value a group have memory.
+template <class Plan, int K, class Operand, bool IsListed = Facts<Plan, K>::is_listed>
+struct WithoutMembers : Choice<Plan::PresentIfEmpty::at(K) != 0, Operand, Muted<Operand, false>> {};
+template <class Plan, int K, class Operand>
+struct WithoutMembers<Plan, K, Operand, false> {
+  using Type = Muted<Operand, false>;
+};
+
+/// A table may be read. If the text also works on members, a bad coordinate may be that of one which is not
+/// there.
+template <class Table>
+struct Visits;
+template <class Plan, int K, class Table>
+struct WithoutMembers<Plan, K, Visits<Table>, false>
+    : Choice<Plan::finishes_all || Table::is_written, Muted<Visits<Table>, !Table::is_written>,
+             Visits<Table>> {};
 
 /// Starts one thread's walks through one bundle.
 template <class Plan>
@@ -288,11 +306,9 @@ struct Walker {
     return own;
   }
 
-  /// Where the groups are empty, only the outputs with one value a group have memory.
   template <class Way, class Locate, int... K, class... Operands>
   SJ_INLINE auto without_members(const Locate& locate, List<K...> places, const Operands&... operands) const {
-    return walk<Way>(locate, 1, places,
-                     Either<Facts<Plan, K>::role == group_output, Operands, Absent<Operands>>{operands}...);
+    return walk<Way>(locate, 1, places, typename WithoutMembers<Plan, K, Operands>::Type{operands}...);
   }
 };
 

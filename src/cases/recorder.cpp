@@ -45,7 +45,8 @@ StridedShape recorded_shape(const Call& call, int slot) {
     if (passes_for_whole && call.is_reduced(axis)) continue;
     const bool stays_broadcast = varying != call.varying.end() && shape.extent(axis) > 1 &&
                                  std::ranges::count(varying->call_axes, axis) == 0;
-    extents.push_back(stays_broadcast ? 1 : shape.extent(axis));
+    extents.push_back(
+        stays_broadcast || (operand.broadcasts_in_group && call.is_reduced(axis)) ? 1 : shape.extent(axis));
     strides.push_back(shape.strides()[axis]);
   }
   // A case's operand lies within its buffer. Moving it by whole sectors keeps its alignment.

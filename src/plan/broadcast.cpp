@@ -145,6 +145,19 @@ void add_dynamic_axis(Call& call, DynamicAxis dynamic) {
   }
 }
 
+/// Notes whether an input, which was given with the shape `own`, has one value for a whole group.
+void note_group_input(const Call& call, Call::Operand& input, const StridedShape& own) {
+  const int lacking = input.shape.rank() - own.rank();
+  for (int axis = lacking; axis < input.shape.rank(); ++axis) {
+    const bool grows = std::ranges::count(call.dynamic_axes, axis) > 0 && input.shape.stride(axis) != 0;
+    if (call.is_reduced(axis) && (own.extent(axis - lacking) != 1 || grows)) return;
+  }
+  input.broadcasts_in_group = true;
+  if (group_size(call.reduced_axes, call.extents) > 0) return;
+  input.shape = StridedShape(per_group_extents(call.reduced_axes, call.extents), input.shape.strides(),
+                             input.shape.offset());
+}
+
 void check_coordinates(const Call& call) {
   const auto needed = static_cast<std::size_t>(std::bit_width(call.expression->coordinates));
   if (needed > call.extents.size()) {
@@ -243,6 +256,10 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
   check_coordinates(call);
   check_ranks(call);
   for (const DynamicAxis dynamic : options.dynamic) add_dynamic_axis(call, dynamic);
+  for (std::size_t operand = 0; operand < layouts.size() && call.reduces; ++operand) {
+    if (kinds[operand] == OperandKind::in)
+      note_group_input(call, call.operands[operand], layouts[operand].shape);
+  }
   for (const DynamicStrides& declared : options.strides) add_varying_strides(call, declared, layouts);
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
     if (is_written(kinds[operand])) check_output(call, operand);

@@ -43,6 +43,9 @@ struct Call {
     int alignment = useful_alignment;
     /// Whether it is an output with one value a group. It then has extent 1 and stride 0 on the reduced axes.
     bool per_group = false;
+    /// Whether it is an input of a reduction that lacks the reduced axes or has extent 1 there. It then has
+    /// memory even if the groups are empty, and if they always are, its shape keeps those extents of 1.
+    bool broadcasts_in_group = false;
     /// Bit k is set if the stride along axis k is only a model of what a launch will give. See
     /// plan/strides.hpp.
     std::uint32_t loose_axes = 0;

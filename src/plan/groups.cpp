@@ -76,8 +76,11 @@ std::int64_t group_size(std::uint32_t reduced_axes, Span<std::int64_t> extents) 
 
 bool is_touched(const Call& call, std::size_t operand, Span<std::int64_t> extents) {
   const Call::Operand& own = call.operands[operand];
+  const OperandKind kind = call.expression->kinds[operand];
+  const bool needs_no_members =
+      own.per_group || own.broadcasts_in_group || (!is_ordinary(kind) && !is_written(kind));
   return own.shape.count() > 0 &&
-         (own.per_group ? has_groups(call, extents) : std::ranges::count(extents, 0) == 0);
+         (needs_no_members ? has_work(call, extents) : std::ranges::count(extents, 0) == 0);
 }
 
 bool has_work(const Call& call, Span<std::int64_t> extents) {

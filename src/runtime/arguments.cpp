@@ -1,5 +1,6 @@
 #include "runtime/arguments.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "core/fail.hpp"
@@ -114,8 +115,13 @@ Footprint footprint_of(const Call& call, std::size_t operand, const void* pointe
                        Span<StridedShape> shapes) {
   const StridedShape& shape = shape_of(call, operand, shapes);
   const int size = size_of(call.operands[operand].dtype);
-  // Beside empty groups, its own extents may be more than this run's, which errs towards overlap.
-  if (call.operands[operand].per_group && has_no_elements(extents)) extents = shape.extents();
+  const Call::Operand& own = call.operands[operand];
+  if ((own.per_group || own.broadcasts_in_group) && has_no_elements(extents)) {
+    // An output's extents may be more than this run's, which errs towards overlap.
+    const auto output = std::ranges::find_if(call.operands, &Call::Operand::per_group);
+    if (output != call.operands.end())
+      extents = shape_of(call, own.per_group ? operand : output - call.operands.begin(), shapes).extents();
+  }
   return {reinterpret_cast<std::uintptr_t>(pointer) + shape.offset() * size, size,
           !is_ordinary(call.expression->kinds[operand]) ? shape.extents() : extents, shape.strides()};
 }

@@ -192,6 +192,63 @@ TEST_P(Reductions, AnEmptyGroupGivesTheIdentity) {
   EXPECT_THAT(out.read(), Each(4110));
 }
 
+TEST_P(Reductions, AnEmptyGroupKeepsItsOtherInputs) {
+  const ScalarKernel kernel = over_rows("float b = x3(i0); *x0 = reduce_sum(*x1) + *x2 + b");
+  const auto bias = floats({10, 20});
+  const auto table = floats({100, 200});
+  const auto out = floats({9, 9});
+  // NumPy gives an empty array strides of 0, as if it were broadcast.
+  const TensorView nothing{nullptr, DType::f32, {{2, 0}, {0, 0}}, device()};
+  kernel({out, nothing, bias.as({2, 1}), table});
+  EXPECT_THAT(out.read(), ElementsAre(110, 220));
+  EXPECT_ERROR(invalid_argument, "x2 is a null",
+               kernel({out, nothing, {nullptr, DType::f32, {2, 1}, device()}, table}));
+  kernel({out, nothing, out.as({2, 1}), table});
+  EXPECT_THAT(out.read(), ElementsAre(210, 420));
+  kernel({out, nothing, out.as(StridedShape({2, 1}, {-1, 1}, 1)), table});
+  EXPECT_THAT(out.read(), ElementsAre(520, 410));
+
+  const auto other = floats({9, 9});
+  const std::vector<BatchItem> items = {{{out, nothing, bias.as({2, 1}), table}},
+                                        {{other, nothing, table.as({}), bias}}};
+  kernel.batch(items);
+  EXPECT_THAT(out.read(), ElementsAre(110, 220));
+  EXPECT_THAT(other.read(), ElementsAre(110, 120));
+}
+
+TEST_P(Reductions, AGroupThatADynamicAxisEmptiesKeepsThemToo) {
+  constexpr std::int64_t columns = 4096;
+  const Layout line{DType::f32, {columns}};
+  const PreparedOp op =
+      ScalarKernel("*x0 = reduce_sum(*x1) + *x2 + x3(i1)",
+                   {.reduce_axes = {0}, .out_of_range = OutOfRange::report})
+          .prepare(device(), {line, {DType::f32, {8, columns}}, line, line}, {.dynamic = {{0, 8}}});
+  const auto workspace =
+      DeviceTensor::empty(device(), {static_cast<std::int64_t>(op.workspace_size()) + 1}, DType::u8);
+  const auto out = floats(Floats(columns, 5));
+  const auto table = floats(counting<float>(columns));
+  op.run({{out.data(), nullptr, out.data(), table.data()}, {}, {0}, workspace.data()});
+  EXPECT_EQ(out.read(), counting<float>(columns, 5));
+}
+
+TEST_P(Reductions, AnEmptyGroupDoesNoWorkForMembers) {
+  const ScalarKernel kernel = over_rows(
+      "*x1 = i % extent(1) + 7 / *x2; atomic_add(x4(i % extent(1)), 1); *x0 = 3 + reduce_sum(x3(i0, i % "
+      "extent(1)) / *x2);");
+  const Flat out(device(), Ints{9, 9});
+  const Flat counts(device(), Ints{0});
+  const TensorView nothing{nullptr, DType::i32, {2, 0}, device()};
+  kernel({out, nothing, nothing, nothing, counts});
+  check_indices(device());
+  EXPECT_EQ(out.read(), (Ints{3, 3}));
+  EXPECT_EQ(counts.read(), Ints{0});
+
+  const ScalarKernel lookup("*x0 = reduce_sum(*x1) + x2(i0)",
+                            {.reduce_axes = {1}, .out_of_range = OutOfRange::report});
+  EXPECT_ERROR(index, "coordinate 1 is out of range",
+               (lookup({out, nothing, counts}), check_indices(device())));
+}
+
 TEST_P(Reductions, AReducedAxisMayBeDynamic) {
   const auto in = floats(counting<float>(3 * 2000));
   const auto out = floats(Floats(3));

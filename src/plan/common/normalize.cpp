@@ -122,12 +122,26 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
   }
   std::ranges::stable_sort(operand.order, {}, [&](int axis) { return std::abs(operand.strides[axis]); });
   operand.stays_dense = call.operands[operand.slot].stays_dense;
+  operand.broadcasts_in_group = call.operands[operand.slot].broadcasts_in_group;
   operand.per_group = problem.reduces && call.operands[operand.slot].per_group;
   if (problem.reduces && !operand.writes) {
     operand.per_group =
         std::ranges::none_of(operand.order, [&](int axis) { return problem.axes[axis].is_reduced; });
   }
   operand.bytes = box_bytes(operand, problem.extents);
+}
+
+/// An empty group reads no rows, since their coordinates may come from its members. So a lookup that may have
+/// one value a group goes by element.
+void keep_lookups_for_empty_groups(Problem& problem) {
+  const auto is_reduced = [&](int axis) { return problem.axes[axis].is_reduced; };
+  for (Problem::Operand& operand : problem.operands) {
+    if (!operand.lookup || is_written(problem.expression->kinds[operand.slot])) continue;
+    const auto changes_in_group = [&](const Axes& axes) { return std::ranges::any_of(axes, is_reduced); };
+    if (std::ranges::any_of(operand.lookup->axes, changes_in_group)) continue;
+    operand.lookup->moving = -1;
+    operand.lookup->slope.reset();
+  }
 }
 
 }  // namespace
@@ -229,6 +243,7 @@ Problem normalize(const Call& call, const Machine& machine) {
   for (Problem::Operand& operand : problem.operands) lay_out(call, problem, operand);
   weave_operands(problem);
   add_lookups(call, problem);
+  if (problem.may_have_empty_groups) keep_lookups_for_empty_groups(problem);
   problem.traffic = box_traffic(problem, problem.extents);
   limit_compile_time(problem);
   return problem;

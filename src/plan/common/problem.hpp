@@ -74,6 +74,7 @@ struct Problem {
     double bytes = 0;        ///< What it must move, one way.
     Axes order{};            ///< The axes that it varies along, by rising stride.
     bool per_group = false;  ///< Whether a reduction's operand has one value a group, as an input may too.
+    bool broadcasts_in_group = false;  ///< As in Call::Operand.
     /// The axes whose strides each launch gives. The plan may rely only on their alignment.
     Axes loose{};
     bool stays_dense = false;  ///< Whether those strides follow from the launch's extents.

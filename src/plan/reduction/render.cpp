@@ -17,10 +17,12 @@ void add_operand_lists(const ReductionPlan& plan, const Problem& problem, Bluepr
   constexpr std::array role_names = {"late", "early", "group_input", "group_output"};
   std::vector<std::string_view> roles;
   std::vector<std::string> readers;
+  std::vector<int> present;
   for (std::size_t k = 0; k < problem.operands.size() && !problem.operands[k].lookup; ++k) {
     const Problem::Operand& operand = problem.operands[k];
     roles.emplace_back(role_names.at(static_cast<std::size_t>(plan.roles[k])));
     readers.push_back(fmt::format("{:#b}", readers_of(problem, operand)));
+    present.push_back(operand.broadcasts_in_group || (operand.writes && operand.per_group) ? 1 : 0);
     if (operand.per_group) {
       // A tile is the plan's own, and its cells for such an operand move element by element.
       if (!plan.cells.routes[k].rows)
@@ -32,6 +34,7 @@ void add_operand_lists(const ReductionPlan& plan, const Problem& problem, Bluepr
   }
   blueprint.add_type("Roles", instance("List", roles));
   blueprint.add_type("Readers", instance("List", readers));
+  if (problem.may_have_empty_groups) blueprint.add_type("PresentIfEmpty", instance("List", present));
   if (plan.whole.keep == Keep::in_shared) {
     const std::vector<int> stash = plan.stash(problem);
     blueprint.add_type("Stash", instance("List", stash));
