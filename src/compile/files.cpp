@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <random>
 #include <system_error>
 
 #include "core/fail.hpp"
@@ -16,14 +17,29 @@
 namespace scalarjit {
 namespace {
 
-/// A file system that has no permissions refuses these changes, which is no reason to give up the file.
-void share_like_folder(int file, const std::filesystem::path& folder) {
-  struct stat status {};
-  if (stat(folder.c_str(), &status) != 0) return;
-  const bool group_reads =
-      (status.st_mode & S_IRGRP) != 0 &&
-      ((status.st_mode & S_IROTH) != 0 || fchown(file, static_cast<uid_t>(-1), status.st_gid) == 0);
-  fchmod(file, S_IRUSR | S_IWUSR | (group_reads ? S_IRGRP : 0) | (status.st_mode & S_IROTH));
+/// Makes a new file, whose name ends in six random characters. mkostemp would leave the umask no say.
+int create_unfinished(std::string& name, mode_t mode) {
+  const std::string stem = name;
+  std::random_device random;
+  int file = -1;
+  do {
+    name = fmt::format("{}{:06x}", stem, random() >> 8U);
+    file = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  } while (file < 0 && errno == EEXIST);
+  return file;
+}
+
+/// The same for those who may read the folder, as far as the umask allows. A file system that has no
+/// permissions refuses the changes, which is no reason to give up the file.
+int create_like_folder(std::string& name) {
+  struct stat folder {};
+  if (stat(std::filesystem::path(name).parent_path().c_str(), &folder) != 0) folder.st_mode = 0;
+  const mode_t readers = folder.st_mode & (S_IRGRP | S_IROTH);
+  const int file = create_unfinished(name, S_IRUSR | S_IWUSR | readers);
+  // The group that may read must be the folder's.
+  if (file >= 0 && readers == S_IRGRP && fchown(file, static_cast<uid_t>(-1), folder.st_gid) != 0)
+    fchmod(file, S_IRUSR | S_IWUSR);
+  return file;
 }
 
 }  // namespace
@@ -70,10 +86,10 @@ bool write_all(int file, std::string_view bytes) {
 }
 
 void replace_file(const std::string& path, std::string_view bytes, Readers readers) {
-  std::string unfinished = fmt::format("{}{}XXXXXX", path, unfinished_suffix);
-  const int file = mkostemp(unfinished.data(), O_CLOEXEC);
+  std::string unfinished = path + std::string(unfinished_suffix);
+  const int file = readers == Readers::like_folder ? create_like_folder(unfinished)
+                                                   : create_unfinished(unfinished, S_IRUSR | S_IWUSR);
   if (file < 0) fail_on_file("write", path);
-  if (readers == Readers::like_folder) share_like_folder(file, std::filesystem::path(path).parent_path());
 
   const bool is_whole = write_all(file, bytes);
   // A network file system may report a failed write only on closing.

@@ -41,6 +41,7 @@ std::optional<std::string> read_regular_file(const std::string& path);
 /// False if a write fails, with the cause in errno.
 bool write_all(int file, std::string_view bytes);
 
+/// Who may read a new file, unless the umask forbids it.
 enum class Readers : std::uint8_t { owner, like_folder };
 
 /// Writes a file named `path` plus this and six characters, and renames it. Throws on failure.

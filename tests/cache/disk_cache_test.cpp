@@ -52,13 +52,20 @@ TEST_F(DiskCache, CompilesOnceIntoAPrivateFolder) {
   EXPECT_TRUE(scope.messages().empty());
 }
 
-TEST_F(DiskCache, MakesEntriesAsReadableAsTheirFolder) {
+TEST_F(DiskCache, MakesEntriesAsReadableAsTheirFolderAndTheUmaskAllow) {
   open_cache_folder(folder);
-  for (const auto& [of_folder, of_entry] :
-       {std::pair(0700, 0600), {0770, 0640}, {0755, 0644}, {0711, 0600}}) {
+  for (const auto& [mask, of_folder, of_entry] : {std::array{022, 0700, 0600},
+                                                  {022, 0770, 0640},
+                                                  {022, 0755, 0644},
+                                                  {022, 0711, 0600},
+                                                  {077, 0755, 0600},
+                                                  {077, 0770, 0600},
+                                                  {027, 0755, 0640}}) {
     clear_cache(folder);
     chmod(folder.c_str(), of_folder);
+    const mode_t before = umask(mask);
     compiles(echo_recipe("a"));
+    umask(before);
     EXPECT_EQ(fs::status(list_cache(folder).at(0).file).permissions(), static_cast<fs::perms>(of_entry));
   }
 }
