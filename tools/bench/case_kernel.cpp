@@ -7,6 +7,15 @@
 #include "runtime/prepared_batch.hpp"
 
 namespace scalarjit {
+namespace {
+
+/// The kernel is the same, and a bad coordinate in one case leaves the GPU to the others.
+Case with_faults_reported(Case item) {
+  item.options.out_of_range = OutOfRange::report;
+  return item;
+}
+
+}  // namespace
 
 ScalarKernel kernel_of(const Case& item) {
   return ScalarKernel(item.expression, item.options).with_shape(item.shape);
@@ -39,9 +48,9 @@ PreparedOp prepare_item(Backend& backend, Device device, const Case& item) {
 }
 
 CaseKernel::CaseKernel(Device device, const Case& item)
-    : device_(device), case_(item), kernel_(kernel_of(item)) {
+    : device_(device), case_(with_faults_reported(item)), kernel_(kernel_of(case_)) {
   if (item.batch != 0) {
-    prepared_ = prepare_item(backend_for(device), device, item);
+    prepared_ = prepare_item(backend_for(device), device, case_);
     return;
   }
   if (!item.direct) {
@@ -49,7 +58,7 @@ CaseKernel::CaseKernel(Device device, const Case& item)
     return;
   }
   // A direct call would compile at its first launch, which is too late to share the cores with others.
-  load_plan(backend_for(device), planner_input(item), Form::run_time, item.options.tuning);
+  load_plan(backend_for(device), planner_input(case_), Form::run_time, item.options.tuning);
 }
 
 Work CaseKernel::bind(std::vector<void*> buffers, void* workspace) const {
