@@ -124,7 +124,7 @@ void read_case(JsonObject& object, Case& item) {
   object.each("scalars", "s", [&](JsonObject& scalar) { read_scalar(scalar, item); });
   read_launch(object, item);
   const std::optional<std::int64_t> bytes = object.optional("bytes", as_integer<>);
-  object.warn_of_other_keys("a case");
+  object.check_other_keys("a case");
   item.bytes = bytes.value_or(least_traffic(item));  // This also checks the case.
   for (const auto& [k, values] : item.values) {
     if (is_written(call_of(item).expression->kinds[k]))

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cases/spelling.hpp"
 #include "cases/syntax.hpp"
 #include "core/log.hpp"
+#include "core/spelling.hpp"
 
 namespace scalarjit {
 
@@ -40,12 +40,18 @@ const CaseJson* JsonObject::find(const char* key) {
   return found == value_.end() || found->is_null() ? nullptr : &*found;
 }
 
-void JsonObject::warn_of_other_keys(std::string_view role) const {
+void JsonObject::check_other_keys(std::string_view role) const {
   for (const auto& member : value_.items()) {
     if (std::ranges::count(asked_, member.key()) > 0) continue;
+    const std::string key = CaseJson(member.key()).dump();
+    if (const auto meant = misspelt_word(member.key(), asked_)) {
+      fail(ErrorCode::invalid_argument,
+           "the key {} is unknown; write \"{}\", or give a key of your own a name that is less like it", key,
+           *meant);
+    }
     const std::string message =
-        fmt::format("{}: the key {} in {} is unknown and is ignored; the nearest is \"{}\"", origin_,
-                    CaseJson(member.key()).dump(), role, nearest_word(member.key(), asked_));
+        fmt::format("{}: the key {} in {} is unknown and is ignored; the nearest is \"{}\"", origin_, key,
+                    role, nearest_word(member.key(), asked_));
     warn_once(message, message);
   }
 }

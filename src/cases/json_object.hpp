@@ -77,8 +77,9 @@ class JsonObject {
     }
   }
 
-  /// Warns of each key that nobody has asked for, once a file. `role` says whose keys they are.
-  void warn_of_other_keys(std::string_view role) const;
+  /// Refuses a key that is nearly one that was asked for, and warns of any other, once a file. `role` says
+  /// whose keys they are.
+  void check_other_keys(std::string_view role) const;
 
  private:
   const CaseJson* find(const char* key);
@@ -87,7 +88,7 @@ class JsonObject {
   void read_inner(const CaseJson& value, std::string_view key, const Read& read) const {
     JsonObject inner(value, origin_);
     read(inner);
-    inner.warn_of_other_keys(fmt::format("\"{}\"", key));
+    inner.check_other_keys(fmt::format("\"{}\"", key));
   }
 
   const CaseJson& value_;

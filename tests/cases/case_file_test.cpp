@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view case_with_every_key =
     R"({"version":1,"name":"all","family":"f","op":"o","expr":"*x0 = x1[*x2] * s0 + s1","preamble":"// p",)"
-    R"("fast_math":true,"shape":[4,8],"operands":[{"kind":"out","dtype":"f16","strides":[1,4],"offset":2},)"
+    R"("fast_math":true,"out_of_range":"report","shape":[4,8],"operands":[{"kind":"out","dtype":"f16","strides":[1,4],"offset":2},)"
     R"({"kind":"raw","dtype":"f32","shape":[9],"strides":[1],"offset":0},)"
     R"({"dtype":"i32","strides":[0,-1],"offset":7,"values":{"below":9,"distinct":true}}],)"
     R"("scalars":[{"dtype":"f32","value":"-inf"},{"dtype":"i64","value":"9007199254740993"}],)"
@@ -77,22 +77,34 @@ TEST(CaseFile, AnErrorNamesTheFileTheCaseAndTheCause) {
   EXPECT_ERROR(io, "cannot read '/missing/my.json': No such file", read_cases("/missing/my.json"));
 }
 
-TEST(CaseFile, AnUnknownKeyCostsOneWarningThatNamesTheNearest) {
+TEST(CaseFile, AKeyThatIsNearlyOneOfOursIsAnError) {
+  for (const auto& [keys, meant] : std::vector<std::pair<std::string, std::string>>{
+           {R"("operands": [{"dtype": "f32", "stride": [1, 4]}, {"dtype": "u8"}])", "strides"},
+           {R"("operands": [{"dtype": "f32", "offest": 1}, {"dtype": "u8"}])", "offset"},
+           {R"("tuning": {"Thread": 64})", "threads"},
+           {R"("dynamic": [{"axis": 0, "max": 9}])", "max_extent"},
+           {R"("fast-math": true)", "fast_math"},
+           {R"("reduce_axis": 0)", "reduce_axes"},
+           {R"("outOfRange": "report")", "out_of_range"},
+           {R"("align": 16)", "alignment"}}) {
+    EXPECT_ERROR(invalid_argument, "is unknown; write \"" + meant + "\"",
+                 parse_cases(copy_case_with(", " + keys), "typed.json"));
+  }
+}
+
+TEST(CaseFile, AnyOtherKeyCostsOneWarning) {
   const test::ScopedSettings scope;
   (void)parse_cases(case_with_every_key, "right.json");
   EXPECT_THAT(scope.messages(), testing::IsEmpty());
 
-  const std::string text = copy_case_with(
-      R"(, "operands": [{"dtype": "f32", "stride": [1, 4]}, {"dtype": "u8", "stride": [1, 4]}],)"
-      R"("tuning": {"Thread": 64}, "dynamic": [{"axis": 0, "max": 9}], "expression": "", "fastmath": true)");
-  EXPECT_EQ(parse_cases(text, "typed.json").at(0).operands.at(1), (Layout{DType::u8, {4, 8}}));
-  const auto names = [](const std::string& typed, const std::string& meant) {
-    return testing::MatchesRegex("typed.json: the key \"" + typed + "\" .* the nearest is \"" + meant + "\"");
-  };
+  const std::vector<std::string> own_keys = {"note", "id",   "comment", "source",
+                                             "tags", "size", "date",    "model"};
+  std::string keys = R"(, "operands": [{"dtype": "f32", "name": "y"}, {"dtype": "u8", "name": "x"}])";
+  for (const std::string& key : own_keys) keys += ", \"" + key + "\": 1";
+  EXPECT_EQ(parse_cases(copy_case_with(keys), "typed.json").size(), 1U);
+  EXPECT_THAT(scope.messages(), testing::SizeIs(own_keys.size() + 1));
   EXPECT_THAT(scope.messages(),
-              testing::UnorderedElementsAre(names("stride", "strides"), names("Thread", "threads"),
-                                            names("max", "max_extent"), names("expression", "expr"),
-                                            names("fastmath", "fast_math")));
+              testing::Each(testing::MatchesRegex("typed.json: the key .* is ignored; .*")));
 }
 
 TEST(CaseFile, ItsShapeIsStated) {

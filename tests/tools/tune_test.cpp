@@ -53,6 +53,8 @@ TEST(Tune, WeightsChooseThePlanAndBadOnesAreRefused) {
   EXPECT_TRUE(with("{}").is(0, "staged, "));
   EXPECT_EQ(with(R"({"shared_wavefronts": 1e9})").out.find("staged, "), std::string::npos);
   EXPECT_TRUE(with(R"({"base": -1})").is(1, "must be a positive number"));
+  EXPECT_TRUE(with(R"({"shared_wavefront": 1})").is(1, "write 'shared_wavefronts'"));
+  EXPECT_TRUE(with(R"({"remarks": 1})").is(0, "staged, "));
   EXPECT_TRUE(with("[1]").is(1, "is no file from `scalarjit tune`"));
   EXPECT_TRUE(
       run("explain --only transpose_u8", "SCALARJIT_WEIGHTS=missing").is(1, "cannot read the weights"));

@@ -6,9 +6,9 @@
 #include <iostream>
 
 #include "bench/case_kernel.hpp"
-#include "cases/spelling.hpp"
 #include "cli/arguments.hpp"
 #include "cli/output_file.hpp"
+#include "core/spelling.hpp"
 #include "runtime/backend.hpp"
 #include "support/parallel.hpp"
 #include "tune/fit.hpp"

@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
 #include "core/log.hpp"
+#include "core/spelling.hpp"
 
 namespace scalarjit {
 namespace {
@@ -34,6 +35,14 @@ nlohmann::json read_weights_object(const std::string& path) {
   fail(ErrorCode::io, "cannot read the weights in '{}'; correct or unset SCALARJIT_WEIGHTS", path);
 }
 
+void refuse_if_misspelt(std::string_view key, const std::string& path) {
+  std::vector<std::string_view> names(named_weights.size());
+  std::ranges::transform(named_weights, names.begin(), &NamedWeight::name);
+  if (const auto meant = misspelt_word(key, names))
+    fail(ErrorCode::invalid_argument, "there is no weight '{}', which '{}' has; write '{}'", key, path,
+         *meant);
+}
+
 }  // namespace
 
 std::string to_string(const Weights& weights) {
@@ -50,6 +59,7 @@ Weights read_weights(const std::string& path) {
     const auto* named = std::ranges::find(named_weights, item.key(), &NamedWeight::name);
     const nlohmann::json& value = item.value();
     if (named == named_weights.end()) {
+      refuse_if_misspelt(item.key(), path);
       log_message(LogLevel::warning, "'{}' has a weight '{}' that this release does not use", path,
                   item.key());
     } else if (value.is_number() && value > 0 && value <= largest_weight) {
