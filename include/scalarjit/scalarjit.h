@@ -109,8 +109,11 @@ typedef struct sj_scalar {
   } value;
 } sj_scalar;
 
-/* In each struct of options or arguments, zero is every member's default. No struct here ever changes: a
- * release adds an option as a name for sj_option. */
+/* Stands alone in a list of reduced axes, for every axis of the call. */
+enum { SJ_ALL_AXES = INT32_MIN };
+
+/* In each struct of options or arguments, zero is every member's default. A release may add members at
+ * the end, so start each from an initialiser, and compile again for each minor release. */
 typedef struct sj_kernel_options {
   const sj_dtype* scalars;
   size_t scalar_count;
@@ -118,6 +121,16 @@ typedef struct sj_kernel_options {
   size_t kind_count;
   const char* preamble;
   int fast_math;
+  const int64_t* reduce_axes;
+  size_t reduce_axis_count;
+  int batch_invariant;
+  sj_out_of_range out_of_range;
+  /* Overrides of the planner's choices. SJ_SCHEDULE_NONE leaves the schedule to it. */
+  sj_schedule schedule;
+  const int64_t* tile;
+  size_t tile_rank;
+  int32_t threads;
+  int two_passes;
 } sj_kernel_options;
 
 typedef struct sj_dynamic_axis {
@@ -130,12 +143,23 @@ typedef struct sj_overlap {
   int32_t input;
 } sj_overlap;
 
+typedef int32_t sj_stride_rule;
+enum { SJ_STRIDES_DENSE, SJ_STRIDES_GIVEN };
+
+typedef struct sj_dynamic_strides {
+  int32_t operand;
+  sj_stride_rule rule;
+  int64_t bound;
+} sj_dynamic_strides;
+
 typedef struct sj_prepare_options {
   const sj_dynamic_axis* dynamic;
   size_t dynamic_count;
   const sj_overlap* overlap;
   size_t overlap_count;
   int32_t alignment;
+  const sj_dynamic_strides* strides;
+  size_t stride_count;
 } sj_prepare_options;
 
 typedef struct sj_run_arguments {
@@ -146,30 +170,12 @@ typedef struct sj_run_arguments {
   const int64_t* extents;
   size_t extent_count;
   void* workspace;
+  const int64_t* strides;
+  size_t stride_count;
 } sj_run_arguments;
 
-/* Each name says which member of sj_option holds its value. */
+/* The settings of the process. Each says which member of sj_option holds its value. Null text is empty. */
 typedef int32_t sj_option_name;
-enum {
-  /* Of a kernel. */
-  SJ_OPTION_SCHEDULE = 1,        /* integer: an sj_schedule */
-  SJ_OPTION_TILE = 2,            /* integers */
-  SJ_OPTION_THREADS = 3,         /* integer */
-  SJ_OPTION_REDUCE_AXES = 4,     /* integers */
-  SJ_OPTION_BATCH_INVARIANT = 5, /* integer: 0 or 1 */
-  SJ_OPTION_TWO_PASSES = 6,      /* integer: 0 or 1 */
-  SJ_OPTION_OUT_OF_RANGE = 7     /* integer: an sj_out_of_range */
-};
-
-enum {
-  /* Of a prepared op: integers, in pairs of an operand and its bound. Options of these names add up. */
-  SJ_OPTION_DENSE_STRIDES = 101,
-  SJ_OPTION_GIVEN_STRIDES = 102,
-  /* Of a run: integers. */
-  SJ_OPTION_STRIDES = 201
-};
-
-/* Of the process, for sj_set_settings. Null text is empty. */
 enum {
   SJ_SETTING_CACHE_DIR = 1001,         /* text */
   SJ_SETTING_CACHE_MAX_MB = 1002,      /* integer */
@@ -185,15 +191,10 @@ enum {
   SJ_SETTING_BACKGROUND_COMPILE = 1012 /* integer: 0 or 1 */
 };
 
-/* Stands alone in a list of reduced axes, for every axis of the call. */
-enum { SJ_ALL_AXES = INT32_MIN };
-
-/* A function refuses a name that it does not take. Of two options with one name, the later holds. */
+/* One setting. An unknown name is refused. Of two with one name, the later holds. */
 typedef struct sj_option {
   sj_option_name name;
   int64_t integer;
-  const int64_t* integers;
-  size_t integer_count;
   const char* text;
 } sj_option;
 
@@ -211,8 +212,6 @@ typedef struct sj_preparation {
   const sj_layout* layouts;
   size_t layout_count;
   const sj_prepare_options* options;
-  const sj_option* more;
-  size_t more_count;
 } sj_preparation;
 
 /* The arguments of one of the calls in a batch. */
@@ -274,8 +273,6 @@ SCALARJIT_API void sj_buffer_destroy(sj_buffer* buffer);
 /* Reads the text and compiles nothing. `options` may be null, here and below. */
 SCALARJIT_API sj_status sj_kernel_create(const char* expression, const sj_kernel_options* options,
                                          sj_kernel** kernel);
-SCALARJIT_API sj_status sj_kernel_create_ex(const char* expression, const sj_kernel_options* options,
-                                            const sj_option* more, size_t more_count, sj_kernel** kernel);
 /* A new handle for calls of this shape, which shares the text and the plans of `kernel`. */
 SCALARJIT_API sj_status sj_kernel_with_shape(const sj_kernel* kernel, const int64_t* extents, size_t rank,
                                              sj_kernel** shaped);
@@ -314,8 +311,6 @@ SCALARJIT_API sj_status sj_op_create_batch(sj_device device, const sj_preparatio
 SCALARJIT_API size_t sj_op_workspace_size(const sj_op* op);
 /* It does not compile, allocate or lock, except that a batch may allocate. */
 SCALARJIT_API sj_status sj_op_run(const sj_op* op, const sj_run_arguments* arguments, void* stream);
-SCALARJIT_API sj_status sj_op_run_ex(const sj_op* op, const sj_run_arguments* arguments,
-                                     const sj_option* more, size_t more_count, void* stream);
 SCALARJIT_API void sj_op_destroy(sj_op* op);
 
 /* Adds nodes that do what sj_op_run would. The graph, its nodes and its instances are handles of either CUDA
@@ -323,18 +318,11 @@ SCALARJIT_API void sj_op_destroy(sj_op* op);
 SCALARJIT_API sj_status sj_graph_op_create(const sj_op* op, const sj_run_arguments* arguments, void* graph,
                                            void* const* dependencies, size_t dependency_count,
                                            sj_graph_op** graph_op);
-SCALARJIT_API sj_status sj_graph_op_create_ex(const sj_op* op, const sj_run_arguments* arguments,
-                                              const sj_option* more, size_t more_count, void* graph,
-                                              void* const* dependencies, size_t dependency_count,
-                                              sj_graph_op** graph_op);
 /* The last of its nodes: what later work should depend on. */
 SCALARJIT_API void* sj_graph_op_node(const sj_graph_op* graph_op);
 /* Gives later launches of an instance of the graph other arguments. */
 SCALARJIT_API sj_status sj_graph_op_update(const sj_graph_op* graph_op, void* executable,
                                            const sj_run_arguments* arguments);
-SCALARJIT_API sj_status sj_graph_op_update_ex(const sj_graph_op* graph_op, void* executable,
-                                              const sj_run_arguments* arguments, const sj_option* more,
-                                              size_t more_count);
 /* The nodes stay in their graph. */
 SCALARJIT_API void sj_graph_op_destroy(sj_graph_op* graph_op);
 

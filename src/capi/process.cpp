@@ -3,7 +3,7 @@
 #include <string>
 
 #include "capi/handles.hpp"
-#include "capi/options.hpp"
+#include "capi/settings.hpp"
 #include "scalarjit/allocator.hpp"
 #include "scalarjit/settings.hpp"
 

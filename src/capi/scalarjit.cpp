@@ -1,7 +1,6 @@
 #include "scalarjit/scalarjit.h"
 
 #include "capi/handles.hpp"
-#include "capi/options.hpp"
 #include "capi/translate.hpp"
 #include "cases/within.hpp"
 #include "plan/groups.hpp"
@@ -18,8 +17,6 @@ Preparation preparation_from(const sj_preparation& item) {
   Preparation result{required(item.kernel, "kernel").value, {}, translate(item.options)};
   for (const sj_layout& layout : array_of(item.layouts, item.layout_count, "layouts"))
     result.layouts.push_back(translate(layout));
-  for (const sj_option& option : array_of(item.more, item.more_count, "more"))
-    apply_option(option, result.options);
   return result;
 }
 
@@ -64,16 +61,8 @@ void* sj_buffer_data(const sj_buffer* buffer) { return buffer != nullptr ? buffe
 void sj_buffer_destroy(sj_buffer* buffer) { delete buffer; }
 
 sj_status sj_kernel_create(const char* expression, const sj_kernel_options* options, sj_kernel** kernel) {
-  return sj_kernel_create_ex(expression, options, nullptr, 0, kernel);
-}
-
-sj_status sj_kernel_create_ex(const char* expression, const sj_kernel_options* options, const sj_option* more,
-                              size_t more_count, sj_kernel** kernel) {
-  return create(kernel, [&] {
-    KernelOptions translated = translate(options);
-    for (const sj_option& option : array_of(more, more_count, "more")) apply_option(option, translated);
-    return ScalarKernel(&required(expression, "expression"), translated);
-  });
+  return create(kernel,
+                [&] { return ScalarKernel(&required(expression, "expression"), translate(options)); });
 }
 
 sj_status sj_kernel_with_shape(const sj_kernel* kernel, const int64_t* extents, size_t rank,
@@ -174,15 +163,7 @@ sj_status sj_op_create_batch(sj_device device, const sj_preparation* preparation
 size_t sj_op_workspace_size(const sj_op* op) { return op != nullptr ? op->value.workspace_size() : 0; }
 
 sj_status sj_op_run(const sj_op* op, const sj_run_arguments* arguments, void* stream) {
-  return sj_op_run_ex(op, arguments, nullptr, 0, stream);
-}
-
-sj_status sj_op_run_ex(const sj_op* op, const sj_run_arguments* arguments, const sj_option* more,
-                       size_t more_count, void* stream) {
-  return guarded([&] {
-    required(op, "op").value.run(with_options(TranslatedRun(arguments), more, more_count),
-                                 stream_from(stream));
-  });
+  return guarded([&] { required(op, "op").value.run(TranslatedRun(arguments), stream_from(stream)); });
 }
 
 void sj_op_destroy(sj_op* op) { delete op; }

@@ -1,11 +1,15 @@
 #include "capi/translate.hpp"
 
+#include "plan/groups.hpp"
+
 namespace scalarjit::capi {
 namespace {
 
 static_assert(SJ_I4X2 == static_cast<int>(DType::i4x2) && SJ_F32 == static_cast<int>(DType::f32));
 static_assert(SJ_KIND_INDEXED_OUT == static_cast<int>(OperandKind::indexed_out));
 static_assert(SJ_SCHEDULE_TILED == static_cast<int>(Schedule::tiled));
+static_assert(SJ_OUT_OF_RANGE_REPORT == static_cast<int>(OutOfRange::report));
+static_assert(SJ_STRIDES_GIVEN == static_cast<int>(StrideRule::given));
 static_assert(SJ_ERROR_INDEX == static_cast<int>(ErrorCode::index));
 
 DType dtype_from(sj_dtype dtype) {
@@ -14,11 +18,21 @@ DType dtype_from(sj_dtype dtype) {
   return static_cast<DType>(dtype);
 }
 
-OperandKind kind_from(sj_kind kind) {
-  if (kind < SJ_KIND_AUTOMATIC || kind > SJ_KIND_INDEXED_OUT) {
-    fail(ErrorCode::invalid_argument, "{} is not one of the SJ_KIND constants", kind);
-  }
-  return static_cast<OperandKind>(kind);
+/// The value of one of a family of constants, which count from 0 as the enum's do.
+template <class Enum>
+Enum constant_from(std::int32_t value, std::string_view family, Enum last) {
+  if (value < 0 || value > static_cast<int>(last))
+    fail(ErrorCode::invalid_argument, "{} is not one of the {} constants", value, family);
+  return static_cast<Enum>(value);
+}
+
+Tuning tuning_from(const sj_kernel_options& options) {
+  const Span<std::int64_t> tile = array_of(options.tile, options.tile_rank, "tile");
+  Tuning tuning{
+      .tile = {tile.begin(), tile.end()}, .threads = options.threads, .two_passes = options.two_passes != 0};
+  if (options.schedule != SJ_SCHEDULE_NONE)
+    tuning.schedule = constant_from(options.schedule, "SJ_SCHEDULE", Schedule::reduction);
+  return tuning;
 }
 
 }  // namespace
@@ -62,10 +76,14 @@ KernelOptions translate(const sj_kernel_options* options) {
     result.scalars.push_back(dtype_from(dtype));
   }
   for (const sj_kind kind : array_of(options->kinds, options->kind_count, "kinds")) {
-    result.kinds.push_back(kind_from(kind));
+    result.kinds.push_back(constant_from(kind, "SJ_KIND", OperandKind::indexed_out));
   }
   if (options->preamble != nullptr) result.preamble = options->preamble;
   result.fast_math = options->fast_math != 0;
+  result.reduce_axes = axes_from(array_of(options->reduce_axes, options->reduce_axis_count, "reduce_axes"));
+  result.batch_invariant = options->batch_invariant != 0;
+  result.out_of_range = constant_from(options->out_of_range, "SJ_OUT_OF_RANGE", OutOfRange::report);
+  result.tuning = tuning_from(*options);
   return result;
 }
 
@@ -79,6 +97,9 @@ PrepareOptions translate(const sj_prepare_options* options) {
     result.overlap.push_back({output, input});
   }
   result.alignment = options->alignment;
+  for (const auto [operand, rule, bound] : array_of(options->strides, options->stride_count, "strides")) {
+    result.strides.push_back({operand, constant_from(rule, "SJ_STRIDES", StrideRule::given), bound});
+  }
   return result;
 }
 

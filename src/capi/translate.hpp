@@ -73,7 +73,8 @@ class TranslatedRun {
 
   operator RunArguments() const {
     return {array_of(given_.pointers, given_.pointer_count, "pointers"), scalars_,
-            array_of(given_.extents, given_.extent_count, "extents"), given_.workspace};
+            array_of(given_.extents, given_.extent_count, "extents"), given_.workspace,
+            array_of(given_.strides, given_.stride_count, "strides")};
   }
 
  private:

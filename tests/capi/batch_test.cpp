@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "capi/structs.hpp"
 #include "scalarjit/scalarjit.h"
 
 namespace scalarjit {
@@ -9,10 +10,7 @@ namespace {
 
 TEST(CBatch, RunsDirectlyAndPreparedWithAScalarForEachItem) {
   constexpr int count = 40;
-  const sj_dtype type = SJ_I32;
-  sj_kernel_options options{};
-  options.scalars = &type;
-  options.scalar_count = 1;
+  const sj_kernel_options options = test::with_integer_scalar();
   sj_kernel* kernel = nullptr;
   ASSERT_EQ(sj_kernel_create("*x0 += *x1 * s0", &options, &kernel), SJ_OK);
 
@@ -37,14 +35,13 @@ TEST(CBatch, RunsDirectlyAndPreparedWithAScalarForEachItem) {
   EXPECT_THAT(sj_last_error(), testing::StartsWith("item 5: "));
 
   const std::vector<sj_layout> layouts(pointers.size(), element);
-  sj_preparation preparation{kernel, layouts.data(), layouts.size() - 1, nullptr, nullptr, 0};
+  sj_preparation preparation{kernel, layouts.data(), layouts.size() - 1, nullptr};
   sj_op* op = nullptr;
   EXPECT_EQ(sj_op_create_batch(SJ_HOST, &preparation, &op), SJ_ERROR_INVALID_ARGUMENT);
   EXPECT_THAT(sj_last_error(), testing::StartsWith("item 39: "));
   ++preparation.layout_count;
   ASSERT_EQ(sj_op_create_batch(SJ_HOST, &preparation, &op), SJ_OK);
-  const sj_run_arguments arguments{pointers.data(), pointers.size(), scalars.data(), count, nullptr, 0,
-                                   nullptr};
+  const sj_run_arguments arguments = test::run_arguments(pointers, scalars);
   EXPECT_EQ(sj_op_run(op, &arguments, nullptr), SJ_OK);
   for (int k = 0; k < count; ++k) EXPECT_EQ(out[k], k == 0 ? 7 : 2 * k);
   sj_op_destroy(op);

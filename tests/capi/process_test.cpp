@@ -5,6 +5,7 @@
 #include <array>
 #include <string>
 
+#include "capi/structs.hpp"
 #include "scalarjit/scalarjit.h"
 #include "support/cuda_graph.hpp"
 #include "support/devices.hpp"
@@ -20,15 +21,12 @@ using testing::HasSubstr;
 constexpr std::int64_t four_elements = 4;
 constexpr sj_layout c_vector{SJ_I32, 1, &four_elements, nullptr, 0};
 
-sj_option integer_option(sj_option_name name, std::int64_t value) {
-  return {name, value, nullptr, 0, nullptr};
-}
+sj_option integer_option(sj_option_name name, std::int64_t value) { return {name, value, nullptr}; }
 
 /// Adds s0 to x0.
 struct CAddition {
   CAddition() {
-    const sj_dtype scalar = SJ_I32;
-    const sj_kernel_options options{&scalar, 1, nullptr, 0, nullptr, 0};
+    const sj_kernel_options options = test::with_integer_scalar();
     EXPECT_EQ(sj_kernel_create("*x0 += s0", &options, &kernel), SJ_OK);
   }
   CAddition(const CAddition&) = delete;
@@ -40,8 +38,8 @@ struct CAddition {
 
 TEST(CProcess, ChangesAllOfAListOfSettingsOrNone) {
   const test::ScopedSettings scope;
-  std::array changes = {sj_option{SJ_SETTING_DUMP_DIR, 0, nullptr, 0, "dump"},
-                        integer_option(SJ_SETTING_CACHE_MAX_MB, 7), integer_option(SJ_SETTING_LOG_LEVEL, 9)};
+  std::array changes = {sj_option{SJ_SETTING_DUMP_DIR, 0, "dump"}, integer_option(SJ_SETTING_CACHE_MAX_MB, 7),
+                        integer_option(SJ_SETTING_LOG_LEVEL, 9)};
   EXPECT_EQ(sj_set_settings(changes.data(), 3), SJ_ERROR_INVALID_ARGUMENT);
   EXPECT_THAT(sj_last_error(), HasSubstr("SJ_SETTING_LOG_LEVEL is 9"));
   EXPECT_EQ(settings().dump_dir, "");
@@ -57,7 +55,7 @@ TEST(CProcess, ChangesAllOfAListOfSettingsOrNone) {
   }
   ASSERT_EQ(sj_get_setting(SJ_SETTING_DUMP_DIR, &value), SJ_OK);
   EXPECT_STREQ(value.text, "dump");
-  EXPECT_EQ(sj_get_setting(SJ_OPTION_TILE, &value), SJ_ERROR_INVALID_ARGUMENT);
+  EXPECT_EQ(sj_get_setting(999, &value), SJ_ERROR_INVALID_ARGUMENT);
 }
 
 TEST(CProcess, CountsAndLogsACompileAhead) {
@@ -109,8 +107,8 @@ TEST(CProcess, TakesMemoryFromAnAllocator) {
 TEST(CProcess, PreparesAllOrNoneAndAddsThemToAGraph) {
   test::with_fake_driver([](test::FakeDriver& driver) {
     const CAddition addition;
-    const sj_preparation good{addition.kernel, &c_vector, 1, nullptr, nullptr, 0};
-    std::array preparations = {good, sj_preparation{addition.kernel, &c_vector, 0, nullptr, nullptr, 0}};
+    const sj_preparation good{addition.kernel, &c_vector, 1, nullptr};
+    std::array preparations = {good, sj_preparation{addition.kernel, &c_vector, 0, nullptr}};
     std::array<sj_op*, 2> ops{};
     EXPECT_NE(sj_op_create_all(0, preparations.data(), 2, ops.data()), SJ_OK);
     EXPECT_THAT(sj_last_error(), testing::StartsWith("op 1: "));
@@ -121,7 +119,7 @@ TEST(CProcess, PreparesAllOrNoneAndAddsThemToAGraph) {
     const test::Flat memory(Device::cuda(), test::counting(8));
     void* pointer = memory.data();
     const sj_scalar step{SJ_I64, {3}};
-    const sj_run_arguments arguments{&pointer, 1, &step, 1, nullptr, 0, nullptr};
+    const sj_run_arguments arguments = test::run_arguments({&pointer, 1}, {&step, 1});
     std::array<sj_graph_op*, 2> added{};
     void* const graph = &driver;
     ASSERT_EQ(sj_graph_op_create(ops[0], &arguments, graph, nullptr, 0, added.data()), SJ_OK);
@@ -146,7 +144,7 @@ TEST_F(CGraph, ReplaysWithNewArguments) {
   const test::Flat memory(Device::cuda(), test::counting(4));
   void* const pointer = memory.data();
   sj_scalar step{SJ_I64, {10}};
-  const sj_run_arguments arguments{&pointer, 1, &step, 1, nullptr, 0, nullptr};
+  const sj_run_arguments arguments = test::run_arguments({&pointer, 1}, {&step, 1});
   test::CudaGraph graph;
   sj_graph_op* added = nullptr;
   ASSERT_EQ(sj_graph_op_create(op, &arguments, graph.graph(), nullptr, 0, &added), SJ_OK);

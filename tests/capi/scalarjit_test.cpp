@@ -5,6 +5,7 @@
 #include <string>
 #include <thread>
 
+#include "capi/structs.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "scalarjit/settings.hpp"
 #include "support/devices.hpp"
@@ -19,8 +20,7 @@ using test::Ints;
 using KernelHandle = std::unique_ptr<sj_kernel, void (*)(sj_kernel*)>;
 
 KernelHandle c_axpy() {
-  const sj_dtype scalar = SJ_I32;
-  const sj_kernel_options options{&scalar, 1, nullptr, 0, nullptr, 0};
+  const sj_kernel_options options = test::with_integer_scalar();
   sj_kernel* kernel = nullptr;
   EXPECT_EQ(sj_kernel_create("*x0 = s0 * *x1 + *x2", &options, &kernel), SJ_OK);
   return {kernel, sj_kernel_destroy};
@@ -48,8 +48,9 @@ INSTANTIATE_ON_EACH_DEVICE(CInterface);
 
 TEST_P(CInterface, ACoordinateOutOfRangeIsReportedOnce) {
   sj_kernel* created = nullptr;
-  const sj_option report{SJ_OPTION_OUT_OF_RANGE, SJ_OUT_OF_RANGE_REPORT, nullptr, 0, nullptr};
-  ASSERT_EQ(sj_kernel_create_ex("*x0 = x1(i0, i1 + 1)", nullptr, &report, 1, &created), SJ_OK);
+  sj_kernel_options options{};
+  options.out_of_range = SJ_OUT_OF_RANGE_REPORT;
+  ASSERT_EQ(sj_kernel_create("*x0 = x1(i0, i1 + 1)", &options, &created), SJ_OK);
   const KernelHandle kernel(created, sj_kernel_destroy);
   const Flat out(device(), Ints(6, -1));
   const Flat in(device(), test::counting(6));
@@ -79,12 +80,12 @@ TEST_P(CInterface, CallsAndRunsWithoutAllocating) {
   ASSERT_EQ(sj_kernel_call(kernel.get(), tensors.data(), 3, &scalar, 1, nullptr), SJ_OK);
 
   const sj_dynamic_axis rows{0, 2};
-  const sj_prepare_options options{&rows, 1, nullptr, 0, 0};
+  const sj_prepare_options options{&rows, 1, nullptr, 0, 0, nullptr, 0};
   sj_op* op = nullptr;
   ASSERT_EQ(sj_op_create(kernel.get(), c_device(), c_layouts.data(), 3, &options, &op), SJ_OK);
   const std::array<void*, 3> pointers = {out.data(), in.data(), in.data()};
   const std::int64_t extent = 1;
-  const sj_run_arguments arguments{pointers.data(), 3, &scalar, 1, &extent, 1, nullptr};
+  const sj_run_arguments arguments = test::run_arguments(pointers, {&scalar, 1}, {&extent, 1});
 
   const std::int64_t allocations = test::allocations_by_this_thread();
   EXPECT_EQ(sj_kernel_call(kernel.get(), tensors.data(), 3, &scalar, 1, nullptr), SJ_OK);
@@ -98,7 +99,7 @@ TEST_P(CInterface, CallsAndRunsWithoutAllocating) {
 
 TEST_P(CInterface, FillsAndCopiesOverlappingViews) {
   const sj_overlap overlap{0, 1};
-  const sj_prepare_options options{nullptr, 0, &overlap, 1, 0};
+  const sj_prepare_options options{nullptr, 0, &overlap, 1, 0, nullptr, 0};
   sj_op* op = nullptr;
   ASSERT_EQ(sj_op_create_copy(c_device(), &c_matrix, &c_transposed, &options, &op), SJ_OK);
   sj_buffer* workspace = nullptr;
@@ -106,7 +107,8 @@ TEST_P(CInterface, FillsAndCopiesOverlappingViews) {
 
   const Flat memory(device(), test::counting(6));
   const std::array<void*, 2> pointers = {memory.data(), memory.data()};
-  const sj_run_arguments arguments{pointers.data(), 2, nullptr, 0, nullptr, 0, sj_buffer_data(workspace)};
+  sj_run_arguments arguments = test::run_arguments(pointers);
+  arguments.workspace = sj_buffer_data(workspace);
   EXPECT_EQ(sj_op_run(op, &arguments, nullptr), SJ_OK);
   const sj_tensor last{memory.data(), c_device(), c_last_element};
   const sj_scalar nine{SJ_U64, {.u64 = 9}};
@@ -137,13 +139,32 @@ TEST(CInspection, ShowsThePlanAndTheSource) {
   }
 }
 
-TEST(CInspection, FollowsMoreOptionsAndAStatedShape) {
+TEST_P(CInterface, Reduces) {
+  const std::int64_t axis = SJ_ALL_AXES;
+  sj_kernel_options options{};
+  options.reduce_axes = &axis;
+  options.reduce_axis_count = 1;
+  options.batch_invariant = 1;
+  sj_kernel* created = nullptr;
+  ASSERT_EQ(sj_kernel_create("*x0 = reduce_sum(*x1)", &options, &created), SJ_OK);
+  const KernelHandle kernel(created, sj_kernel_destroy);
+  const Flat out(device(), Ints(6));
+  const Flat in(device(), test::counting(6));
+  const std::array<sj_tensor, 2> tensors = {
+      {{out.data(), c_device(), c_last_element}, {in.data(), c_device(), c_matrix}}};
+  EXPECT_EQ(sj_kernel_call(kernel.get(), tensors.data(), 2, nullptr, 0, nullptr), SJ_OK);
+  EXPECT_EQ(out.read()[5], 15);
+}
+
+TEST(CInspection, FollowsATuningAndAStatedShape) {
   const sj_kind raw_out = SJ_KIND_RAW_OUT;
-  const sj_kernel_options options{nullptr, 0, &raw_out, 1, nullptr, 0};
-  const std::array<sj_option, 2> more = {{{SJ_OPTION_SCHEDULE, SJ_SCHEDULE_TILED, nullptr, 0, nullptr},
-                                          {SJ_OPTION_THREADS, 64, nullptr, 0, nullptr}}};
+  sj_kernel_options options{};
+  options.kinds = &raw_out;
+  options.kind_count = 1;
+  options.schedule = SJ_SCHEDULE_TILED;
+  options.threads = 64;
   sj_kernel* kernel = nullptr;
-  ASSERT_EQ(sj_kernel_create_ex("x0[i] = *x1", &options, more.data(), 2, &kernel), SJ_OK);
+  ASSERT_EQ(sj_kernel_create("x0[i] = *x1", &options, &kernel), SJ_OK);
   const std::array<std::int64_t, 3> extents = {100, 2, 3};
   sj_kernel* shaped = nullptr;
   ASSERT_EQ(sj_kernel_with_shape(kernel, extents.data(), 3, &shaped), SJ_OK);
@@ -159,14 +180,14 @@ TEST(CInspection, FollowsMoreOptionsAndAStatedShape) {
   sj_inspection_destroy(seen);
   sj_kernel_destroy(shaped);
 
-  const auto create_with = [&](sj_option_name name, std::int64_t integer) {
-    const sj_option option{name, integer, nullptr, 1, nullptr};
-    return sj_kernel_create_ex("*x0 = 1", nullptr, &option, 1, &kernel);
+  const auto refuses = [&](std::string_view cause, auto member, int value) {
+    sj_kernel_options wrong{};
+    wrong.*member = value;
+    return failed_with(SJ_ERROR_INVALID_ARGUMENT, cause, sj_kernel_create("*x0 = 1", &wrong, &kernel));
   };
-  EXPECT_TRUE(failed_with(SJ_ERROR_INVALID_ARGUMENT, "999 is not the name", create_with(999, 0)));
-  EXPECT_TRUE(failed_with(SJ_ERROR_INVALID_ARGUMENT, "SJ_OPTION_SCHEDULE is 259",
-                          create_with(SJ_OPTION_SCHEDULE, 259)));
-  EXPECT_TRUE(failed_with(SJ_ERROR_INVALID_ARGUMENT, "'integers'", create_with(SJ_OPTION_TILE, 0)));
+  EXPECT_TRUE(refuses("259 is not one of the SJ_SCHEDULE", &sj_kernel_options::schedule, 259));
+  EXPECT_TRUE(refuses("2 is not one of the SJ_OUT_OF_RANGE", &sj_kernel_options::out_of_range, 2));
+  EXPECT_TRUE(refuses("'tile'", &sj_kernel_options::tile_rank, 1));
 }
 
 TEST(CErrors, ComeAsAStatusAndAMessageOfTheirOwnThread) {
