@@ -10,7 +10,6 @@ target_link_libraries(scalarjit_tests PRIVATE scalarjit_tools GTest::gmock GTest
 add_dependencies(scalarjit_tests scalarjit_cli)
 gtest_discover_tests(scalarjit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
-add_subdirectory(compatibility)
 add_subdirectory(interop)
 
 add_test(NAME Docs.ExamplesCompileAndRun

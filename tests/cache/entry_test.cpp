@@ -50,8 +50,9 @@ TEST(CacheEntry, HasTheSameDigestInEveryBuild) {
 
 TEST(CacheEntry, StillReadsAFileOfFormatVersionOne) {
   std::string bytes =
-      read_regular_file(SCALARJIT_SOURCE_DIR "/tests/cache/version_1/8dc6db2a8b99b5c4.sjkernel").value_or("");
-  EXPECT_EQ(decode_entry(bytes).value_or(CacheEntry()).binary, "binary of a kernel");
+      read_regular_file(SCALARJIT_SOURCE_DIR "/tests/compatibility/0.2/cache/8f36e7bbc1fc4801.sjkernel")
+          .value_or("");
+  EXPECT_EQ(decode_entry(bytes).value_or(CacheEntry()).expression, "*x0 = *x1 + 1");
   bytes[bytes.size() - 2] ^= 1;
   EXPECT_FALSE(decode_entry(bytes));
 }
