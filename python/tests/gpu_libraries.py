@@ -106,9 +106,16 @@ class Replayer:
         call_driver("cuGraphLaunch", self._executable, stream)
 
     def update(self, capture):
-        """Takes the kernels and arguments of a graph of the same form."""
+        """Takes another graph's kernels and arguments. Returns whether the driver could do so in place."""
         self._captures.append(capture)
-        call_driver("cuGraphExecUpdate_v2", self._executable, capture.graph, ctypes.create_string_buffer(64))
+        if (
+            _driver().cuGraphExecUpdate_v2(self._executable, capture.graph, ctypes.create_string_buffer(64))
+            == 0
+        ):
+            return True
+        call_driver("cuGraphExecDestroy", self._executable)
+        call_driver("cuGraphInstantiateWithFlags", ctypes.byref(self._executable), capture.graph, 0)
+        return False
 
     def close(self):
         call_driver("cuGraphExecDestroy", self._executable)

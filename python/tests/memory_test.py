@@ -151,7 +151,7 @@ def live_at_random(library, seed, steps):
                 graph, job, by_pytorch = graphs.pop(rng.randrange(len(graphs)))
                 if action == "update":
                     job = Job(library, job.kind, rng.randrange(99))
-                    graph.update(Capture(stream, job.launch, by_pytorch))
+                    done["update in place"] += graph.update(Capture(stream, job.launch, by_pytorch))
                     bystanders.allocate()
                 graph.replay(stream)
                 job.check()
@@ -166,4 +166,5 @@ def live_at_random(library, seed, steps):
 def test_graphs_allocations_and_threads_mixed_at_random(library, seed):
     with ThreadPoolExecutor(4) as pool:
         counts = pool.map(lambda thread: live_at_random(library, 4 * seed + thread, 40), range(4))
-        assert len(sum(counts, collections.Counter())) == 6
+        done = sum(counts, collections.Counter())
+    assert len(done) == 7, done
