@@ -107,18 +107,23 @@ class CuPy(Adapter):
         cuda = self.cupy.cuda
         if not isinstance(device, int | cuda.Device | None):
             raise value_error(f"a CuPy array cannot be on {device!r}; give a GPU's index or a Device")
-        dtype = _numpy_dtype(self.cupy, layout.dtype)
+        dtype = self.cupy.dtype(_numpy_dtype(self.cupy, layout.dtype))
+        # CuPy can view the types of ml_dtypes, but cannot make arrays of them all.
+        stored = self.cupy.dtype(f"u{dtype.itemsize}") if _is_ml_dtype(dtype) else dtype
         with contextlib.ExitStack() as scope:
             scope.enter_context(cuda.Device(like.data.device_id if device is None else int(device)))
             # The pool keeps memory apart by a stream's handle, which would not tell threads apart.
             if stream is not None and stream != PER_THREAD_STREAM:
                 scope.enter_context(self._stream(stream))
-            memory = self.cupy.empty(layout.length, dtype)
+            memory = self.cupy.empty(layout.length, stored)
         strides = tuple(stride * memory.itemsize for stride in layout.strides)
-        return self.cupy.ndarray(layout.shape, dtype, memory.data + layout.offset * memory.itemsize, strides)
+        array = self.cupy.ndarray(
+            layout.shape, stored, memory.data + layout.offset * memory.itemsize, strides
+        )
+        return array if stored is dtype else array.view(dtype)
 
     def maker(self, like: Any, layout: Layout) -> Maker | None:
-        if not layout.is_row_major():
+        if not layout.is_row_major() or LONG_NAMES[layout.dtype] in _ML_DTYPES:
             return None
         runtime, dtype = self.cupy.cuda.runtime, self.cupy.dtype(_numpy_dtype(self.cupy, layout.dtype))
         current_device = runtime.getDevice if runtime.getDeviceCount() > 1 else None

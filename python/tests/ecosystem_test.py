@@ -231,6 +231,7 @@ def test_cupy_views_of_ml_dtypes_are_operands_and_results(name):
     assert sj.to_copy(view[::-1], "f32").tolist() == [3, 0.5, -2, 1]
     doubled = sj.Function("T x", "T y", "y = 2 * x")(view)
     assert doubled.dtype == dtype and sj.to_copy(doubled, "f32").tolist() == [2, -4, 1, 6]
+    assert sj.to_copy(sj.copy(view.reshape(2, 2).T), "f32").tolist() == [[1, 0.5], [-2, 3]]
 
 
 def with_interface(array=None, **changes):

@@ -168,7 +168,7 @@ take(torch.arange(3.0, device="cuda"), torch.tensor([1, 77], device="cuda"))
 @pytest.mark.usefixtures("gpu")
 def test_by_default_a_bad_index_as_the_last_call_fails_the_program():
     run = subprocess.run([sys.executable, "-c", BAD_INDEX], capture_output=True, text=True, timeout=120)
-    assert run.returncode != 0 and "77 is out of range for axis 0" in run.stderr, run.stderr
+    assert run.returncode != 0 and "position 77 is out of range" in run.stderr, run.stderr
 
 
 @pytest.fixture

@@ -141,7 +141,12 @@ class Vocabulary(unittest.TestCase):
             "reflect(a, b)": lambda a, b: min(a % (2 * b - 2), -a % (2 * b - 2)) if b > 1 else 0,
             "floor_div(a, b)": lambda a, b: a // b if b else 0,
         }
-        for left, right in [("uint32", "int32"), ("int8", "uint32"), ("uint64", "int32"), ("int64", "uint64")]:
+        for left, right in [
+            ("uint32", "int32"),
+            ("int8", "uint32"),
+            ("uint64", "int32"),
+            ("int64", "uint64"),
+        ]:
             first, second = integer_edges(left), integer_edges(right)
             a, b = np.repeat(first, len(second)), np.tile(second, len(first))
             wanted = {}
