@@ -49,4 +49,4 @@ class _Copy(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
-        return ctx.copy(*tangents[2:]) if ctx.has_tangent else None
+        return differentiable(ctx.copy, ctx.adjoint, tangents[2:]) if ctx.has_tangent else None

@@ -145,6 +145,8 @@ def test_a_converting_copy_has_a_gradient_unless_it_gives_integers(leaf, place):
     x = leaf(2, dtype=torch.float32)
     (x + sj.to_copy(x, "f16", backend=place.backend)).sum().backward()
     assert (x.grad.dtype, x.grad.tolist()) == (torch.float32, [2, 2])
+    _, tangent = torch.func.jvp(lambda a: sj.to_copy(a, "f16", backend=place.backend), (x,), (3 * x,))
+    assert (tangent.dtype, tangent.tolist()) == (torch.float16, [3, 3])
     assert not sj.to_copy(x, "i32", backend=place.backend).requires_grad
     with torch.autograd.forward_ad.dual_level():
         dual = torch.autograd.forward_ad.make_dual(x.detach(), x.detach())
