@@ -49,7 +49,7 @@ TEST_F(Stop, AnotherLibrarysWaitPrintsTheFault) {
     _exit(cuda_driver().context_synchronize.unchecked() == CUDA_ERROR_ASSERT ? 7 : 0);
   };
   EXPECT_EXIT(wait_without_us("*x0 = x1(*x2)"), testing::ExitedWithCode(7), bad_coordinate);
-  EXPECT_EXIT(wait_without_us("*x0 = x1[*x2 > 0 ? 0 : 1LL << 63]"), testing::ExitedWithCode(7),
+  EXPECT_EXIT(wait_without_us("*x0 = x1[*x2 > 0 ? x1.size() - 1 : INT64_MIN]"), testing::ExitedWithCode(7),
               "position -9223372036854775808 is out of range for x1, whose size is 40");
 }
 
