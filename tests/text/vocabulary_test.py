@@ -128,7 +128,7 @@ class Vocabulary(unittest.TestCase):
 
     def test_mixed_signs(self) -> None:
         """Python's integers are the reference. A result is compared by its sign and its low 64 bits."""
-        words = {
+        words: dict[str, Callable[[int, int], int]] = {
             "min(a, b)": min,
             "fmin(a, b)": min,
             "minimum(a, b)": min,
