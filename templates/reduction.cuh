@@ -19,17 +19,6 @@ SJ_LATE void start_later(const Schedule& schedule, const Arguments&... arguments
   schedule.start(arguments...);
 }
 
-/// The compiler then drops all that the text does for members that are not there, such as `i % extent(1)`,
-/// which would trap on the host.
-template <class Work>
-#ifdef SCALARJIT_HOST
-__attribute__((flatten))
-#endif
-SJ_INLINE void
-fully_inlined(const Work& work) {
-  work();
-}
-
 template <class Plan>
 struct Reduction : Team<Plan> {
   using Count = typename Plan::Count;
@@ -104,10 +93,8 @@ struct Reduction : Team<Plan> {
     if constexpr (Plan::may_be_empty) {
       if (group_size == 0) {
         if (Plan::splits && step < Plan::passes) return;
-        return fully_inlined([&]() SJ_INLINE_LAMBDA {
-          auto first = walker.template without_members<Alone>(at_home, places, operands...);
-          replay.template without_members<0>(nothing, passes, first);
-        });
+        auto first = walker.template without_members<Alone>(at_home, places, operands...);
+        return replay.template without_members<0>(nothing, passes, first);
       }
     }
 

@@ -102,12 +102,16 @@ Recipe host_recipe(KernelSource source) {
   recipe.options = {
       "-std=c++17", "-O1",   "-ffp-contract=off", "-fno-strict-aliasing", "-fwrapv", "-fno-exceptions",
       "-w",         "-fPIC", "-shared",           "-fvisibility=hidden"};
+  // The shim guards each division. clang's own assembler would skip that, and g++ would turn one by a
+  // constant 0 into a trap.
+  const bool is_clang = recipe.compiler.find("clang") != std::string::npos;
+  recipe.options.emplace_back(is_clang ? "-fno-integrated-as" : "-fno-isolate-erroneous-paths-dereference");
   if (has_address_sanitizer) {
     recipe.options.insert(recipe.options.end(),
                           {"-fsanitize=address,alignment", "-fno-sanitize-recover=all"});
   }
   // clang++ leaves a sanitizer's own symbols for the program to supply.
-  if (!has_address_sanitizer || recipe.compiler.find("clang") == std::string::npos) {
+  if (!has_address_sanitizer || !is_clang) {
     recipe.options.emplace_back("-Wl,--no-undefined");
   }
   if (is_dumped(recipe)) recipe.options.emplace_back("-g");

@@ -1,6 +1,27 @@
 // What a kernel needs of CUDA, for a C++ compiler on the host. It is compiled with every host kernel, so it
 // includes nothing.
 
+#ifdef __x86_64__
+// An integer over 0 gives some value on a GPU, and must here too: the text of an empty group still runs, with
+// an extent of 0 and members that read as 0. C++ cannot overload that division, so the assembler puts a test
+// around each. The idle prefix `ds` keeps a macro from calling itself.
+#define SJ_GUARD(division, size) \
+  asm(".macro " #division #size  \
+      " divisor:vararg\n"        \
+      "  cmp" #size              \
+      " $0, \\divisor\n"         \
+      "  je .Lno_divisor\\@\n"   \
+      "  ds " #division #size    \
+      " \\divisor\n"             \
+      ".Lno_divisor\\@:\n"       \
+      ".endm");
+// clang-format off
+SJ_GUARD(div, b)  SJ_GUARD(div, w)  SJ_GUARD(div, l)  SJ_GUARD(div, q)
+SJ_GUARD(idiv, b) SJ_GUARD(idiv, w) SJ_GUARD(idiv, l) SJ_GUARD(idiv, q)
+// clang-format on
+#undef SJ_GUARD
+#endif
+
 #define SCALARJIT_HOST 1
 
 #define __device__
@@ -14,8 +35,8 @@
 #define __noinline__ __attribute__((noinline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
-// The state of a launch stays in the backend, for each calling thread. It binds these once, on loading.
-static const unsigned* (*sj_host_coordinates)();
+    // The state of a launch stays in the backend, for each calling thread. It binds these once, on loading.
+    static const unsigned* (*sj_host_coordinates)();
 static unsigned char* (*sj_host_shared_memory)();
 static void (*sj_host_barrier)();
 

@@ -249,6 +249,21 @@ TEST_P(Reductions, AnEmptyGroupDoesNoWorkForMembers) {
                (lookup({out, nothing, counts}), check_indices(device())));
 }
 
+TEST_P(Reductions, AnEmptyGroupMayDivideByItsExtent) {
+  // The quotients have no particular value.
+  const ScalarKernel kernel = over_rows(
+      "*x0 = reduce_sum(*x3) / extent(1); *x1 = i0 % extent(1) + 7u / unsigned(extent(1)); *x2 = 3");
+  const Flat out(device(), Ints(6));
+  const auto part = [&](std::int64_t k) { return out.as(StridedShape({2}, {1}, 2 * k)); };
+  const Layout nothing{DType::i32, {2, 0}};
+  kernel({part(0), part(1), part(2), {nullptr, DType::i32, nothing.shape, device()}});
+  EXPECT_EQ(out.read()[5], 3);
+  out.write(Ints(6));
+  kernel.prepare(device(), {part(0).layout(), part(1).layout(), part(2).layout(), nothing})
+      .run({{out.data(), out.data(), out.data(), nullptr}});
+  EXPECT_EQ(out.read()[5], 3);
+}
+
 TEST_P(Reductions, AReducedAxisMayBeDynamic) {
   const auto in = floats(counting<float>(3 * 2000));
   const auto out = floats(Floats(3));
