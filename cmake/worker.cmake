@@ -1,6 +1,7 @@
 # Builds the program in which NVRTC runs, and puts its bytes into the library as <embedded/worker.hpp>.
 set(worker_folder "${PROJECT_SOURCE_DIR}/src/compile/worker")
-add_executable(scalarjit_worker "${worker_folder}/main.cpp" "${worker_folder}/job.cpp")
+add_executable(scalarjit_worker "${worker_folder}/main.cpp" "${worker_folder}/job.cpp"
+  "${PROJECT_SOURCE_DIR}/src/core/stack.cpp")
 target_include_directories(scalarjit_worker PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_include_directories(scalarjit_worker SYSTEM PRIVATE "${SCALARJIT_NVRTC_INCLUDE_DIR}")
 target_link_libraries(scalarjit_worker PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -71,6 +71,20 @@ SJ_INLINE T swap_until_done(T* address, const Update& update) {
   }
 }
 
+/// For any element. No instruction swaps 16 bytes, so the parts of a complex128 go one at a time. That is
+/// right for a change that treats them apart, as an addition does.
+template <class T, class Change>
+SJ_INLINE T update_atomically(T* address, const Change& change) {
+  if constexpr (sizeof(T) <= 8) {
+    return swap_until_done(address, change);
+  } else {
+    T old = *address;
+    old.re = swap_until_done(&address->re, [&](double re) { return change(T(re, old.im)).re; });
+    old.im = swap_until_done(&address->im, [&](double im) { return change(T(old.re, im)).im; });
+    return old;
+  }
+}
+
 // An operation takes its argument with `operand`, gives the new value with `of`, and makes the update with
 // `at`.
 

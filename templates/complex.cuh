@@ -78,6 +78,7 @@ struct complex<Real&> : complex<detail::Plain<Real>> {
 
 using complex64 = complex<float>;
 using complex128 = complex<double>;
+namespace thrust = ::sj;  // Where CuPy's kernels seek them.
 
 namespace detail {
 

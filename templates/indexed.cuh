@@ -12,7 +12,7 @@ template <class Table>
 struct Visit {
   const Table* table;
   Byte* origin;
-  int exists;
+  mutable int exists;
   mutable int has_missed = false;
   // The first place that was out of range, or else the latest. Keeping it takes no instruction.
   mutable int is_position = false;
@@ -69,6 +69,10 @@ auto promoted(T value, int) -> decltype(+value);
 template <class T>
 T promoted(T value, long);
 
+/// templates/atomics.cuh has it, for a text that writes by coordinates.
+template <class T, class Change>
+SJ_INLINE T update_atomically(T* address, const Change& change);
+
 /// An element that may be written. Only a temporary works, so that a copy cannot pass for a value.
 template <class T>
 struct Reference {
@@ -97,47 +101,39 @@ struct Reference {
     return static_cast<Reference&&>(*this) = other.get();
   }
 
-#define SJ_ASSIGNMENT(sign, start)                  \
-  template <class Value = T>                        \
-  SJ_INLINE T operator sign(const Value& value)&& { \
-    T element = start;                              \
-    return set(element sign value);                 \
+  template <class Value = T>
+  SJ_INLINE T operator=(const Value& value) && {
+    T element{};
+    return set(element = value);
+  }
+
+  /// Replaces the element by change(element) in one step, since others may update it too, and gives the old
+  /// one.
+  template <class Change>
+  SJ_INLINE T update(const Change& change) const {
+    return is_inside ? update_atomically((T*)address, change) : T{};
+  }
+
+#define SJ_ASSIGNMENT(sign)                                            \
+  template <class Value>                                               \
+  SJ_INLINE T operator sign(const Value& value)&& {                    \
+    const auto change = [&](T element) { return element sign value; }; \
+    return change(update(change));                                     \
   }
   // clang-format off
-  SJ_ASSIGNMENT(=, {})
-  SJ_ASSIGNMENT(+=, get()) SJ_ASSIGNMENT(-=, get()) SJ_ASSIGNMENT(*=, get()) SJ_ASSIGNMENT(/=, get())
-  SJ_ASSIGNMENT(%=, get()) SJ_ASSIGNMENT(&=, get()) SJ_ASSIGNMENT(|=, get()) SJ_ASSIGNMENT(^=, get())
-  SJ_ASSIGNMENT(<<=, get()) SJ_ASSIGNMENT(>>=, get())
+  SJ_ASSIGNMENT(+=) SJ_ASSIGNMENT(-=) SJ_ASSIGNMENT(*=) SJ_ASSIGNMENT(/=)  SJ_ASSIGNMENT(%=)
+  SJ_ASSIGNMENT(&=) SJ_ASSIGNMENT(|=) SJ_ASSIGNMENT(^=) SJ_ASSIGNMENT(<<=) SJ_ASSIGNMENT(>>=)
   // clang-format on
 #undef SJ_ASSIGNMENT
 
-  SJ_INLINE T operator++() && { return set(get() + 1); }
-  SJ_INLINE T operator--() && { return set(get() - 1); }
+  SJ_INLINE T operator++() && { return static_cast<Reference&&>(*this) += 1; }
+  SJ_INLINE T operator--() && { return static_cast<Reference&&>(*this) -= 1; }
   SJ_INLINE T operator++(int) && {
-    const T old = get();
-    return set(old + 1), old;
+    return update([](T element) { return T(element + 1); });
   }
   SJ_INLINE T operator--(int) && {
-    const T old = get();
-    return set(old - 1), old;
+    return update([](T element) { return T(element - 1); });
   }
-};
-
-/// Codegen marks what a mention does, as in `x0[sj_each.read()](i0)`. This is the mark of a mention that goes
-/// one element at a time, and rows.cuh has the other.
-struct Each {
-  template <bool OnlyReads>
-  struct Mark {
-    template <class Operand>
-    SJ_INLINE auto view_of(const Operand& operand) const {
-      return operand.template as<OnlyReads>();
-    }
-  };
-
-  static SJ_INLINE Mark<true> read() { return {}; }
-  static SJ_INLINE Mark<true> pad() { return {}; }
-  static SJ_INLINE Mark<false> write() { return {}; }
-  static SJ_INLINE Mark<false> add() { return {}; }
 };
 
 template <class Table, bool GivesValues = !Table::is_written>
@@ -158,19 +154,24 @@ struct Indexed {
     return element_at(place_of(coordinates...));
   }
 
-  template <class Subscript>
-  SJ_INLINE decltype(auto) operator[](Subscript subscript) const {
-    if constexpr (is_real<Subscript> || __is_enum(Subscript)) {
-      return element_at(position_of(subscript));
-    } else {
-      return subscript.view_of(*this);
-    }
+  template <class Coordinate>
+  SJ_INLINE decltype(auto) operator[](Coordinate n) const {
+    return element_at(position_of(n));
   }
 
-  template <bool OnlyReads>
-  SJ_INLINE Indexed<Table, OnlyReads || GivesValues> as() const {
-    return {visit};
+  template <class... Coordinate>
+  SJ_INLINE T read_or_zero(Coordinate... coordinates) const {
+    const auto place = place_of(coordinates...);
+    return load_constant<sizeof(T)>(visit.origin + visit.table->offset_of(place),
+                                    visit.table->holds(place) & visit.exists)
+        .template get<T>();
   }
+
+  /// The same operand, which gives values and no stand-ins even if it is written.
+  SJ_INLINE Indexed<Table, true> values() const { return {visit}; }
+
+  /// For a pass that runs opaque text only to reach a reduction.
+  SJ_INLINE void drop_writes() const { visit.exists = false; }
 
  private:
   /// A value is const, so that assigning to it cannot compile.
@@ -240,23 +241,4 @@ SJ_INLINE Visits<Table> visits_to(const Table& table) {
   return {&table};
 }
 
-/// A raw_out operand whose stores may be held back as rows. The text does nothing else with it.
-template <class T>
-struct Unchecked {
-  T* pointer;
-
-  template <class Mark>
-  SJ_INLINE auto operator[](Mark mark) const {
-    return mark.view_of(*this);
-  }
-  template <bool OnlyReads>
-  SJ_INLINE T* as() const {
-    return pointer;
-  }
-};
-
 }  // namespace sj::detail
-
-namespace sj {
-__device__ constexpr detail::Each sj_each{};
-}

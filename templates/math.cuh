@@ -19,10 +19,21 @@ SJ_ANY_REAL(sin);   SJ_ANY_REAL(cos);   SJ_ANY_REAL(tan);    SJ_ANY_REAL(asin); 
 SJ_ANY_REAL(sinh);  SJ_ANY_REAL(cosh);  SJ_ANY_REAL(tanh);   SJ_ANY_REAL(asinh);  SJ_ANY_REAL(acosh); SJ_ANY_REAL(atanh);
 SJ_ANY_REAL(floor); SJ_ANY_REAL(ceil);  SJ_ANY_REAL(trunc);  SJ_ANY_REAL(round);  SJ_ANY_REAL(rint);  SJ_ANY_REAL(nearbyint);
 SJ_ANY_REAL(fabs);  SJ_ANY_REAL(fmod);  SJ_ANY_REAL(fdim);   SJ_ANY_REAL(atan2);  SJ_ANY_REAL(copysign); SJ_ANY_REAL(remainder);
-SJ_ANY_REAL(isnan); SJ_ANY_REAL(isinf); SJ_ANY_REAL(isfinite); SJ_ANY_REAL(signbit); SJ_ANY_REAL(lrint); SJ_ANY_REAL(llrint);
+SJ_ANY_REAL(lrint); SJ_ANY_REAL(llrint);
 SJ_ANY_REAL(sinpi); SJ_ANY_REAL(cospi); SJ_ANY_REAL(erfinv); SJ_ANY_REAL(normcdf); SJ_ANY_REAL(lround); SJ_ANY_REAL(llround);
 // clang-format on
 #undef SJ_ANY_REAL
+
+// Some of CUDA's give an int.
+#define SJ_TEST_OF_REAL(name)                                               \
+  template <class T, class = detail::Only<detail::is_real<detail::Sum<T>>>> \
+  SJ_INLINE bool name(T x) {                                                \
+    return ::name(detail::RealFor<T>(x));                                   \
+  }
+// clang-format off
+SJ_TEST_OF_REAL(isnan); SJ_TEST_OF_REAL(isinf); SJ_TEST_OF_REAL(isfinite); SJ_TEST_OF_REAL(signbit);
+// clang-format on
+#undef SJ_TEST_OF_REAL
 
 template <class T>
 SJ_INLINE auto abs(T x) -> decltype(-x) {

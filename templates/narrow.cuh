@@ -245,17 +245,18 @@ struct Widen {
 }  // namespace detail
 
 using half = formats::Narrow<formats::Half>;
+using float16 = half;
 using bfloat16 = formats::Narrow<formats::Brain>;
 using float8_e4m3 = formats::Narrow<formats::E4M3>;
 using float8_e5m2 = formats::Narrow<formats::E5M2>;
 using float8_e8m0 = formats::Narrow<formats::E8M0>;
 using f8e8m0 = float8_e8m0;
 
-/// `c ? narrow : 0` is ambiguous, since each branch converts to the other. So branches are rendered as
+/// `c ? narrow : 0` is ambiguous, since each branch converts to the other. So opaque branches are printed as
 /// `sj::wide = branch`, which makes a narrow float a float and leaves anything else as it is.
 __device__ constexpr detail::Widen wide{};
 
-/// Where the other branch may be narrow too, a branch is rendered as `(sj::Beside<type of the other>{},
+/// Where the other branch may be narrow too, a branch is printed as `(sj::Beside<type of the other>{},
 /// branch)`. Between branches of one type that is the ordinary comma, so they stay lvalues, or void.
 template <class Other>
 struct Beside {

@@ -2,8 +2,8 @@
 
 #include "reducers.cuh"
 
-// A text that reduces is replayed. Each pass but the last runs it up to some reductions and returns their
-// terms, given the results of the earlier passes. The last pass knows every result, and runs it all.
+// A text that reduces runs in passes. Each but the last returns the terms of some reductions, given the
+// results of the earlier ones. The last knows every result, and does all that has an effect.
 
 namespace sj::detail {
 
@@ -32,7 +32,7 @@ SJ_INLINE Tuple<T...> terms(T... each) {
   return {{each}...};
 }
 
-/// The results so far for one group. In the text, `at<k>` stands in for a reduction whose result is known.
+/// The results so far for one group. In opaque text, `at<k>` stands in for a reduction whose result is known.
 template <class... Results>
 struct Known {
   Tuple<Results...> results;
@@ -107,8 +107,21 @@ struct Signature<Terms(const Before&, Arguments...)> {
 
 template <class Pass, class Position>
 using StatesOf = typename Signature<decltype(Pass::sj_run)>::template StatesFor<Position>;
-template <class Pass>
-using KnownAfter = typename Signature<decltype(Pass::sj_run)>::After;
+/// The results of the passes so far, with the values that follow from them and are the same for the whole
+/// group.
+template <class Pass, class... Invariant>
+using KnownAfter =
+    decltype(any<typename Signature<decltype(Pass::sj_run)>::After>().with(any<Invariant>()...));
+
+/// text(pass, known, values...) runs a pass for one element. text.conclude(pass, found) adds its invariants.
+template <class Run, class Conclude>
+struct Text : Run {
+  Conclude conclude;
+};
+template <class Run, class Conclude>
+SJ_INLINE Text<Run, Conclude> text_of(const Run& run, const Conclude& conclude) {
+  return {run, conclude};
+}
 
 template <class... Each>
 struct Passes {};
@@ -126,3 +139,12 @@ struct Bundle {
 };
 
 }  // namespace sj::detail
+
+namespace sj {
+
+template <int Key, class Known>
+SJ_INLINE auto result(const Known& known) {
+  return detail::get<Key>(known.results);
+}
+
+}  // namespace sj

@@ -25,7 +25,7 @@ SJ_INLINE Count peel_for(
   const auto place = lookup.place_at(point, exists);
   Byte* const start = lookup.table.origin + lookup.table.offset_of(place);
   // L2 must fetch the sectors that a row adds to or writes in part, and stalls far less if it is asked early.
-  if constexpr (StaysInside && Table::is_checked) {
+  if constexpr (StaysInside) {
     const Count end = min(column + Plan::Cell::count, row);
     const bool is_fetched = !is_same<Sink, Storing> || (column == 0) | (end == row);
     prefetch_sector(start + (column == 0 ? 0 : end - 1) * size,

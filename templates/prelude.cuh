@@ -142,6 +142,17 @@ struct PlainOf<T&&> : PlainOf<T> {};
 template <class T>
 using Plain = typename PlainOf<T>::Type;
 
+/// The size of a value, or of what it points to.
+template <class T>
+constexpr size_t bytes_behind = sizeof(T);
+template <class T>
+constexpr size_t bytes_behind<T*> = sizeof(Either<is_same<Plain<T>, void>, char, T>);
+
+/// Whether two types are the same, but for `const` and for whether 64 bits are spelt `long`.
+template <class A, class B>
+constexpr bool is_alike = is_same<Plain<A>, B> || (is_same<Plain<A>, long> && is_same<B, int64_t>) ||
+                          (is_same<Plain<A>, unsigned long> && is_same<B, uint64_t>);
+
 /// An integer as an unsigned one of 32 or 64 bits, whose arithmetic wraps.
 template <class T>
 SJ_INLINE auto as_unsigned(T value) {
@@ -241,7 +252,61 @@ struct Element {
   T& value;
   SJ_INLINE T& operator*() const { return value; }
   SJ_INLINE T* operator->() const { return &value; }
+
+  template <class Position>
+  SJ_INLINE T& operator[](Position) const {
+    return (*this)(Position());
+  }
+  template <class... Coordinate>
+  SJ_INLINE T& operator()(Coordinate...) const {
+    static_assert(sizeof...(Coordinate) > 99,
+                  "this operand gives only its current element; to reach others from a helper, state its "
+                  "kind as indexed or indexed_out");
+    return value;
+  }
 };
+
+/// An integer element that takes a float as `convert` does. It is as much of a variable as opaque text needs.
+template <class T>
+struct Converting {
+  T& element;
+
+  template <class From = T>
+  SJ_INLINE void operator=(From&& value) const {
+    if constexpr (detail::is_real<detail::Plain<From>>) {
+      element = convert<T>(detail::Plain<From>(value));
+    } else {
+      element = static_cast<From&&>(value);
+    }
+  }
+};
+template <class T>
+SJ_INLINE Converting<T> converting(T& element) {
+  return {element};
+}
+
+template <class T>
+SJ_INLINE const T& as_const(const T& value) {
+  return value;
+}
+
+/// A cast of an element or of its address, through which `Count` values are then reached.
+template <class To, int Count, class From>
+SJ_INLINE To within(From&& from) {
+  static_assert(Count * detail::bytes_behind<detail::Plain<To>> <= detail::bytes_behind<detail::Plain<From>>,
+                "an ordinary operand gives only its current element, and this cast reaches past that; use "
+                "coordinates, or state its kind as raw");
+  return (To)from;
+}
+
+/// The count of a `memcpy` or a `memset` of an element.
+template <size_t Size, size_t Bytes>
+SJ_INLINE size_t bytes_within() {
+  static_assert(Bytes <= Size,
+                "an ordinary operand gives only its current element, and this reaches past that; use "
+                "coordinates, or state its kind as raw");
+  return Bytes;
+}
 
 /// An element of a raw bool operand, whose byte may be other than 0 or 1.
 struct BoolByte {

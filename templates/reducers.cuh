@@ -193,6 +193,15 @@ struct LogSumExp : State {
   }
 };
 
+/// The sum of exp(value - maximum), with no pass to find the maximum first.
+template <class T, class Position>
+struct SumOfExp : LogSumExp<T, Position> {
+  /// Beside an infinite maximum, some difference is a NaN.
+  SJ_INLINE T result(int64_t count) const {
+    return (this->sum == 0 && count > 0) || ::isinf(this->sum) ? T(NAN) : this->sum;
+  }
+};
+
 /// The largest value or the smallest. NaN wins.
 template <class T, bool IsMax>
 struct Extreme : State {
@@ -362,7 +371,7 @@ namespace sj {
 SJ_REDUCTION(reduce_sum, Sum, T);       SJ_REDUCTION(reduce_prod, Product, T);  SJ_REDUCTION(reduce_mean, Mean, T);
 SJ_REDUCTION(reduce_min, Minimum, T);   SJ_REDUCTION(reduce_argmin, ArgMin, T); SJ_REDUCTION(reduce_var, Variance, T);
 SJ_REDUCTION(reduce_max, Maximum, T);   SJ_REDUCTION(reduce_argmax, ArgMax, T); SJ_REDUCTION(reduce_any, Any, bool);
-SJ_REDUCTION(reduce_logsumexp, LogSumExp, T);                                   SJ_REDUCTION(reduce_all, All, bool);
+SJ_REDUCTION(reduce_logsumexp, LogSumExp, T); SJ_REDUCTION(sj_sum_of_exp, SumOfExp, T); SJ_REDUCTION(reduce_all, All, bool);
 // clang-format on
 #undef SJ_REDUCTION
 

@@ -76,7 +76,7 @@ struct Replay {
           *part_of<Pass>(states, mate >> schedule.mate_bits) = Stored<decltype(states)>::of(states);
         return;
       }
-      from<Pass + 1>(after(known, states, EachGroup()), Passes<Later...>(), first, walks...);
+      from<Pass + 1>(after<Own>(known, states, EachGroup()), Passes<Later...>(), first, walks...);
     }
   }
 
@@ -107,7 +107,7 @@ struct Replay {
         };
         walk.template for_each_cell<Pass>(visit, [](Count) {});
       }
-      without_members<Pass + 1>(after(known, states, EachGroup()), Passes<Later...>(), walk);
+      without_members<Pass + 1>(after<Own>(known, states, EachGroup()), Passes<Later...>(), walk);
     }
   }
 
@@ -173,10 +173,11 @@ struct Replay {
     }
   }
 
-  template <class Known, class All, int... G>
+  template <class Own, class Known, class All, int... G>
   SJ_INLINE auto after(const Known& known, const All& states, List<G...>) const {
-    using Next = decltype(states.at[0].after(known.at[0], 0));
-    return Array<Next, Groups::count>{states.at[G].after(known.at[G], schedule.group_size)...};
+    using Next = decltype(text.conclude(Own(), states.at[0].after(known.at[0], 0)));
+    return Array<Next, Groups::count>{
+        text.conclude(Own(), states.at[G].after(known.at[G], schedule.group_size))...};
   }
 };
 

@@ -25,6 +25,8 @@ struct Adding {
   asm volatile(SJ_IF("%1", "red.global.add" rule ".v4" type " [%0], {%2, %3, %4, %5}")::"l"(to),         \
                "r"(enabled), "r"(r[0]), "r"(r[1]), "r"(r[2]), "r"(r[3]))
     if constexpr (is_same<T, float>) {
+      if (__builtin_expect(enabled && may_be_flushed(word, Below<Bytes / 4>()), false))
+        return add<T>(to, word, Below<Bytes / 4>());
       SJ_ADD_VECTOR("", ".f32");
     } else if constexpr (is_short_float<T, 10> && Bytes >= 4) {
       SJ_ADD_VECTOR(".noftz", ".f16x2");
@@ -39,6 +41,11 @@ struct Adding {
   }
 
  private:
+  template <int Bytes, int... K>
+  static SJ_INLINE bool may_be_flushed(const Word<Bytes>& word, List<K...>) {
+    return (!Add::is_safe_from_flushing(__uint_as_float(word.parts[K])) | ...);
+  }
+
   template <class T, int Bytes, int... E>
   static SJ_INLINE void add(Byte* to, const Word<Bytes>& word, List<E...>) {
     static_assert(is_real<T>, "an atomic needs a real element");

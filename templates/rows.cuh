@@ -3,8 +3,8 @@
 #include "indexed.cuh"
 
 // Where a lookup's coordinates walk along a table's contiguous axis, a cell's elements are a row of that
-// table. Codegen copies the coordinates out of the text, so that the row is found and checked once, and moves
-// as whole words: it is loaded before the statement runs, and stored afterwards.
+// table. Codegen prints the coordinates as a function of their own, so that the row is found and checked
+// once, and moves as whole words: it is loaded before the statement runs, and stored afterwards.
 
 namespace sj::detail {
 
@@ -17,84 +17,25 @@ struct Held {
   int is_used = false;
   int has_missed = false;
   int is_written = false;
-};
 
-/// What the text sees of it.
-template <class T>
-struct Row {
-  Held<T>& held;
-
-  /// What stands for `&x0(...)` in an atomic_add whose result is not wanted.
-  struct Sum {
-    Held<T>& held;
-
-    SJ_INLINE Sum operator&() const { return *this; }
-    template <class Operation, class Value>
-    SJ_INLINE void update(const Value& value) const {
-      held.value = value;
-    }
-  };
-
-  /// `x.contains(...) ? x(...) : 0` is padding. An element that is not inside is 0 already, so it needs no
-  /// test.
-  enum Purpose { reading, padding, writing, adding };
-
-  /// Takes the operand's place in one mention, whose coordinates it has no more need of.
-  template <Purpose Why>
-  struct Mark {
-    Held<T>& held;
-
-    template <class Operand>
-    SJ_INLINE Mark view_of(const Operand&) const {
-      return *this;
-    }
-    template <class... Coordinate>
-    SJ_INLINE bool contains(Coordinate...) const {
-      return (Why == padding && has_zero<T>) || held.is_inside;
-    }
-    template <class Coordinate>
-    SJ_INLINE decltype(auto) operator[](Coordinate n) const {
-      return (*this)(n);
-    }
-    template <class... Coordinate>
-    SJ_INLINE decltype(auto) operator()(Coordinate... coordinates) const {
-      (void)place_of(coordinates...);
-      if (held.is_written && !held.is_inside) held.value = T{};
-      if (Why != padding) held.is_used = true;
-      if (Why != padding) held.has_missed = !held.is_inside;
-      if (Why >= writing) held.is_written = true;
-      if constexpr (Why <= padding) return static_cast<const T>(held.value);
-      if constexpr (Why == writing) return (held.value);
-      if constexpr (Why == adding) return Sum{held};
-    }
-  };
-
-  SJ_INLINE Mark<reading> read() const { return {held}; }
-  SJ_INLINE Mark<padding> pad() const { return {held}; }
-  SJ_INLINE Mark<writing> write() const { return {held}; }
-  SJ_INLINE Mark<adding> add() const { return {held}; }
-};
-
-/// Coordinates are worked out even where the text would not come to them, so `a / b` is copied as
-/// `a / AnyDivisor() / b`, which lets b be 0.
-struct AnyDivisor {
-  template <class A>
-  struct Dividend {
-    A a;
-
-    template <class B>
-    SJ_INLINE auto operator/(B b) const {
-      return a / (b == 0 ? B(1) : b);
-    }
-    template <class B>
-    SJ_INLINE auto operator%(B b) const {
-      return a % (b == 0 ? B(1) : b);
-    }
-  };
-
-  template <class A>
-  friend SJ_INLINE Dividend<A> operator/(A a, AnyDivisor) {
-    return {a};
+  SJ_INLINE bool contains() const { return is_inside; }
+  /// An element that is not inside is 0 already, so it needs no test.
+  SJ_INLINE T read_or_zero() const { return value; }
+  SJ_INLINE T read() {
+    if (is_written && !is_inside) value = T{};
+    is_used = true;
+    has_missed = !is_inside;
+    return value;
+  }
+  SJ_INLINE void write(T next) {
+    read();
+    is_written = true;
+    value = next;
+  }
+  /// The row's writer adds what the row holds.
+  template <class Value>
+  SJ_INLINE void add(const Value& given) {
+    write(given);
   }
 };
 
@@ -103,23 +44,6 @@ template <class Operand, class Where>
 SJ_INLINE auto value_at(const Operand& operand, const Where& site) {
   return operand.load(site).at[0];
 }
-
-/// The table of a raw_out operand, which has no ends.
-template <class T>
-struct RawTable {
-  using Value = T;
-  using Offset = int64_t;
-  static constexpr bool is_checked = false;
-
-  Byte* origin;
-
-  SJ_INLINE explicit RawTable(T* pointer) : origin((Byte*)pointer) {}
-  template <int Ignored>
-  SJ_INLINE bool holds(const Position&) const {
-    return true;
-  }
-  SJ_INLINE Offset offset_of(const Position& position) const { return position.at[0] * Offset(sizeof(T)); }
-};
 
 /// Coordinate number Moving grows by 1 along the cell's axis 0, and the others stay. If StaysInside, it is
 /// known to be in range. Access tells how a row's words are aligned, and a Writer puts them into memory.
@@ -352,10 +276,8 @@ struct RowLookup {
   SJ_INLINE void store(const Where& site, const Values<Where>& rows, List<R...>) const {
     using Rows = Values<Where>;
     constexpr Below<Rows::length> elements;
-    if constexpr (Table::is_checked) {
-      const uint64_t missed = ((uint64_t(rows.template missed<R>(site, elements)) << R * Rows::length) | ...);
-      if (__builtin_expect(missed != 0, false)) report(site, __ffsll(missed) - 1);
-    }
+    const uint64_t missed = ((uint64_t(rows.template missed<R>(site, elements)) << R * Rows::length) | ...);
+    if (__builtin_expect(missed != 0, false)) report(site, __ffsll(missed) - 1);
     if constexpr ((Kind::usage & out) != 0) (rows.template write<R>(table, elements), ...);
   }
 

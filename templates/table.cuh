@@ -123,6 +123,13 @@ struct Extents {
     return pick(axis < 0 ? axis + Rank : axis, Below<Rank>());
   }
 
+  SJ_INLINE int64_t size() const { return product(Below<Rank>()); }
+
+  template <int... Axis>
+  SJ_INLINE int64_t product(List<Axis...>) const {
+    return (int64_t(1) * ... * int64_t(sizes.at[Axis]));
+  }
+
   template <int... Axis>
   SJ_INLINE int64_t pick(int64_t axis, List<Axis...>) const {
     // A size leaves its type's top bit free. Told so, the compiler works out coordinates in 32 bits.
@@ -139,7 +146,6 @@ struct Table {
   using Count = decltype(as_unsigned(Offset()));
   static constexpr int rank = Rank;
   static constexpr bool is_written = is_same<T, Value>;
-  static constexpr bool is_checked = true;
 
   Byte* origin;
   Extents<Count, Rank> extent{};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -26,21 +27,36 @@ enum class ErrorCode {
   index = 14,             ///< A kernel met a coordinate that is out of range.
 };
 
+/// A character of the user's text. Lines and columns count from 1.
+struct TextPlace {
+  std::string file;  ///< "expression", "preamble", or the name that an `#include` or a `#line` gave.
+  int line = 0;
+  int column = 0;
+};
+
+/// What an error is about, as far as that is known.
+struct ErrorSubject {
+  std::optional<int> operand{};
+  std::optional<TextPlace> place{};
+};
+
 /// What every scalarjit call throws. The message names the cause and what would be accepted.
 class SCALARJIT_API Error : public std::runtime_error {
  public:
-  Error(ErrorCode code, const std::string& message);
+  Error(ErrorCode code, const std::string& message, ErrorSubject subject = {});
 
   [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+  [[nodiscard]] const ErrorSubject& subject() const noexcept { return *subject_; }
 
  private:
   ErrorCode code_;
+  std::shared_ptr<const ErrorSubject> subject_;  // Shared, so that copying the exception cannot throw.
 };
 
 /// The message shows the offending line of the expression or preamble, with a caret.
 class SCALARJIT_API CompileError : public Error {
  public:
-  CompileError(const std::string& message, std::string log, std::string source);
+  CompileError(const std::string& message, std::string log, std::string source, ErrorSubject subject = {});
 
   /// The compiler's whole output. Empty if the fault was found before compiling.
   [[nodiscard]] const std::string& log() const noexcept;
@@ -49,7 +65,7 @@ class SCALARJIT_API CompileError : public Error {
 
  private:
   struct Details;
-  std::shared_ptr<const Details> details_;  // Shared, so that copying the exception cannot throw.
+  std::shared_ptr<const Details> details_;
 };
 
 }  // namespace scalarjit

@@ -37,6 +37,7 @@ struct Inspection {
   std::string kernel_name;
   std::string signature;  ///< A digest of all that the source depends on.
   std::string source;     ///< One self-contained CUDA file.
+  std::string ir;         ///< The text as the library understands it for these types, an instruction a line.
   /// Remarks on the text, each a sentence: why an operand became `inout`, or what makes it slower than it
   /// need be.
   std::vector<std::string> notes;

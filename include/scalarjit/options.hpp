@@ -78,6 +78,10 @@ struct KernelOptions {
   bool batch_invariant = false;
   /// On the host the call itself throws, whichever this is.
   OutOfRange out_of_range = OutOfRange::stop;
+  /// Names for all the operands and scalars, in place of x0, s0, ... The text and its errors then use these,
+  /// and an ordinary operand's name stands for its element, as in `y = a * x`.
+  std::vector<std::string> operand_names{};
+  std::vector<std::string> scalar_names{};
 };
 
 /// An axis of the call's shape whose extent is given at each run. Strides stay as prepared, unless they

@@ -6,8 +6,8 @@
 
 #include "bindings.hpp"
 #include "cases/syntax.hpp"
-#include "core/expression.hpp"
 #include "core/fail.hpp"
+#include "expression/expression.hpp"
 #include "runtime/allocator.hpp"
 #include "runtime/call_cache.hpp"
 #include "runtime/prepared_op.hpp"
@@ -77,12 +77,12 @@ void construct_kernel(Kernel* self, nb::handle definition) {
 }
 
 std::shared_ptr<const Expression> expression_of(nb::handle definition) {
-  return scan_expression(field_of<std::string>(definition, "expression"), options_from(definition));
+  return read_expression(field_of<std::string>(definition, "expression"), options_from(definition));
 }
 
 nb::bytes text_with_includes(nb::handle definition) {
   const auto expression = expression_of(definition);
-  const std::string text = expression->preamble + '\0' + expression->text;
+  const std::string text = (std::string(expression->preamble) + '\0').append(expression->text);
   return nb::bytes(text.data(), text.size());
 }
 

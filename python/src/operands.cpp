@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "core/dtype.hpp"
-#include "core/expression.hpp"
 #include "core/fail.hpp"
+#include "expression/expression.hpp"
 
 namespace scalarjit::python {
 namespace {

@@ -113,7 +113,7 @@ def test_a_name_means_what_it_would_in_cpp(inner):
 
 def test_the_library_sees_the_text_that_a_person_would_write():
     text = host("T x, T w, float32 eps", "T y", "y = x * w / eps").source(numbers(3), numbers(3), 1)
-    assert "*x2 = *x0 * *x1 / s0" in text
+    assert "*x2 = sj_quotient(*x0 * *x1, s0, reciprocal)" in text
     plain = "T a[2] = {x, w}; if (x > w) y = w; else { y = x * w; }"
     plain += "for (int k = 0; k < w; ++k) y += max(a[k], w);"
     assert "auto" not in host("T x, T w", "T y", plain).source(numbers(3), numbers(3)).rpartition("#line")[2]

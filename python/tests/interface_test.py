@@ -194,7 +194,7 @@ def test_a_compile_error_carries_the_log_and_the_source() -> None:
         sj.Kernel("*x0 = missing", backend="host")(numbers())
     error = pickle.loads(pickle.dumps(caught.value))
     assert "missing" in error.log
-    assert "*x0 = missing" in error.source
+    assert "= missing;" in error.source
 
 
 def test_other_threads_run_during_a_compile() -> None:

@@ -117,7 +117,7 @@ Domain domain_of(const Case& item) {
 }
 
 Call call_of(const Case& item) {
-  return make_call(scan_expression(item.expression, item.options), item.operands, {}, domain_of(item));
+  return make_call(read_expression(item.expression, item.options), item.operands, {}, domain_of(item));
 }
 
 std::vector<std::size_t> buffer_owners(const Case& item) {
@@ -156,7 +156,7 @@ std::int64_t least_traffic(const Case& item) {
     std::int64_t bytes = touched_bytes(contents[k]);
     bool goes_both_ways = kinds[k] == OperandKind::inout;
     std::int64_t lookups = 0;
-    for (const Lookup& lookup : call.expression->lookups) {
+    for (const Lookup& lookup : call.expression->lookups.all) {
       if (std::cmp_not_equal(lookup.operand, k) || !is_indexed(kinds[k])) continue;
       ++lookups;
       goes_both_ways |= lookup.writes && (lookup.reads || lookup.is_atomic);

@@ -57,7 +57,8 @@ Case recorded_case(const Call& call, const Tuning& tuning) {
   const Expression& expression = *call.expression;
   Case item;
   item.expression = expression.text;
-  item.options = {expression.scalars, expression.preamble, expression.kinds, expression.fast_math, tuning};
+  item.options = {expression.scalars, std::string(expression.preamble), expression.kinds,
+                  expression.fast_math, tuning};
   for (int axis = 0; axis < std::ssize(call.extents); ++axis) {
     if (call.is_reduced(axis)) item.options.reduce_axes.push_back(axis);
   }

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "analysis/notes.hpp"
 #include "codegen/render.hpp"
-#include "codegen/user_text.hpp"
+#include "ir/dump.hpp"
 #include "plan/bind.hpp"
 
 namespace scalarjit {
@@ -83,7 +84,8 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
   seen.threads = cells.threads;
   seen.shared_bytes = static_cast<int>(binding.grid.shared_bytes);
   seen.index_bits = binding.sizing.wide_counts || binding.sizing.wide_offsets ? 64 : 32;
-  seen.notes = notes_on(*call.expression, plan.spec->dtypes);
+  seen.notes = call.expression->notes;
+  std::ranges::copy(analysis::notes_on_speed(call.expression->program), std::back_inserter(seen.notes));
   for (std::size_t k = 0; k < plan.chain.size(); ++k) {
     const Binding& own = *plan.chain[k].plan.binding;
     seen.notes.push_back(fmt::format("kernel {} of {} {}: {}", k + 1, plan.chain.size(), plan.chain[k].job,
@@ -95,6 +97,7 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
   seen.kernel_name = std::move(source.name);
   seen.signature = fmt::format("{:016x}", std::hash<std::string>{}(signature_of(*plan.spec)));
   seen.source = std::move(source.text);
+  seen.ir = ir::dump(call.expression->program);
   return seen;
 }
 

@@ -1,11 +1,22 @@
 #pragma once
 
+#include <span>
 #include <string>
-#include <string_view>
+#include <vector>
 
-#include "codegen/user_text.hpp"
+#include "codegen/print_code.hpp"
+#include "expression/expression.hpp"
 
 namespace scalarjit {
+
+/// How the text's functions take one of its names, and what the kernel gives them for it.
+struct Argument {
+  std::string parameter;
+  std::string value;
+  /// What it is for an element at `site`, for a function that finds a row. Empty if that cannot have it.
+  std::string value_at_site{};
+  Inputs is{};
+};
 
 /// The user's text as functions that a schedule can run: one statement, or a function for each pass.
 struct Statement {
@@ -17,8 +28,16 @@ struct Statement {
   std::string names{};
 };
 
-/// The functions have `signature`. The schedule passes `values`, from which come their `arguments`.
-Statement statement_of(const UserText& text, std::string_view signature, std::string_view values,
-                       std::string_view arguments);
+/// The schedule passes `values`, from which the arguments come.
+Statement statement_of(const Expression& expression, std::span<const Argument> arguments,
+                       std::string_view values, Given given, bool asserts_types);
+
+/// The source that works out a lookup's coordinates apart from the statement, with the stages of its ramp.
+struct RowFinder {
+  std::string function;
+  std::string call;
+};
+RowFinder row_finder(const Expression& expression, std::size_t lookup, std::span<const ir::Id> stages,
+                     std::span<const Argument> arguments);
 
 }  // namespace scalarjit

@@ -18,6 +18,8 @@ inline constexpr auto number_dtypes = std::span(all_dtypes).first<static_cast<st
 
 constexpr bool is_signed_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::i64; }
 constexpr bool is_unsigned_integer(DType dtype) { return dtype >= DType::u8 && dtype <= DType::u64; }
+/// A bool counts as one.
+constexpr bool is_integer(DType dtype) { return dtype <= DType::u64; }
 constexpr bool is_complex(DType dtype) { return dtype == DType::c64 || dtype == DType::c128; }
 constexpr bool is_pair(DType dtype) { return dtype == DType::f4e2m1x2 || dtype == DType::i4x2; }
 

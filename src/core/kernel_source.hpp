@@ -1,9 +1,17 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
-#include <string_view>
+#include <vector>
 
 namespace scalarjit {
+
+/// Where the user wrote what a source has from one byte on.
+struct SourceMark {
+  std::size_t printed = 0;
+  bool in_preamble = false;
+  std::size_t written = 0;
+};
 
 /// What codegen hands to a compiler.
 struct KernelSource {
@@ -11,7 +19,7 @@ struct KernelSource {
   std::string name;
   /// A second entry point, or none: the kernel that a prepared op runs on odd pointers.
   std::string fallback_name;
-  /// One self-contained C++17 file. The user's text follows `#line 1 "preamble"` and `#line 1 "expression"`.
+  /// One self-contained C++17 file. What comes of the user's text follows `#line 1 "statement"`.
   std::string text;
   bool fast_math = false;
   /// Whether `fast_math` must neither fuse operations nor approximate a division, which the compiler does in
@@ -28,22 +36,10 @@ struct KernelSource {
   /// The user's own text, for showing a compile error's line.
   std::string expression;
   std::string preamble;
+  std::vector<SourceMark> marks;
   /// For listing a cache, as in "f16 f32" and "tiled".
   std::string types;
   std::string schedule;
 };
-
-/// Codegen puts these before branches of `?:` in the user's text, and diagnostics take them out again. The
-/// pairing marker holds the other branch's type, and its bracket closes after the branch.
-inline constexpr std::string_view widening_marker = "sj::wide = ";
-inline constexpr std::string_view pairing_marker = "(sj::Beside<";
-inline constexpr std::string_view pairing_marker_end = ">{}, ";
-/// And this, with more up to a dot, before a call for a random number.
-inline constexpr std::string_view draws_marker = "sj_draws[";
-/// This one follows the name of an operand, up to the next `]`.
-inline constexpr std::string_view lookup_marker = "[sj_";
-
-/// The name by which the text's marks know a lookup.
-inline std::string row_name(std::size_t lookup) { return "sj_row" + std::to_string(lookup); }
 
 }  // namespace scalarjit

@@ -42,4 +42,8 @@ std::string_view name_of(Schedule schedule) {
   return names.at(static_cast<std::size_t>(schedule));
 }
 
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
 }  // namespace scalarjit

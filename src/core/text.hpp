@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -13,5 +14,7 @@ std::string tuple_text(Span<std::int64_t> values);
 
 /// Lower-cases ASCII letters, whatever the locale.
 std::string lower_case(std::string_view text);
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes);
 
 }  // namespace scalarjit

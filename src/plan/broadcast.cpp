@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "expression/specialize.hpp"
 #include "plan/groups.hpp"
 #include "plan/overlap.hpp"
 #include "plan/strides.hpp"
@@ -21,16 +22,16 @@ bool is_ordinary_output(OperandKind kind) { return is_written(kind) && is_ordina
 
 /// The shape that the ordinary operands stretch to together, less any output of a lower rank, which lacks the
 /// reduced axes. Mismatches show when each is stretched.
-ExtentList common_extents(const Expression& expression, Span<Layout> layouts) {
+ExtentList common_extents(Span<OperandKind> kinds, Span<Layout> layouts) {
   int rank = 0;
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
-    if (is_ordinary(expression.kinds[operand])) rank = std::max(rank, layouts[operand].shape.rank());
+    if (is_ordinary(kinds[operand])) rank = std::max(rank, layouts[operand].shape.rank());
   }
   ExtentList extents(rank, 1);
   // Inputs come first, so that a mismatch is laid at an output's door.
   for (const bool outputs : {false, true}) {
     for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
-      const OperandKind kind = expression.kinds[operand];
+      const OperandKind kind = kinds[operand];
       const Span<std::int64_t> own = layouts[operand].shape.extents();
       if (!is_ordinary(kind) || is_written(kind) != outputs || (outputs && std::ssize(own) < rank)) continue;
       const auto tail = extents.end() - std::ssize(own);
@@ -50,7 +51,7 @@ ExtentList implied_extents(const Expression& expression, Span<Layout> layouts, b
          "kernel.with_shape({{1024}})");
   }
   const std::size_t first = std::ranges::find_if(kinds, is_ordinary_output) - kinds.begin();
-  if (first == kinds.size() || reduces) return common_extents(expression, layouts);
+  if (first == kinds.size() || reduces) return common_extents(kinds, layouts);
 
   ExtentList extents = list_of(layouts[first].shape.extents());
   for (std::size_t other = first + 1; other < kinds.size(); ++other) {
@@ -159,7 +160,7 @@ void note_group_input(const Call& call, Call::Operand& input, const StridedShape
 }
 
 void check_coordinates(const Call& call) {
-  const auto needed = static_cast<std::size_t>(std::bit_width(call.expression->coordinates));
+  const auto needed = static_cast<std::size_t>(std::bit_width(call.expression->uses.coordinates));
   if (needed > call.extents.size()) {
     fail(ErrorCode::shape, "the expression uses the coordinate i{}, but the call's shape {} has rank {}",
          needed - 1, tuple_text(call.extents), call.extents.size());
@@ -167,12 +168,12 @@ void check_coordinates(const Call& call) {
 }
 
 void check_ranks(const Call& call) {
-  for (const auto& [operand, rank, is_exact, place] : call.expression->ranks_needed) {
+  for (const auto& [operand, rank, is_exact, where] : call.expression->ranks_needed) {
     const Span<std::int64_t> extents =
         operand < 0 ? Span<std::int64_t>(call.extents) : call.operands[operand].shape.extents();
     if (is_exact ? std::ssize(extents) == rank : std::ssize(extents) >= rank) continue;
     const std::string owner = operand < 0 ? "the call" : fmt::format("x{}", operand);
-    fail(ErrorCode::shape, "{} has shape {}, but {} {}", owner, tuple_text(extents), place,
+    fail(ErrorCode::shape, "{} has shape {}, but {} {}", owner, tuple_text(extents), where.line(),
          is_exact
              ? fmt::format(
                    "gives it {} coordinate(s); give one for each axis, or use {}[n] for a row-major position",
@@ -194,6 +195,14 @@ void check_output(const Call& call, std::size_t operand) {
                                    : " at the largest extents; strides stay as prepared, so they must leave "
                                      "room or be declared to vary");
   }
+}
+
+Specialization specialization_for(const Call& call) {
+  Specialization wanted{.dtypes = {}, .long_axes = 0, .merges = merges_for(call)};
+  for (const Call::Operand& operand : call.operands) wanted.dtypes.push_back(operand.dtype);
+  for (std::size_t axis = 0; axis < call.extents.size(); ++axis)
+    wanted.long_axes |= call.extents[axis] > 1 ? bit(axis) : 0;
+  return wanted;
 }
 
 void check_prepare_options(const std::vector<OperandKind>& kinds, const PrepareOptions& options) {
@@ -220,16 +229,23 @@ void check_prepare_options(const std::vector<OperandKind>& kinds, const PrepareO
 
 }  // namespace
 
+std::vector<std::int64_t> broadcast_extents(Span<OperandKind> kinds, Span<Layout> layouts) {
+  ExtentList extents = common_extents(kinds, layouts);
+  for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
+    if (kinds[operand] == OperandKind::in) stretch_operand(operand, layouts[operand].shape, extents);
+  }
+  return extents;
+}
+
 bool needs_stated_shape(const Expression& expression) {
   const bool has_position =
-      expression.uses_flat_index || expression.coordinates != 0 || expression.uses_extents;
+      expression.uses.uses_flat_index || expression.uses.coordinates != 0 || expression.uses.uses_extents;
   return (has_position || std::ranges::any_of(expression.kinds, is_indexed)) &&
          std::ranges::none_of(expression.kinds, is_ordinary);
 }
 
 Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layouts,
                const PrepareOptions& options, const Domain& domain) {
-  expression = with_operand_count(std::move(expression), layouts.size());
   const std::vector<OperandKind>& kinds = expression->kinds;
   if (layouts.size() != kinds.size()) {
     fail(ErrorCode::invalid_argument, "the expression has {} operand(s), x0 to x{}, but the call gives {}",
@@ -265,6 +281,8 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
     if (is_written(kinds[operand])) check_output(call, operand);
   }
   check_groups(call, call.extents);
+  call.expression = specialize(call.expression, specialization_for(call));
+  check_group_outputs(call);
   return call;
 }
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/expression.hpp"
+#include "expression/expression.hpp"
 #include "scalarjit/dtype.hpp"
 #include "scalarjit/strided_shape.hpp"
 

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "expression/specialize.hpp"
+
 namespace scalarjit {
 
 double time_of(const BoundPlan& plan) {
@@ -61,8 +63,14 @@ void Chain::add_copy(Call::Operand to, Place to_place, Call::Operand from, Place
                      std::string job) {
   to.per_group = from.per_group = false;
   const Span<std::int64_t> extents = to.shape.extents();
-  const Call copy{
-      scan_expression("*x0 = *x1"), {to, from}, {extents.begin(), extents.end()}, {}, false, 0, false, {}};
+  const Call copy{specialize(read_expression("*x0 = *x1"), {{to.dtype, from.dtype}}),
+                  {to, from},
+                  {extents.begin(), extents.end()},
+                  {},
+                  false,
+                  0,
+                  false,
+                  {}};
   add(copy, {options_.architecture, options_.form}, {to_place, from_place}, std::move(job));
 }
 

@@ -1,5 +1,7 @@
 #include "plan/groups.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -29,10 +31,17 @@ std::vector<int> axes_from(Span<std::int64_t> values) {
 
 void check_reduce_axes(const Expression& expression, Span<int> axes) {
   if (axes.empty() == expression.passes.empty()) return;
-  if (axes.empty()) fail(ErrorCode::invalid_argument, "{}", expression.lack_of_axes);
+  if (axes.empty()) {
+    const ir::Instruction& first = expression.program[expression.passes[0].reductions[0]];
+    const std::string message = fmt::format(
+        "{} needs axes to reduce over; give the kernel reduce_axes, such as -1 for the last", first.name);
+    throw Error(ErrorCode::invalid_argument, first.where.complaint(message), {{}, first.where.place()});
+  }
+  check_calls(expression);
   fail(ErrorCode::invalid_argument,
        "the kernel has reduce_axes, but its expression has no reduction; write one, as in "
-       "'*x0 = reduce_sum(*x1)', or give no axes");
+       "'{}', or give no axes",
+       expression.program.is_named ? "y = reduce_sum(x)" : "*x0 = reduce_sum(*x1)");
 }
 
 std::uint32_t reduced_axes_of(Span<int> axes, Span<std::int64_t> extents) {
@@ -94,6 +103,43 @@ void check_groups(const Call& call, Span<std::int64_t> extents) {
   fail(ErrorCode::shape,
        "{} has no value for an empty group, and the shape {} has extent 0 on a reduced axis", name,
        tuple_text(extents));
+}
+
+void check_group_outputs(const Call& call) {
+  const Expression& expression = *call.expression;
+  for (std::size_t output = 0; output < call.operands.size(); ++output) {
+    const Inputs& inputs = expression.output_inputs[output];
+    for (int axis = 0; axis < std::ssize(call.extents) && call.operands[output].per_group; ++axis) {
+      if (!call.is_reduced(axis) || call.extents[axis] <= 1) continue;
+      std::string cause = inputs.is_erratic                   ? "an atomic"
+                          : inputs.uses_flat_index            ? "i"
+                          : has_bit(inputs.coordinates, axis) ? fmt::format("i{}", axis)
+                                                              : "";
+      for (std::size_t k = 0; k < call.operands.size(); ++k) {
+        const Call::Operand& other = call.operands[k];
+        if (has_bit(inputs.operands, k) && is_ordinary(expression.kinds[k]) && !other.per_group &&
+            other.shape.stride(axis) != 0)
+          cause = expression.name_of(k);
+      }
+      if (cause.empty()) continue;
+      fail_for(output, ErrorCode::shape,
+               "output {0} has one value a group, but what it is given depends on {1}, which varies along "
+               "the reduced axis {2}; use "
+               "{1} only within a reduction, or give {0} the call's shape {3}",
+               expression.name_of(output), cause, axis, tuple_text(call.extents));
+    }
+  }
+}
+
+rewrite::Merges merges_for(const Call& call) {
+  // Each merge of two states takes an exponential, which a short group cannot spread over many terms.
+  const std::int64_t least_for_softmax = getenv("SJ_SOFT") ? atoll(getenv("SJ_SOFT")) : 128;
+  // A variance takes more work than two means, so it pays only if it saves reading the group again.
+  const std::int64_t least_for_moments = getenv("SJ_MOM") ? atoll(getenv("SJ_MOM")) : 1 << 18;
+  // With batch_invariant, a dynamic axis must not change how a group rounds.
+  if (call.batch_invariant) return {.softmax = true};
+  const std::int64_t size = group_size(call.reduced_axes, call.extents);
+  return {size >= least_for_softmax, size >= least_for_moments};
 }
 
 }  // namespace scalarjit

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "plan/call.hpp"
+#include "rewrite/rewrites.hpp"
 #include "scalarjit/span.hpp"
 
 // A group is the elements that differ only along the reduced axes. In a call that does not reduce, each
@@ -33,5 +34,11 @@ bool has_work(const Call& call, Span<std::int64_t> extents);
 
 /// Throws if there are empty groups, and a reduction that has no value for one.
 void check_groups(const Call& call, Span<std::int64_t> extents);
+
+/// Throws if an output has one value a group, but the text gives it one that may vary within the group.
+void check_group_outputs(const Call& call);
+
+/// The pairs of reductions that are quicker in one pass for groups of this size.
+rewrite::Merges merges_for(const Call& call);
 
 }  // namespace scalarjit

@@ -61,7 +61,7 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
   auto spec = std::make_shared<KernelSpec>();
   spec->expression = call.expression;
   spec->indices = problem.indices;
-  if (call.expression->uses_extents) spec->rank = static_cast<int>(call.extents.size());
+  if (call.expression->uses.uses_extents) spec->rank = static_cast<int>(call.extents.size());
   spec->schedule = schedule_of(plan);
   spec->blueprint = std::visit([&](const auto& own) { return own.render(problem); }, plan);
   spec->wide_counts = problem.count() > narrow_limit;

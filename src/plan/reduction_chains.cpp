@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/dtype.hpp"
-#include "core/excerpt.hpp"
 #include "core/limits.hpp"
+#include "expression/excerpt.hpp"
 #include "plan/chain.hpp"
 #include "plan/common/in_place.hpp"
 #include "plan/groups.hpp"
@@ -65,10 +64,9 @@ bool has_members(const Call& call) { return std::ranges::count(call.extents, 0) 
 bool may_separate(const Call& call) {
   const Expression& expression = *call.expression;
   std::size_t operands = call.operands.size();
-  for (const Pass& pass : expression.passes) operands += pass.reductions;
+  for (const Pass& pass : expression.passes) operands += pass.reductions.size();
   bool writes_all = false;
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
-    if (is_complex(call.operands[k].dtype)) return false;
     writes_all |= is_written(expression.kinds[k]) && !call.operands[k].per_group;
   }
   return writes_all && has_members(call) && operands <= max_operands && has_excerpts(expression);
@@ -89,7 +87,7 @@ Call call_of_pass(const Call& whole, std::size_t number) {
   call.expression = excerpt_of(*whole.expression, number, stored);
   call.reduces = !is_last;
   call.reduced_axes = is_last ? 0 : whole.reduced_axes;
-  const std::uint32_t mentioned = passes[number].operands | (stored != 0 ? passes.back().operands : 0);
+  const std::uint32_t mentioned = call.expression->uses.operands;
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
     if ((stored >> k & 1U) != 0) continue;
     Call::Operand& operand = call.operands[k];
@@ -114,9 +112,10 @@ std::optional<BoundPlan> separate_passes(const Call& call, const PlanOptions& op
   for (std::size_t number = 0; number < passes.size(); ++number) {
     Call own = call_of_pass(call, number);
     std::vector<Place> places = own_places(call);
-    const Call::Operand buffer = buffer_for_groups(own, DType::u64);
     own.operands.insert(own.operands.end(), results.begin(), results.end());
-    for (int k = 0; k < passes[number].reductions; ++k) {
+    for (const ir::Id reduction : passes[number].reductions) {
+      const Call::Operand buffer =
+          buffer_for_groups(own, call.expression->program[reduction].type.value_or(DType::u64));
       own.operands.push_back(buffer);
       results.push_back({buffer.dtype, buffer.shape.broadcast(call.extents)});
       result_places.push_back(chain.reserve(buffer));

@@ -48,10 +48,9 @@ struct SignatureWriter {
   /// The rest of an expression follows from these.
   void put(const Expression& expression) {
     put_all(expression.text, expression.preamble, expression.kinds, expression.scalars, expression.fast_math,
-            expression.out_of_range, expression.excerpt);
-  }
-  void put(const Excerpt& excerpt) {
-    put_all(excerpt.earlier.size(), excerpt.first_result, excerpt.discarded);
+            expression.out_of_range, expression.variant, expression.program.is_named);
+    for (const ir::Operand& operand : expression.program.operands) put(operand.name);
+    for (const ir::Scalar& scalar : expression.program.scalars) put(scalar.name);
   }
 };
 

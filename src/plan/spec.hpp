@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/expression.hpp"
+#include "expression/expression.hpp"
 #include "plan/common/blueprint.hpp"
 #include "plan/common/numbers.hpp"
 

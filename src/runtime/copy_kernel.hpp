@@ -2,14 +2,14 @@
 
 #include <memory>
 
-#include "core/expression.hpp"
 #include "core/immortal.hpp"
+#include "expression/expression.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 
 namespace scalarjit {
 
 struct TheCopy {
-  std::shared_ptr<const Expression> expression = scan_expression("*x0 = *x1");
+  std::shared_ptr<const Expression> expression = read_expression("*x0 = *x1");
   ScalarKernel kernel{expression->text};
 };
 

@@ -19,12 +19,12 @@ struct NumberedTexts {
   std::vector<const std::string*> texts;
 };
 
-std::string shortened(const std::string& text) {
+std::string shortened(std::string_view text) {
   constexpr std::size_t longest = 200;
-  if (text.size() <= longest) return text;
+  if (text.size() <= longest) return std::string(text);
   std::size_t end = longest;
   while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
-  return text.substr(0, end) + "...";
+  return std::string(text.substr(0, end)) + "...";
 }
 
 std::string in_words(const IndexFault& fault) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/expression.hpp"
+#include "expression/expression.hpp"
 
 namespace scalarjit {
 

@@ -27,7 +27,7 @@ std::vector<std::int64_t> key_of(Span<Layout> layouts) {
 /// Checks every item, and compiles nothing.
 PreparedBatch sort_into_varieties(const BatchKernel& kernel, Span<std::vector<Layout>> items,
                                   const PrepareOptions& options) {
-  PreparedBatch batch{with_operand_count(kernel.expression, items.empty() ? 0 : items[0].size())};
+  PreparedBatch batch{kernel.expression};
   std::map<std::vector<std::int64_t>, std::size_t> varieties;
   for (std::size_t number = 0; number < items.size(); ++number) {
     const std::vector<Layout>& layouts = items[number];

@@ -34,7 +34,7 @@ struct ScalarKernel::State {
 
 ScalarKernel::ScalarKernel(std::string_view expression, const KernelOptions& options)
     : state_(std::make_shared<State>()) {
-  state_->expression = scan_expression(expression, options);
+  state_->expression = read_expression(expression, options);
   state_->tuning = options.tuning;
   state_->domain = {{}, options.reduce_axes, options.batch_invariant};
   check_reduce_axes(*state_->expression, options.reduce_axes);

@@ -14,9 +14,8 @@ ScratchTensor::ScratchTensor(Device device, const Layout& layout, Stream stream)
   view.data = memory.get();
 }
 
-StagedInputs stage_inputs(const std::shared_ptr<const Expression>& scanned, OperandSet endangered,
+StagedInputs stage_inputs(const std::shared_ptr<const Expression>& expression, OperandSet endangered,
                           Span<TensorView> operands, Stream stream) {
-  const auto expression = with_operand_count(scanned, operands.size());
   warn_of_staging(*expression, endangered, operands);
   StagedInputs staged{{operands.begin(), operands.end()}, {}};
   for (std::size_t operand = 0; operand < operands.size(); ++operand) {

@@ -23,7 +23,7 @@ struct StagedInputs {
   std::vector<ScratchTensor> buffers;
 };
 
-StagedInputs stage_inputs(const std::shared_ptr<const Expression>& scanned, OperandSet endangered,
+StagedInputs stage_inputs(const std::shared_ptr<const Expression>& expression, OperandSet endangered,
                           Span<TensorView> operands, Stream stream);
 
 }  // namespace scalarjit

@@ -35,7 +35,7 @@ Likeness likeness_of(const Backend& backend, const Call& call) {
       classes.insert(classes.end(), {class_of_size(stride), std::ranges::count_if(strides, is_faster)});
     }
   }
-  return {&backend, std::hash<std::string>{}(call.expression->text), std::move(classes)};
+  return {&backend, std::hash<std::string_view>{}(call.expression->text), std::move(classes)};
 }
 
 class EarlierPlans {

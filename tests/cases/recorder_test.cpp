@@ -20,7 +20,7 @@ class Recording : public testing::Test {
   Recording() { scope.set(&Settings::record_file, path); }
 
   static void record_fill(std::int64_t count) {
-    record_prepared(make_call(scan_expression("*x0 = 0"), {{DType::u8, {count}}}), {}, {});
+    record_prepared(make_call(read_expression("*x0 = 0"), {{DType::u8, {count}}}), {}, {});
   }
 
   test::ScopedSettings scope;
@@ -51,7 +51,7 @@ TEST_F(Recording, ThreadsAndProcessesAddEachCaseOnce) {
 
 TEST_F(Recording, DirectCallsThatShareAKernelMakeOneCase) {
   for (std::int64_t count = 2; count < 100; ++count) {
-    const Call call = make_call(scan_expression("*x0 = i"), {{DType::f32, {count}}});
+    const Call call = make_call(read_expression("*x0 = i"), {{DType::f32, {count}}});
     record_direct(call, {}, make_plan(call, {.form = Form::run_time}));
   }
   EXPECT_EQ(read_cases(path).size(), 1U);
@@ -61,7 +61,7 @@ TEST_F(Recording, AnIndexedCallKeepsItsTableAndItsStatedShape) {
   const std::vector<Layout> layouts = {{DType::f16, StridedShape({900, 515}, {520, 1}, 3)},
                                        {DType::i64, {300, 1}}};
   const std::vector<std::int64_t> extents = {300, 515};
-  const Call call = make_call(scan_expression("x0(*x1, i1) = 0"), layouts, {}, {extents});
+  const Call call = make_call(read_expression("x0(*x1, i1) = 0"), layouts, {}, {extents});
   const BoundPlan plan = make_plan(call, {.form = Form::run_time});
   record_direct(call, {}, plan);
   const Case item = read_cases(path).at(0);
@@ -73,7 +73,7 @@ TEST_F(Recording, AnIndexedCallKeepsItsTableAndItsStatedShape) {
 }
 
 TEST_F(Recording, ACaseIsReadBackAsTheSameCall) {
-  const auto expression = scan_expression("*x0 = reduce_sum(*x1 * *x2)");
+  const auto expression = read_expression("*x0 = reduce_sum(*x1 * *x2)");
   const Domain rows{{}, {1}};
   const PrepareOptions options{.dynamic = {{0, 64}}, .strides = {{2, StrideRule::given}}};
   record_prepared(
@@ -90,7 +90,7 @@ TEST_F(Recording, ACaseIsReadBackAsTheSameCall) {
 }
 
 TEST_F(Recording, CallsThatDifferInAnyKernelMakeTwoCases) {
-  const auto expression = scan_expression("float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e);");
+  const auto expression = read_expression("float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e);");
   const auto softmax = [&](std::int64_t offset) {
     const Layout out{DType::f32, StridedShape({4096, 2048}, {1, 4096}, offset)};
     return make_call(expression, {out, {DType::f32, {4096, 2048}}}, {}, {{}, {0, 1}});

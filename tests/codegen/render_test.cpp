@@ -17,7 +17,7 @@ namespace {
 
 KernelSource rendered(const char* text, Span<Layout> layouts, Form form, const KernelOptions& options) {
   return render(
-      *make_plan(make_call(scan_expression(text, options), layouts), {{}, form, options.tuning}).spec);
+      *make_plan(make_call(read_expression(text, options), layouts), {{}, form, options.tuning}).spec);
 }
 
 void expect_golden(const std::string& name, const KernelSource& source) {

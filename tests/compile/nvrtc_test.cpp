@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "compile/worker/job.hpp"
+#include "core/stack.hpp"
 #include "support/devices.hpp"
 #include "support/expect_error.hpp"
 #include "support/plain_kernel.hpp"

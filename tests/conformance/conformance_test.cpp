@@ -111,7 +111,7 @@ class Conformance : public OnEachDevice {
     for_each_trial(first_seed, host_count, [&](const Trial& trial, Dice& dice) {
       Backend& backend = backend_for(device());
       const TrialRun run(trial, device(), dice);
-      const Call call = make_call(scan_expression(trial.text, trial.options), trial.layouts, run.options);
+      const Call call = make_call(read_expression(trial.text, trial.options), trial.layouts, run.options);
       const Problem problem = normalize(call, machine_for(backend.architecture()));
       const Tuning tuning{schedule, {}, dice.one_in(4) ? warp_lanes * dice.between(1, 5) : 0};
       const Shortlist<Plan> shortlist = search_plans(problem, {.tuning = tuning}, Search::wide);

@@ -92,6 +92,7 @@ class GroupTrialWriter {
       add_output(false, add_operand(random_view(dice, trial.extents, tidy_, same_order_, true)));
     if (!has_full || program.one_in(3)) add_output(true, add_group_operand());
     if (has_full && is_in_place) add_output(false, 0);
+    trial.options.kinds.resize(trial.layouts.size());
   }
 
   GroupTrial trial;
@@ -158,7 +159,10 @@ class GroupTrialWriter {
 
   void add_output(bool per_group, std::size_t k) {
     const bool accumulates = program_.one_in(5);
-    auto [text, term] = draw_term();
+    // A group's value cannot come of one member's.
+    auto [text, term] = per_group
+                            ? std::pair<std::string, GroupTrial::Term>("0", [](const Member&) { return 0; })
+                            : draw_term();
     for (std::size_t r = 0; r < trial.reductions.size(); ++r)
       text += fmt::format(" + {} * r{}", 2 * r + 1, r);
     if (accumulates) text += fmt::format(" + int(*x{})", k);

@@ -81,7 +81,7 @@ class IndexedConformance : public OnEachDevice {
   bool check(const IndexedTrial& trial, Dice& program, const std::optional<std::string>& wanted) {
     Backend& backend = backend_for(device());
     const Call call =
-        make_call(scan_expression(trial.text, trial.options), trial.layouts, {}, {trial.extents});
+        make_call(read_expression(trial.text, trial.options), trial.layouts, {}, {trial.extents});
     const Problem problem = normalize(call, machine_for(backend.architecture()));
     const Plan plan = choose_plan(problem, program);
     if (wanted && !mechanisms_of(problem, plan).contains(*wanted)) return false;

@@ -32,7 +32,7 @@ struct GroupRun {
   }
 
   [[nodiscard]] Call call() const {
-    return make_call(scan_expression(trial.text, trial.options), trial.layouts, options,
+    return make_call(read_expression(trial.text, trial.options), trial.layouts, options,
                      {{}, trial.options.reduce_axes});
   }
 

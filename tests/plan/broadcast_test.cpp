@@ -12,7 +12,7 @@ Call call_on_shapes(std::string_view text, const std::vector<StridedShape>& shap
   std::vector<Layout> layouts;
   layouts.reserve(shapes.size());
   for (const StridedShape& shape : shapes) layouts.push_back({DType::f32, shape});
-  return make_call(scan_expression(text, {.kinds = kinds}), layouts, options);
+  return make_call(read_expression(text, {.kinds = kinds}), layouts, options);
 }
 
 TEST(Broadcast, InputsStretchToTheOutputs) {

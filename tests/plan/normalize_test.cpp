@@ -27,7 +27,7 @@ AddressTuples address_tuples(const Sizes& extents, const Sizes& origins, const s
 }
 
 Problem normalized(const char* text, Span<Layout> layouts, const PrepareOptions& options = {}) {
-  return normalize(make_call(scan_expression(text), layouts, options));
+  return normalize(make_call(read_expression(text), layouts, options));
 }
 
 TEST(Normalize, KeepsEveryAddressTuple) {
@@ -36,7 +36,7 @@ TEST(Normalize, KeepsEveryAddressTuple) {
     const test::Trial trial = test::random_trial(dice, dice);
     if (StridedShape::row_major(trial.extents).count() > 1000) continue;
     ++checked;
-    const Call call = make_call(scan_expression(trial.text, trial.options), trial.layouts);
+    const Call call = make_call(read_expression(trial.text, trial.options), trial.layouts);
     const Problem problem = normalize(call);
     Sizes given_origins;
     Sizes merged_origins;

@@ -101,7 +101,7 @@ TEST(Overlap, AnOutputPastTheBudgetHasItsOwnError) {
   std::vector<std::int64_t> strides(28);
   for (std::int64_t& stride : strides) stride = static_cast<std::int64_t>(random() >> 12);
   const Layout knapsack{DType::u8, {std::vector<std::int64_t>(28, 2), strides}};
-  EXPECT_ERROR(overlap_undecided, "too long", make_call(scan_expression("*x0 = 1"), {knapsack}));
+  EXPECT_ERROR(overlap_undecided, "too long", make_call(read_expression("*x0 = 1"), {knapsack}));
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ Layout turned(DType dtype, std::int64_t rows, std::int64_t columns) {
 
 Inspection planned(const char* text, Span<Layout> layouts, const PlanOptions& options = {},
                    const PrepareOptions& prepare = {}) {
-  return inspect_plan(make_call(scan_expression(text), layouts, prepare), options);
+  return inspect_plan(make_call(read_expression(text), layouts, prepare), options);
 }
 
 struct PlanRow {
@@ -94,7 +94,7 @@ TEST(Planner, ChoosesTheMechanismThatALayoutNeeds) {
 
 TEST(Planner, PeelsNoRowsThatWouldThenBeOutOfStepInAnotherOperand) {
   const ScalarKernel softmax("float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e);",
-                             {.reduce_axes = {2}});
+                             {.tuning = {.schedule = Schedule::reduction}, .reduce_axes = {2}});
   const Layout rows{DType::f16, {8, 1414, 6669}};
   const Layout columns{DType::f16, StridedShape({8, 1414, 6669}, {1414, 1, 11312})};
   const auto peels = [&](const Layout& output) {
@@ -137,7 +137,7 @@ TEST(Planner, ReliesOnNoMoreAlignmentThanItIsGiven) {
                                        turned(DType::f16, 1024, 1024)};
   for (const int alignment : {2, 4, 16}) {
     const BoundPlan plan =
-        make_plan(make_call(scan_expression("*x0 = *x1"), layouts, {.alignment = alignment}), {});
+        make_plan(make_call(read_expression("*x0 = *x1"), layouts, {.alignment = alignment}), {});
     for (const int needed : plan.alignment) EXPECT_LE(needed, alignment);
     for (const Route& route : cells_of(plan.binding->plan).routes)
       EXPECT_TRUE(route.access.shifted || route.access.word <= alignment);
@@ -189,7 +189,7 @@ TEST(Planner, ReadsBackThePlansThatItPrints) {
     }
   }
   const Problem square = normalize(make_call(
-      scan_expression("*x0 = *x1"), {dense_layout(DType::f32, {512, 512}), turned(DType::f32, 512, 512)}));
+      read_expression("*x0 = *x1"), {dense_layout(DType::f32, {512, 512}), turned(DType::f32, 512, 512)}));
   EXPECT_ERROR(invalid_argument, "'cell'", parse_plan(square, "direct cell=4 threads=256"));
   EXPECT_ERROR(invalid_argument, "'cell'",
                parse_plan(square, "tiled tile=8x8 cell=3x1 blocks=1,0 threads=256"));

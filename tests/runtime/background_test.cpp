@@ -20,6 +20,7 @@
 #include "support/processes.hpp"
 #include "support/scoped_settings.hpp"
 #include "support/tensors.hpp"
+#include "support/typed.hpp"
 
 namespace scalarjit {
 namespace {
@@ -186,7 +187,7 @@ TEST(BackgroundCompiles, LeaveACaptureAndFastMathToWaitForTheBest) {
 
 TEST(BackgroundCompiles, StandInForAReductionOnlyIfItIsBatchInvariant) {
   Call call;
-  call.expression = scan_expression("*x0 = *x1");
+  call.expression = test::typed("*x0 = *x1");
   EXPECT_TRUE(may_stand_in(call, {}));
   EXPECT_FALSE(may_stand_in(call, {.threads = 64}));
   call.reduces = true;

@@ -156,8 +156,9 @@ TEST_P(Batch, SharesATiledKernelAndStagesAnItemThatOverlapsItself) {
   EXPECT_EQ(c.read(), test::after_copy(old_b, square, old_b, transposed));
 }
 
-TEST_P(Batch, TakesAnOperandThatOnlySkippedTextNames) {
-  const ScalarKernel kernel("*x0 = *x1 + 1;\n#if 0\n*x0 += *x2;\n#endif");
+TEST_P(Batch, TakesAnOperandThatOnlyItsKindsName) {
+  const ScalarKernel kernel("*x0 = *x1 + 1;\n#if 0\n*x0 += *x2;\n#endif",
+                            {.kinds = std::vector(3, OperandKind::automatic)});
   const Flat in(device(), Ints{1, 2});
   const Flat first(device(), Ints(2));
   const Flat second(device(), Ints(2));

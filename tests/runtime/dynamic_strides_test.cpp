@@ -141,7 +141,7 @@ TEST_P(RunTimeStrides, LetAValueForEachGroupBeUpdatedInPlace) {
   EXPECT_EQ(out.read(), Ints(2 * length, 6));
   run(each, given, {1, 1});
   EXPECT_EQ(out.read(), Ints(2 * length, 6 + length));
-  EXPECT_ERROR(overlap, "with extent 1 on the reduced axes", run(full, given, {1, 0}));
+  EXPECT_ERROR(shape, "x3, which varies along the reduced axis 1", run(full, given, {1, 0}));
   EXPECT_EQ(totals.read(), Ints(2, 5 + 2 * length));
 }
 

@@ -269,7 +269,7 @@ TEST_P(IndexedOperands, APreparedOpFollowsItsDynamicExtent) {
   EXPECT_EQ(out.read(), (Ints{2, 1, 0, -1, -1, -1, -1, -1}));
 }
 
-TEST_P(IndexedOperands, RawScattersMoveRowsToo) {
+TEST_P(IndexedOperands, RawScattersGoThroughThePointer) {
   const Flat table(device(), Ints(48, -1));
   const Flat data(device(), counting(32));
   const Flat rows(device(), Ints{2, 0});
@@ -280,7 +280,7 @@ TEST_P(IndexedOperands, RawScattersMoveRowsToo) {
   for (int k = 0; k < 48; ++k) EXPECT_EQ(table.read()[k], k < 16 ? 16 + k : k < 32 ? -1 : k - 32);
   const Inspection seen =
       kernel.inspect({{DType::i32, {48}}, {DType::i32, {2, 16}}, {DType::i32, {2, 1}}}, "sm_90");
-  EXPECT_THAT(seen.operands[0].access, HasSubstr("rows as aligned 16-byte words"));
+  EXPECT_THAT(seen.operands[0].access, HasSubstr("through a pointer, element by element"));
 }
 
 TEST_P(IndexedOperands, FloatExtremesOrderSignedZerosAndLetNanWin) {

@@ -15,8 +15,8 @@ TEST(KernelStore, MissesWhenAnyPartOfACallChanges) {
   test::with_fake_driver([](test::FakeDriver& driver) {
     for (int pass = 0; pass < 2; ++pass) {
       prepare_on_fake("*x0 = 1");
-      prepare_on_fake("*x0 = 2");
-      prepare_on_fake("*x0 = 1", {.preamble = "void helper();"});
+      prepare_on_fake("*x0 = k", {.preamble = "const int k = 2;"});
+      prepare_on_fake("*x0 = k", {.preamble = "const int k = 3;"});
       prepare_on_fake("*x0 = 1", {.fast_math = true});
       prepare_on_fake("*x0 = 1", {}, DType::i32);
       prepare_on_fake("*x0 = 1", {}, DType::f32, 1);

@@ -68,9 +68,9 @@ TEST_P(Reductions, OnePassLeavesNoMacroToTheNext) {
   const auto out = floats({0, 0});
   over_rows("float N = 7, v = *x1 * N;\n#define N 2\n*x0 = v + reduce_max(*x1 * N);")({out, floats({1, 1})});
   EXPECT_THAT(out.read(), Each(9));
-  EXPECT_ERROR(compile, "cannot change the preamble's macro N",
-               ScalarKernel("float v = N;\n#undef N\n#define N 2\n*x0 = v + reduce_max(N);",
-                            {.preamble = "#define N 7", .reduce_axes = {-1}}));
+  ScalarKernel("float v = N;\n#undef N\n#define N 2\n*x0 = v + reduce_max(N);",
+               {.preamble = "#define N 8", .reduce_axes = {-1}})({out});
+  EXPECT_THAT(out.read(), Each(10));
 }
 
 TEST_P(Reductions, VarianceAndLogsumexpNeitherCancelNorOverflow) {

@@ -100,7 +100,9 @@ TEST(DirectCallWithoutDevice, SaysThatThereIsNoSuchGpu) {
 
 TEST_P(DirectCall, TheCompilerChecksAStatedInput) {
   const Flat data(device(), Ints{1, 2});
-  const ScalarKernel writes_input("*x0 = *x1 = 5", {.kinds = {OperandKind::out, OperandKind::in}});
+  const KernelOptions stated{.kinds = {OperandKind::out, OperandKind::in}};
+  EXPECT_ERROR(compile, "x1 is an input", ScalarKernel("*x0 = *x1 = 5", stated));
+  const ScalarKernel writes_input("*x0 = [&] { return *x1 = 5; }()", stated);
   EXPECT_ERROR(compile, "*x1 = 5", writes_input({data.as(StridedShape()), data.as({{}, {}, 1})}));
 }
 

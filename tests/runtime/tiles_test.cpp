@@ -45,7 +45,7 @@ TEST_P(Tiles, GiveATextNoValueThatAnotherBlockHasStored) {
   const StridedShape columns({1001, 1003}, {1, 1001});
   const auto weighs_halo = [&](const char* text, DType second) {
     const Call call =
-        make_call(scan_expression(text), {{DType::i32, rows}, {second, rows}, {DType::i32, columns}}, {});
+        make_call(read_expression(text), {{DType::i32, rows}, {second, rows}, {DType::i32, columns}}, {});
     const Problem problem = normalize(call, machine_for({90}));
     return std::ranges::any_of(search_plans(problem, {}, Search::wide), [&](const Weighed<Plan>& each) {
       return to_string(problem, each.plan).find("halo") != std::string::npos;

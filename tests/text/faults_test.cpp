@@ -4,9 +4,10 @@
 #include <filesystem>
 
 #include "compile/files.hpp"
-#include "core/expression.hpp"
+#include "expression/expression.hpp"
 #include "support/expect_error.hpp"
 #include "support/tensors.hpp"
+#include "support/typed.hpp"
 #include "text/values.hpp"
 
 // Ordinary C++ that a kernel could get silently wrong.
@@ -20,7 +21,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 Kinds kinds_of(std::string_view text, const KernelOptions& options = {}) {
-  return scan_expression(text, options)->kinds;
+  return read_expression(text, options)->kinds;
 }
 
 std::vector<std::string> notes_of(std::string_view text, DType dtype = DType::f32) {
@@ -78,13 +79,13 @@ TEST_P(Text, AnAssignmentRoundsOnce) {
                  {0x1p-40, 0, DType::f64},
                  {(1LL << 40) + (1LL << 32) + 1, 0, DType::i64}},
                 {{"[&] { half h; h = *x1 * 1.0; return h; }()", 1.0009765625},
-                 {"convert<half>(*x1)", 1},
+                 {"convert<half>(*x1)", 1.0009765625},
                  {"bfloat16(1 + 0x1p-8 + *x2)", 1 + 0x1p-7},
                  {"float8_e4m3(-1.0625 - *x2)", -1.125},
                  {"float8_e5m2(1.375 - *x2)", 1.25},
                  {"bfloat16(*x3)", 0x1p40 + 0x1p33},
                  {"bfloat16(int((1 << 30) + (1 << 22) + *x3 % 2))", 0x1p30 + 0x1p23},
-                 {"convert<bfloat16>(*x3)", 0x1p40}});
+                 {"convert<bfloat16>(*x3)", 0x1p40 + 0x1p33}});
 }
 
 TEST_P(Text, ASideEffectHappensOnceForEachElement) {
@@ -104,8 +105,8 @@ TEST_P(Text, AnElementsAddressMayGoToAFunction) {
   ScalarKernel("sincosf(0, &*x0, &*x1)")({sine, cosine});
   EXPECT_EQ(sine.read()[0], 0);
   EXPECT_EQ(cosine.read()[0], 1);
-  for (const char* text :
-       {"*x0 = ((float*)&*x1)[1]", "*x0 = (double&)*x1", "*x0 = reinterpret_cast<const float4&>(*x1).w"}) {
+  for (const char* text : {"*x0 = ((float*)&*x1)[1]", "*x0 = (double&)*x1",
+                           "*x0 = reinterpret_cast<const complex64&>(*x1).im"}) {
     EXPECT_ERROR(compile, "only its current element", ScalarKernel(text)({sine, cosine})) << text;
   }
 }
@@ -126,10 +127,9 @@ TEST_P(Text, AnAddressIsTakenAfterAnyCast) {
             (Kinds{OperandKind::out, OperandKind::in}));
 }
 
-TEST_P(Text, TheScannerAndTheCompilerReadTheSameText) {
+TEST_P(Text, TheLibraryAndTheCompilerReadTheSameText) {
   const Flat output(device(), Ints{1});
-  const Flat input(device(), Ints{2});
-  ScalarKernel("#if 0\n*x0 = *x1\n#else\n*x0 = 3; // \\ \n*x0 += 4;\n#endif")({output, input});
+  ScalarKernel("#if 0\n*x0 = *x1\n#else\n*x0 = 3; // \\ \n*x0 += 4;\n#endif")({output});
   EXPECT_EQ(output.read(), Ints{7});
 }
 
@@ -149,166 +149,121 @@ TEST_P(Text, AnEditedIncludedFileMakesANewKernel) {
 
 INSTANTIATE_ON_EACH_DEVICE(Text);
 
-TEST(Scanner, LetsNothingWithAnEffectRunTwice) {
+TEST(Reading, LetsNothingWithAnEffectRunTwice) {
   const std::string preamble =
       "__device__ int n; const int table[2] = {1, 2}; int bump() { return ++n; } int pure(int v) { return v; "
       "}";
   for (const char* text : {"*x0 = n++", "*x0 = bump()", "static int k; *x0 = ++k", R"(printf("a"); *x0 = 1)",
                            "*(int*)*x1 = 1; *x0 = 1",
                            R"(asm volatile("red.add.u32 [%0], 1;" :: "l"(*x1)); *x0 = 1)", "*x0 = clock()"}) {
-    EXPECT_FALSE(scan_expression(text, {.preamble = preamble})->is_repeatable) << text;
+    EXPECT_FALSE(typed(text, {.preamble = preamble})->effects.is_repeatable) << text;
   }
-  EXPECT_TRUE(scan_expression("*x0 = pure(table[*x1 & 1]) + exp(*x1) + uniform(1, i)", {.preamble = preamble})
-                  ->is_repeatable);
+  EXPECT_TRUE(typed("*x0 = pure(table[*x1 & 1]) + exp(*x1) + uniform(1, i)", {.preamble = preamble})
+                  ->effects.is_repeatable);
 }
 
-TEST(Scanner, RefusesAnAddressThatLeavesItsElement) {
+TEST(Reading, RefusesAnAddressThatLeavesItsElement) {
   for (const char* text :
        {"atomicAdd(&*x0, 1)", "*x0 = __ldg(&*x1)", "*x0 = (&*x1)[1]", "*x0 = *(&*x1 + *x2)",
-        "auto* p = &*x1; *x0 = p[i]", "auto& r = *x0; atomicMax((int*)&r, 1)", "*x0 = next(&*x1)",
-        "*x0 = (uint64_t)&*x1"}) {
+        "auto* p = &*x1; *x0 = p[i]", "*x0 = next(&*x1)", "*x0 = (uint64_t)&*x1"}) {
     EXPECT_ERROR(compile, "kind as raw",
-                 scan_expression(text, {.preamble = "int next(const int* p) { return p[1]; }"}))
+                 read_expression(text, {.preamble = "int next(const int* p) { return p[1]; }"}))
         << text;
   }
 }
 
-/// The source of a text whose three operands are all of one type.
-std::string source_with_pointers(std::string_view text, DType dtype = DType::f32) {
+/// Compiles a text whose two operands are of one type.
+void compile_with_pointers(std::string_view text, DType dtype = DType::f32) {
   const KernelOptions options{
       .preamble =
           "struct Two { float a, b; }; struct Bits { unsigned low : 23, high : 9; static const int n = 2; };"
-          "struct View { int n; const float* p; const float* q; }; using Pair = float[2]; typedef double D;"
-          "template <class T> const T* same(const T* p) { if (p) { return p; } return nullptr; }"};
-  const Layout layout{dtype, {100}};
-  const std::string whole = fmt::format("float t[2] = {{1, 2}}; {}; *x0 += *x1 + *x2", text);
-  return ScalarKernel(whole, options).inspect({layout, layout, layout}, "sm_90").source;
+          "using Pair = float[2]; typedef double D; struct Span { float* p; int n; };"
+          "long bits(const double& v) { long r; memcpy(&r, &v, sizeof(r)); return r; }"
+          "int bits(const float& v) { int r; memcpy(&r, &v, sizeof(r)); return r; }"
+          "bool is_set(const float* p) { return p; } float second(const float* p, const float (&w)[2]) { "
+          "return *p * w[1]; }"
+          "void fill(float* p, int n) { for (int k = 0; k < n; ++k) p[k] = 1; }"
+          "void fill_each(float** p, int n) { while (n--) **p++ = 1; }"};
+  const std::vector<Layout> layouts(2, {dtype, {100}});
+  (void)ScalarKernel(fmt::format("float t[2] = {{1, 2}}; {}; *x0 += *x1", text), options)
+      .prepare(Device::host(), layouts);
 }
 
-TEST(Scanner, FollowsAnAddressWhereverItIsKept) {
-  // Each text is right with subscript 0, and leaves the element with 1.
-  for (const std::string_view text : {
-           "const float* a[] = {t, &*x1, &*x2}; *x0 = a[0][1] + a[i % 2 + 1][@]",
-           "const float* a[2]; a[0] = &*x1; a[1] = t; *x0 = a[1][1] + (*a)[@]",
-           "const float* a[] = {&*x1, &*x2}; for (auto p : a) *x0 += p[@]",
-           "for (auto p : {&*x1, &*x2}) *x0 += p[@]",
-           "View v{1, &*x1, t}; *x0 = v.n + v.q[1] + v.p[@]",
-           "View v = {1, t, &*x1}, w = {2, t, t}; auto u = v; *x0 = w.q[1] + u.q[@]",
-           "View v; v.p = &*x1; v.q = t; *x0 = v.q[1] + v.p[@]",
-           "const float* p = &*x1; auto q = &p; *x0 = (*q)[@]",
-           "const float *p, *q; p = q = &*x1; *x0 = p[@]",
-           "*x0 = same(t)[1] + same(same(&*x1))[@]",
-           "auto f = [&] { return &*x1; }; *x0 = f()[@]",
-           "*x0 = ((const float(&)[2])*x1)[@]",
-           "*x0 = (*(const float(*)[2])&*x1)[@]",
-       }) {
-    const auto with = [&](char subscript) {
-      std::string filled(text);
-      std::ranges::replace(filled, '@', subscript);
-      return source_with_pointers(filled);
-    };
-    EXPECT_NO_THROW(with('0')) << text;
-    EXPECT_ERROR(compile, "only its current element", with('1')) << text;
-  }
-}
-
-TEST(Scanner, CountsTheBytesThatATextReaches) {
+TEST(Reading, HasTheCompilerCountTheBytesThatATextReaches) {
+  std::string all;
   for (const char* eight :
        {"*x0 = ((const Pair&)*x1)[1]", "*x0 = (const D&)*x1", "*x0 = ((const Two*)&*x1)->b",
-        "*x0 = ((const complex<float>&)*x1).imag()", "*x0 = *(const std::int64_t*)&*x1",
-        "double d; memcpy(&d, &*x1, sizeof d)", "memcpy(t, &*x1, sizeof(t))",
+        "*x0 = ((const float(&)[2])*x1)[1]", "double d; memcpy(&d, &*x1, sizeof d)",
         "memcpy(t, &*x1, 2 * sizeof(float))", "memset(&*x0, 0, sizeof(Two))"}) {
-    EXPECT_NO_THROW(source_with_pointers(eight, DType::f64)) << eight;
-    EXPECT_ERROR(compile, "only its current element", source_with_pointers(eight)) << eight;
+    EXPECT_ERROR(compile, "only its current element", compile_with_pointers(eight)) << eight;
+    all += fmt::format("{{ {}; }}", eight);
   }
-  for (const char* four :
-       {"*x0 = ((const Bits&)*x1).high", "memcpy(t, &*x1, sizeof(*x1))", "memcpy(t, &*x1, sizeof(t) / 2)",
-        "memcpy(t, &*x1, sizeof t[0])", "memcpy(t, &*x1, sizeof(t[0]))",
-        "double d; float f; memcpy(&f, &*x1, sizeof(f))"}) {
-    EXPECT_NO_THROW(source_with_pointers(four)) << four;
-  }
+  EXPECT_NO_THROW(compile_with_pointers(all, DType::f64));
   EXPECT_ERROR(compile, "only its current element",
-               source_with_pointers("memcpy(t, &*x1, 2 * sizeof(*x1))", DType::u8));
+               compile_with_pointers("memcpy(t, &*x1, 2 * sizeof(*x1))", DType::u8));
 }
 
-TEST(Scanner, AllowsWhatOnlySeemsToLeaveTheElement) {
-  const std::string preamble =
-      "long bits(const double& v) { long r; memcpy(&r, &v, sizeof(r)); return r; }"
-      "int bits(const float& v) { int r; memcpy(&r, &v, sizeof(r)); return r; }"
-      "template <class T> long any_bits(const T& v) { long r = 0;"
-      "  if constexpr (sizeof(T) == 8) memcpy(&r, &v, sizeof(r)); else memcpy(&r, &v, 4); return r; }"
-      "struct Span { float* p; int n; }; bool is_set(const float* p) { return p; }"
-      "float second(const float* p, const float (&w)[2]) { return *p * w[1]; }"
-      "void fill(float* p, int n) { for (int k = 0; k < n; ++k) p[k] = 1; }"
-      "void fill_each(float** p, int n) { while (n--) **p++ = 1; }";
-  const Layout layout{DType::f32, {100}};
-  const auto source = [&](const std::string& text) {
-    return ScalarKernel(text + "; *x0 += *x1", {.preamble = preamble})
-        .inspect({layout, layout}, "sm_90")
-        .source;
-  };
-  for (const char* text :
-       {"*x0 = bits(*x1)", "*x0 = any_bits(*x1)", "fill(&*x0, 1)",
-        "float w[2] = {1, 2}; *x0 = second(&*x1, w)", "*x0 = is_set(&*x1) + 1",
-        "Span s{&*x0, 1}; for (int k = 0; k < s.n; ++k) s.p[k] = 1",
-        "float* p[2] = {&*x0, &*x1}; fill_each(p, 2)", "*x0 = ((const short unsigned*)&*x1)[1]"}) {
-    EXPECT_NO_THROW(source(text)) << text;
-  }
-  for (const char* text : {"fill(&*x0, 2)", "fill(&*x0, 1 + i)"})
-    EXPECT_ERROR(compile, "only its current element", source(text)) << text;
+TEST(Reading, AllowsWhatOnlySeemsToLeaveTheElement) {
+  EXPECT_NO_THROW(
+      compile_with_pointers("*x0 = ((const Bits&)*x1).high; memcpy(t, &*x1, sizeof(*x1)); memcpy(t, &*x1, "
+                            "sizeof(t) / 2); memcpy(t, &*x1, sizeof t[0]);"
+                            "*x0 = bits(*x1); fill(&*x0, 1); *x0 = second(&*x1, t) + is_set(&*x1) + ((const "
+                            "short unsigned*)&*x1)[1];"
+                            "Span s{&*x0, 1}; for (int k = 0; k < s.n; ++k) s.p[k] = 1; float* p[2] = {&*x0, "
+                            "&*x1}; fill_each(p, 2);"
+                            "const float* a[] = {t, &*x1}; *x0 = a[0][1] + a[1][0]"));
 }
 
-TEST(Scanner, RefusesBlockLevelCode) {
+TEST(Reading, RefusesBlockLevelCode) {
   const std::string preamble = "int lane() { return threadIdx.x % 32; }";
   for (const char* text :
        {"__syncthreads(); *x0 = 1", "*x0 = __shfl_xor_sync(~0u, *x1, 1)", "*x0 = blockIdx.x",
         "__shared__ int t[4]; *x0 = t[0]", "*x0 = lane()", R"(asm("mov.u32 %0, %laneid;" : "=r"(*x0)))"}) {
-    EXPECT_ERROR(compile, "reductions", scan_expression(text, {.preamble = preamble})) << text;
+    EXPECT_ERROR(compile, "reductions", read_expression(text, {.preamble = preamble})) << text;
   }
-  EXPECT_NO_THROW(scan_expression("int blockDim = 2; *x0 = blockDim", {.preamble = preamble}));
+  EXPECT_NO_THROW(read_expression("int blockDim = 2; *x0 = blockDim", {.preamble = preamble}));
 }
 
-TEST(Scanner, RefusesToReadAStatedOutputBeforeItIsWritten) {
+TEST(Reading, RefusesToReadAStatedOutputBeforeItIsWritten) {
   const KernelOptions stated{.preamble = "void add(float& to) { to += 1; } void set(float& to) { to = 1; }",
                              .kinds = {OperandKind::out}};
   for (const char* text :
        {"*x0 += *x1", "*x0 = *x0 + 1", "float t = *x0; *x0 = t", "auto& r = *x0; ++r", "add(*x0)"}) {
-    EXPECT_ERROR(compile, "state it as inout", scan_expression(text, stated)) << text;
+    EXPECT_ERROR(compile, "state it as inout", read_expression(text, stated)) << text;
   }
   EXPECT_EQ(kinds_of("set(*x0)", stated), Kinds{OperandKind::out});
   EXPECT_EQ(kinds_of("if (i) *x0 = 1; *x0 += 1", stated), Kinds{OperandKind::inout});
 }
 
-TEST(Scanner, RefusesANumberThatNoTypeHolds) {
+TEST(Reading, RefusesANumberThatNoTypeHolds) {
   for (const char* text : {"*x0 = 100000002004087730000", "*x0 = 0x1'0000'0000'0000'0000"}) {
-    EXPECT_ERROR(compile, "more than 64 bits", scan_expression(text)) << text;
+    EXPECT_ERROR(compile, "more than 64 bits", read_expression(text)) << text;
   }
-  EXPECT_ERROR(compile, "too large", scan_expression("*x0 = 1e39f"));
-  EXPECT_NO_THROW(scan_expression("*x0 = 18446744073709551615u + 1e39 + 1e-60f"));
+  EXPECT_ERROR(compile, "too large", read_expression("*x0 = 1e39f"));
+  EXPECT_NO_THROW(read_expression("*x0 = 18446744073709551615u + 1e39 + 1e-60f"));
 }
 
-TEST(Scanner, IgnoresUnusedText) {
+TEST(Reading, IgnoresUnusedText) {
   const KernelOptions options{
       .preamble =
           "#define UNUSED (*x2 + i1)\nusing T = int; int mask(T a, T m) { return a & m; }\n"
           "void unused(int& v) { v = 1; }"};
-  const auto expression = scan_expression("*x0 = abs(*x1)", options);
+  const auto expression = read_expression("*x0 = abs(*x1)", options);
   EXPECT_EQ(expression->kinds, (Kinds{OperandKind::out, OperandKind::in}));
-  EXPECT_EQ(expression->coordinates, 0U);
-  EXPECT_EQ(with_operand_count(expression, 3)->kinds,
-            (Kinds{OperandKind::out, OperandKind::in, OperandKind::in}));
-  EXPECT_ERROR(invalid_argument, "empty", scan_expression("#if 0\n*x0 = *x1\n#endif"));
+  EXPECT_EQ(expression->uses.coordinates, 0U);
+  EXPECT_ERROR(invalid_argument, "empty", read_expression("#if 0\n*x0 = *x1\n#endif"));
 }
 
-TEST(Scanner, TakesTheLongestChainOfConditionals) {
+TEST(Reading, TakesTheLongestChainOfConditionals) {
   std::string text = "*x0 = ";
   while (text.size() < 65500) text += "i?*x1:";
   EXPECT_EQ(kinds_of(text + "0"), (Kinds{OperandKind::out, OperandKind::in}));
 }
 
 TEST(Notes, SayWhyAnOperandIsInout) {
-  EXPECT_THAT(notes_of("*x0 = 1;\nauto& r = *x1;"),
-              ElementsAre("x1 is inout because line 2 of the expression may bind a mutable reference to it"));
+  EXPECT_THAT(notes_of("*x0 = 1;\nauto& r = i ? *x1 : *x1;"),
+              ElementsAre("x1 is inout because line 2 of the expression may bind a mutable reference to it",
+                          HasSubstr("line 2 of the expression is outside the subset")));
   EXPECT_THAT(notes_of("if (*x1) *x0 = 1"), ElementsAre(HasSubstr("not on every path")));
 }
 

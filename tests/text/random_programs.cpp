@@ -9,6 +9,7 @@
 
 #include "conformance/trial.hpp"
 #include "core/dtype.hpp"
+#include "text/random_subset.hpp"
 
 namespace scalarjit::test {
 namespace {
@@ -233,6 +234,12 @@ class ProgramWriter {
 RandomPrograms::RandomPrograms(std::uint64_t seed, Style own_style)
     : style(own_style), preamble(common_preamble) {
   Dice dice(seed);
+  if (style == Style::looks_up) {
+    for (int program = 0; program < count; ++program)
+      text += random_subset_program(dice, dtypes, program + 2 >= count, program + 1 == count);
+    preamble += subset_preamble;
+    return;
+  }
   const auto real_dtypes = number_dtypes.first(static_cast<std::size_t>(DType::c64));
   for (int program = 0; program < count; ++program) {
     std::vector<Lvalue> operands;

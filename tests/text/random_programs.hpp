@@ -16,10 +16,12 @@ struct RandomPrograms {
   static constexpr int most_reductions = 6;
 
   /// A text that reduces is one program, and adds up its results in its last operand. With `scatters`, that
-  /// operand is a table that it adds to atomically.
-  enum class Style : std::uint8_t { elementwise, reduces, scatters };
+  /// operand is a table that it adds to atomically. Those that look up are from random_subset.hpp.
+  enum class Style : std::uint8_t { elementwise, reduces, scatters, looks_up };
 
   RandomPrograms(std::uint64_t seed, Style own_style);
+
+  [[nodiscard]] bool reduces() const { return style == Style::reduces || style == Style::scatters; }
 
   Style style;
   std::string text;

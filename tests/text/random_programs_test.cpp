@@ -11,13 +11,14 @@
 #include <memory>
 
 #include "compile/files.hpp"
+#include "compile/nvrtc.hpp"
 #include "conformance/buffer.hpp"
 #include "conformance/reference.hpp"
 #include "conformance/run_plan.hpp"
 #include "conformance/seeds.hpp"
 #include "conformance/trial.hpp"
 #include "core/dtype.hpp"
-#include "core/expression.hpp"
+#include "expression/expression.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/reduction_chains.hpp"
 #include "scalarjit/error.hpp"
@@ -25,6 +26,8 @@
 #include "scalarjit/settings.hpp"
 #include "support/devices.hpp"
 #include "support/parallel.hpp"
+#include "support/typed.hpp"
+#include "text/random_subset.hpp"
 
 namespace scalarjit::test {
 namespace {
@@ -63,12 +66,22 @@ int reached;
 long long reduce_sum(long long v) {{ return terms[reached] += v, results[reached++]; }}
 long long reduce_max(long long v) {{ return v > terms[reached] ? terms[reached] = v : 0, results[reached++]; }}
 void atomic_add(int32_t& to, int v) {{ to += v; }}
+template <class T>
+struct Table {{
+  T* data;
+  T& operator()(int64_t row, int64_t column) const {{ return contains(row, column) ? data[16 * row + column] : *(T*)0; }}
+  T& operator[](int64_t n) const {{ return (*this)(n / 16, n % 16); }}
+  bool contains(int64_t row, int64_t column) const {{ return row >= 0 && row < 6 && column >= 0 && column < 16; }}
+  int64_t extent(int axis) const {{ return axis == 0 ? 6 : 16; }}
+}};
+int64_t wrap(int64_t v, int64_t n) {{ return (v % n + n) % n; }}
+int64_t clamp(int64_t v, int64_t low, int64_t high) {{ return v < low ? low : v > high ? high : v; }}
 {preamble}
-void statement({parameters}, const float s0, const int64_t i) {{
+void statement({parameters}, const float s0, const int64_t i, const int64_t i0, const int64_t i1) {{{{
 {text}
-}}
+}}}}
 extern "C" void run(void* const* data, float s0, int64_t count) {{
-  for (int64_t i = 0; i < count; ++i, reached = 0) statement({arguments}, s0, i);
+  for (int64_t i = 0; i < count; ++i, reached = 0) statement({arguments}, s0, i, i / 16, i % 16);
   for (int k = 0; k < 8; ++k) results[k] = terms[k], terms[k] = 0;
 }}
 )";
@@ -85,11 +98,16 @@ void run_naively(const RandomPrograms& programs, std::vector<Bytes>& arrays) {
   std::vector<std::string> arguments;
   std::vector<void*> data;
   for (std::size_t k = 0; k < arrays.size(); ++k) {
+    data.push_back(arrays[k].data());
+    if (programs.style == Style::looks_up && is_indexed(subset_kinds.at(k % subset_kinds.size()))) {
+      parameters.push_back(fmt::format("Table<{}> x{}", cpp_name_of(programs.dtypes[k]), k));
+      arguments.push_back(fmt::format("{{({}*)data[{}]}}", cpp_name_of(programs.dtypes[k]), k));
+      continue;
+    }
     parameters.push_back(fmt::format("{}* x{}", cpp_name_of(programs.dtypes[k]), k));
     const bool is_table = programs.style == Style::scatters && k + 1 == arrays.size();
     arguments.push_back(
         fmt::format("({}*)data[{}]{}", cpp_name_of(programs.dtypes[k]), k, is_table ? "" : " + i"));
-    data.push_back(arrays[k].data());
   }
   const ScratchFolder folder;
   const std::string path = folder.path() + "/naive";
@@ -110,8 +128,7 @@ void run_naively(const RandomPrograms& programs, std::vector<Bytes>& arrays) {
       [](DType dtype, const std::byte* bits) { return static_cast<float>(read_element(dtype, bits).real); };
   const auto run = reinterpret_cast<void (*)(void* const*, float, std::int64_t)>(dlsym(library.get(), "run"));
   const std::vector<Bytes> start = arrays;
-  for (int round = 0; round <= (programs.style == Style::elementwise ? 0 : RandomPrograms::most_reductions);
-       ++round) {
+  for (int round = 0; round <= (programs.reduces() ? RandomPrograms::most_reductions : 0); ++round) {
     for (std::size_t k = 0; k < arrays.size(); ++k) std::ranges::copy(start[k], arrays[k].begin());
     run(data.data(), scalar_value, array_length);
   }
@@ -121,7 +138,13 @@ KernelOptions options_for(const RandomPrograms& programs) {
   KernelOptions options{.scalars = {DType::f32},
                         .preamble = programs.preamble,
                         .kinds = std::vector(programs.dtypes.size(), OperandKind::automatic)};
-  if (programs.style != Style::elementwise) options.reduce_axes = {0};
+  if (programs.reduces()) options.reduce_axes = {0};
+  if (programs.style == Style::looks_up) {
+    for (std::size_t k = 0; k < options.kinds.size(); ++k)
+      options.kinds[k] = subset_kinds.at(k % subset_kinds.size());
+    // So small a call would otherwise go one element at a time, and take no rows.
+    options.tuning = {.schedule = Schedule::direct, .tile = {1, 4}};
+  }
   if (programs.style == Style::scatters) options.kinds.back() = OperandKind::indexed_out;
   return options;
 }
@@ -137,7 +160,7 @@ void run_in_library(Device device, const RandomPrograms& programs, const std::ve
       pointers.push_back(view.data);
     }
     const Call call =
-        make_call(scan_expression(programs.text, options), layouts, {}, {{}, options.reduce_axes});
+        make_call(read_expression(programs.text, options), layouts, {}, {{}, options.reduce_axes});
     if (const auto chain = separate_passes(call, {backend_for(device).architecture()}))
       return run_plan(device, *chain, pointers, {scalar_value});
   }
@@ -157,7 +180,9 @@ void check_programs(Device device, const RandomPrograms& programs, std::uint64_t
       write_element(dtype, &bytes[k * size_of(dtype)],
                     {dtype == DType::boolean ? dice.between(0, 1) : value});
     }
-    views.push_back({buffers.emplace_back(device, bytes).data(), dtype, {array_length}, device});
+    const StridedShape shape =
+        programs.style == Style::looks_up ? StridedShape{6, 16} : StridedShape{array_length};
+    views.push_back({buffers.emplace_back(device, bytes).data(), dtype, shape, device});
   }
   ASSERT_NO_THROW(run_in_library(device, programs, views));
   ASSERT_NO_FATAL_FAILURE(run_naively(programs, arrays));
@@ -202,7 +227,28 @@ TEST_P(Programs, ThatReduceGiveItTooUnlessAnArgumentMayFollowFromAnAtomic) {
   EXPECT_LE(refused, count / 2);
 }
 
+TEST_P(Programs, WithLookupsLoopsAndShadowingGiveItToo) {
+  const std::uint64_t first = number_from_environment("SCALARJIT_TEST_SEED", 1);
+  const std::uint64_t count = number_from_environment("SCALARJIT_TEST_PROGRAMS", 48);
+  run_in_parallel("Checking programs", (count + RandomPrograms::count - 1) / RandomPrograms::count,
+                  [&](std::size_t k) {
+                    check_programs(device(), RandomPrograms(first + k, Style::looks_up), first + k);
+                  });
+}
+
 INSTANTIATE_ON_EACH_DEVICE(Programs);
+
+TEST(RandomPrograms, TakeRowsAndHaveTheTypesThatTheIrBelieves) {
+  int with_rows = 0;
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    const RandomPrograms programs(seed, Style::looks_up);
+    const KernelSource source =
+        source_asserting_types(programs.text, options_for(programs), programs.dtypes, {6, 16});
+    with_rows += source.text.find("sj_row") != std::string::npos ? 1 : 0;
+    EXPECT_NO_THROW(compile(nvrtc_recipe(source, {90}))) << programs.text;
+  }
+  EXPECT_EQ(with_rows, 3);
+}
 
 }  // namespace
 }  // namespace scalarjit::test

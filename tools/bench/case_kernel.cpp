@@ -22,7 +22,7 @@ ScalarKernel kernel_of(const Case& item) {
 }
 
 Call planner_input(const Case& item) {
-  const auto expression = scan_expression(item.expression, item.options);
+  const auto expression = read_expression(item.expression, item.options);
   if (!item.direct) return make_call(expression, item.operands, item.prepare, domain_of(item));
   std::vector<Layout> layouts;
   layouts.reserve(item.operands.size());
@@ -42,7 +42,7 @@ BoundPlan plan_of(const Case& item, Architecture architecture) {
 }
 
 PreparedOp prepare_item(Backend& backend, Device device, const Case& item) {
-  const BatchKernel kernel{scan_expression(item.expression, item.options), item.options.tuning,
+  const BatchKernel kernel{read_expression(item.expression, item.options), item.options.tuning,
                            domain_of(item)};
   return prepare_items(backend, device, kernel, {&item.operands, 1}, item.prepare, item.batch);
 }

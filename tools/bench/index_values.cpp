@@ -31,7 +31,7 @@ std::optional<IndexValues> values_for(const Case& item, const Call& call, std::s
   std::optional<std::int64_t> bound;
   std::optional<std::int64_t> hint;
   bool scatters = false;
-  for (const Lookup& lookup : expression.lookups) {
+  for (const Lookup& lookup : expression.lookups.all) {
     const StridedShape& table = call.operands[lookup.operand].shape;
     for (int axis = 0; axis < std::ssize(lookup.coordinates) && is_indexed(expression.kinds[lookup.operand]);
          ++axis) {

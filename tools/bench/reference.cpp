@@ -77,7 +77,7 @@ std::string table_argument(std::size_t operand, const StridedShape& shape) {
 }
 
 std::string statement_text(const Call& call) {
-  if (!call.expression->is_copy || moves_bits(call)) return call.expression->text;
+  if (!call.expression->is_copy || moves_bits(call)) return std::string(call.expression->text);
   return fmt::format("*x0 = convert<{}>(*x1)", cpp_name_of(call.operands[0].dtype));
 }
 
@@ -123,13 +123,13 @@ Case reference_case(const Case& item) {
   }
   for (std::size_t k = 0; k < item.scalars.size(); ++k) pass(fmt::format("s{}", k), fmt::format("s{}", k));
   pass("i", "i");
-  if (call.expression->uses_extents)
+  if (call.expression->uses.uses_extents)
     pass("extent", fmt::format("ReferenceShape<{}>{{{}}}", flat.rank(), fmt::join(item.shape, ", ")));
   reference.expression = fmt::format("if (i < {}LL) {{\n", flat.count());
   for (int axis = 0; axis < flat.rank(); ++axis) {
     reference.expression += fmt::format("  const int64_t at{} = uint64_t(i) / {}ULL % {}ULL;\n", axis,
                                         flat.stride(axis), std::max<std::int64_t>(flat.extent(axis), 1));
-    if ((call.expression->coordinates >> axis & 1U) != 0)
+    if ((call.expression->uses.coordinates >> axis & 1U) != 0)
       pass(fmt::format("i{}", axis), fmt::format("at{}", axis));
   }
   reference.expression += fmt::format("  reference_statement({});\n}}", fmt::join(arguments, ", "));
@@ -137,7 +137,7 @@ Case reference_case(const Case& item) {
       "{}\n\ntemplate <{}>\n__device__ void reference_statement({}) {{ {{\n{}\n\n; }} }}\n",
       call.expression->preamble, fmt::join(types, ", "), fmt::join(parameters, ", "), statement_text(call));
 
-  if (call.expression->uses_extents || std::ranges::any_of(call.expression->kinds, is_indexed))
+  if (call.expression->uses.uses_extents || std::ranges::any_of(call.expression->kinds, is_indexed))
     reference.options.preamble.insert(0, table_text);
 
   // An axis of one element would be merged away, and leave the tuning without an axis.

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "core/scanner/readings.hpp"
-#include "core/scanner/reductions.hpp"
+#include "lex/statements.hpp"
 #include "plan/groups.hpp"
 
 namespace scalarjit {
@@ -66,13 +66,20 @@ std::optional<std::array<double, 3>> error_of(std::string_view name, double coun
 class Widener {
  public:
   explicit Widener(const Case& item)
-      : call_(call_of(item)),
-        readings_(call_.expression->preamble, call_.expression->text),
-        tokens_(readings_.programs.front().tokens),
-        count_(static_cast<double>(group_size(call_.reduced_axes, call_.extents))),
-        reductions_(scanner::find_reductions(readings_.programs.front())) {
-    std::erase_if(reductions_, [&](const auto& each) { return !error_of(each.reducer->name, count_); });
-    std::ranges::sort(reductions_, {}, &scanner::Reduction::name);
+      : call_(call_of(item)), count_(static_cast<double>(group_size(call_.reduced_axes, call_.extents))) {
+    // Before any rewrite, the IR has the reductions that were written.
+    const ir::Program& program = call_.expression->untyped->program;
+    const lex::Tokens& tokens = program.source->tokens;
+    for (int at = program.source->expression.first; at < tokens.size(); ++at) {
+      const auto is_own = [&](const ir::Instruction& each) {
+        return each.is(ir::Op::reduce, tokens[at].text);
+      };
+      if (!error_of(tokens[at].text, count_) || tokens[at].is_from_macro ||
+          std::ranges::none_of(program.code, is_own))
+        continue;
+      const int open = tokens[at + 1].is("<") ? lex::skip_angle_brackets(tokens, at + 1) : at + 1;
+      reductions_.push_back({&tokens[at], &tokens[open], &tokens[tokens[open].partner]});
+    }
   }
 
   [[nodiscard]] std::size_t count() const { return reductions_.size(); }
@@ -82,34 +89,28 @@ class Widener {
   [[nodiscard]] std::string widened(std::size_t begin, std::size_t end) const {  // NOLINT(misc-no-recursion)
     std::string text;
     for (std::size_t k = 0; k < reductions_.size(); ++k) {
-      const scanner::Reduction& reduction = reductions_[k];
-      const std::size_t start = tokens_[reduction.name].offset;
+      const auto& [name, open, close] = reductions_[k];
+      const std::size_t start = name->offset;
       if (start < begin || start >= end) continue;
-      const scanner::Token& open = tokens_[reduction.arguments.first - 1];
-      const scanner::Token& close = tokens_[reduction.arguments.last + 1];
-      const std::string argument = widened(open.end, close.offset);
-      const std::string type =
-          expression().text.substr(tokens_[reduction.name].end, open.offset - tokens_[reduction.name].end);
-      const auto [of_size, of_result, of_one] =
-          *error_of(reduction.reducer->name, count_);  // NOLINT(*-optional-access)
-      text += expression().text.substr(begin, start - begin) +
-              fmt::format(
-                  "reference_result({0}(reference_wide({1})), reduce_mean{2}(reference_size({1})), {3}, {4}, "
-                  "{5}, "
-                  "*x{6} == 0 ? 0 : int((*x{6} - 1) >> {7} & 1) * 2 - 1)",
-                  reduction.reducer->name, argument, type, of_size, of_result, of_one, call_.operands.size(),
-                  k % most_independent_results);
-      begin = close.end;
+      const std::string argument = widened(open->end, close->offset);
+      const std::string_view type = expression().text.substr(name->end, open->offset - name->end);
+      const auto [of_size, of_result, of_one] = *error_of(name->text, count_);  // NOLINT(*-optional-access)
+      text += expression().text.substr(begin, start - begin);
+      text += fmt::format(
+          "reference_result({0}(reference_wide({1})), reduce_mean{2}(reference_size({1})), {3}, {4}, "
+          "{5}, "
+          "*x{6} == 0 ? 0 : int((*x{6} - 1) >> {7} & 1) * 2 - 1)",
+          name->text, argument, type, of_size, of_result, of_one, call_.operands.size(),
+          k % most_independent_results);
+      begin = close->end;
     }
-    return text + expression().text.substr(begin, end - begin);
+    return text.append(expression().text.substr(begin, end - begin));
   }
 
  private:
   Call call_;
-  scanner::Readings readings_;
-  const scanner::Tokens& tokens_;
   double count_;
-  std::vector<scanner::Reduction> reductions_;
+  std::vector<std::array<const lex::Token*, 3>> reductions_;  ///< The name and the brackets of each.
 };
 
 }  // namespace

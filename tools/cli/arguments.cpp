@@ -61,8 +61,7 @@ Case typed_case(const KernelArguments& arguments) {
     const std::string name = fmt::format("x{} ('{}')", item.operands.size(), word);
     item.operands.push_back(parse_argument(name, [&] { return parse_operand(word, item.shape); }));
   }
-  const std::size_t count =
-      with_operand_count(scan_expression(item.expression, item.options), item.operands.size())->kinds.size();
+  const std::size_t count = read_expression(item.expression, item.options)->kinds.size();
   if (item.operands.size() != count) {
     throw UsageError(
         fmt::format("the expression has {} operand(s), but the command gives {}; write each as "

@@ -5,14 +5,17 @@
 #include <iostream>
 #include <list>
 
+#include "analysis/results.hpp"
 #include "bench/case_kernel.hpp"
 #include "cases/syntax.hpp"
 #include "cases/within.hpp"
 #include "cli/arguments.hpp"
 #include "cli/npy.hpp"
 #include "cli/output_file.hpp"
+#include "core/dtype.hpp"
 #include "core/text.hpp"
 #include "plan/broadcast.hpp"
+#include "rewrite/rewrites.hpp"
 #include "scalarjit/device_tensor.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 
@@ -25,11 +28,9 @@ struct FileOperand {
   NpyArray array{};
 };
 
-std::vector<FileOperand> deal_files(const Case& item, const RunFileArguments& arguments) {
+std::vector<FileOperand> deal_files(const Expression& expression, const RunFileArguments& arguments) {
   const std::vector<std::string> inputs = operand_words(arguments.kernel);
-  const std::vector<OperandKind> kinds = with_operand_count(scan_expression(item.expression, item.options),
-                                                            inputs.size() + arguments.outputs.size())
-                                             ->kinds;
+  const std::vector<OperandKind>& kinds = expression.kinds;
   const auto written = static_cast<std::size_t>(std::ranges::count_if(kinds, is_written));
   if (arguments.outputs.size() != written || inputs.size() != kinds.size() - written) {
     std::vector<std::string> roles;
@@ -67,21 +68,43 @@ bool starts_from_file(const FileOperand& operand) {
 /// The shape that the files' ordinary operands broadcast to.
 std::vector<std::int64_t> shape_of_files(const std::vector<FileOperand>& operands) {
   // The operands that have no say stand as raw ones.
-  const auto probe = std::make_shared<Expression>();
+  std::vector<OperandKind> kinds;
   std::vector<Layout> layouts;
   std::vector<std::string> names;
   for (const FileOperand& operand : operands) {
     const bool has_say = starts_from_file(operand) && is_ordinary(operand.kind);
     if (has_say) names.push_back(fmt::format("x{} is {}", layouts.size(), operand.path));
-    probe->kinds.push_back(has_say ? OperandKind::in : OperandKind::raw);
+    kinds.push_back(has_say ? OperandKind::in : OperandKind::raw);
     layouts.push_back(operand.array.layout);
   }
   if (names.empty()) throw UsageError("no file gives the output's shape; give --shape");
-  return within(fmt::to_string(fmt::join(names, ", ")), [&] { return make_call(probe, layouts).extents; });
+  return within(fmt::to_string(fmt::join(names, ", ")), [&] { return broadcast_extents(kinds, layouts); });
+}
+
+/// A floating result keeps the type of the first floating input, and any other has its own. One that only
+/// opaque text gives counts as floating, or else has the type of the first input.
+std::optional<DType> type_for_output(const Expression& expression, const std::vector<FileOperand>& operands,
+                                     std::size_t output) {
+  std::vector<std::optional<DType>> types;
+  std::optional<DType> first;
+  std::optional<DType> first_floating;
+  for (const FileOperand& operand : operands) {
+    const std::optional<DType> type = types.emplace_back(
+        starts_from_file(operand) ? std::optional(operand.array.layout.dtype) : std::nullopt);
+    if (is_written(operand.kind)) continue;
+    first = first ? first : type;
+    if (!first_floating && type && !is_integer(*type)) first_floating = type;
+  }
+  const std::optional<DType> own =
+      analysis::assigned_types(rewrite::with_types(expression.program, types))[output];
+  if (!own) return first_floating ? first_floating : first;
+  return first_floating && !is_integer(*own) && is_complex(*own) == is_complex(*first_floating)
+             ? first_floating
+             : own;
 }
 
 /// Reads the files, and makes the other outputs of zeros. Gives the call's shape.
-std::vector<std::int64_t> load_operands(std::vector<FileOperand>& operands,
+std::vector<std::int64_t> load_operands(const Expression& expression, std::vector<FileOperand>& operands,
                                         const RunFileArguments& arguments) {
   std::vector<const FileOperand*> files;
   for (FileOperand& operand : operands) {
@@ -116,10 +139,10 @@ std::vector<std::int64_t> load_operands(std::vector<FileOperand>& operands,
       fail(ErrorCode::type, "the expression keeps the old values in {}, which are {} and not {}",
            operand.path, name_of(kept), name_of(wanted->dtype));
     }
-    if (!wanted && first_input == files.end())
-      throw UsageError("no input gives the output's type; give --dtype");
-    const Layout layout =
-        wanted ? *wanted : Layout{(*first_input)->array.layout.dtype, StridedShape::row_major(shape)};
+    const std::optional<DType> dtype =
+        wanted ? wanted->dtype : type_for_output(expression, operands, &operand - operands.data());
+    if (!dtype) throw UsageError("no input gives the output's type; give --dtype");
+    const Layout layout = wanted ? *wanted : Layout{*dtype, StridedShape::row_major(shape)};
     within(operand.path, [&] { return npy_header(layout); });
     operand.array = {layout, std::string(layout.shape.count() * size_of(layout.dtype), '\0')};
     if (operand.kind == OperandKind::inout)
@@ -135,7 +158,8 @@ Device choose_device(const std::string& backend) {
   return Device::host();
 }
 
-void run_on_files(const Case& item, std::vector<FileOperand>& operands, Device device) {
+void run_on_files(const Case& item, const Expression& expression, std::vector<FileOperand>& operands,
+                  Device device) {
   std::vector<DeviceTensor> buffers;
   std::vector<TensorView> views;
   for (FileOperand& operand : operands) {
@@ -143,10 +167,10 @@ void run_on_files(const Case& item, std::vector<FileOperand>& operands, Device d
     const std::string& data = operand.array.data;
     buffers.push_back(DeviceTensor::empty(device, {std::ssize(data)}, DType::u8));
     if (operand.kind != OperandKind::out) buffers.back().copy_from_host(data.data(), data.size());
-    const StridedShape shape = !is_ordinary(operand.kind) || is_written(operand.kind)
-                                   ? layout.shape
-                                   : within(operand.path, [&] { return layout.shape.broadcast(item.shape); });
-    if (is_ordinary(operand.kind) && item.options.reduce_axes.empty() &&
+    if (operand.kind == OperandKind::in)
+      within(operand.path, [&] { return layout.shape.broadcast(item.shape); });
+    const StridedShape& shape = layout.shape;
+    if (is_ordinary(operand.kind) && is_written(operand.kind) && item.options.reduce_axes.empty() &&
         !std::ranges::equal(shape.extents(), item.shape)) {
       fail(ErrorCode::shape,
            "the expression keeps the old values in {}, whose shape is {} and not {}; remove the file, or "
@@ -156,10 +180,9 @@ void run_on_files(const Case& item, std::vector<FileOperand>& operands, Device d
     views.push_back({buffers.back().data(), layout.dtype, shape, device});
   }
   // Beside raw operands alone, --shape may be there only to size the outputs.
-  const auto expression = scan_expression(item.expression, item.options);
-  const ScalarKernel kernel =
-      needs_stated_shape(*expression) ? kernel_of(item) : ScalarKernel(item.expression, item.options);
-  kernel(views, item.scalars);
+  const bool has_shape = needs_stated_shape(expression) || std::ranges::any_of(expression.kinds, is_ordinary);
+  const ScalarKernel kernel(item.expression, item.options);
+  (has_shape ? kernel.with_shape(item.shape) : kernel)(views, item.scalars);
   check_indices(device);
   for (std::size_t k = 0; k < operands.size(); ++k) {
     std::string& data = operands[k].array.data;
@@ -171,9 +194,10 @@ void run_on_files(const Case& item, std::vector<FileOperand>& operands, Device d
 
 void run(const RunFileArguments& arguments) {
   Case item = kernel_case(arguments.kernel);
-  std::vector<FileOperand> operands = deal_files(item, arguments);
-  item.shape = load_operands(operands, arguments);
-  run_on_files(item, operands, choose_device(arguments.backend));
+  const auto expression = read_expression(item.expression, item.options);
+  std::vector<FileOperand> operands = deal_files(*expression, arguments);
+  item.shape = load_operands(*expression, operands, arguments);
+  run_on_files(item, *expression, operands, choose_device(arguments.backend));
 
   // No output is replaced until all are written.
   std::list<OutputFile> outputs;

@@ -11,16 +11,16 @@
 #include "compile/files.hpp"
 #include "core/fail.hpp"
 #include "latency/latency.hpp"
+#include "plan/broadcast.hpp"
 #include "runtime/backend.hpp"
 #include "scalarjit/settings.hpp"
 
 namespace scalarjit::latency {
 
 BoundPlan plan_like_the_library(std::string_view expression, Span<TensorView> operands) {
-  Call call;
-  call.expression = scan_expression(expression);
-  for (const TensorView& operand : operands) call.operands.push_back({operand.dtype, operand.shape});
-  call.extents.assign(operands[0].shape.extents().begin(), operands[0].shape.extents().end());
+  std::vector<Layout> layouts;
+  for (const TensorView& operand : operands) layouts.push_back({operand.dtype, operand.shape});
+  const Call call = make_call(read_expression(expression), layouts);
   return make_plan(call,
                    {.architecture = backend_for(Device::cuda()).architecture(), .form = Form::run_time});
 }

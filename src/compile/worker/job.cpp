@@ -1,8 +1,9 @@
 #include "compile/worker/job.hpp"
 
+#include "core/stack.hpp"
+
 #include <dlfcn.h>
 #include <nvrtc.h>
-#include <pthread.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -123,20 +124,6 @@ NvrtcReply run_nvrtc_job(void* library, const NvrtcJob& job) {
   NvrtcReply reply = compile_program(library, program, job);
   SCALARJIT_FROM(library, nvrtcDestroyProgram)(&program);
   return reply;
-}
-
-bool run_with_stack(std::size_t stack_bytes, std::function<void()> work) {
-  const auto start = [](void* function) -> void* {
-    (*static_cast<std::function<void()>*>(function))();
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stack_bytes);
-  pthread_t thread{};
-  const int error = pthread_create(&thread, &attributes, start, &work);
-  pthread_attr_destroy(&attributes);
-  return error == 0 && pthread_join(thread, nullptr) == 0;
 }
 
 bool send_job(int socket, const NvrtcJob& job) { return send_message(socket, job); }

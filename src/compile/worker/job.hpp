@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,10 +29,6 @@ struct NvrtcReply {
 
 /// Compiles in this process, with the NVRTC that `library` is the handle of.
 NvrtcReply run_nvrtc_job(void* library, const NvrtcJob& job);
-
-/// Runs `work`, which must not throw, on a new thread with this much stack. False if there can be no such
-/// thread.
-bool run_with_stack(std::size_t stack_bytes, std::function<void()> work);
 
 /// These give false, or nothing, once the other end is gone.
 bool send_job(int socket, const NvrtcJob& job);

@@ -28,7 +28,7 @@ struct Blueprint {
   /// For each indexed operand. A lookup that goes one element at a time has no type besides.
   std::vector<std::string> table_types;
   /// For each lookup, the stages of the ramp that it follows, if any.
-  std::vector<std::string> ramps;
+  std::vector<std::vector<ir::Id>> ramps;
 
   int threads = 0;
   int resident = 0;  ///< If set, the compiler leaves registers for this many blocks on a multiprocessor.

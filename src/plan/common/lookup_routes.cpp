@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t longest_row = 16;
 
 const Lookup& lookup_of(const Problem& problem, const Problem::Operand& operand) {
-  return problem.expression->lookups[operand.lookup->number];
+  return problem.expression->lookups.all[operand.lookup->number];
 }
 
 bool is_held(const Route& route) { return route.access.run[0] > 1; }
@@ -284,8 +284,8 @@ void add_lookups(const Problem& problem, const Cells& cells, Blueprint& blueprin
     if (!operand.lookup) continue;
     const Route& route = cells.routes[k];
     blueprint.operand_types.push_back(is_held(route) ? row_type(problem, operand, cells, route) : "");
-    blueprint.ramps.push_back(
-        is_ramp(operand, route) ? fmt::to_string(fmt::join(operand.lookup->slope->ramp.stages, ", ")) : "");
+    blueprint.ramps.push_back(is_ramp(operand, route) ? operand.lookup->slope->ramp.stages
+                                                      : std::vector<ir::Id>());
     has_ramps |= is_ramp(operand, route);
     blueprint.routes.push_back(describe_lookup(problem, operand, cells, route));
     has_rows |= is_held(route);
@@ -293,7 +293,7 @@ void add_lookups(const Problem& problem, const Cells& cells, Blueprint& blueprin
     adds_rows |= is_held(route) && lookup_of(problem, operand).adds;
   }
   const Expression& expression = *problem.expression;
-  if (!problem.tables.empty() || expression.uses_extents || !expression.marks.empty()) {
+  if (!problem.tables.empty() || expression.uses.uses_extents) {
     blueprint.templates.insert(blueprint.templates.end(), {embedded::table, embedded::indexed});
   }
   if (has_rows) blueprint.templates.push_back(embedded::rows);

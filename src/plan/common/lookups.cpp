@@ -135,14 +135,14 @@ class LookupShaper {
 
   [[nodiscard]] bool changes(const Inputs& inputs, int axis) const {
     const int caller_axis = problem_.axes[axis].caller_axis;
-    return inputs.is_opaque || inputs.uses_flat_index || changes_with_data(inputs, axis) ||
+    return inputs.is_erratic || inputs.uses_flat_index || changes_with_data(inputs, axis) ||
            (caller_axis >= 0 && (inputs.coordinates >> caller_axis & 1U) != 0);
   }
 
   /// Arithmetic on indices mostly moves to a neighbour. Data lead anywhere along the table's axis.
   double guess_stride(const Coordinate& coordinate, int own, int axis, Problem::Reach& reach) const {
     const double stride = std::abs(real(step_of(table_, own)) * size_);
-    if (!changes_with_data(coordinate.rest, axis) && !(coordinate.rest.is_opaque && axis > 0)) return stride;
+    if (!changes_with_data(coordinate.rest, axis) && !(coordinate.rest.is_erratic && axis > 0)) return stride;
     // In `i0 * 1024 + *x2` they are likely to stay within a row.
     std::int64_t extent = table_.extent(own);
     for (const auto& [index, factor] : coordinate.terms) {
@@ -157,14 +157,10 @@ class LookupShaper {
   /// The only coordinate that changes along axis 0, if the lookup may be worked out apart from the statement.
   [[nodiscard]] std::optional<int> lone_mover(const Problem::Reach& reach) const {
     const auto moves = [](const Axes& axes) { return has(axes, 0); };
-    if (!lookup_.may_hold || !has_integer_inputs() || std::ranges::count_if(reach.axes, moves) != 1)
-      return {};
-    if (lookup_.is_position && !is_raw_pointer() && merged(call_.operands[lookup_.operand].shape).rank() > 1)
-      return {};
+    if (!lookup_.may_hold || std::ranges::count_if(reach.axes, moves) != 1) return {};
+    if (lookup_.is_position && merged(call_.operands[lookup_.operand].shape).rank() > 1) return {};
     return static_cast<int>(std::ranges::find_if(reach.axes, moves) - reach.axes.begin());
   }
-
-  [[nodiscard]] bool is_raw_pointer() const { return is_raw(call_.expression->kinds[lookup_.operand]); }
 
   [[nodiscard]] std::optional<Problem::Slope> slope_of(int own) const {
     for (auto [index, ramp] : lookup_.coordinates[own].ramps) {
@@ -196,28 +192,8 @@ class LookupShaper {
 
     reach.moving = own;
     const bool is_index = coordinate.terms.size() == 1 && coordinate.rest_multiple == 0;
-    reach.stays_inside = is_raw_pointer() || (is_index && highest <= real(table_.extent(own)));
+    reach.stays_inside = is_index && highest <= real(table_.extent(own));
     reach.row_alignment = starts.bytes();
-  }
-
-  /// The copy of the coordinates has none of the marks that narrow floats need, and its divisions are of
-  /// integers.
-  [[nodiscard]] bool has_integer_inputs() const {
-    const auto is_whole = [](DType dtype) { return dtype <= DType::u64; };
-    for (std::size_t k = 0; k < call_.operands.size(); ++k) {
-      const bool gives_only_shape = is_indexed(call_.expression->kinds[k]) && !is_looked_up(k);
-      if ((lookup_.inputs.operands >> k & 1U) != 0 && !gives_only_shape && !is_whole(call_.operands[k].dtype))
-        return false;
-    }
-    const std::vector<DType>& scalars = call_.expression->scalars;
-    for (std::size_t k = 0; k < scalars.size(); ++k) {
-      if ((lookup_.inputs.scalars >> k & 1U) != 0 && !is_whole(scalars[k])) return false;
-    }
-    return true;
-  }
-
-  [[nodiscard]] bool is_looked_up(std::size_t operand) const {
-    return (lookup_.inputs.tables >> operand & 1U) != 0;
   }
 
   const Call& call_;
@@ -233,7 +209,7 @@ Problem::Table table_of(const Call& call, int slot) {
   const bool is_wide =
       (shape.highest() - shape.lowest() + 1) * size > narrow_table || shape.count() > narrow_table ||
       std::ranges::any_of(shape.extents(), [](std::int64_t extent) { return extent > narrow_table; });
-  const bool has_positions = (call.expression->positioned >> slot & 1U) != 0;
+  const bool has_positions = (call.expression->lookups.positioned >> slot & 1U) != 0;
   return {slot, call.operands[slot].dtype, shape, has_positions ? std::optional(merged(shape)) : std::nullopt,
           is_wide};
 }
@@ -263,7 +239,7 @@ void reconcile(const Call& call, Problem& problem, int slot) {
 }  // namespace
 
 int contiguous_axis(const Call& call) {
-  for (const Lookup& lookup : call.expression->lookups) {
+  for (const Lookup& lookup : call.expression->lookups.all) {
     const StridedShape table = axes_of(call, lookup);
     for (int own = 0; own < std::min<int>(table.rank(), static_cast<int>(lookup.coordinates.size())); ++own) {
       for (const auto& [index, factor] : lookup.coordinates[own].terms) {
@@ -277,9 +253,9 @@ int contiguous_axis(const Call& call) {
 
 void add_lookups(const Call& call, Problem& problem) {
   const Expression& expression = *call.expression;
-  for (std::size_t number = 0; number < expression.lookups.size(); ++number) {
+  for (std::size_t number = 0; number < expression.lookups.all.size(); ++number) {
     problem.operands.push_back(
-        LookupShaper(call, problem, expression.lookups[number]).shape(static_cast<int>(number)));
+        LookupShaper(call, problem, expression.lookups.all[number]).shape(static_cast<int>(number)));
   }
   for (int slot = 0; slot < std::ssize(expression.kinds); ++slot) {
     if (is_indexed(expression.kinds[slot])) problem.tables.push_back(table_of(call, slot));

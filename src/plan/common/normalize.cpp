@@ -40,7 +40,7 @@ Axes walking_order(const Call& call, const Call::Operand* leader) {
 /// layout, or since an output with one value a group may tell which element is the first.
 bool needs_forward_groups(const Call& call) {
   const Expression& expression = *call.expression;
-  bool tells_first = expression.uses_flat_index || expression.coordinates != 0;
+  bool tells_first = expression.uses.uses_flat_index || expression.uses.coordinates != 0;
   for (std::size_t k = 0; k < call.operands.size(); ++k)
     tells_first |= !call.operands[k].per_group && (expression.passes.back().operands >> k & 1U) != 0;
   return expression.finds_positions || call.batch_invariant ||
@@ -201,11 +201,11 @@ Problem normalize(const Call& call, const Machine& machine) {
   problem.work = problem.is_copy ? 0 : likely_work(expression);
   // In place, the second time may find the output's new value.
   problem.is_repeatable =
-      expression.is_repeatable && (expression.takes_any_values || !may_run_in_place(call));
-  problem.is_harmless = expression.is_harmless;
-  if (expression.uses_flat_index) problem.indices.push_back(flat_index);
+      expression.effects.is_repeatable && (expression.effects.takes_any_values || !may_run_in_place(call));
+  problem.is_harmless = expression.effects.is_harmless;
+  if (expression.uses.uses_flat_index) problem.indices.push_back(flat_index);
   for (int axis = 0; axis < max_rank; ++axis) {
-    if ((expression.coordinates >> axis & 1U) != 0) problem.indices.push_back(axis);
+    if ((expression.uses.coordinates >> axis & 1U) != 0) problem.indices.push_back(axis);
   }
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
     const OperandKind kind = expression.kinds[k];

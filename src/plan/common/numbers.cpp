@@ -53,7 +53,7 @@ std::int64_t NumberLister::put_tiles(const Tiling& tiling, const Axes& walked) {
 
 void NumberLister::put_operands(const Cells& cells, const Tiling* tiling) {
   // Within a cell, lookups share their arithmetic only if the compiler knows what stays the same.
-  const bool is_general = problem().expression->lookups.empty() || product_of(cells.cell) == 1;
+  const bool is_general = problem().expression->lookups.all.empty() || product_of(cells.cell) == 1;
   // In the order of their slots, as the source declares them.
   auto table = problem().tables.begin();
   for (std::size_t k = 0; k <= problem().operands.size(); ++k) {
@@ -65,7 +65,7 @@ void NumberLister::put_operands(const Cells& cells, const Tiling* tiling) {
     put_operand(k, cells, tiling);
   }
   for (const int index : problem().indices) put_index(index, is_general);
-  if (problem().expression->uses_extents) put_call_extents();
+  if (problem().expression->uses.uses_extents) put_call_extents();
 }
 
 void NumberLister::put_table(const Problem::Table& table, bool is_general) {

@@ -27,7 +27,7 @@ std::vector<int> strands_from(const Problem& problem, const Problem::Operand& fi
     if (next == problem.operands.end()) return {};
     // A lookup reads its coordinates on its own.
     const auto feeds = [&](const Lookup& lookup) { return (lookup.inputs.operands >> next->slot & 1U) != 0; };
-    if (std::ranges::any_of(problem.expression->lookups, feeds)) return {};
+    if (std::ranges::any_of(problem.expression->lookups.all, feeds)) return {};
     strands.push_back(next->slot);
   }
   return strands[0] == first.slot ? strands : std::vector<int>();
@@ -36,7 +36,7 @@ std::vector<int> strands_from(const Problem& problem, const Problem::Operand& fi
 }  // namespace
 
 void weave_operands(Problem& problem) {
-  if (problem.reduces || problem.expression->excerpt) return;
+  if (problem.reduces || problem.expression->is_excerpt) return;
   for (auto first = problem.operands.begin(); first != problem.operands.end();) {
     const std::vector<int> strands = strands_from(problem, *first);
     if (strands.empty()) {

@@ -77,13 +77,13 @@ const Problem::Operand* scatter_to_peel(const Problem& problem) {
   const Problem::Operand& written = *std::ranges::find_if(problem.operands, &Problem::Operand::writes);
   if (!written.lookup || written.lookup->moving < 0 || problem.extents[0] * written.size < 2 * sector_bytes)
     return nullptr;
-  const bool adds = problem.expression->lookups[written.lookup->number].adds;
+  const bool adds = problem.expression->lookups.all[written.lookup->number].adds;
   return adds || written.lookup->row_alignment < chunk_bytes ? &written : nullptr;
 }
 
 /// Sharing is for lookups that leave awkward cells. A cell lies along rows, and fills a fair part of a warp.
 bool may_share(const Problem& problem, const Sizes& cell) {
-  if (problem.expression->lookups.empty() || product_of(cell) != cell[0] ||
+  if (problem.expression->lookups.all.empty() || product_of(cell) != cell[0] ||
       (cell[0] != 4 && cell[0] != 8 && cell[0] != 16)) {
     return false;
   }
@@ -108,7 +108,7 @@ bool leads_a_lookup(const Problem& problem, const Problem::Operand& input) {
       has(input.loose, 0) || input.bytes <= cached_bytes) {
     return false;
   }
-  return std::ranges::any_of(problem.expression->lookups, [&](const Lookup& lookup) {
+  return std::ranges::any_of(problem.expression->lookups.all, [&](const Lookup& lookup) {
     return (lookup.inputs.operands >> input.slot & 1U) != 0;
   });
 }

@@ -140,7 +140,7 @@ int reducing_passes(const Problem& problem) {
 }
 
 bool finishes_all(const Problem& problem) {
-  return problem.expression->has_effects ||
+  return problem.expression->effects.needs_every_element ||
          std::ranges::any_of(problem.operands, [](const Problem::Operand& operand) {
            return operand.writes && !operand.per_group;
          });

@@ -56,7 +56,7 @@ SkewedPlan plan_with(const Problem& problem, int threads) {
 
 bool SkewedPlan::suits(const Problem& problem) {
   if (problem.is_empty || problem.reduces || problem.operands.empty()) return false;
-  if (!problem.expression->lookups.empty()) return false;
+  if (!problem.tables.empty() || !problem.expression->lookups.all.empty()) return false;
   const Problem::Operand& leader = problem.operands[leader_of(problem)];
   const auto runs_along_rows = [](const Problem::Operand& operand) {
     if (!operand.strands.empty()) return false;

@@ -62,7 +62,7 @@ std::set<Sizes> tile_cells(const Problem& problem, const Sizes& tile) {
     }
   }
   // A lookup works out each coordinate once for each place along its axis, so it likes a cell that is square.
-  for (std::size_t axis = 1; axis < tile.size() && !problem.expression->lookups.empty(); ++axis) {
+  for (std::size_t axis = 1; axis < tile.size() && !problem.expression->lookups.all.empty(); ++axis) {
     for (const std::int64_t width : {2, 4, 8, 16}) {
       Sizes cell(tile.size(), 1);
       cell[0] = divisor_up_to(tile[0], std::min(width, room));
