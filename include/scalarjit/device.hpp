@@ -11,23 +11,29 @@ namespace scalarjit {
 
 /// Where memory lives and kernels run.
 struct Device {
-  enum class Kind : std::uint8_t { cuda, host };
+  enum class Kind : std::uint8_t { cuda, host, simulator };
 
   Kind kind = Kind::cuda;
   int index = 0;
 
   [[nodiscard]] static constexpr Device cuda(int index = 0) { return {Kind::cuda, index}; }
-  /// Ordinary memory. Kernels on it run on the host backend, which is for testing and not for speed.
+  /// Ordinary memory. Kernels on it run on the CPU.
   [[nodiscard]] static constexpr Device host() { return {Kind::host, 0}; }
+  /// Ordinary memory too. Kernels on it run a GPU's source thread by thread, which is for testing.
+  [[nodiscard]] static constexpr Device simulator() { return {Kind::simulator, 0}; }
+
+  [[nodiscard]] constexpr bool is_gpu() const { return kind == Kind::cuda; }
+  /// A GPU's index, -1 for the host and -2 for the simulator, as in C.
+  [[nodiscard]] constexpr int number() const { return is_gpu() ? index : -static_cast<int>(kind); }
 
   bool operator==(const Device&) const = default;
 };
 
-/// "cuda:0" or "host".
+/// "cuda:0", "host" or "simulator".
 [[nodiscard]] SCALARJIT_API std::string to_string(Device device);
 
 /// A borrowed cudaStream_t or CUstream, by default the legacy default stream.
-/// The host backend ignores it and finishes each call before returning.
+/// The host and the simulator ignore it, and finish each call before returning.
 class Stream {
  public:
   constexpr Stream() = default;

@@ -78,9 +78,9 @@ enum { SJ_SCHEDULE_NONE, SJ_SCHEDULE_MEMCPY, SJ_SCHEDULE_DIRECT, SJ_SCHEDULE_TIL
 typedef int32_t sj_out_of_range;
 enum { SJ_OUT_OF_RANGE_STOP, SJ_OUT_OF_RANGE_REPORT };
 
-/* A GPU's index, or SJ_HOST. */
+/* A GPU's index, SJ_HOST or SJ_SIMULATOR. */
 typedef int32_t sj_device;
-enum { SJ_HOST = -1 };
+enum { SJ_HOST = -1, SJ_SIMULATOR = -2 };
 
 /* Strides and the offset count elements. Null strides mean row-major. */
 typedef struct sj_layout {

@@ -1,11 +1,9 @@
 #include "backend/cuda/cuda_backend.hpp"
-#include "backend/host/host_backend.hpp"
+#include "backend/simulator/simulator_backend.hpp"
 
 namespace scalarjit {
 
-Backend& backend_for(Device device) {
-  return device.kind == Device::Kind::host ? host_backend() : cuda_backend(device);
-}
+Backend& backend_for(Device device) { return device.is_gpu() ? cuda_backend(device) : simulator_backend(); }
 
 void synchronize(Device device, Stream stream) { backend_for(device).synchronize(stream); }
 

@@ -38,8 +38,9 @@ Tuning tuning_from(const sj_kernel_options& options) {
 }  // namespace
 
 Device device_from(sj_device device) {
-  if (device < SJ_HOST)
-    fail(ErrorCode::invalid_argument, "device {} is neither a GPU's index nor SJ_HOST", device);
+  if (device < SJ_SIMULATOR)
+    fail(ErrorCode::invalid_argument, "device {} is not a GPU's index, SJ_HOST or SJ_SIMULATOR", device);
+  if (device == SJ_SIMULATOR) return Device::simulator();
   return device == SJ_HOST ? Device::host() : Device::cuda(device);
 }
 

@@ -26,7 +26,8 @@ std::string to_string(const StridedShape& shape) {
 }
 
 std::string to_string(Device device) {
-  return device.kind == Device::Kind::host ? "host" : fmt::format("cuda:{}", device.index);
+  if (device.is_gpu()) return fmt::format("cuda:{}", device.index);
+  return device.kind == Device::Kind::host ? "host" : "simulator";
 }
 
 std::string_view name_of(OperandKind kind) {

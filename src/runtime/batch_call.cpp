@@ -31,7 +31,7 @@ namespace {
 template <class Take>
 bool describe(Span<ItemView> items, const Take& take) {
   const auto describe_view = [&](const TensorView& view) {
-    const int device = view.device.kind == Device::Kind::host ? -1 : view.device.index;
+    const int device = view.device.number();
     return take(reinterpret_cast<std::intptr_t>(view.data)) && take(view.shape.offset()) &&
            take(std::int64_t{device} * 65536 + view.shape.rank() * 256 + static_cast<int>(view.dtype)) &&
            std::ranges::all_of(view.shape.extents(), take) && std::ranges::all_of(view.shape.strides(), take);

@@ -13,7 +13,7 @@ std::uint64_t hash_of_call(Span<TensorView> operands, const Domain& domain) {
   std::uint64_t hash = 0;
   const auto mix = [&](std::uint64_t value) { hash = (std::rotl(hash, 29) ^ value) * 0x9E3779B97F4A7C15; };
   for (const TensorView& view : operands) {
-    mix(view.device.kind == Device::Kind::host ? -1 : view.device.index);
+    mix(view.device.number());
     mix(aligned_start(view).offset << 16 | view.shape.rank() << 8 | static_cast<int>(view.dtype));
     for (const std::int64_t extent : view.shape.extents()) mix(extent);
     for (const std::int64_t stride : view.shape.strides()) mix(stride);

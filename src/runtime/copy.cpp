@@ -25,15 +25,17 @@ void copy_between_devices(const TensorView& destination, const TensorView& sourc
   check_pointer(1, source.data, source.dtype, is_needed);
   if (!is_needed) return;
 
-  if (destination.device == Device::host()) {
+  // The simulator stands for a GPU beside the host, and for the host beside a GPU.
+  const bool is_push =
+      destination.device == Device::host() || (source.device.is_gpu() && !destination.device.is_gpu());
+  if (is_push) {
     push_to_host(destination, source, stream);
   } else {
     // No stream of one GPU waits for the default stream of another.
-    if (source.device != Device::host() && !non_blocking) synchronize(source.device);
+    if (source.device.is_gpu() && !non_blocking) synchronize(source.device);
     pull(destination, source, stream);
   }
-  if (!non_blocking)
-    synchronize(destination.device == Device::host() ? source.device : destination.device, stream);
+  if (!non_blocking) synchronize(is_push ? source.device : destination.device, stream);
 }
 
 DeviceTensor copy_to_new(Device device, const Layout& layout, const TensorView& source, Stream stream,

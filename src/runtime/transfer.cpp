@@ -78,7 +78,7 @@ void pull(const TensorView& destination, const TensorView& source, Stream stream
   const Staging staging = stage_elements(source.shape);
   const bool is_sparse =
       source.shape.highest() - source.shape.lowest() > tolerable_spread * staging.source.count();
-  if (!is_sparse || source.device != Device::host()) return pull_span(destination, source, stream);
+  if (!is_sparse || source.device.is_gpu()) return pull_span(destination, source, stream);
 
   synchronize(destination.device, stream);  // Earlier work may still be writing the source.
   const HostBuffer gathered(source.dtype, staging.destination);

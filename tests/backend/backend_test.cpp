@@ -132,7 +132,7 @@ TEST_P(Backends, AgreeOnMathAndIntrinsics) {
 INSTANTIATE_ON_EACH_DEVICE(Backends);
 
 TEST(HostBackend, PoisonsSharedMemoryForEachBlock) {
-  Backend& backend = backend_for(Device::host());
+  Backend& backend = backend_for(Device::simulator());
   const LoadedKernel kernel =
       backend.load(plain_kernel("data[index] = shared[0]; shared[0] = 0;", "unsigned"));
   std::vector<unsigned> seen(2);
@@ -142,7 +142,7 @@ TEST(HostBackend, PoisonsSharedMemoryForEachBlock) {
 
 TEST(HostBackend, WorksWithAnyCachePathAndWithNone) {
   const test::ScopedSettings scope;
-  Backend& backend = backend_for(Device::host());
+  Backend& backend = backend_for(Device::simulator());
   const std::string odd = scope.scratch() + "/a \"b\" 'c' $(d) {é}";
   scope.set(&Settings::dump_dir, odd);
   const Counters before = counters();
@@ -161,7 +161,8 @@ TEST(HostBackend, WorksWithAnyCachePathAndWithNone) {
 TEST(HostBackend, NamesACompilerThatItCannotRun) {
   const test::ScopedSettings scope;
   scope.set(&Settings::host_compiler, "no such compiler; true");
-  EXPECT_ERROR(unavailable, "'no such compiler; true'", backend_for(Device::host()).load(plain_kernel("")));
+  EXPECT_ERROR(unavailable, "'no such compiler; true'",
+               backend_for(Device::simulator()).load(plain_kernel("")));
 }
 
 TEST(BackendFor, RefusesAGpuThatIsNotThere) {

@@ -42,7 +42,7 @@ constexpr std::array c_layouts = {c_matrix, c_transposed, c_last_element};
 
 class CInterface : public test::OnEachDevice {
  protected:
-  static sj_device c_device() { return device() == Device::host() ? SJ_HOST : 0; }
+  static sj_device c_device() { return device().number(); }
 };
 INSTANTIATE_ON_EACH_DEVICE(CInterface);
 
@@ -57,7 +57,7 @@ TEST_P(CInterface, ACoordinateOutOfRangeIsReportedOnce) {
   const std::array<sj_tensor, 2> tensors = {
       {{out.data(), c_device(), c_matrix}, {in.data(), c_device(), c_matrix}}};
   sj_status status = sj_kernel_call(kernel.get(), tensors.data(), 2, nullptr, 0, nullptr);
-  if (device() != Device::host()) {
+  if (device().is_gpu()) {
     ASSERT_EQ(status, SJ_OK);
     status = sj_check_indices(c_device(), nullptr);
   }

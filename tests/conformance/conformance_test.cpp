@@ -95,7 +95,7 @@ class Conformance : public OnEachDevice {
   /// If `programs` is not 0, the trials share that many expressions.
   static void for_each_trial(int first_seed, int host_count,
                              const std::function<void(const Trial&, Dice&)>& check, int programs = 0) {
-    for_each_seed(first_seed, device() == Device::host() ? host_count : 4 * host_count, [&](int k, int seed) {
+    for_each_seed(first_seed, device().is_gpu() ? 4 * host_count : host_count, [&](int k, int seed) {
       Dice dice(seed);
       Dice program(k % std::max(programs, 1));
       const Trial trial = random_trial(dice, programs == 0 ? dice : program);
@@ -172,7 +172,7 @@ TEST_P(Conformance, DirectCallsThatShareKernels) {
 }
 
 TEST_P(Conformance, Batches) {
-  for_each_seed(9'000'000, device() == Device::host() ? 4 : 40, [](int k, int seed) {
+  for_each_seed(9'000'000, device().is_gpu() ? 40 : 4, [](int k, int seed) {
     Dice dice(seed);
     std::deque<Trial> trials;
     std::deque<TrialRun> runs;

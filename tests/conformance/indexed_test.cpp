@@ -136,7 +136,7 @@ TEST_P(IndexedConformance, RandomProblems) {
                                                "peeled rows",
                                                "ramps",
                                                "ramps that divide"};
-  for_each_seed(first_seed, device() == Device::host() ? 36 : 200, [&](int k, int seed) {
+  for_each_seed(first_seed, device().is_gpu() ? 200 : 36, [&](int k, int seed) {
     Dice dice(seed);
     Dice program(1'000'000 + (programs > 0 ? seed - k + k % programs : seed));
     // Problems that share programs take them as they come, and so share kernels too.
@@ -158,7 +158,7 @@ TEST_P(IndexedConformance, RandomProblems) {
 }
 
 TEST_P(IndexedConformance, Batches) {
-  for_each_seed(11'000'000, device() == Device::host() ? 4 : 40, [](int k, int seed) {
+  for_each_seed(11'000'000, device().is_gpu() ? 40 : 4, [](int k, int seed) {
     Dice dice(seed);
     IndexedTrial trial = random_indexed_trial(dice, dice);
     while (!trial.faults.empty()) trial = random_indexed_trial(dice, dice);

@@ -89,7 +89,7 @@ class ReductionConformance : public OnEachDevice {
   /// If `programs` is not 0, the trials share that many expressions.
   static void for_each_trial(int first_seed, int host_count,
                              const std::function<void(const GroupTrial&, Dice&)>& check, int programs = 0) {
-    const bool on_host = device() == Device::host();
+    const bool on_host = !device().is_gpu();
     for_each_seed(first_seed, on_host ? host_count : 4 * host_count, [&](int k, int seed) {
       Dice dice(seed);
       Dice program(k % std::max(programs, 1));
@@ -105,7 +105,7 @@ class ReductionConformance : public OnEachDevice {
     const GroupRun run(trial, device(), dice, true);
     const Call call = run.call();
     const Problem problem = normalize(call, machine_for(backend.architecture()));
-    const Tuning tuning{.threads = 32 << dice.between(0, device() == Device::host() ? 2 : 5)};
+    const Tuning tuning{.threads = 32 << dice.between(0, device().is_gpu() ? 5 : 2)};
     Shortlist<Plan> plans = search_plans(problem, {.tuning = tuning}, Search::wide);
     std::erase_if(plans, [&](const auto& each) {
       return !features_of(std::get<ReductionPlan>(each.plan)).contains(feature);
@@ -127,7 +127,7 @@ TEST_P(ReductionConformance, EveryWayOfHoldingAGroup) {
                                    "registers", "stream",  "tile",         "bundle", "leftovers",
                                    "peeling",   "overlap", "shared memory"};
   if (machine.cluster_blocks > 1) ways.emplace_back("cluster");
-  for_each_seed(5'000'000, device() == Device::host() ? 28 : 140, [&](int k, int seed) {
+  for_each_seed(5'000'000, device().is_gpu() ? 140 : 28, [&](int k, int seed) {
     Dice dice(seed);
     const std::string& way = ways[k % ways.size()];
     for (int tries = 0; !run_some_plan(backend, way, dice); ++tries)
@@ -137,7 +137,7 @@ TEST_P(ReductionConformance, EveryWayOfHoldingAGroup) {
 
 TEST_P(ReductionConformance, ChainsOfKernels) {
   Backend& backend = backend_for(device());
-  for_each_seed(8'000'000, device() == Device::host() ? 6 : 60, [&](int k, int seed) {
+  for_each_seed(8'000'000, device().is_gpu() ? 60 : 6, [&](int k, int seed) {
     Dice dice(seed);
     const auto chain_of = k % 3 == 0 ? reorder_results : separate_passes;
     for (int tries = 0; tries < 1000; ++tries) {

@@ -8,7 +8,7 @@ namespace {
 
 class LargePlans : public test::OnEachDevice {
  protected:
-  [[nodiscard]] std::string backend() const { return device() == Device::host() ? " --backend host " : " "; }
+  [[nodiscard]] std::string backend() const { return device().is_gpu() ? " " : " --backend simulator "; }
 
   test::CommandLine run_;
 };
@@ -22,7 +22,7 @@ TEST_P(LargePlans, TakeTilesInPatchesOrOneAfterAnother) {
 )");
   EXPECT_TRUE(run_("tune --retime plans --save-timings timings" + backend()).is(0, "timings of 1"));
   EXPECT_NE(run_.read("timings").find("patch=3x2"), std::string::npos);
-  if (device() == Device::host()) {
+  if (!device().is_gpu()) {
     EXPECT_NE(run_.read("timings").find("persists=1"), std::string::npos);
   }
 }

@@ -75,7 +75,7 @@ INSTANTIATE_ON_EACH_DEVICE(Bounded);
 TEST_P(Bounded, MemoryStaysFlatOverChangingShapesAndScalars) {
   const ScalarKernel add("*x0 += s0", {.scalars = {DType::i32}});
   const std::int64_t warm_up = CallCache::capacity + 100;
-  const std::int64_t calls = device() == Device::host() ? 3 * warm_up : 1'000'000;
+  const std::int64_t calls = device().is_gpu() ? 1'000'000 : 3 * warm_up;
   const Flat memory(device(), Ints(calls + 64, 0));
   std::int64_t settled = 0;
   for (std::int64_t call = 0; call < calls; ++call) {

@@ -94,7 +94,7 @@ TEST_P(LayoutFault, VectorsRespectEveryBaseAndPitch) {
     const StridedShape moved_to(to.extents(), to.strides(), pair / 8);
     const StridedShape moved_from(from.extents(), from.strides(), pair % 8);
     // Each pair may take a kernel of its own, which the host compiler is slow to build.
-    const bool is_forced = device() != Device::host() || pair % 29 == 0;
+    const bool is_forced = device().is_gpu() || pair % 29 == 0;
     EXPECT_TRUE(copies_exactly<std::uint16_t>(DType::bf16, moved_to, moved_from,
                                               is_forced ? std::optional(Schedule::direct) : std::nullopt));
     target.write(guards);
@@ -116,7 +116,7 @@ TEST_P(LayoutFault, TheIndexWidthFollowsTheReach) {
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0),
       [](void* mapped) { munmap(mapped, bytes); });
   ASSERT_NE(pages.get(), MAP_FAILED);
-  const bool is_host = device() == Device::host();
+  const bool is_host = !device().is_gpu();
   const DeviceTensor memory = DeviceTensor::empty(device(), {is_host ? 0 : bytes}, DType::u8);
   const TensorView spread{is_host ? pages.get() : memory.data(), DType::u8, {{3}, {stride}}, device()};
 

@@ -31,7 +31,7 @@ class Reductions : public OnEachDevice {
   static ScalarKernel over_rows(std::string_view text) { return ScalarKernel(text, {.reduce_axes = {-1}}); }
   /// The host takes its time over many elements.
   static std::int64_t many(std::int64_t on_gpu, std::int64_t on_host) {
-    return device() == Device::host() ? on_host : on_gpu;
+    return device().is_gpu() ? on_gpu : on_host;
   }
 };
 
@@ -334,7 +334,7 @@ TEST_P(Reductions, ASplitGroupMayBeFarSmallerThanItsLargest) {
 }
 
 TEST_P(Reductions, PositionsPassTwoToThe31) {
-  if (device() == Device::host()) GTEST_SKIP() << "needs a GPU";
+  if (!device().is_gpu()) GTEST_SKIP() << "needs a GPU";
   constexpr std::int64_t count = (std::int64_t{1} << 31) + 9;
   const auto bytes = DeviceTensor::empty(device(), {count}, DType::u8);
   ScalarKernel("*x0 = i == s0", {.scalars = {DType::i64}})({bytes}, {count - 1});

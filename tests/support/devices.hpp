@@ -12,7 +12,7 @@
 
 namespace scalarjit::test {
 
-/// A fixture whose TEST_Ps run on the host and on the first GPU:
+/// A fixture whose TEST_Ps run on the simulator and on the first GPU:
 ///
 ///     using Copy = test::OnEachDevice;
 ///     TEST_P(Copy, Works) { ... device() ... }
@@ -20,7 +20,7 @@ namespace scalarjit::test {
 class OnEachDevice : public testing::TestWithParam<Device> {
  protected:
   void SetUp() override {
-    if (device() == Device::host()) return;
+    if (!device().is_gpu()) return;
     SKIP_WITHOUT_GPU();
   }
 
@@ -34,7 +34,7 @@ class OnGpu : public testing::Test {
 };
 
 inline std::string device_label(const testing::TestParamInfo<Device>& info) {
-  return info.param == Device::host() ? "host" : "cuda";
+  return info.param.is_gpu() ? "cuda" : to_string(info.param);
 }
 
 }  // namespace scalarjit::test
@@ -45,7 +45,7 @@ inline void PrintTo(const Device& device, std::ostream* stream) { *stream << to_
 
 }  // namespace scalarjit
 
-#define INSTANTIATE_ON_EACH_DEVICE(suite)                                                             \
-  INSTANTIATE_TEST_SUITE_P(, suite,                                                                   \
-                           testing::Values(::scalarjit::Device::host(), ::scalarjit::Device::cuda()), \
+#define INSTANTIATE_ON_EACH_DEVICE(suite)                                                                  \
+  INSTANTIATE_TEST_SUITE_P(, suite,                                                                        \
+                           testing::Values(::scalarjit::Device::simulator(), ::scalarjit::Device::cuda()), \
                            ::scalarjit::test::device_label)

@@ -232,7 +232,7 @@ TEST_P(Meaning, EachCompilerGetsItsOwnReading) {
       {.preamble = "#ifndef __GUARD_H__\n#define __GUARD_H__\n#ifdef SCALARJIT_HOST\nint f() { return 10; "
                    "}\n#else\n#define ON_GPU 100\n#endif\n#endif",
        .reduce_axes = {0}})({data});
-  EXPECT_THAT(data.read(), Each(device() == Device::host() ? 23 : 300));
+  EXPECT_THAT(data.read(), Each(device().is_gpu() ? 300 : 23));
   expect_values({}, {{"sizeof(TEXT(a + \"b\"))", 8}, {"JOIN(1, __COUNTER__) + __LINE__", 12}},
                 {.preamble = "#define TEXT(v) #v\n#define PASTE(a, b) a##b\n#define JOIN(a, b) PASTE(a, b)"});
 }

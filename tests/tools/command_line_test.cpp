@@ -122,7 +122,7 @@ TEST_P(BenchCommand, NeedsNoKernelBeyondACacheWarmedWithItsChecks) {
       {"name": "sum", "expr": "*x0 = reduce_sum(*x1);", "reduce_axes": [0], "shape": [900],
        "operands": [{"dtype": "f32", "shape": [1]}, {"dtype": "f32"}]}])");
   const std::string cache = "SCALARJIT_CACHE_DIR=kernels";
-  const std::string target = device() == Device::host() ? " --arch host" : "";
+  const std::string target = device().is_gpu() ? "" : " --arch simulator";
   const auto entries = [&] { return std::ranges::count(shell("cache list --json", cache).out, '\n'); };
   EXPECT_TRUE(shell("cache warm --checks --cases calls.json" + target, cache).is(0));
   const auto warmed = entries();
@@ -153,7 +153,7 @@ TEST_P(BenchCommand, ProvesAWarmedCache) {
   const std::string bench = "bench --backend " + to_string(device()) + cases;
   EXPECT_TRUE(shell(bench, "SCALARJIT_NO_COMPILE=1").is(1, "1 case(s) failed"));
   EXPECT_TRUE(
-      shell("cache warm" + cases + (device() == Device::host() ? " --arch host" : "")).is(0, "1 compiled"));
+      shell("cache warm" + cases + (device().is_gpu() ? "" : " --arch simulator")).is(0, "1 compiled"));
   EXPECT_TRUE(shell(bench, "SCALARJIT_NO_COMPILE=1").is(0, "1 of 1 correct"));
 }
 

@@ -35,9 +35,9 @@ TEST(Tune, FindsTheWeightsOfAnImaginedCard) {
 TEST(Tune, WritesWeightsThatTheLibraryLoads) {
   const test::CommandLine run;
   const std::string call = "'*x0 = *x1' --shape 256,256 f32 f32:1,256";
-  EXPECT_TRUE(
-      run("tune --backend host --plans 2 --save-timings timings -o fitted " + call).is(0, "2 timings of 1"));
-  EXPECT_TRUE(run("tune --backend host --retime timings -o again").is(0, "2 timings of 1"));
+  EXPECT_TRUE(run("tune --backend simulator --plans 2 --save-timings timings -o fitted " + call)
+                  .is(0, "2 timings of 1"));
+  EXPECT_TRUE(run("tune --backend simulator --retime timings -o again").is(0, "2 timings of 1"));
   EXPECT_TRUE(run("tune --timings timings --fit base -o again").is(0, "fitted:"));
   EXPECT_TRUE(run("explain " + call, "SCALARJIT_WEIGHTS=fitted").is(0, "weighed"));
   EXPECT_TRUE(run("tune --timings timings --fit bass -o again").is(2, "nearest is 'base'"));

@@ -70,7 +70,7 @@ TEST_P(WorkbenchCheck, FindsEveryKindOfDamage) {
   EXPECT_NE(check(with_word(work, 8, 0)).value_or("").find("at byte 32 of x0"), std::string::npos);
 
   EXPECT_GT(bench().timer().seconds(work), 0);
-  if (device() != Device::host()) {
+  if (device().is_gpu()) {
     EXPECT_GT(bench().timer().graph_seconds(work), 0);
     EXPECT_GT(bench().timer().graph_seconds(bench().memcpy_work()), 0);
   }

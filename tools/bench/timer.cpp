@@ -82,7 +82,7 @@ struct Timer::Queue {
   });
 };
 
-Timer::Timer(Device device) : queue_(device == Device::host() ? nullptr : std::make_shared<Queue>(device)) {}
+Timer::Timer(Device device) : queue_(device.is_gpu() ? std::make_shared<Queue>(device) : nullptr) {}
 
 Stream Timer::stream() const { return queue_ ? queue_->stream.get() : nullptr; }
 

@@ -163,10 +163,12 @@ Architecture choose_architecture(const std::string& name) {
 Device parse_backend(const std::string& name) {
   const std::string word = lower_case(name);
   if (word == "host") return Device::host();
+  if (word == "simulator") return Device::simulator();
   Device device = Device::cuda();
   if (word.starts_with("cuda:")) std::from_chars(word.data() + 5, word.data() + word.size(), device.index);
   if (word == "cuda" || word == to_string(device)) return device;
-  throw UsageError(fmt::format("--backend: unknown backend '{}'; write host, cuda or cuda:N", name));
+  throw UsageError(
+      fmt::format("--backend: unknown backend '{}'; write host, simulator, cuda or cuda:N", name));
 }
 
 Inspection inspect_case(const Case& item, Architecture architecture) {

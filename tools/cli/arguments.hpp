@@ -37,7 +37,7 @@ std::vector<Case> select_cases(const CaseArguments& arguments);
 
 /// The named architecture, or else the first GPU's, or else sm_90.
 Architecture choose_architecture(const std::string& name);
-/// Reads "host", "cuda" or "cuda:N".
+/// Reads "host", "simulator", "cuda" or "cuda:N".
 Device parse_backend(const std::string& name);
 
 Inspection inspect_case(const Case& item, Architecture architecture);

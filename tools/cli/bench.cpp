@@ -139,7 +139,7 @@ std::string bench_summary(const std::vector<Trial>& trials, const std::string& d
 
 void bench(const BenchArguments& arguments) {
   const Device device = parse_backend(arguments.backend);
-  if (arguments.graph && device == Device::host()) throw UsageError("--graph needs the cuda backend");
+  if (arguments.graph && !device.is_gpu()) throw UsageError("--graph needs the cuda backend");
   std::vector<Trial> trials;
   std::size_t name_width = 4;
   for (Case& item : select_cases(arguments.cases)) {
@@ -148,7 +148,7 @@ void bench(const BenchArguments& arguments) {
   }
   backend_for(device);  // A missing GPU is one failure, and not one for each case.
   const std::string device_name =
-      device == Device::host() ? "the host backend" : cuda_device_name(device.index);
+      device.is_gpu() ? cuda_device_name(device.index) : "the " + to_string(device);
 
   const auto for_all_trials = [&](std::string_view label, const std::function<void(Trial&)>& step) {
     run_in_parallel(label, trials.size(),

@@ -102,7 +102,7 @@ std::vector<std::string> gather_timings(Device device, const Timings& wanted, do
   Workbench workbench(device);
   const HelperProcesses helpers(specs.size(), [&](std::size_t k) {
     const KernelSource source = render(*specs[k]);
-    warm_cache(device == Device::host() ? host_recipe(source) : nvrtc_recipe(source, architecture));
+    warm_cache(device.is_gpu() ? nvrtc_recipe(source, architecture) : host_recipe(source));
   });
 
   std::vector<std::string> faults;

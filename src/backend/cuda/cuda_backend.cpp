@@ -103,7 +103,7 @@ class CudaBackend final : public Backend {
     if (copy.bytes == 0) return;
     // These come first, while the caller's own context is still current.
     const auto context_of = [](Device device) {
-      return device.kind == Device::Kind::host ? nullptr : ContextGuard(device).context();
+      return device.is_gpu() ? ContextGuard(device).context() : nullptr;
     };
     CUcontext destination_context = context_of(destination);
     CUcontext source_context = context_of(source);
@@ -111,9 +111,9 @@ class CudaBackend final : public Backend {
     const ContextGuard context(gpu_);
     check_stream(context, stream);
     const CaptureExemption exemption(driver_);
-    if (source.kind == Device::Kind::host) {
+    if (!source.is_gpu()) {
       driver_.copy_to_device(device_address(copy.destination), copy.source, copy.bytes, stream.handle());
-    } else if (destination.kind == Device::Kind::host) {
+    } else if (!destination.is_gpu()) {
       driver_.copy_to_host(copy.destination, device_address(copy.source), copy.bytes, stream.handle());
     } else {
       driver_.copy_to_peer(device_address(copy.destination), destination_context, device_address(copy.source),

@@ -5,6 +5,6 @@
 namespace scalarjit {
 
 /// Runs the GPU's own source on the calling thread, and finishes each call before it returns.
-Backend& host_backend();
+Backend& simulator_backend();
 
 }  // namespace scalarjit

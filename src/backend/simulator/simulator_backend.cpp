@@ -1,4 +1,4 @@
-#include "backend/host/host_backend.hpp"
+#include "backend/simulator/simulator_backend.hpp"
 
 #include <dlfcn.h>
 
@@ -10,7 +10,7 @@
 #include <memory>
 #include <mutex>
 
-#include "backend/host/fibers.hpp"
+#include "backend/simulator/fibers.hpp"
 #include "cache/disk_cache.hpp"
 #include "compile/files.hpp"
 #include "compile/host_compiler.hpp"
@@ -91,7 +91,7 @@ void* allocate_exactly(std::size_t bytes, std::size_t alignment) {
 /// Of the call that this thread is making.
 thread_local IndexFault first_fault;
 
-class HostBackend final : public Backend {
+class SimulatorBackend final : public Backend {
  public:
   [[nodiscard]] Architecture architecture() const override { return {90}; }
 
@@ -172,6 +172,6 @@ class HostBackend final : public Backend {
 
 }  // namespace
 
-Backend& host_backend() { return immortal<HostBackend>(); }
+Backend& simulator_backend() { return immortal<SimulatorBackend>(); }
 
 }  // namespace scalarjit

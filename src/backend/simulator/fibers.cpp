@@ -1,4 +1,4 @@
-#include "backend/host/fibers.hpp"
+#include "backend/simulator/fibers.hpp"
 
 #include <sanitizer/common_interface_defs.h>
 #include <sys/mman.h>
