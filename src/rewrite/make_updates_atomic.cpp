@@ -33,7 +33,8 @@ std::optional<Update> update_at(const ir::Program& program, Id store, Id first) 
     return program[id].op == Op::load && program[id].inputs[0] == own.inputs[0];
   };
   for (Id id = store - 1; id >= first; --id) {
-    if (!update.between.contains(id)) continue;
+    // What a loop carries is what it is, however the round before came by it.
+    if (!update.between.contains(id) || program[id].looks_ahead()) continue;
     if (is_old_value(id) && program[id].scope == own.scope) update.load = id;
     update.between.insert(program[id].inputs.begin(), program[id].inputs.end());
     update.between.insert(program[id].scope);

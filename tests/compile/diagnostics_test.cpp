@@ -86,8 +86,8 @@ INSTANTIATE_TEST_SUITE_P(, Diagnostics, testing::Bool(),
                          [](const auto& each) { return each.param ? "host" : "nvrtc"; });
 
 TEST(CompileLog, FollowsClangsNotesBackToTheUser) {
-  // The statement's third line is "  *x0 = 1 + missing;".
-  const CompileError error = explain_compile_log(source_of("*x0  =  1  +  missing"),
+  // The third line of the printed statement is "  *x0 = 1 + missing;".
+  const CompileError error = explain_compile_log(source_of("*x0  =  1  +  missing", "", DType::f32),
                                                  "plain.cu:3:59: error: 'int' is not a structure\n"
                                                  "statement:3:13: note: in instantiation requested here\n");
   EXPECT_STREQ(error.what(),

@@ -170,8 +170,8 @@ TEST_P(Batch, TakesAnOperandThatOnlyItsKindsName) {
   EXPECT_EQ(second.read(), (Ints{6, 7}));
 
   items[1].operands.pop_back();
-  EXPECT_ERROR(invalid_argument, "item 1: it has 2 operand(s)", kernel.batch(items));
-  EXPECT_ERROR(invalid_argument, "item 1: it has 2 operand(s)",
+  EXPECT_ERROR(invalid_argument, "item 1: the expression has 3 operand(s)", kernel.batch(items));
+  EXPECT_ERROR(invalid_argument, "item 1: the expression has 3 operand(s)",
                kernel.prepare_batch(device(), layouts_of(items)));
 }
 

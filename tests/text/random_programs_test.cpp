@@ -19,6 +19,7 @@
 #include "conformance/trial.hpp"
 #include "core/dtype.hpp"
 #include "expression/expression.hpp"
+#include "ir/dump.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/reduction_chains.hpp"
 #include "scalarjit/error.hpp"
@@ -237,6 +238,16 @@ TEST_P(Programs, WithLookupsLoopsAndShadowingGiveItToo) {
 }
 
 INSTANTIATE_ON_EACH_DEVICE(Programs);
+
+TEST(RandomPrograms, LeaveNoFlawInTheIr) {
+  const int count = number_from_environment("SCALARJIT_TEST_PROGRAMS", 400);
+  for (int seed = 1; seed <= count / RandomPrograms::count; ++seed) {
+    const RandomPrograms programs(seed, Style::looks_up);
+    const auto plain = read_expression(programs.text, options_for(programs));
+    for (const auto& each : {plain, specialize(plain, {programs.dtypes, 3})})
+      ASSERT_EQ(ir::find_flaw(each->program), "") << programs.text << ir::dump(each->program);
+  }
+}
 
 TEST(RandomPrograms, TakeRowsAndHaveTheTypesThatTheIrBelieves) {
   int with_rows = 0;
