@@ -35,5 +35,6 @@ include("${PROJECT_SOURCE_DIR}/cmake/worker.cmake")
 
 file(GLOB templates CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/templates/*.cuh")
 scalarjit_embed(scalarjit_objects templates ${templates})
+scalarjit_embed(scalarjit_objects weights "${CMAKE_CURRENT_SOURCE_DIR}/plan/weights.json")
 scalarjit_embed(scalarjit_objects host
   "${PROJECT_SOURCE_DIR}/templates/host/shim.hpp" "${PROJECT_SOURCE_DIR}/templates/host/shim_math.hpp")

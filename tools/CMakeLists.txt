@@ -15,6 +15,14 @@ set_target_properties(scalarjit_cli PROPERTIES OUTPUT_NAME scalarjit)
 # Reading a few arguments needs no speed, and optimising CLI11 takes longer than any other file.
 target_compile_options(scalarjit_cli PRIVATE -O0)
 
+# Fits the built-in weights to the shipped timings. The next build takes them up.
+file(GLOB timings CONFIGURE_DEPENDS tune/timings/*.txt)
+list(TRANSFORM timings PREPEND --timings=)
+add_custom_target(refit_weights
+  COMMAND "${CMAKE_COMMAND}" -E env --unset=SCALARJIT_WEIGHTS
+          $<TARGET_FILE:scalarjit_cli> tune ${timings} -o "${PROJECT_SOURCE_DIR}/src/plan/weights.json"
+  USES_TERMINAL VERBATIM)
+
 file(GLOB sources CONFIGURE_DEPENDS latency/*.cpp)
 add_executable(scalarjit_latency ${sources})
 target_link_libraries(scalarjit_latency PRIVATE scalarjit_tools)

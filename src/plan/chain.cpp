@@ -11,9 +11,8 @@ namespace scalarjit {
 
 double time_of(const BoundPlan& plan) {
   const Problem& problem = plan.binding->sizing.problem;
-  if (plan.chain.empty())
-    return problem.traffic * cost_of(demand_of(problem, plan.binding->plan), problem.machine);
-  double time = static_cast<double>(plan.chain.size() - 1) * problem.machine.weights.launches;
+  if (plan.chain.empty()) return problem.traffic * cost_of(problem, plan.binding->plan);
+  double time = static_cast<double>(plan.chain.size() - 1) * launch_time(problem.machine);
   for (const Link& link : plan.chain) time += time_of(link.plan);
   return time;
 }

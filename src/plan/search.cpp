@@ -100,7 +100,7 @@ std::optional<Weighed<Plan>> shared_plan(const Problem& problem) {
   try {
     Plan plan =
         parse_plan(*blurry, to_string(typical, propose_plans({typical, Form::run_time}).front().plan));
-    const double cost = cost_of(demand_of(problem, plan), problem.machine);
+    const double cost = cost_of(problem, plan);
     return Weighed<Plan>{std::move(plan), cost};
   } catch (const Error&) {
     return std::nullopt;  // Its tile just fits for the typical problem, say, and not for this one.
@@ -124,8 +124,15 @@ const Cells& cells_of(const Plan& plan) {
   return std::visit([](const auto& own) -> const Cells& { return own.cells; }, plan);
 }
 
-Demand demand_of(const Problem& problem, const Plan& plan) {
-  return std::visit([&](const auto& own) { return own.demand(problem); }, plan);
+double cost_of(const Problem& problem, const Plan& plan) {
+  return cost_model_of(problem, plan)(problem.machine);
+}
+
+CostModel cost_model_of(const Problem& problem, const Plan& plan) {
+  const auto model_of = [&](const auto& own) -> CostModel {
+    return [demand = own.demand(problem)](const Machine& machine) { return cost_of(demand, machine); };
+  };
+  return std::visit(model_of, plan);
 }
 
 std::string to_string(const Problem& problem, const Plan& plan) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -21,7 +22,11 @@ using Plan = OneOf<SkewedPlan, DirectPlan, TiledPlan, ReductionPlan>;
 
 Schedule schedule_of(const Plan& plan);
 const Cells& cells_of(const Plan& plan);
-Demand demand_of(const Problem& problem, const Plan& plan);
+double cost_of(const Problem& problem, const Plan& plan);
+
+/// A plan's cost under any weights, with its demand counted once.
+using CostModel = std::function<double(const Machine&)>;
+CostModel cost_model_of(const Problem& problem, const Plan& plan);
 
 /// For example "tiled tile=64x64 cell=4x8 staged=1 lanes=1,0 blocks=1,0 threads=256".
 std::string to_string(const Problem& problem, const Plan& plan);

@@ -77,7 +77,7 @@ TEST(StoredFiles, TimingsKeepEveryPlan) {
   Timings timings;
   read_timings(stored("0.2/timings.txt"), timings);
   EXPECT_EQ(timings_text(timings), read_text_file(stored("0.2/timings.txt")));
-  EXPECT_THAT(evidence_from(timings).at(0).demands, testing::SizeIs(3));
+  EXPECT_THAT(evidence_from(timings).at(0).plans, testing::SizeIs(3));
 }
 
 }  // namespace

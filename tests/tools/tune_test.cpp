@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "bench/case_kernel.hpp"
 #include "bench/floor.hpp"
@@ -13,20 +14,22 @@ namespace {
 
 TEST(Tune, FindsTheWeightsOfAnImaginedCard) {
   Machine card = machine_for({90});
-  card.weights.shared_wavefronts *= 6;
-  card.weights.write_stretches /= 5;
+  card.weights.values.at(find_weight("shared_wavefronts").value()) *= 6;
+  card.weights.values.at(find_weight("write_stretches").value()) /= 5;
   Timings all;
   for (const Case& item : random_cases(6, 3)) {
     CaseTimings& known = timings_of(all, {90}, item);
     const Problem problem = problem_of(known);
     for (const Plan& plan : sample_plans(problem, {}, known, 8)) {
-      const double cost = cost_of(demand_of(problem, plan), card);
+      const double cost = cost_model_of(problem, plan)(card);
       known.timings.push_back(
           {to_string(problem, plan), static_cast<double>(item.bytes) / problem.traffic / cost});
     }
   }
   const std::vector<Evidence> evidence = evidence_from(all);
-  const Weights fitted = fit_weights(evidence, {}, {named_weights.data(), named_weights.size()});
+  std::vector<std::size_t> every_weight(weight_names().size());
+  std::iota(every_weight.begin(), every_weight.end(), 0);
+  const Weights fitted = fit_weights(evidence, {}, every_weight);
   EXPECT_GT(judge_weights(evidence, {}).error, 0.05);
   EXPECT_LT(judge_weights(evidence, fitted).error, 0.015);
   EXPECT_LT(judge_weights(evidence, fitted).mean_regret, 0.005);

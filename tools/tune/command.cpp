@@ -21,19 +21,18 @@ namespace {
 /// Enough, beside the everyday suite, that a fit to them does as well on other seeds.
 constexpr int default_random_cases = 200;
 
-std::vector<NamedWeight> weights_named(const std::vector<std::string>& names) {
-  if (names.empty()) return {named_weights.begin(), named_weights.end()};
-  std::vector<std::string_view> known(named_weights.size());
-  std::ranges::transform(named_weights, known.begin(), &NamedWeight::name);
+/// The positions of the weights with these names, or of all.
+std::vector<std::size_t> weights_named(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
-    if (std::ranges::count(known, name) == 0)
+    if (!find_weight(name))
       throw UsageError(fmt::format("--fit: there is no weight '{}'; the nearest is '{}'", name,
-                                   nearest_word(name, known)));
+                                   nearest_word(name, weight_names())));
   }
-  std::vector<NamedWeight> named;
-  std::ranges::copy_if(named_weights, std::back_inserter(named),
-                       [&](const NamedWeight& weight) { return std::ranges::count(names, weight.name) > 0; });
-  return named;
+  std::vector<std::size_t> positions;
+  for (std::size_t k = 0; k < weight_names().size(); ++k) {
+    if (names.empty() || std::ranges::count(names, weight_names()[k]) > 0) positions.push_back(k);
+  }
+  return positions;
 }
 
 std::vector<Case> cases_to_time(const TuneArguments& arguments) {
@@ -71,7 +70,7 @@ void print_verdict(std::string_view when, const Verdict& verdict) {
 }  // namespace
 
 void tune(const TuneArguments& arguments) {
-  const std::vector<NamedWeight> free = weights_named(arguments.fitted);
+  const std::vector<std::size_t> free = weights_named(arguments.fitted);
   const std::vector<Case> cases = cases_to_time(arguments);
   const bool times = !cases.empty() || !arguments.retimed.empty();
   if (times && arguments.output.empty() && arguments.saved_timings.empty())
@@ -97,7 +96,7 @@ void tune(const TuneArguments& arguments) {
   const std::vector<Evidence> evidence = evidence_from(all);
   if (evidence.empty()) throw std::runtime_error("there are no timings to fit");
   std::size_t count = 0;
-  for (const Evidence& each : evidence) count += each.demands.size();
+  for (const Evidence& each : evidence) count += each.plans.size();
   std::cout << fmt::format("{} timings of {} case(s)\n", count, evidence.size());
   print_verdict("in use:", judge_weights(evidence, start));
   if (!arguments.output.empty()) {

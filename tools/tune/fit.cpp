@@ -36,8 +36,8 @@ Values log_costs(const Evidence& evidence, const Weights& weights) {
   Machine machine = evidence.machine;
   machine.weights = weights;
   Values costs;
-  costs.reserve(evidence.demands.size());
-  for (const Demand& demand : evidence.demands) costs.push_back(std::log(cost_of(demand, machine)));
+  costs.reserve(evidence.plans.size());
+  for (const CostModel& cost : evidence.plans) costs.push_back(std::log(cost(machine)));
   return costs;
 }
 
@@ -69,14 +69,14 @@ Values loss_slopes(const Values& costs, const Values& times) {
   return slopes;
 }
 
-Values loss_gradient(const std::vector<Evidence>& evidence, const Weights& weights, Span<NamedWeight> free) {
+Values loss_gradient(const std::vector<Evidence>& evidence, const Weights& weights, Span<std::size_t> free) {
   Values gradient(free.size());
   for (const Evidence& each : evidence) {
     const Values costs = log_costs(each, weights);
     const Values slopes = loss_slopes(costs, each.log_times);
     for (std::size_t k = 0; k < free.size(); ++k) {
       Weights nudged = weights;
-      nudged.*free[k].member *= std::exp(nudge);
+      nudged.values[free[k]] *= std::exp(nudge);
       const Values moved = log_costs(each, nudged);
       for (std::size_t plan = 0; plan < costs.size(); ++plan)
         gradient[k] += slopes[plan] * (moved[plan] - costs[plan]) / nudge;
@@ -94,13 +94,13 @@ std::vector<Evidence> evidence_from(const Timings& all) {
     Evidence each{known.item.name, problem.machine};
     for (const auto& [plan, ratio] : known.timings) {
       try {
-        each.demands.push_back(demand_of(problem, parse_plan(problem, plan)));
+        each.plans.push_back(cost_model_of(problem, parse_plan(problem, plan)));
         each.log_times.push_back(std::log(static_cast<double>(known.item.bytes) / problem.traffic / ratio));
       } catch (const Error& error) {
         log_message(LogLevel::warning, "a timing of {} is left out: {}", known.item.name, error.what());
       }
     }
-    if (!each.demands.empty()) evidence.push_back(std::move(each));
+    if (!each.plans.empty()) evidence.push_back(std::move(each));
   }
   return evidence;
 }
@@ -124,7 +124,7 @@ Verdict judge_weights(const std::vector<Evidence>& evidence, const Weights& weig
   return verdict;
 }
 
-Weights fit_weights(const std::vector<Evidence>& evidence, const Weights& start, Span<NamedWeight> free) {
+Weights fit_weights(const std::vector<Evidence>& evidence, const Weights& start, Span<std::size_t> free) {
   // How much of its averages Adam keeps at each step.
   constexpr double slope_memory = 0.9;
   constexpr double square_memory = 0.99;
@@ -135,8 +135,8 @@ Weights fit_weights(const std::vector<Evidence>& evidence, const Weights& start,
     const Values gradient = loss_gradient(evidence, weights, free);
     const double size = first_step_size * (1 - static_cast<double>(step) / fit_steps);
     for (std::size_t k = 0; k < free.size(); ++k) {
-      double& weight = weights.*free[k].member;
-      const double slope = gradient[k] + anchoring * std::log(weight / start.*free[k].member);
+      double& weight = weights.values[free[k]];
+      const double slope = gradient[k] + anchoring * std::log(weight / start.values[free[k]]);
       slopes[k] = std::lerp(slope, slopes[k], slope_memory);
       squares[k] = std::lerp(slope * slope, squares[k], square_memory);
       if (squares[k] == 0) continue;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/common/demand.hpp"
+#include "plan/search.hpp"
 #include "tune/timings.hpp"
 
 namespace scalarjit {
@@ -12,7 +12,7 @@ namespace scalarjit {
 struct Evidence {
   std::string name;
   Machine machine;
-  std::vector<Demand> demands{};
+  std::vector<CostModel> plans{};
   std::vector<double> log_times{};  ///< In the unit of a cost.
 };
 
@@ -30,8 +30,8 @@ struct Verdict {
 
 Verdict judge_weights(const std::vector<Evidence>& evidence, const Weights& weights);
 
-/// Moves the `free` weights so that each case's cheapest plan is its fastest, and costs stay near times. One
-/// that the evidence says little about stays near its start.
-Weights fit_weights(const std::vector<Evidence>& evidence, const Weights& start, Span<NamedWeight> free);
+/// Moves the weights at the positions `free` so that each case's cheapest plan is its fastest, and costs stay
+/// near times. One that the evidence says little about stays near its start.
+Weights fit_weights(const std::vector<Evidence>& evidence, const Weights& start, Span<std::size_t> free);
 
 }  // namespace scalarjit

@@ -29,7 +29,8 @@ concept SchedulePlan = requires(const T& plan, const Problem& problem, const Req
 
   // Its four jobs. It proposes nothing for a problem that it cannot run.
   { T::propose(request) } -> std::same_as<Shortlist<T>>;
-  { plan.demand(problem) } -> std::same_as<Demand>;
+  // A schedule with weights of its own extends Demand, and overloads cost_of() for that.
+  { plan.demand(problem) } -> std::derived_from<Demand>;
   { plan.list_numbers(lister) } -> std::same_as<Grid>;
   { plan.render(problem) } -> std::same_as<Blueprint>;
 

@@ -1,6 +1,7 @@
 #include "plan/common/weights.hpp"
 
 #include <algorithm>
+#include <embedded/weights.hpp>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -16,6 +17,19 @@ namespace {
 
 /// Far above any fit, and low enough that no cost overflows.
 constexpr double largest_weight = 1e12;
+
+struct BuiltInWeights {
+  BuiltInWeights() {
+    for (const auto& [name, value] : file.get_ref<const nlohmann::ordered_json::object_t&>()) {
+      names.emplace_back(name);
+      values.push_back(value);
+    }
+  }
+
+  nlohmann::ordered_json file = nlohmann::ordered_json::parse(embedded::weights);
+  std::vector<std::string_view> names;
+  std::vector<double> values;
+};
 
 struct WeightFiles {
   std::mutex mutex;
@@ -36,19 +50,28 @@ nlohmann::json read_weights_object(const std::string& path) {
 }
 
 void refuse_if_misspelt(std::string_view key, const std::string& path) {
-  std::vector<std::string_view> names(named_weights.size());
-  std::ranges::transform(named_weights, names.begin(), &NamedWeight::name);
-  if (const auto meant = misspelt_word(key, names))
+  if (const auto meant = misspelt_word(key, weight_names()))
     fail(ErrorCode::invalid_argument, "there is no weight '{}', which '{}' has; write '{}'", key, path,
          *meant);
 }
 
 }  // namespace
 
+Weights::Weights() : values(immortal<BuiltInWeights>().values) {}
+
+const std::vector<std::string_view>& weight_names() { return immortal<BuiltInWeights>().names; }
+
+std::optional<std::size_t> find_weight(std::string_view name) {
+  const auto found = std::ranges::find(weight_names(), name);
+  if (found == weight_names().end()) return std::nullopt;
+  return found - weight_names().begin();
+}
+
 std::string to_string(const Weights& weights) {
   std::string text;
-  for (const auto& [name, member] : named_weights)
-    text += fmt::format("{}\n  \"{}\": {:.3g}", text.empty() ? '{' : ',', name, weights.*member);
+  for (std::size_t k = 0; k < weights.values.size(); ++k)
+    text +=
+        fmt::format("{}\n  \"{}\": {:.3g}", text.empty() ? '{' : ',', weight_names()[k], weights.values[k]);
   return text + "\n}\n";
 }
 
@@ -56,14 +79,14 @@ Weights read_weights(const std::string& path) {
   Weights weights;
   const nlohmann::json object = read_weights_object(path);
   for (const auto& item : object.items()) {
-    const auto* named = std::ranges::find(named_weights, item.key(), &NamedWeight::name);
+    const std::optional<std::size_t> position = find_weight(item.key());
     const nlohmann::json& value = item.value();
-    if (named == named_weights.end()) {
+    if (!position) {
       refuse_if_misspelt(item.key(), path);
       log_message(LogLevel::warning, "'{}' has a weight '{}' that this release does not use", path,
                   item.key());
     } else if (value.is_number() && value > 0 && value <= largest_weight) {
-      weights.*named->member = value;
+      weights.values[*position] = value;
     } else {
       fail(ErrorCode::invalid_argument, "weight '{}' in '{}' must be a positive number up to {:g}",
            item.key(), path, largest_weight);

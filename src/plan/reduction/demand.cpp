@@ -1,3 +1,5 @@
+#include "plan/reduction/demand.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -38,10 +40,9 @@ class ReductionCounter {
         box_(block_box()) {
     const std::int64_t batches = divide_up(counts_.bundles, plan.cells.threads / team_.mates);
     sweeps_ = plan.tiling ? real(batches) : 1;
-    demand_ =
+    static_cast<Demand&>(demand_) =
         memory_demand(problem, box_, plan.tiling ? plan.tiling->block_order : plan.order(problem, false));
     demand_.blocks = plan.tiling ? box_count(problem, box_) : real(batches) * team_.parts;
-    demand_.reduces = 1;
     demand_.threads = plan.cells.threads;
     demand_.block_bytes = problem.traffic / demand_.blocks;
     per_byte_ = sweeps_ * demand_.threads / demand_.block_bytes;
@@ -52,7 +53,7 @@ class ReductionCounter {
     busy_leftovers_ = std::ceil(real(counts_.leftovers) / step) * step / mates;
   }
 
-  Demand count() {
+  ReductionDemand count() {
     for (int pass = 0; pass < passes_; ++pass) count_pass(pass);
     for (std::size_t k = 0; k < problem_.operands.size(); ++k) count_operand(k);
     count_parallelism();
@@ -312,7 +313,7 @@ class ReductionCounter {
   Sizes box_;
   double sweeps_ = 1;    // The bundles that one thread takes.
   double per_byte_ = 0;  // Those of all threads, for each byte of traffic.
-  Demand demand_;
+  ReductionDemand demand_;
   double far_loads_ = 0;  // The passes that load from global memory.
   double near_loads_ = 0;
   double reread_ = 0;
@@ -321,7 +322,7 @@ class ReductionCounter {
 
 }  // namespace
 
-Demand ReductionPlan::demand(const Problem& problem) const {
+ReductionDemand ReductionPlan::demand(const Problem& problem) const {
   return ReductionCounter(*this, problem).count();
 }
 

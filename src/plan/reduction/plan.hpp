@@ -4,6 +4,7 @@
 
 #include "plan/common/schedule.hpp"
 #include "plan/reduction/bundling.hpp"
+#include "plan/reduction/demand.hpp"
 
 namespace scalarjit {
 
@@ -50,7 +51,7 @@ struct ReductionPlan : Bundling {
   static Team general_team(const Problem& problem, const Counts& counts, int members);
 
   static Shortlist<ReductionPlan> propose(const Request& request);
-  [[nodiscard]] Demand demand(const Problem& problem) const;
+  [[nodiscard]] ReductionDemand demand(const Problem& problem) const;
   Grid list_numbers(NumberLister& lister) const;
   [[nodiscard]] Blueprint render(const Problem& problem) const;
 
