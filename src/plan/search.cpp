@@ -1,6 +1,7 @@
 #include "plan/search.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -9,13 +10,6 @@
 
 namespace scalarjit {
 namespace {
-
-/// Up to here the plain kernel is one block a multiprocessor, so a better one would save little and cost a
-/// compile.
-constexpr std::int64_t small_problem = 32768;
-/// A reduction has fewer threads for its elements.
-constexpr std::int64_t small_reduction = 2048;
-constexpr std::int64_t max_tile_elements = 1 << 20;
 
 /// Calls visit.operator()<T>() for each schedule T.
 template <class Visit, class... Schedules>
@@ -38,6 +32,28 @@ std::string_view plan_name() {
   }
 }
 
+/// The greatest limits of the schedules that accept the problem, or of those among them that have one name.
+ScheduleLimits limits_for(const Problem& problem, std::optional<Schedule> schedule = {}) {
+  ScheduleLimits most;
+  for_each_schedule([&]<class T> {
+    if (schedule.value_or(T::schedule) != T::schedule || !T::accepts(problem)) return;
+    most.plain_elements = std::max(most.plain_elements, T::limits.plain_elements);
+    most.tile_elements = std::max(most.tile_elements, T::limits.tile_elements);
+  });
+  return most;
+}
+
+void check_schedule(const Problem& problem, Schedule schedule) {
+  std::set<std::string_view> accepting;
+  for_each_schedule([&]<class T> {
+    if (T::accepts(problem)) accepting.insert(name_of(T::schedule));
+  });
+  if (!accepting.contains(name_of(schedule))) {
+    fail(ErrorCode::invalid_argument, "schedule '{}' cannot run this call; give '{}'", name_of(schedule),
+         fmt::to_string(fmt::join(accepting, "' or '")));
+  }
+}
+
 void check_threads(std::int64_t threads) {
   if (threads < 0 || threads > 1024 || threads % warp_lanes != 0) {
     fail(ErrorCode::invalid_argument, "a block cannot have {} threads; give a multiple of 32 up to 1024",
@@ -48,6 +64,10 @@ void check_threads(std::int64_t threads) {
 /// The tuning's tile in the problem's axis order, cut to the extents.
 Sizes forced_box(const Problem& problem, const Tuning& tuning) {
   if (tuning.tile.empty()) return {};
+  const std::int64_t most = limits_for(problem, tuning.schedule).tile_elements;
+  if (most == 0)
+    fail(ErrorCode::invalid_argument,
+         "this call's schedule takes no tile but (1), which asks for its plain kernel");
   if (std::ssize(tuning.tile) != problem.rank() || std::ranges::min(tuning.tile) < 1) {
     const Sizes extents(problem.extents.rbegin(), problem.extents.rend());
     fail(ErrorCode::invalid_argument, "tile {} needs one positive extent for each of the merged axes {}",
@@ -55,7 +75,6 @@ Sizes forced_box(const Problem& problem, const Tuning& tuning) {
   }
   Sizes box(tuning.tile.rbegin(), tuning.tile.rend());
   for (int axis = 0; axis < problem.rank(); ++axis) box[axis] = std::min(box[axis], problem.extents[axis]);
-  const std::int64_t most = tuning.schedule == Schedule::direct ? max_cell_elements : max_tile_elements;
   if (product_of(box) > most) {
     fail(ErrorCode::invalid_argument, "tile {} has {} elements, and this schedule takes at most {}",
          tuple_text(tuning.tile), product_of(box), most);
@@ -67,13 +86,8 @@ Request request_for(const Problem& problem, const PlanOptions& options, Search s
   const Tuning& tuning = options.tuning;
   check_threads(tuning.threads);
   Request request{problem, search == Search::quick ? form_for(problem, options) : options.form, search};
-  if (problem.reduces) request.schedule = Schedule::reduction;
   if (request.form == Form::plain) return request;
-  if (tuning.schedule && (*tuning.schedule == Schedule::reduction) != problem.reduces)
-    fail(ErrorCode::invalid_argument,
-         "schedule 'reduction' runs the expressions that reduce, and no other does");
-  if (problem.reduces && !tuning.tile.empty())
-    fail(ErrorCode::invalid_argument, "a reduction takes no tile but (1), which asks for its plain kernel");
+  if (tuning.schedule && launches_kernel(*tuning.schedule)) check_schedule(problem, *tuning.schedule);
   request.box = forced_box(problem, tuning);
   request.threads = tuning.threads;
   if (!request.box.empty()) request.schedule = Schedule::tiled;
@@ -84,7 +98,7 @@ Request request_for(const Problem& problem, const PlanOptions& options, Search s
 Shortlist<Plan> propose_plans(Request request) {
   Shortlist<Plan> shortlist;
   for_each_schedule([&]<class T> {
-    if (request.schedule.value_or(T::schedule) != T::schedule) return;
+    if (request.schedule.value_or(T::schedule) != T::schedule || !T::accepts(request.problem)) return;
     if (request.form == Form::general && !shortlist.empty()) return;
     for (auto& [plan, cost] : T::propose(request)) add_to(shortlist, {std::move(plan), cost});
     if (!shortlist.empty()) request.rival = std::min(request.rival, shortlist.front().cost);
@@ -146,7 +160,9 @@ Plan parse_plan(const Problem& problem, std::string_view text) {
   choices.require(choices.number("threads") > 0, "threads");
   std::optional<Plan> plan;
   for_each_schedule([&]<class T> {
-    if (text.substr(0, text.find(' ')) == plan_name<T>()) plan = T::from(problem, choices);
+    if (text.substr(0, text.find(' ')) != plan_name<T>()) return;
+    choices.require(T::accepts(problem), "schedule");
+    plan = T::from(problem, choices);
   });
   choices.require(plan && to_string(problem, *plan) == text, "words and their order");
   return *std::move(plan);
@@ -156,10 +172,10 @@ Form form_for(const Problem& problem, const PlanOptions& options) {
   const Tuning& tuning = options.tuning;
   const bool is_tuned =
       (tuning.schedule && launches_kernel(*tuning.schedule)) || !tuning.tile.empty() || tuning.threads != 0;
-  if (problem.reduces && tuning.tile == Sizes{1}) return Form::plain;
-  const std::int64_t small = problem.reduces ? small_reduction : small_problem;
-  if (options.form == Form::general && !is_tuned && SkewedPlan::suits(problem)) return Form::general;
-  if (problem.is_empty || (problem.count() <= small && !is_tuned)) return Form::plain;
+  const ScheduleLimits limits = limits_for(problem);
+  if (limits.tile_elements == 0 && tuning.tile == Sizes{1}) return Form::plain;
+  if (options.form == Form::general && !is_tuned && SkewedPlan::accepts(problem)) return Form::general;
+  if (problem.is_empty || (problem.count() <= limits.plain_elements && !is_tuned)) return Form::plain;
   return options.form == Form::general ? Form::run_time : options.form;
 }
 

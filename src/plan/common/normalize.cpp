@@ -51,6 +51,10 @@ bool is_loose(const Call::Operand& operand, int caller_axis) {
   return (operand.loose_axes >> caller_axis & 1U) != 0;
 }
 
+AxisRole role_of(const Call& call, int caller_axis) {
+  return call.is_reduced(caller_axis) ? AxisRole::reduce : AxisRole::map;
+}
+
 int direction(const Problem& problem, int caller_axis) {
   return (problem.flipped >> caller_axis & 1U) != 0 ? -1 : 1;
 }
@@ -59,7 +63,7 @@ int direction(const Problem& problem, int caller_axis) {
 bool continues(const Call& call, const Problem& problem, int axis) {
   if (problem.axes.empty() || problem.axes.back().dynamic >= 0) return false;
   const Problem::Axis& inner = problem.axes.back();
-  if (inner.is_reduced != call.is_reduced(axis) || (inner.is_reduced && call.batch_invariant)) return false;
+  if (inner.role != role_of(call, axis) || (inner.is_reduced() && call.batch_invariant)) return false;
   const auto follows = [&](std::int64_t outer_stride, std::int64_t inner_stride) {
     return direction(problem, axis) * outer_stride ==
            direction(problem, inner.caller_axis) * inner_stride * problem.extents.back();
@@ -72,13 +76,13 @@ bool continues(const Call& call, const Problem& problem, int axis) {
     return follows(index_stride(problem, index, axis, call.extents),
                    index_stride(problem, index, inner.caller_axis, call.extents));
   };
-  return (!inner.is_reduced || !call.expression->finds_positions || index_follows(group_index)) &&
+  return (!inner.is_reduced() || !call.expression->finds_positions || index_follows(group_index)) &&
          std::ranges::all_of(problem.operands, operand_follows) &&
          std::ranges::all_of(problem.indices, index_follows);
 }
 
-void add_axis(Problem& problem, int caller_axis, bool is_reduced) {
-  problem.axes.push_back({.caller_axis = caller_axis, .is_reduced = is_reduced});
+void add_axis(Problem& problem, int caller_axis, AxisRole role) {
+  problem.axes.push_back({.caller_axis = caller_axis, .role = role});
   problem.extents.push_back(1);
 }
 
@@ -126,7 +130,7 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
   operand.per_group = problem.reduces && call.operands[operand.slot].per_group;
   if (problem.reduces && !operand.writes) {
     operand.per_group =
-        std::ranges::none_of(operand.order, [&](int axis) { return problem.axes[axis].is_reduced; });
+        std::ranges::none_of(operand.order, [&](int axis) { return problem.axes[axis].is_reduced(); });
   }
   operand.bytes = box_bytes(operand, problem.extents);
 }
@@ -134,7 +138,7 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
 /// An empty group reads no rows, since their coordinates may come from its members. So a lookup that may have
 /// one value a group goes by element.
 void keep_lookups_for_empty_groups(Problem& problem) {
-  const auto is_reduced = [&](int axis) { return problem.axes[axis].is_reduced; };
+  const auto is_reduced = [&](int axis) { return problem.axes[axis].is_reduced(); };
   for (Problem::Operand& operand : problem.operands) {
     if (!operand.lookup || is_written(problem.expression->kinds[operand.slot])) continue;
     const auto changes_in_group = [&](const Axes& axes) { return std::ranges::any_of(axes, is_reduced); };
@@ -233,13 +237,13 @@ Problem normalize(const Call& call, const Machine& machine) {
     if (has_end && (!call.is_reduced(axis) || !needs_forward_groups(call)) && leader != nullptr &&
         leader->shape.stride(axis) < 0)
       problem.flipped |= 1U << axis;
-    if (!continues(call, problem, axis)) add_axis(problem, axis, call.is_reduced(axis));
+    if (!continues(call, problem, axis)) add_axis(problem, axis, role_of(call, axis));
     Problem::Axis& merged = problem.axes.back();
     problem.extents.back() *= std::max<std::int64_t>(call.extents[axis], 1);
     merged.dynamic = dynamic;
     if (dynamic < 0) merged.multiple = problem.extents.back();
   }
-  if (problem.axes.empty()) add_axis(problem, -1, false);
+  if (problem.axes.empty()) add_axis(problem, -1, AxisRole::map);
   for (Problem::Operand& operand : problem.operands) lay_out(call, problem, operand);
   weave_operands(problem);
   add_lookups(call, problem);

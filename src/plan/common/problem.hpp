@@ -16,6 +16,12 @@ using Axes = std::vector<int>;
 /// A number for each merged axis.
 using Sizes = std::vector<std::int64_t>;
 
+/// What a call does along an axis.
+enum class AxisRole : std::uint8_t {
+  map,     ///< Its elements are independent.
+  reduce,  ///< They are members of one group.
+};
+
 /// A call with unit axes dropped and the rest flipped, ordered and merged. Axis 0 is the leading operand's
 /// fastest, and there is always at least one axis.
 struct Problem {
@@ -23,11 +29,12 @@ struct Problem {
     std::int64_t multiple = 1;  ///< The extent, or what multiplies the dynamic one.
     int dynamic = -1;           ///< Which of a launch's extents applies, if any.
     int caller_axis = -1;       ///< The fastest of the caller's axes in this one.
-    bool is_reduced = false;
+    AxisRole role = AxisRole::map;
     /// Set where other extents are to share the kernel: all that it may then take the extent to be a multiple
     /// of.
     std::int64_t granule = 0;
 
+    [[nodiscard]] bool is_reduced() const { return role == AxisRole::reduce; }
     [[nodiscard]] bool varies() const { return granule != 0; }
     [[nodiscard]] std::int64_t divisor() const { return varies() ? granule : multiple; }
   };
@@ -111,6 +118,7 @@ struct Problem {
   bool is_copy = false;        ///< Whether bits move unchanged.
   bool is_harmless = false;    ///< Whether an element that does not exist may be evaluated.
 
+  /// Whether the text has reductions. No axis has that role if every group has one member.
   bool reduces = false;
   std::uint32_t reduced_axes = 0;  ///< The caller's. One of extent 0 stands at 1 among the merged axes.
   bool batch_invariant = false;

@@ -20,14 +20,27 @@ struct Grid {
   std::int64_t scratch_bytes = 0;
 };
 
+/// What the search must know of a schedule before it asks for plans.
+struct ScheduleLimits {
+  /// Up to this many elements its plain kernel serves, since a better one would save little and cost a
+  /// compile. With 0 it has none.
+  std::int64_t plain_elements = 0;
+  /// The most elements in a tile that a caller forces. With 0 it takes no tile but (1), for its plain kernel.
+  std::int64_t tile_elements = 0;
+};
+
 /// What a schedule is: a plain struct of its own decisions, with these members.
 template <class T>
 concept SchedulePlan = requires(const T& plan, const Problem& problem, const Request& request,
                                 const Choices& choices, NumberLister& lister) {
   { T::schedule } -> std::convertible_to<Schedule>;
+  { T::limits } -> std::convertible_to<ScheduleLimits>;
   { plan.cells } -> std::convertible_to<Cells>;
 
-  // Its four jobs. It proposes nothing for a problem that it cannot run.
+  // Whether it can run the problem. If not, nothing below is asked of it.
+  { T::accepts(problem) } -> std::same_as<bool>;
+
+  // Its four jobs.
   { T::propose(request) } -> std::same_as<Shortlist<T>>;
   // A schedule with weights of its own extends Demand, and overloads cost_of() for that.
   { plan.demand(problem) } -> std::derived_from<Demand>;

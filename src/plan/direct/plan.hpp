@@ -8,6 +8,8 @@ namespace scalarjit {
 /// templates/sharing.cuh if lanes share out the awkward cells.
 struct DirectPlan {
   static constexpr Schedule schedule = Schedule::direct;
+  /// Up to that size, the plain kernel is one block a multiprocessor.
+  static constexpr ScheduleLimits limits{.plain_elements = 32768, .tile_elements = max_cell_elements};
 
   Cells cells;
 
@@ -18,6 +20,7 @@ struct DirectPlan {
   /// The cells along an axis, or its elements if cells wrap.
   [[nodiscard]] std::int64_t items_along(const Problem& problem, int axis, std::int64_t extent) const;
 
+  static bool accepts(const Problem& problem) { return !problem.reduces; }
   static Shortlist<DirectPlan> propose(const Request& request);
   [[nodiscard]] Demand demand(const Problem& problem) const;
   Grid list_numbers(NumberLister& lister) const;

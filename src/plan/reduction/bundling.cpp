@@ -79,10 +79,10 @@ bool find_edges(const Problem& problem, Bundling& bundling, bool is_staged) {
   for (int axis = 0; axis < problem.rank(); ++axis) {
     const Problem::Axis& own = problem.axes[axis];
     if (own.multiple % cell[axis] == 0) continue;
-    if (!own.is_reduced &&
+    if (!own.is_reduced() &&
         (own.dynamic >= 0 || own.multiple < cell[axis] || is_staged || !may_overlap(problem)))
       return false;
-    int& edge = own.is_reduced ? bundling.ragged_axis : bundling.overlap_axis;
+    int& edge = own.is_reduced() ? bundling.ragged_axis : bundling.overlap_axis;
     if (edge >= 0) return false;
     edge = axis;
   }
@@ -119,7 +119,7 @@ void add_repeats(const Problem& problem, const Sizes& cell, std::set<Sizes>& cel
     int first = -1;
     std::int64_t count = 1;
     for (int axis = problem.rank() - 1; axis >= 0; --axis) {
-      if (problem.axes[axis].is_reduced != reduced) continue;
+      if (problem.axes[axis].is_reduced() != reduced) continue;
       count *= cell[axis];
       if (cell[axis] < problem.extents[axis]) first = axis;
     }
@@ -169,7 +169,7 @@ std::optional<Bundling> Bundling::of(const Problem& problem, const Sizes& cell, 
   bundling.cells.lane_order = order;
   Axes member_axes;
   for (int axis = 0; axis < problem.rank(); ++axis) {
-    if (!problem.axes[axis].is_reduced) continue;
+    if (!problem.axes[axis].is_reduced()) continue;
     bundling.groups[axis] = 1;
     if (cell[axis] > 1) member_axes.push_back(axis);
   }
@@ -216,7 +216,7 @@ std::optional<Bundling> Bundling::of(const Problem& problem, const Sizes& cell, 
 
 Axes Bundling::order(const Problem& problem, bool reduced) const {
   Axes axes = cells.lane_order;
-  std::erase_if(axes, [&](int axis) { return problem.axes[axis].is_reduced != reduced; });
+  std::erase_if(axes, [&](int axis) { return problem.axes[axis].is_reduced() != reduced; });
   return axes;
 }
 
@@ -225,8 +225,8 @@ Counts Bundling::count(const Problem& problem, Span<std::int64_t> extents, bool 
   std::int64_t rows = 1;
   for (int axis = 0; axis < problem.rank(); ++axis) {
     const std::int64_t along = cells_along(axis, extents[axis]);
-    (problem.axes[axis].is_reduced ? counts.items : counts.bundles) *= along;
-    if (problem.axes[axis].is_reduced && axis != ragged_axis) rows *= along;
+    (problem.axes[axis].is_reduced() ? counts.items : counts.bundles) *= along;
+    if (problem.axes[axis].is_reduced() && axis != ragged_axis) rows *= along;
   }
   if (ragged_axis < 0) return counts;
 
@@ -277,7 +277,7 @@ std::set<Axes> promising_orders(const Problem& problem) {
       if (!has(order, axis)) order.push_back(axis);
     }
     const auto reduced = std::stable_partition(order.begin(), order.end(),
-                                               [&](int axis) { return !problem.axes[axis].is_reduced; });
+                                               [&](int axis) { return !problem.axes[axis].is_reduced(); });
     if (problem.batch_invariant) {
       std::ranges::sort(reduced, order.end(), std::greater(),
                         [&](int axis) { return problem.axes[axis].caller_axis; });

@@ -67,7 +67,7 @@ class ReductionCounter {
     Sizes box = problem_.extents;
     std::int64_t teams = plan_.cells.threads / team_.mates;
     for (const int axis : plan_.cells.lane_order) {
-      if (problem_.axes[axis].is_reduced) continue;
+      if (problem_.axes[axis].is_reduced()) continue;
       box[axis] = std::min(box[axis], teams * plan_.groups[axis]);
       teams = std::max<std::int64_t>(1, teams / plan_.cells_along(axis, problem_.extents[axis]));
     }
@@ -93,7 +93,7 @@ class ReductionCounter {
     const double groups = plan_.group_count();
     double axes = 0;
     for (int axis = 0; axis < problem_.rank(); ++axis)
-      axes += problem_.axes[axis].is_reduced && plan_.cells.cell[axis] < problem_.extents[axis] ? 1 : 0;
+      axes += problem_.axes[axis].is_reduced() && plan_.cells.cell[axis] < problem_.extents[axis] ? 1 : 0;
     const double finding = 2 + 6 * std::max(axes - 1, 0.0) + (plan_.lead >= 0 ? (axes > 1 ? 8 : 2) : 0);
     const bool finds_again =
         plan_.whole.keep != Keep::in_registers || number == 0 || number == reducing_passes(problem_);

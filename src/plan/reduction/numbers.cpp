@@ -37,7 +37,7 @@ class ReductionLister {
   ReductionLister(const ReductionPlan& plan, NumberLister& lister)
       : plan_(plan), lister_(lister), problem_(lister.problem()) {
     for (int axis = 0; axis < problem_.rank(); ++axis) {
-      const bool is_reduced = problem_.axes[axis].is_reduced;
+      const bool is_reduced = problem_.axes[axis].is_reduced();
       const Number extent =
           plan.tiling && !is_reduced ? lister.fixed(plan.tiling->tile[axis]) : lister.extent(axis);
       extents_[axis] = extent.value;
@@ -52,9 +52,9 @@ class ReductionLister {
     // The last axis of each kind takes what the others leave of a number, so nothing is divided by its
     // extent.
     std::array<int, 2> last{};
-    for (const int axis : plan_.cells.lane_order) last[problem_.axes[axis].is_reduced ? 1 : 0] = axis;
+    for (const int axis : plan_.cells.lane_order) last[problem_.axes[axis].is_reduced() ? 1 : 0] = axis;
     lister_.put_each({}, "cells", lister_.divisor_type(), [&](int axis) {
-      const bool is_reduced = problem_.axes[axis].is_reduced;
+      const bool is_reduced = problem_.axes[axis].is_reduced();
       if (axis == last[is_reduced ? 1 : 0]) return NumberLister::literal(1);
       const bool varies = plan_.tiling && !is_reduced ? groups_vary_ : lister_.extent(axis).varies;
       return Number{std::max<std::int64_t>(1, plan_.cells_along(axis, extents_[axis])), varies};
@@ -77,7 +77,7 @@ class ReductionLister {
   void put_positions() {
     Number step = NumberLister::literal(1);
     lister_.put_each({}, "positions", lister_.count_type(), [&](int axis) {
-      if (!problem_.axes[axis].is_reduced) return NumberLister::literal(0);
+      if (!problem_.axes[axis].is_reduced()) return NumberLister::literal(0);
       const Number stride = of_members(
           index_stride(problem_, group_index, problem_.axes[axis].caller_axis, lister_.caller_extents()));
       if (plan_.cells.cell[axis] > 1) step = stride;

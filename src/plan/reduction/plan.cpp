@@ -87,7 +87,7 @@ std::vector<Lanes> ReductionPlan::first_warp(const Problem& problem) const {
     int item = thread / team.width % team.mates;
     int bundle = thread / team.width / team.mates * team.width + thread % team.width;
     for (const int axis : cells.lane_order) {
-      int& number = problem.axes[axis].is_reduced ? item : bundle;
+      int& number = problem.axes[axis].is_reduced() ? item : bundle;
       if (number == 0) continue;
       const auto along =
           static_cast<int>(std::clamp<std::int64_t>(cells_along(axis, extents[axis]), 1, warp_lanes));
@@ -181,7 +181,6 @@ ReductionPlan ReductionPlan::from(const Problem& problem, const Choices& choices
   const Sizes cell = choices.box("cell");
   const Sizes tile = choices.box("tile");
   const Axes order = choices.axes("order");
-  choices.require(problem.reduces, "schedule");
   choices.require(!cell.empty() && std::ranges::max(cell) <= max_cell_elements, "cell");
   choices.require(std::ssize(order) == problem.rank(), "order");
 
@@ -190,7 +189,7 @@ ReductionPlan ReductionPlan::from(const Problem& problem, const Choices& choices
   if (!tile.empty()) {
     for (int axis = 0; axis < problem.rank(); ++axis) {
       const bool is_whole = tile[axis] == problem.extents[axis];
-      choices.require(is_whole || (!problem.axes[axis].is_reduced && tile[axis] < problem.extents[axis] &&
+      choices.require(is_whole || (!problem.axes[axis].is_reduced() && tile[axis] < problem.extents[axis] &&
                                    tile[axis] % cell[axis] == 0),
                       "tile");
     }

@@ -32,6 +32,8 @@ struct Team {
 /// Teams of threads replay the text over their groups. templates/reduction.cuh runs it.
 struct ReductionPlan : Bundling {
   static constexpr Schedule schedule = Schedule::reduction;
+  /// The plain kernel has few threads for its elements.
+  static constexpr ScheduleLimits limits{.plain_elements = 2048};
   /// A thread adds up this many cells one after another, as in templates/replay.cuh. More need a cascade.
   static constexpr std::int64_t plain_rounds = 64;
 
@@ -50,6 +52,7 @@ struct ReductionPlan : Bundling {
   /// The team that sums each group in an order that its shape and the types alone decide.
   static Team general_team(const Problem& problem, const Counts& counts, int members);
 
+  static bool accepts(const Problem& problem) { return problem.reduces; }
   static Shortlist<ReductionPlan> propose(const Request& request);
   [[nodiscard]] ReductionDemand demand(const Problem& problem) const;
   Grid list_numbers(NumberLister& lister) const;

@@ -265,7 +265,7 @@ Sizes invariant_cell(const Problem& problem, const Axes& order) {
   int widest = 2;
   for (const Problem::Operand& operand : problem.operands)
     widest = std::max(widest, operand.reads ? operand.size : 1);
-  const auto last = std::ranges::find_if(order, [&](int axis) { return problem.axes[axis].is_reduced; });
+  const auto last = std::ranges::find_if(order, [&](int axis) { return problem.axes[axis].is_reduced(); });
   if (last != order.end() && problem.expression->work * 8 * 4 <= most_code)
     cell[*last] = chunk_bytes / widest;
   return cell;
@@ -274,7 +274,7 @@ Sizes invariant_cell(const Problem& problem, const Axes& order) {
 void weigh_invariant(const Problem& problem, const Axes& order, bool is_plain, Proposer& proposer) {
   Sizes cell = problem.batch_invariant ? invariant_cell(problem, order) : Sizes(problem.rank(), 1);
   for (const int groups : {1, 2, 4}) {
-    if (groups > 1 && (is_plain || problem.axes[order[0]].is_reduced)) break;
+    if (groups > 1 && (is_plain || problem.axes[order[0]].is_reduced())) break;
     if (groups > 1) cell[order[0]] = groups;
     if (const auto bundling = Bundling::of(problem, cell, order, false))
       proposer.weigh_general(*bundling, is_plain);
@@ -285,7 +285,6 @@ void weigh_invariant(const Problem& problem, const Axes& order, bool is_plain, P
 
 Shortlist<ReductionPlan> ReductionPlan::propose(const Request& request) {
   const Problem& problem = request.problem;
-  if (!problem.reduces) return {};
   Proposer proposer(request);
   const std::set<Axes> orders = promising_orders(problem);
   if (request.form != Form::plain && !problem.batch_invariant) {

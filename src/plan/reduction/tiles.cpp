@@ -24,7 +24,7 @@ std::set<Sizes> promising_group_tiles(const Problem& problem) {
   constexpr std::int64_t enough_stretch = 128;
   Sizes tile(problem.rank(), 1);
   for (int axis = 0; axis < problem.rank(); ++axis) {
-    if (problem.axes[axis].is_reduced) tile[axis] = problem.extents[axis];
+    if (problem.axes[axis].is_reduced()) tile[axis] = problem.extents[axis];
   }
 
   // The tile grows for whichever operand has the shortest stretches in it.

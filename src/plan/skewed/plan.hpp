@@ -9,13 +9,14 @@ namespace scalarjit {
 struct SkewedPlan {
   static constexpr Schedule schedule = Schedule::direct;
   static constexpr std::string_view name = "skewed";
+  static constexpr ScheduleLimits limits{};
 
   Cells cells;
   int leader = 0;  ///< Which of the problem's operands the cells are aligned to.
   int cells_per_thread = 1;
 
   /// Whether it can run the problem, and well enough to need no rival.
-  static bool suits(const Problem& problem);
+  static bool accepts(const Problem& problem);
 
   /// It answers only for Form::general.
   static Shortlist<SkewedPlan> propose(const Request& request);

@@ -54,7 +54,7 @@ SkewedPlan plan_with(const Problem& problem, int threads) {
 
 }  // namespace
 
-bool SkewedPlan::suits(const Problem& problem) {
+bool SkewedPlan::accepts(const Problem& problem) {
   if (problem.is_empty || problem.reduces || problem.operands.empty()) return false;
   if (!problem.tables.empty() || !problem.expression->lookups.all.empty()) return false;
   const Problem::Operand& leader = problem.operands[leader_of(problem)];
@@ -93,7 +93,6 @@ Choices SkewedPlan::choices(const Problem& problem) const {
 }
 
 SkewedPlan SkewedPlan::from(const Problem& problem, const Choices& choices) {
-  choices.require(suits(problem), "rows");
   return plan_with(problem, static_cast<int>(choices.number("threads")));
 }
 

@@ -7,6 +7,7 @@ namespace scalarjit {
 /// A block owns a tile, and any operand may pass through shared memory. templates/tiled.cuh runs it.
 struct TiledPlan {
   static constexpr Schedule schedule = Schedule::tiled;
+  static constexpr ScheduleLimits limits{.tile_elements = 1 << 20};
 
   Cells cells;
   Tiling tiling;
@@ -14,6 +15,7 @@ struct TiledPlan {
   /// Whether a block takes tile after tile, and loads each while it stores the one before.
   bool persists = false;
 
+  static bool accepts(const Problem& problem) { return !problem.reduces; }
   static Shortlist<TiledPlan> propose(const Request& request);
   [[nodiscard]] Demand demand(const Problem& problem) const;
   Grid list_numbers(NumberLister& lister) const;
