@@ -53,7 +53,9 @@ TEST(Includes, KeepEachScheduleToItself) {
     if (folder_of(file).empty() || !included.starts_with("\"plan/")) continue;
     const std::string header = included.substr(6, included.size() - 7);
     const bool is_input = header == "call.hpp" || header == "form.hpp" || header == "groups.hpp";
-    EXPECT_TRUE(is_input || folder_of(header) == "common" || folder_of(header) == folder_of(file))
+    const bool is_below =
+        folder_of(header) == "common" || (folder_of(header) == "lookups" && folder_of(file) != "common");
+    EXPECT_TRUE(is_input || is_below || folder_of(header) == folder_of(file))
         << file << " includes " << included;
   }
 }

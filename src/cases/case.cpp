@@ -10,6 +10,7 @@
 #include "core/fail.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/common/problem.hpp"
+#include "plan/normalize.hpp"
 
 namespace scalarjit {
 namespace {
@@ -125,7 +126,7 @@ std::vector<std::size_t> buffer_owners(const Case& item) {
   std::iota(owners.begin(), owners.end(), 0);
   const Problem problem = normalize(call_of(item));
   for (const Problem::Operand& operand : problem.operands) {
-    for (const int slot : operand.strands) owners[slot] = operand.slot;
+    for (const int slot : operand.slots()) owners[slot] = operand.slot;
   }
   return owners;
 }
@@ -135,11 +136,11 @@ std::vector<Layout> buffer_contents(const Case& item) {
   std::vector<Layout> contents = item.operands;
   for (std::size_t k = 0; k < contents.size(); ++k) {
     StridedShape& shape = contents[k].shape;
-    const std::int64_t strands = std::ranges::count(owners, k);
-    if (strands == 1 || shape.rank() == max_rank) continue;
+    const std::int64_t interleaved = std::ranges::count(owners, k);
+    if (interleaved == 1 || shape.rank() == max_rank) continue;
     std::vector<std::int64_t> extents(shape.extents().begin(), shape.extents().end());
     std::vector<std::int64_t> strides(shape.strides().begin(), shape.strides().end());
-    extents.push_back(strands);
+    extents.push_back(interleaved);
     strides.push_back(1);
     shape = StridedShape(extents, strides, shape.offset());
   }

@@ -66,17 +66,17 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
     const Problem::Operand& operand = problem.operands[k];
     if (operand.slot >= std::ssize(seen.operands)) continue;
     Inspection::Operand& shown = seen.operands[operand.slot];
-    if (operand.lookup) {
-      const std::string& route = plan.spec->blueprint.routes[k];
-      if (shown.access.find(route) == std::string::npos) shown.access += ", " + route;
+    const std::string& words = plan.spec->blueprint.descriptions[k].words;
+    if (!is_ordinary(shown.kind)) {
+      if (shown.access.find(words) == std::string::npos) shown.access += ", " + words;
       continue;
     }
     shown.strides = slowest_first(operand.strides);
     for (std::int64_t& stride : shown.strides) stride /= size_of(operand.dtype);
-    shown.access = plan.spec->blueprint.routes[k];
-    if (!operand.strands.empty())
-      shown.access += fmt::format(", x{} together", fmt::join(operand.strands, " and x"));
-    for (const int slot : operand.strands) seen.operands[slot] = shown;
+    const std::vector<int> slots = operand.slots();
+    shown.access =
+        slots.size() == 1 ? words : fmt::format("{}, x{} together", words, fmt::join(slots, " and x"));
+    for (const int slot : slots) seen.operands[slot] = shown;
   }
   seen.cell = slowest_first(cells.cell);
   seen.tile = slowest_first(std::visit([](const auto& own) { return own.owned_box(); }, binding.plan));

@@ -10,6 +10,7 @@
 #include "plan/common/access.hpp"
 #include "plan/common/traffic.hpp"
 #include "plan/common/typical.hpp"
+#include "plan/normalize.hpp"
 #include "plan/reduction_chains.hpp"
 #include "plan/two_passes.hpp"
 
@@ -33,7 +34,7 @@ bool needs_wide_offsets(const Problem& problem, const Sizes& cell) {
       reach += static_cast<double>(problem.extents[axis] + cell[axis] - 2) *
                static_cast<double>(std::abs(operand.strides[axis]));
     }
-    return reach > narrow_limit && !operand.lookup;
+    return reach > narrow_limit && !operand.is<IndexedOperand>();
   });
 }
 
@@ -79,11 +80,9 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
   }
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
-    spec->route_slots.push_back(operand.slot);
-    origins[operand.slot] = operand.origin;
-    for (int strand = 1; strand < std::ssize(operand.strands); ++strand) {
-      origins[operand.strands[strand]] = operand.origin + std::int64_t{strand} * size_of(operand.dtype);
-    }
+    std::int64_t origin = operand.origin;
+    for (const int slot : operand.slots())
+      origins[slot] = std::exchange(origin, origin + size_of(operand.dtype));
     bound.alignment[operand.slot] =
         std::max(bound.alignment[operand.slot], alignment_for(operand, cells_of(plan).routes[k]));
   }
@@ -131,15 +130,11 @@ BoundPlan plan_one_kernel(const Call& call, const PlanOptions& options) {
 
 BoundPlan make_plan(const Call& call, const PlanOptions& options) {
   BoundPlan plan = plan_one_kernel(call, options);
-  const Tuning& tuning = options.tuning;
   const bool may_chain = launches_kernel(plan.schedule) && options.batch_bytes == 0 &&
                          call.dynamic_axes.empty() && call.varying.empty() &&
                          form_for(plan.binding->sizing.problem, options) != Form::plain;
-  if (may_chain && call.reduces && !tuning.schedule && tuning.threads == 0)
-    return weigh_reduction_chains(call, options, std::move(plan));
-  if (may_chain && !call.reduces && tuning.two_passes)
-    return weigh_two_passes(call, options, std::move(plan));
-  return plan;
+  if (!may_chain) return plan;
+  return weigh_two_passes(call, options, weigh_reduction_chains(call, options, std::move(plan)));
 }
 
 bool takes_shapes(const BoundPlan& plan, Span<StridedShape> shapes) {

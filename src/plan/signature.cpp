@@ -36,10 +36,31 @@ struct SignatureWriter {
 
   /// The templates follow from the types that it names, and the words from all the rest.
   void put(const Blueprint& blueprint) {
-    const auto& [summary, templates, runner, members, operand_types, routes, weaves, table_types, ramps,
-                 threads, resident, has_barriers, rounds_alike, cluster, shared_limit] = blueprint;
-    put_all(runner, members, operand_types, weaves, table_types, ramps, threads, resident, has_barriers,
-            rounds_alike, cluster, shared_limit);
+    const auto& [summary, templates, runner, members, operands, held_rows, descriptions, threads, resident,
+                 has_barriers, rounds_alike, cluster, shared_limit] = blueprint;
+    put_all(runner, members, operands, held_rows, threads, resident, has_barriers, rounds_alike, cluster,
+            shared_limit);
+  }
+  void put(const OperandCode& code) {
+    put(code.index());
+    std::visit([this](const auto& own) { put_code(own); }, code);
+  }
+  void put_code(PointerCode /*code*/) {}
+  void put_code(const OrdinaryCode& code) {
+    const auto& [type] = code;
+    put(type);
+  }
+  void put_code(const InterleavedCode& code) {
+    const auto& [type, slots] = code;
+    put_all(type, slots);
+  }
+  void put_code(const IndexedCode& code) {
+    const auto& [type] = code;
+    put(type);
+  }
+  void put(const HeldRow& row) {
+    const auto& [lookup, type, stages] = row;
+    put_all(lookup, type, stages);
   }
   void put(const Field& field) {
     const auto& [owner, name, type, is_array, values] = field;
@@ -57,11 +78,11 @@ struct SignatureWriter {
 }  // namespace
 
 std::string signature_of(const KernelSpec& spec) {
-  const auto& [expression, dtypes, indices, rank, schedule, blueprint, route_slots, wide_counts, wide_offsets,
-               fields, batch_capacity] = spec;
+  const auto& [expression, dtypes, indices, rank, schedule, blueprint, wide_counts, wide_offsets, fields,
+               batch_capacity] = spec;
   SignatureWriter writer;
-  writer.put_all(*expression, dtypes, indices, rank, schedule, blueprint, route_slots, wide_counts,
-                 wide_offsets, fields, batch_capacity);
+  writer.put_all(*expression, dtypes, indices, rank, schedule, blueprint, wide_counts, wide_offsets, fields,
+                 batch_capacity);
   return std::move(writer.bytes);
 }
 

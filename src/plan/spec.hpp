@@ -30,9 +30,8 @@ struct KernelSpec {
   int rank = 0;  ///< The call's, if the text asks for its extents.
   Schedule schedule = Schedule::direct;
   Blueprint blueprint;
-  std::vector<int> route_slots;  ///< Whose each of the blueprint's routes is.
-  bool wide_counts = false;      ///< Whether cells are numbered in 64 bits.
-  bool wide_offsets = false;     ///< Whether offsets take 64 bits.
+  bool wide_counts = false;   ///< Whether cells are numbered in 64 bits.
+  bool wide_offsets = false;  ///< Whether offsets take 64 bits.
   std::vector<Field> fields;
   int batch_capacity = 0;  ///< The items that one launch can serve, or 0 if it takes no table of them.
 };

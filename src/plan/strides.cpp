@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "plan/common/access.hpp"
+#include "plan/normalize.hpp"
 #include "plan/search.hpp"
 
 namespace scalarjit {

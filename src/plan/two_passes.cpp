@@ -51,7 +51,7 @@ Attempt with_copy(Attempt next, std::size_t input, std::size_t output) {
 std::optional<Attempt> best_next(const Attempt& before) {
   const Problem& problem = before.plan.binding->sizing.problem;
   const auto is_ordinary = [&](const Problem::Operand& operand) {
-    return before.call.expression->kinds[operand.slot] <= OperandKind::inout && operand.strands.empty();
+    return before.call.expression->kinds[operand.slot] <= OperandKind::inout && operand.is<OrdinaryOperand>();
   };
   const auto output = std::ranges::find_if(problem.operands, [&](const Problem::Operand& operand) {
     return is_ordinary(operand) && operand.writes && std::ranges::is_sorted(operand.order);
@@ -70,6 +70,7 @@ std::optional<Attempt> best_next(const Attempt& before) {
 }  // namespace
 
 BoundPlan weigh_two_passes(const Call& call, const PlanOptions& options, BoundPlan best) {
+  if (call.reduces || !options.tuning.two_passes) return best;
   // A forced tile names merged axes, and those change with the copies.
   if (time_of(best) <= slow_pass * streaming_time(best) || !options.tuning.tile.empty()) return best;
 

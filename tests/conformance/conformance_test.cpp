@@ -14,6 +14,7 @@
 #include "conformance/trial.hpp"
 #include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/normalize.hpp"
 #include "runtime/kernel_store.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "support/devices.hpp"

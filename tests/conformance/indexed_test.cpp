@@ -14,6 +14,7 @@
 #include "conformance/seeds.hpp"
 #include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/normalize.hpp"
 #include "runtime/index_faults.hpp"
 #include "runtime/kernel_store.hpp"
 #include "scalarjit/error.hpp"
@@ -28,8 +29,8 @@ std::set<std::string> mechanisms_of(const Problem& problem, const Plan& plan) {
   const Access& access = cells.routes.back().access;
   const std::string use = problem.operands.back().writes ? "written " : "read ";
   if (access.run[0] == 1) return {use + "elements"};
-  if (const std::optional<Problem::Slope>& slope = problem.operands.back().lookup->slope)
-    return {slope->ramp.divisor > 1 ? "ramps that divide" : "ramps"};
+  if (const std::optional<TableRamp>& ramp = problem.operands.back().lookup()->ramp)
+    return {ramp->divisor > 1 ? "ramps that divide" : "ramps"};
   std::set<std::string> found = {use + (access.shifted ? "shifted rows" : "aligned rows")};
   if (cells.breaks()) found.insert("wrapping rows");
   if (cells.shares) found.insert(cells.peels() ? "peeled rows" : "shared cells");
@@ -39,7 +40,7 @@ std::set<std::string> mechanisms_of(const Problem& problem, const Plan& plan) {
 
 /// Favours the plans with the most mechanisms and the longest rows, which have the most ways to go wrong.
 Plan choose_plan(const Problem& problem, Dice& program) {
-  const bool is_tiled = program.one_in(problem.operands.back().lookup->slope ? 8 : 4);
+  const bool is_tiled = program.one_in(problem.operands.back().lookup()->ramp ? 8 : 4);
   const Tuning tuning{is_tiled ? Schedule::tiled : Schedule::direct};
   const Shortlist<Plan> shortlist =
       search_plans(problem, {.tuning = tuning}, program.one_in(2) ? Search::wide : Search::quick);

@@ -10,6 +10,7 @@
 #include "conformance/run_plan.hpp"
 #include "conformance/seeds.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/normalize.hpp"
 #include "plan/reduction_chains.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "support/devices.hpp"

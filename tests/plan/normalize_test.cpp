@@ -5,6 +5,7 @@
 #include "conformance/trial.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/common/problem.hpp"
+#include "plan/normalize.hpp"
 
 namespace scalarjit {
 namespace {
@@ -43,7 +44,7 @@ TEST(Normalize, KeepsEveryAddressTuple) {
     std::vector<Sizes> given_strides;
     std::vector<Sizes> merged_strides;
     for (const Problem::Operand& operand : problem.operands) {
-      if (operand.lookup) continue;  // The text decides its addresses.
+      if (operand.is<IndexedOperand>()) continue;  // The text decides its addresses.
       const StridedShape& shape = call.operands[operand.slot].shape;
       given_origins.push_back(shape.offset() * operand.size);
       Sizes& strides = given_strides.emplace_back();

@@ -5,6 +5,7 @@
 #include "codegen/inspect.hpp"
 #include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/normalize.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "support/expect_error.hpp"
 

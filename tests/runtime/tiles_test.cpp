@@ -6,6 +6,7 @@
 
 #include "core/architecture.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/normalize.hpp"
 #include "plan/search.hpp"
 #include "runtime/backend.hpp"
 #include "scalarjit/scalarjit.hpp"

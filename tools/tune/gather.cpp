@@ -15,6 +15,7 @@
 #include "compile/nvrtc.hpp"
 #include "core/log.hpp"
 #include "plan/bind.hpp"
+#include "plan/normalize.hpp"
 #include "runtime/call_cache.hpp"
 #include "runtime/kernel_store.hpp"
 #include "scalarjit/error.hpp"

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "bench/case_kernel.hpp"
+#include "plan/normalize.hpp"
 
 namespace scalarjit {
 namespace {

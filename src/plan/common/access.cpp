@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "plan/common/lookups.hpp"
 #include "plan/common/traffic.hpp"
+#include "plan/common/varieties.hpp"
 
 namespace scalarjit {
 namespace {
@@ -61,12 +61,12 @@ void fit_words(Access& access, const Problem::Operand& operand, const Sizes& cel
 }
 
 Access choose_access(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
-                     const Rows* rows) {
+                     const Rows* rows, bool may_load_more) {
   const Sizes& cell = cells.cell;
   const CellStarts starts = cell_starts(problem, operand, cells);
   // A tile checks no bounds outside shared memory, and leaves out the missing runs of a ragged cell.
   const bool is_masked = cells.edge == Edge::masked && rows == nullptr;
-  const bool may_stray = !operand.writes && !is_masked && operand.strands.empty();
+  const bool may_stray = !operand.writes && !is_masked && may_load_more;
   const auto may_join = [&](int axis) {
     if (operand.stride_varies(axis)) return false;
     if (is_masked) return !has(cells.ragged, axis);
@@ -96,15 +96,32 @@ Access choose_access(const Problem& problem, const Problem::Operand& operand, co
   return best;
 }
 
-}  // namespace
-
-Route choose_route(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
-                   std::optional<Rows> rows) {
-  if (operand.lookup) return lookup_route(problem, operand, cells);
+/// With `may_load_more`, an input's words may cover more than its runs.
+Route strided_route(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
+                    std::optional<Rows> rows, bool may_load_more) {
   // Staged, only a row's ends are prefetched. In place it is every run, which pays if most are beside a gap.
   const bool prefetches = !operand.reads && has_gaps(problem, operand) &&
                           (rows || solid_bytes(operand, problem.extents) <= 2 * sector_bytes);
-  return {choose_access(problem, operand, cells, rows ? &*rows : nullptr), prefetches, std::move(rows)};
+  return {choose_access(problem, operand, cells, rows ? &*rows : nullptr, may_load_more), prefetches,
+          std::move(rows)};
+}
+
+}  // namespace
+
+Route route_for(const OrdinaryOperand& /*own*/, const Problem& problem, const Problem::Operand& operand,
+                const Cells& cells, std::optional<Rows> rows) {
+  return strided_route(problem, operand, cells, std::move(rows), true);
+}
+
+Route route_for(const InterleavedOperand& /*own*/, const Problem& problem, const Problem::Operand& operand,
+                const Cells& cells, std::optional<Rows> rows) {
+  return strided_route(problem, operand, cells, std::move(rows), false);
+}
+
+Route choose_route(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
+                   std::optional<Rows> rows) {
+  return std::visit([&](const auto& own) { return route_for(own, problem, operand, cells, std::move(rows)); },
+                    operand.variety);
 }
 
 Axes ragged_axes(const Problem& problem, const Sizes& cell) {

@@ -7,12 +7,19 @@
 #include <string_view>
 #include <vector>
 
+#include "plan/common/operand_code.hpp"
 #include "plan/common/staging.hpp"
 
 namespace scalarjit {
 
 /// What a schedule gives to a kernel's source. It names no size that the kernel takes as a parameter.
 struct Blueprint {
+  /// How the kernel reaches an operand, such as "staged, aligned 16-byte vectors, reversed".
+  struct Description {
+    int slot = 0;
+    std::string words;
+  };
+
   /// The plan in words, a sentence or two, for the top of the source.
   std::string summary;
   /// The files of templates/ that the schedule needs, in order.
@@ -20,15 +27,9 @@ struct Blueprint {
   /// The template that runs the kernel, as in "Tiled", and the members of the struct that it takes.
   std::string runner;
   std::string members;
-  /// For each of the problem's operands, its type in the kernel and its route in words.
-  std::vector<std::string> operand_types;
-  std::vector<std::string> routes;
-  /// The slots of each set of operands that move as one. Only the first of a set has a type and a route.
-  std::vector<std::vector<int>> weaves;
-  /// For each indexed operand. A lookup that goes one element at a time has no type besides.
-  std::vector<std::string> table_types;
-  /// For each lookup, the stages of the ramp that it follows, if any.
-  std::vector<std::vector<ir::Id>> ramps;
+  std::vector<OperandCode> operands;  ///< For each of the caller's.
+  std::vector<HeldRow> held_rows;
+  std::vector<Description> descriptions;  ///< For each of the problem's operands.
 
   int threads = 0;
   int resident = 0;  ///< If set, the compiler leaves registers for this many blocks on a multiprocessor.
@@ -38,6 +39,8 @@ struct Blueprint {
   int cluster = 1;       ///< The blocks that run together and see each other's shared memory.
   int shared_limit = 0;  ///< The most shared memory that a launch of the kernel may ask for.
 
+  /// Adds a file unless it is there.
+  void include(std::string_view file);
   void add_type(std::string_view name, std::string_view type);
   void add_constant(std::string_view name, bool value);
   void add_constant(std::string_view name, int value);
@@ -53,11 +56,11 @@ bool may_bound_registers(const Problem& problem);
 /// Adds what templates/staging.cuh needs.
 void add_tiling(const Problem& problem, const Tiling& tiling, Blueprint& blueprint);
 
-/// An operand's type, whose cell and offsets are those of the struct named `plan`.
-std::string operand_type(const Problem::Operand& operand, const Route& route, std::string_view plan = "Plan");
+/// The templates' word for how an operand is used.
+std::string_view usage_of(const Problem::Operand& operand);
 
-/// How a kernel reaches an operand, such as "staged, aligned 16-byte vectors, reversed".
-std::string describe(const Route& route, int element_size);
+/// An ordinary operand's type, whose cell and offsets are those of the struct named `plan`.
+std::string operand_type(const Problem::Operand& operand, const Route& route, std::string_view plan = "Plan");
 
 /// A template with numbers for arguments, as in "Box<4, 8>".
 template <class Values>

@@ -57,7 +57,7 @@ void NumberLister::put_operands(const Cells& cells, const Tiling* tiling) {
   // In the order of their slots, as the source declares them.
   auto table = problem().tables.begin();
   for (std::size_t k = 0; k <= problem().operands.size(); ++k) {
-    const bool is_past_all = k == problem().operands.size() || problem().operands[k].lookup;
+    const bool is_past_all = k == problem().operands.size() || problem().operands[k].is<IndexedOperand>();
     for (; table != problem().tables.end() && (is_past_all || table->slot < problem().operands[k].slot);
          ++table)
       put_table(*table, is_general);

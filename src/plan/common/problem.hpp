@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "plan/call.hpp"
@@ -15,6 +16,36 @@ namespace scalarjit {
 using Axes = std::vector<int>;
 /// A number for each merged axis.
 using Sizes = std::vector<std::int64_t>;
+
+/// An operand with one element for each of the call's.
+struct OrdinaryOperand {};
+
+/// Several of those whose elements take turns in memory, and move as one. Its `size` is the sum of theirs.
+struct InterleavedOperand {
+  std::vector<int> slots;  ///< By rising address.
+};
+
+/// The one coordinate of a lookup that changes along axis 0, if it is a ramp but no row. Its steps are along
+/// that axis.
+struct TableRamp : Ramp {
+  int coordinate = 0;
+  int pitch = 0;       ///< The bytes from one element that it reaches to the next.
+  double stretch = 0;  ///< About how many elements along axis 0 pass between its bends.
+};
+
+/// A lookup: one place where the text reaches a table by coordinates, and how those change from one element
+/// to the next. Its strides are exact along the axes where they are sums of indices, and a guess along the
+/// others.
+struct IndexedOperand {
+  int number = 0;            ///< Among the expression's lookups.
+  std::vector<Axes> axes{};  ///< For each coordinate, the axes that it changes along.
+  double scatter_bytes = 0;  ///< How far apart neighbours along axis 0 may be, if data lead the way.
+  /// The coordinate by which axis 0 walks along a contiguous row of the table, or -1 if it does not.
+  int moving = -1;
+  bool stays_inside = false;  ///< Whether that coordinate is sure to be in range.
+  int row_alignment = 1;      ///< Of the place where axis 0 starts.
+  std::optional<TableRamp> ramp{};
+};
 
 /// What a call does along an axis.
 enum class AxisRole : std::uint8_t {
@@ -39,26 +70,6 @@ struct Problem {
     [[nodiscard]] std::int64_t divisor() const { return varies() ? granule : multiple; }
   };
 
-  /// The one coordinate of a lookup that changes along axis 0, if it is a ramp but no row.
-  struct Slope {
-    int coordinate = 0;
-    Ramp ramp;           ///< Its steps are along axis 0.
-    int pitch = 0;       ///< The bytes from one element that it reaches to the next.
-    double stretch = 0;  ///< About how many elements along axis 0 pass between its bends.
-  };
-
-  /// How a lookup's coordinates change from one element to the next.
-  struct Reach {
-    int number = 0;            ///< Among the expression's lookups.
-    std::vector<Axes> axes{};  ///< For each coordinate, the axes that it changes along.
-    double scatter_bytes = 0;  ///< How far apart neighbours along axis 0 may be, if data lead the way.
-    /// The coordinate by which axis 0 walks along a contiguous row of the table, or -1 if it does not.
-    int moving = -1;
-    bool stays_inside = false;  ///< Whether that coordinate is sure to be in range.
-    int row_alignment = 1;      ///< Of the place where axis 0 starts.
-    std::optional<Slope> slope{};
-  };
-
   /// An indexed operand.
   struct Table {
     int slot = 0;
@@ -68,7 +79,7 @@ struct Problem {
     bool is_wide = false;                ///< Whether its sizes and offsets take 64 bits.
   };
 
-  /// An ordinary operand, or a lookup. The origin and the strides count bytes.
+  /// Something that the schedule moves. The origin and the strides count bytes.
   struct Operand {
     int slot = 0;             ///< The k of xk.
     DType dtype = DType::u8;  ///< In a same-type copy, the unsigned type of that size, so that bits move.
@@ -85,13 +96,21 @@ struct Problem {
     /// The axes whose strides each launch gives. The plan may rely only on their alignment.
     Axes loose{};
     bool stays_dense = false;  ///< Whether those strides follow from the launch's extents.
-    /// If several operands are woven into this one, their slots by rising address. `size` is then their sum.
-    std::vector<int> strands{};
-    std::optional<Reach> lookup{};
+    /// Each does its own part of a plan, as common/varieties.hpp lists.
+    std::variant<OrdinaryOperand, InterleavedOperand, IndexedOperand> variety{};
     double share = 1;  ///< What part of the bytes that it touches is not touched again.
     /// For each stride that follows from a varying extent, all that a kernel may take it to be a multiple of,
     /// and otherwise 0. It may be empty.
     Sizes grains{};
+
+    template <class Variety>
+    [[nodiscard]] bool is() const {
+      return std::holds_alternative<Variety>(variety);
+    }
+    /// Null unless it is a lookup.
+    [[nodiscard]] const IndexedOperand* lookup() const { return std::get_if<IndexedOperand>(&variety); }
+    /// The caller's operands that it stands for, by rising address.
+    [[nodiscard]] std::vector<int> slots() const;
 
     [[nodiscard]] bool stride_varies(int axis) const { return !grains.empty() && grains[axis] != 0; }
     [[nodiscard]] std::int64_t grain(int axis) const {
@@ -131,12 +150,6 @@ struct Problem {
 
 /// An element's row-major position in its group.
 inline constexpr int group_index = -2;
-
-/// The operand whose order the axes take: the widest output of the full shape, or else the least broadcast
-/// input. Null if none is ordinary.
-const Call::Operand* leading_operand(const Call& call);
-
-Problem normalize(const Call& call, const Machine& machine = {});
 
 /// The type that a kernel sees an operand as.
 DType kernel_type(const Problem& problem, DType dtype);

@@ -134,7 +134,7 @@ Tiling tiling_of(const Problem& problem, const Sizes& tile, const Axes& block_or
 
 Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Tiling& tiling) {
   Rows rows;
-  if (!operand.strands.empty() || operand.lookup) return rows;
+  if (!operand.is<OrdinaryOperand>()) return rows;
   std::int64_t length = operand.size;
   bool is_whole = true;  // Whether the row so far is as long in every tile.
   for (const int axis : operand.order) {

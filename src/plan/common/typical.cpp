@@ -101,8 +101,7 @@ void restride(const Sizes& before, const Sizes& after, Problem::Operand& operand
 
 std::optional<Problem> blurred(Problem problem) {
   if (problem.rank() > highest_blurred_rank || problem.reduces ||
-      std::ranges::any_of(problem.operands,
-                          [](const Problem::Operand& operand) { return operand.lookup.has_value(); }))
+      std::ranges::any_of(problem.operands, &Problem::Operand::is<IndexedOperand>))
     return std::nullopt;
   if (std::ranges::any_of(problem.axes, [](const Problem::Axis& axis) { return axis.dynamic >= 0; }))
     return std::nullopt;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "plan/common/lookups.hpp"
 #include "plan/common/traffic.hpp"
+#include "plan/common/varieties.hpp"
 #include "plan/common/warp.hpp"
 
 namespace scalarjit {
@@ -26,17 +26,16 @@ double operand_count(const Problem& problem) {
 /// The instruction counts are rough readings of the generated machine code.
 class OperandCounter {
  public:
-  OperandCounter(const Workload& workload, Demand& demand)
+  OperandCounter(const Workload& workload, Demand& demand, CellNeeds& needs)
       : workload_(workload),
         problem_(workload.problem),
         demand_(demand),
+        needs_(needs),
         elements_(real(product_of(workload.cells.cell))),
         traffic_(workload.problem.traffic),
         blocks_(workload.blocks),
         filled_(workload.filled_blocks()),
         cells_(workload.cell_count) {}
-
-  CellNeeds needs;
 
   void count_operand(std::size_t k) {
     const Problem::Operand& operand = problem_.operands[k];
@@ -44,7 +43,7 @@ class OperandCounter {
     const Access& access = route.access;
     const double directions = (operand.reads ? 1 : 0) + (operand.writes ? 1 : 0);
     const double accesses = elements_ / real(product_of(access.run)) * access.words();
-    if (operand.reads) needs.registers += accesses * std::max(1, access.word / 4);
+    if (operand.reads) needs_.registers += accesses * std::max(1, access.word / 4);
     const double packing = operand.size < 4 && access.word > operand.size ? elements_ : 0;
     demand_.data_instructions += cells_ * directions * (accesses * (access.shifted ? 2 : 1) + packing);
 
@@ -79,7 +78,7 @@ class OperandCounter {
       demand_.sectors += stored * (route.prefetches ? 2 : 1);
     }
     // A small input is found in a cache, which takes less time.
-    if (operand.reads) needs.load_wait = std::max(needs.load_wait, is_small(problem_, operand) ? 0.3 : 1);
+    if (operand.reads) needs_.load_wait = std::max(needs_.load_wait, is_small(problem_, operand) ? 0.3 : 1);
     if (operand.reads) demand_.unstaged_reads += operand.bytes / traffic_;
     if (access.crossing && operand.strides[0] == 0) {
       demand_.index_instructions += cells_ * (4 * problem_.rank() + elements_);
@@ -107,7 +106,7 @@ class OperandCounter {
     const bool is_exact = rows.alignment >= (operand.writes ? sector_bytes : chunk_bytes);
     const double decode = 6 + 5 * real(std::ssize(rows.across));
     const double chunks = blocks_ * real(round_up(layout.rows * layout.chunks, workload_.cells.threads));
-    needs.stages_inputs |= operand.reads;
+    needs_.stages_inputs |= operand.reads;
     demand_.index_instructions += directions * chunks * (decode + (is_exact ? 0 : operand.writes ? 14 : 8));
     demand_.shared_wavefronts += directions * filled_ * real(layout.rows * layout.chunks) / 8;
     demand_.global_wavefronts += directions * filled_ * real(layout.rows * divide_up(layout.chunks, 8));
@@ -130,6 +129,7 @@ class OperandCounter {
   const Workload& workload_;
   const Problem& problem_;
   Demand& demand_;
+  CellNeeds& needs_;
   double elements_;  // In a cell.
   double traffic_;
 
@@ -150,6 +150,18 @@ double Workload::decoding() const {
   return std::max(axes - 1, 0.0) * 3 + operand_count(problem) * (axes + 1);
 }
 
+void add_operand_demand(const OrdinaryOperand& /*own*/, const Workload& workload, std::size_t k,
+                        Demand& demand, CellNeeds& needs) {
+  OperandCounter(workload, demand, needs).count_operand(k);
+  if (workload.problem.operands[k].writes) add_split_sectors(workload, k, demand);
+}
+
+/// It costs what one ordinary operand of its size does.
+void add_operand_demand(const InterleavedOperand& /*own*/, const Workload& workload, std::size_t k,
+                        Demand& demand, CellNeeds& needs) {
+  add_operand_demand(OrdinaryOperand{}, workload, k, demand, needs);
+}
+
 CellNeeds add_cell_demand(const Workload& workload, Demand& demand) {
   const Problem& problem = workload.problem;
   demand.index_instructions += workload.cell_count * (4 + workload.decoding());
@@ -161,16 +173,12 @@ CellNeeds add_cell_demand(const Workload& workload, Demand& demand) {
     demand.index_instructions += 3 * values;
     demand.global_wavefronts += 2 * values / warp_lanes;
   }
-  OperandCounter counter(workload, demand);
+  CellNeeds needs;
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
-    if (problem.operands[k].lookup) {
-      add_lookup_demand(workload, k, demand, counter.needs);
-      continue;
-    }
-    counter.count_operand(k);
-    if (problem.operands[k].writes) add_split_sectors(workload, k, demand);
+    std::visit([&](const auto& own) { add_operand_demand(own, workload, k, demand, needs); },
+               problem.operands[k].variety);
   }
-  return counter.needs;
+  return needs;
 }
 
 void add_tile_demand(const Workload& workload, Demand& demand) {

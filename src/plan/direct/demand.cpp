@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "plan/common/lookups.hpp"
 #include "plan/common/traffic.hpp"
 #include "plan/common/workload.hpp"
 #include "plan/direct/plan.hpp"
+#include "plan/lookups/demand.hpp"
 
 namespace scalarjit {
 namespace {

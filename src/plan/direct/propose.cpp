@@ -5,6 +5,7 @@
 #include "plan/common/access.hpp"
 #include "plan/common/traffic.hpp"
 #include "plan/direct/plan.hpp"
+#include "plan/lookups/sharing.hpp"
 
 namespace scalarjit {
 namespace {
@@ -70,47 +71,10 @@ bool may_wrap(const Problem& problem, const Sizes& cell) {
   return problem.rank() > 1 && product_of(cell) == cell[0] && row.dynamic < 0 && row.divisor() % cell[0] != 0;
 }
 
-/// The scatter that is all that the problem writes, if its rows may start anywhere in a vector, or it adds to
-/// them and so gains from asking for them first.
-const Problem::Operand* scatter_to_peel(const Problem& problem) {
-  if (std::ranges::count_if(problem.operands, &Problem::Operand::writes) != 1) return nullptr;
-  const Problem::Operand& written = *std::ranges::find_if(problem.operands, &Problem::Operand::writes);
-  if (!written.lookup || written.lookup->moving < 0 || problem.extents[0] * written.size < 2 * sector_bytes)
-    return nullptr;
-  const bool adds = problem.expression->lookups.all[written.lookup->number].adds;
-  return adds || written.lookup->row_alignment < chunk_bytes ? &written : nullptr;
-}
-
-/// Sharing is for lookups that leave awkward cells. A cell lies along rows, and fills a fair part of a warp.
-bool may_share(const Problem& problem, const Sizes& cell) {
-  if (problem.expression->lookups.all.empty() || product_of(cell) != cell[0] ||
-      (cell[0] != 4 && cell[0] != 8 && cell[0] != 16)) {
-    return false;
-  }
-  const auto has_ramp = [](const Problem::Operand& operand) {
-    return operand.lookup && operand.lookup->slope;
-  };
-  return problem.axes[0].divisor() % cell[0] != 0 || std::ranges::any_of(problem.operands, has_ramp) ||
-         scatter_to_peel(problem) != nullptr;
-}
-
 int usual_threads(const Problem& problem, const Sizes& cell, bool shares) {
   const double block_bytes =
       problem.traffic / real(std::max<std::int64_t>(problem.count(), 1)) * real(cell[0] * sharing_threads);
   return shares && block_bytes >= least_block_bytes ? sharing_threads : direct_threads;
-}
-
-/// Whether an input has one value a row, of which a lookup's coordinates are made, and too many to stay
-/// cached.
-bool leads_a_lookup(const Problem& problem, const Problem::Operand& input) {
-  constexpr double cached_bytes = 4096;
-  if (input.lookup || input.writes || !input.strands.empty() || input.strides[0] != 0 ||
-      has(input.loose, 0) || input.bytes <= cached_bytes) {
-    return false;
-  }
-  return std::ranges::any_of(problem.expression->lookups.all, [&](const Lookup& lookup) {
-    return (lookup.inputs.operands >> input.slot & 1U) != 0;
-  });
 }
 
 bool splits_a_store(const Problem& problem, const Cells& cells) {
@@ -129,7 +93,7 @@ DirectPlan DirectPlan::with(const Problem& problem, const Sizes& cell, bool wrap
   cells.edge = wraps ? Edge::wraps : Edge::single;
   cells.shares = shares;
   if (const Problem::Operand* scatter = shares && !wraps ? scatter_to_peel(problem) : nullptr)
-    cells.peel = std::clamp<std::int64_t>(scatter->lookup->row_alignment / scatter->size, 1, cell[0]);
+    cells.peel = std::clamp<std::int64_t>(scatter->lookup()->row_alignment / scatter->size, 1, cell[0]);
   cells.ragged = ragged_axes(problem, cell);
   if (wraps) {
     std::int64_t multiple = 1;

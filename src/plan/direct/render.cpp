@@ -9,7 +9,7 @@ Blueprint DirectPlan::render(const Problem& problem) const {
   Blueprint blueprint = blueprint_of(problem, cells);
   const bool looks_ahead = std::ranges::any_of(cells.routes, &Route::leads);
   blueprint.runner = fmt::format("{}{}", cells.shares ? "Sharing" : "Direct", looks_ahead ? "Ahead" : "");
-  if (!cells.shares) blueprint.templates.push_back(embedded::direct);
+  blueprint.include(cells.shares ? embedded::sharing : embedded::direct);
   if (looks_ahead) blueprint.templates.push_back(embedded::leading);
   blueprint.add_constant("wraps", cells.breaks());
   if (cells.shares || looks_ahead) blueprint.add_constant("runs_on", cells.wraps());

@@ -20,8 +20,9 @@ constexpr std::int64_t max_operand_bytes = 128;
 
 Role role_of(const Problem& problem, const Problem::Operand& operand) {
   if (operand.per_group) return operand.writes ? Role::group_output : Role::group_input;
-  return !operand.lookup && readers_of(problem, operand) != 0 && is_large(problem, operand) ? Role::early
-                                                                                            : Role::late;
+  return !operand.is<IndexedOperand>() && readers_of(problem, operand) != 0 && is_large(problem, operand)
+             ? Role::early
+             : Role::late;
 }
 
 /// Two bundles may share a group only if nobody could tell.
@@ -34,7 +35,7 @@ int lead_along(const Problem& problem, int axis) {
   const auto rank = [](const Problem::Operand& operand) { return std::pair{!operand.writes, operand.size}; };
   for (int k = 0; k < std::ssize(problem.operands); ++k) {
     const Problem::Operand& operand = problem.operands[k];
-    if (operand.per_group || operand.lookup || operand.strides[axis] != operand.size ||
+    if (operand.per_group || operand.is<IndexedOperand>() || operand.strides[axis] != operand.size ||
         !is_large(problem, operand))
       continue;
     if (lead < 0 || rank(operand) < rank(problem.operands[lead])) lead = k;
@@ -62,7 +63,7 @@ Route peeled_route(const Problem& problem, const Bundling& bundling, Problem::Op
   }
   operand.alignment = operand.size;
   Route route = choose_route(problem, operand, bundling.cells);
-  if (operand.lookup || (!follows && operand.slot != lead.slot)) return route;
+  if (operand.is<IndexedOperand>() || (!follows && operand.slot != lead.slot)) return route;
 
   Access& access = route.access;
   access.run = bundling.cells.cell;

@@ -18,7 +18,7 @@ void add_operand_lists(const ReductionPlan& plan, const Problem& problem, Bluepr
   std::vector<std::string_view> roles;
   std::vector<std::string> readers;
   std::vector<int> present;
-  for (std::size_t k = 0; k < problem.operands.size() && !problem.operands[k].lookup; ++k) {
+  for (std::size_t k = 0; k < problem.operands.size() && !problem.operands[k].is<IndexedOperand>(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
     roles.emplace_back(role_names.at(static_cast<std::size_t>(plan.roles[k])));
     readers.push_back(fmt::format("{:#b}", readers_of(problem, operand)));
@@ -26,10 +26,11 @@ void add_operand_lists(const ReductionPlan& plan, const Problem& problem, Bluepr
     if (operand.per_group) {
       // A tile is the plan's own, and its cells for such an operand move element by element.
       if (!plan.cells.routes[k].rows)
-        blueprint.operand_types[k] = operand_type(operand, plan.cells.routes[k], "Plan::PerGroup");
-      blueprint.routes[k] += ", one value a group";
+        blueprint.operands[operand.slot] =
+            OrdinaryCode{operand_type(operand, plan.cells.routes[k], "Plan::PerGroup")};
+      blueprint.descriptions[k].words += ", one value a group";
     } else if (std::ssize(roles) - 1 == plan.lead) {
-      blueprint.routes[k] += ", with each row's ends peeled off";
+      blueprint.descriptions[k].words += ", with each row's ends peeled off";
     }
   }
   blueprint.add_type("Roles", instance("List", roles));

@@ -56,10 +56,10 @@ SkewedPlan plan_with(const Problem& problem, int threads) {
 
 bool SkewedPlan::accepts(const Problem& problem) {
   if (problem.is_empty || problem.reduces || problem.operands.empty()) return false;
-  if (!problem.tables.empty() || !problem.expression->lookups.all.empty()) return false;
+  if (!problem.tables.empty()) return false;
   const Problem::Operand& leader = problem.operands[leader_of(problem)];
   const auto runs_along_rows = [](const Problem::Operand& operand) {
-    if (!operand.strands.empty()) return false;
+    if (!operand.is<OrdinaryOperand>()) return false;
     return operand.strides[0] == operand.size || (operand.strides[0] == 0 && !operand.writes);
   };
   return leader.writes && std::ranges::all_of(problem.operands, runs_along_rows) &&

@@ -16,10 +16,10 @@ Blueprint SkewedPlan::render(const Problem& problem) const {
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
     const bool is_broadcast = operand.strides[0] == 0;
-    const std::string_view use = !operand.writes ? "in" : operand.reads ? "inout" : "out";
-    blueprint.operand_types[k] =
-        fmt::format("Strip<Plan, {}, {}, {}>", cpp_name_of(operand.dtype), use, is_broadcast);
-    blueprint.routes[k] = is_broadcast ? "one value a row" : "vectors wherever its rows are aligned";
+    blueprint.operands[operand.slot] = OrdinaryCode{
+        fmt::format("Strip<Plan, {}, {}, {}>", cpp_name_of(operand.dtype), usage_of(operand), is_broadcast)};
+    blueprint.descriptions[k].words =
+        is_broadcast ? "one value a row" : "vectors wherever its rows are aligned";
   }
   blueprint.summary = fmt::format(
       "Each of a block's {} threads computes {} cell(s) of {} element(s) in registers. In each row, cells "

@@ -1,4 +1,4 @@
-#include "plan/common/weaves.hpp"
+#include "plan/interleave.hpp"
 
 #include <cstdlib>
 
@@ -7,47 +7,48 @@
 namespace scalarjit {
 namespace {
 
-/// Enough for the nibbles of a 32-bit word. A cell of longer or more strands would crowd the registers.
-constexpr std::int64_t max_strands = 8;
-constexpr std::int64_t max_woven_bytes = 32;
+/// Enough for the nibbles of a 32-bit word. A cell of longer or more operands would crowd the registers.
+constexpr std::int64_t max_interleaved = 8;
+constexpr std::int64_t max_interleaved_bytes = 32;
 
 /// The slots of the operands that fill the gaps after `first`'s elements, with its own before them, or none.
-std::vector<int> strands_from(const Problem& problem, const Problem::Operand& first) {
+std::vector<int> slots_from(const Problem& problem, const Problem::Operand& first) {
   const std::int64_t period = std::abs(first.strides[0]);
-  const bool has_room = period > first.size && period <= std::min(max_strands * first.size, max_woven_bytes);
-  if (!has_room || first.order[0] != 0 || !first.strands.empty()) return {};
+  const bool has_room =
+      period > first.size && period <= std::min(max_interleaved * first.size, max_interleaved_bytes);
+  if (!has_room || first.order[0] != 0 || !first.is<OrdinaryOperand>()) return {};
 
-  std::vector<int> strands;
+  std::vector<int> slots;
   for (std::int64_t origin = first.origin; origin < first.origin + period; origin += first.size) {
     const auto next = std::ranges::find_if(problem.operands, [&](const Problem::Operand& other) {
       return other.origin == origin && other.strides == first.strides && other.dtype == first.dtype &&
-             other.reads == first.reads && other.writes == first.writes && other.strands.empty() &&
+             other.reads == first.reads && other.writes == first.writes && other.is<OrdinaryOperand>() &&
              other.loose.empty();
     });
     if (next == problem.operands.end()) return {};
     // A lookup reads its coordinates on its own.
     const auto feeds = [&](const Lookup& lookup) { return (lookup.inputs.operands >> next->slot & 1U) != 0; };
     if (std::ranges::any_of(problem.expression->lookups.all, feeds)) return {};
-    strands.push_back(next->slot);
+    slots.push_back(next->slot);
   }
-  return strands[0] == first.slot ? strands : std::vector<int>();
+  return slots[0] == first.slot ? slots : std::vector<int>();
 }
 
 }  // namespace
 
-void weave_operands(Problem& problem) {
+void interleave_operands(Problem& problem) {
   if (problem.reduces || problem.expression->is_excerpt) return;
   for (auto first = problem.operands.begin(); first != problem.operands.end();) {
-    const std::vector<int> strands = strands_from(problem, *first);
-    if (strands.empty()) {
+    const std::vector<int> slots = slots_from(problem, *first);
+    if (slots.empty()) {
       ++first;
       continue;
     }
-    first->strands = strands;
-    first->size *= static_cast<int>(strands.size());
+    first->variety = InterleavedOperand{slots};
+    first->size *= static_cast<int>(slots.size());
     first->bytes = box_bytes(*first, problem.extents);
     std::erase_if(problem.operands, [&](const Problem::Operand& other) {
-      return std::find(strands.begin() + 1, strands.end(), other.slot) != strands.end();
+      return std::find(slots.begin() + 1, slots.end(), other.slot) != slots.end();
     });
     first = problem.operands.begin();
   }

@@ -1,3 +1,5 @@
+#include "plan/normalize.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -5,11 +7,10 @@
 #include <limits>
 #include <tuple>
 
-#include "plan/common/lookups.hpp"
-#include "plan/common/problem.hpp"
 #include "plan/common/traffic.hpp"
-#include "plan/common/weaves.hpp"
 #include "plan/groups.hpp"
+#include "plan/interleave.hpp"
+#include "plan/lookups/find.hpp"
 
 namespace scalarjit {
 namespace {
@@ -135,19 +136,6 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
   operand.bytes = box_bytes(operand, problem.extents);
 }
 
-/// An empty group reads no rows, since their coordinates may come from its members. So a lookup that may have
-/// one value a group goes by element.
-void keep_lookups_for_empty_groups(Problem& problem) {
-  const auto is_reduced = [&](int axis) { return problem.axes[axis].is_reduced(); };
-  for (Problem::Operand& operand : problem.operands) {
-    if (!operand.lookup || is_written(problem.expression->kinds[operand.slot])) continue;
-    const auto changes_in_group = [&](const Axes& axes) { return std::ranges::any_of(axes, is_reduced); };
-    if (std::ranges::any_of(operand.lookup->axes, changes_in_group)) continue;
-    operand.lookup->moving = -1;
-    operand.lookup->slope.reset();
-  }
-}
-
 }  // namespace
 
 const Call::Operand* leading_operand(const Call& call) {
@@ -163,30 +151,6 @@ const Call::Operand* leading_operand(const Call& call) {
     if (leader == nullptr || weight > best) std::tie(leader, best) = std::tuple{&operand, weight};
   }
   return leader;
-}
-
-std::int64_t Problem::count() const { return product_of(extents); }
-
-DType kernel_type(const Problem& problem, DType dtype) {
-  if (!problem.is_copy) return dtype;
-  switch (size_of(dtype)) {
-    case 1: return DType::u8;
-    case 2: return DType::u16;
-    case 4: return DType::u32;
-    case 8: return DType::u64;
-    default: return dtype;
-  }
-}
-
-std::int64_t index_stride(const Problem& problem, int index, int caller_axis, Span<std::int64_t> extents) {
-  if (index >= 0) return index == caller_axis ? 1 : 0;
-  const auto counts = [&](std::size_t axis) {
-    return index == flat_index || (problem.reduced_axes >> axis & 1U) != 0;
-  };
-  std::int64_t stride = counts(caller_axis) ? 1 : 0;
-  for (std::size_t axis = caller_axis + 1; axis < extents.size(); ++axis)
-    stride *= counts(axis) ? extents[axis] : 1;
-  return stride;
 }
 
 Problem normalize(const Call& call, const Machine& machine) {
@@ -245,9 +209,8 @@ Problem normalize(const Call& call, const Machine& machine) {
   }
   if (problem.axes.empty()) add_axis(problem, -1, AxisRole::map);
   for (Problem::Operand& operand : problem.operands) lay_out(call, problem, operand);
-  weave_operands(problem);
+  interleave_operands(problem);
   add_lookups(call, problem);
-  if (problem.may_have_empty_groups) keep_lookups_for_empty_groups(problem);
   problem.traffic = box_traffic(problem, problem.extents);
   limit_compile_time(problem);
   return problem;

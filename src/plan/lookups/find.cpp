@@ -1,4 +1,4 @@
-#include "plan/common/lookups.hpp"
+#include "plan/lookups/find.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -65,7 +65,7 @@ class LookupShaper {
                              .writes = lookup_.writes,
                              .alignment = std::max(size_, given.alignment),
                              .origin = given.shape.offset() * size_};
-    Problem::Reach reach{.number = number};
+    IndexedOperand indexed{.number = number};
     Alignment starts;
     starts &= operand.alignment;
     starts &= operand.origin;
@@ -75,13 +75,13 @@ class LookupShaper {
       const Coordinate& coordinate = lookup_.coordinates[own];
       const std::int64_t stride = step_of(table_, own) * size_;
       starts &= std::min<std::int64_t>(coordinate.rest_multiple, sector_bytes) * (stride % sector_bytes);
-      Axes& varies = reach.axes.emplace_back();
+      Axes& varies = indexed.axes.emplace_back();
       for (int axis = 0; axis < problem_.rank(); ++axis) {
         const bool jumps = changes(coordinate.rest, axis);
-        if (jumps || slope(coordinate, axis) != 0 || has_loose_slope(coordinate, axis))
+        if (jumps || step_along(coordinate, axis) != 0 || has_dynamic_step(coordinate, axis))
           varies.push_back(axis);
-        const double guess =
-            jumps ? guess_stride(coordinate, own, axis, reach) : real(slope(coordinate, axis)) * real(stride);
+        const double guess = jumps ? guess_stride(coordinate, own, axis, indexed)
+                                   : real(step_along(coordinate, axis)) * real(stride);
         operand.strides[axis] += static_cast<std::int64_t>(std::clamp(guess, -0x1p30, 0x1p30));
       }
       for (const auto& [index, factor] : coordinate.terms) {
@@ -92,11 +92,11 @@ class LookupShaper {
       if (operand.strides[axis] != 0) operand.order.push_back(axis);
     }
     std::ranges::stable_sort(operand.order, {}, [&](int axis) { return std::abs(operand.strides[axis]); });
-    if (const std::optional<int> own = lone_mover(reach)) {
-      find_row(reach, *own, starts);
-      if (reach.moving < 0) reach.slope = slope_of(*own);
+    if (const std::optional<int> own = lone_mover(indexed)) {
+      find_row(indexed, *own, starts);
+      if (indexed.moving < 0) indexed.ramp = ramp_of(*own);
     }
-    operand.lookup = std::move(reach);
+    operand.variety = std::move(indexed);
     return operand;
   }
 
@@ -113,14 +113,14 @@ class LookupShaper {
     return (index != flat_index || problem_.rank() == 1) && index_step(index, 0) != 0;
   }
 
-  [[nodiscard]] std::int64_t slope(const Coordinate& coordinate, int axis) const {
+  [[nodiscard]] std::int64_t step_along(const Coordinate& coordinate, int axis) const {
     double sum = 0;
     for (const auto& [index, factor] : coordinate.terms) sum += real(factor) * real(index_step(index, axis));
     return static_cast<std::int64_t>(std::clamp(sum, -0x1p60, 0x1p60));
   }
 
   /// The step of `i` follows the later extents. So what cancels it at their largest may not in another run.
-  [[nodiscard]] bool has_loose_slope(const Coordinate& coordinate, int axis) const {
+  [[nodiscard]] bool has_dynamic_step(const Coordinate& coordinate, int axis) const {
     const int caller_axis = problem_.axes[axis].caller_axis;
     return caller_axis >= 0 && coordinate.terms.contains(flat_index) &&
            std::ranges::any_of(call_.dynamic_axes, [&](int dynamic) { return dynamic > caller_axis; });
@@ -129,7 +129,7 @@ class LookupShaper {
   [[nodiscard]] bool changes_with_data(const Inputs& inputs, int axis) const {
     return std::ranges::any_of(problem_.operands, [&](const Problem::Operand& operand) {
       const bool moves = operand.strides[axis] != 0 || has(operand.loose, axis);
-      return !operand.lookup && (inputs.operands >> operand.slot & 1U) != 0 && moves;
+      return !operand.is<IndexedOperand>() && (inputs.operands >> operand.slot & 1U) != 0 && moves;
     });
   }
 
@@ -140,7 +140,7 @@ class LookupShaper {
   }
 
   /// Arithmetic on indices mostly moves to a neighbour. Data lead anywhere along the table's axis.
-  double guess_stride(const Coordinate& coordinate, int own, int axis, Problem::Reach& reach) const {
+  double guess_stride(const Coordinate& coordinate, int own, int axis, IndexedOperand& indexed) const {
     const double stride = std::abs(real(step_of(table_, own)) * size_);
     if (!changes_with_data(coordinate.rest, axis) && !(coordinate.rest.is_erratic && axis > 0)) return stride;
     // In `i0 * 1024 + *x2` they are likely to stay within a row.
@@ -149,20 +149,20 @@ class LookupShaper {
       if (factor > coordinate.rest_multiple) extent = std::min(extent, factor);
     }
     const double length = stride * real(extent);
-    if (axis == 0) reach.scatter_bytes = std::max(reach.scatter_bytes, length);
+    if (axis == 0) indexed.scatter_bytes = std::max(indexed.scatter_bytes, length);
     const double pitch = lookup_.is_position ? stride * real(coordinate.rest_multiple) : stride;
     return length <= cached_stretch && axis == 0 ? stride : pitch + 0x1p20 * (axis + 1);
   }
 
   /// The only coordinate that changes along axis 0, if the lookup may be worked out apart from the statement.
-  [[nodiscard]] std::optional<int> lone_mover(const Problem::Reach& reach) const {
+  [[nodiscard]] std::optional<int> lone_mover(const IndexedOperand& indexed) const {
     const auto moves = [](const Axes& axes) { return has(axes, 0); };
-    if (!lookup_.may_hold || std::ranges::count_if(reach.axes, moves) != 1) return {};
+    if (!lookup_.may_hold || std::ranges::count_if(indexed.axes, moves) != 1) return {};
     if (lookup_.is_position && merged(call_.operands[lookup_.operand].shape).rank() > 1) return {};
-    return static_cast<int>(std::ranges::find_if(reach.axes, moves) - reach.axes.begin());
+    return static_cast<int>(std::ranges::find_if(indexed.axes, moves) - indexed.axes.begin());
   }
 
-  [[nodiscard]] std::optional<Problem::Slope> slope_of(int own) const {
+  [[nodiscard]] std::optional<TableRamp> ramp_of(int own) const {
     for (auto [index, ramp] : lookup_.coordinates[own].ramps) {
       const std::int64_t step = index_step(index, 0);
       if ((step != 1 && (step != -1 || index == flat_index)) || changes(ramp.others, 0)) continue;
@@ -172,15 +172,15 @@ class LookupShaper {
       if (pitch == 0 || std::abs(pitch) > sector_bytes) return {};
       const std::int64_t period = ramp.period > 0 ? ramp.period : table_.extent(own);
       const double stretch = real(period) * ramp.divisor / real(std::abs(ramp.steps[0]));
-      return Problem::Slope{own, std::move(ramp), static_cast<int>(pitch), stretch};
+      return TableRamp{std::move(ramp), own, static_cast<int>(pitch), stretch};
     }
     return {};
   }
 
   /// Notes it if the coordinate walks along the table's contiguous axis as the problem's axis 0 does.
-  void find_row(Problem::Reach& reach, int own, Alignment starts) const {
+  void find_row(IndexedOperand& indexed, int own, Alignment starts) const {
     const Coordinate& coordinate = lookup_.coordinates[own];
-    if (changes(coordinate.rest, 0) || slope(coordinate, 0) != 1 || step_of(table_, own) != 1) return;
+    if (changes(coordinate.rest, 0) || step_along(coordinate, 0) != 1 || step_of(table_, own) != 1) return;
     double highest = 0;
     for (const auto& [index, factor] : coordinate.terms) {
       // The steps of `i` along other axes may change from one run to the next, and a flipped index starts
@@ -190,10 +190,10 @@ class LookupShaper {
     }
     if (coordinate.is_narrowed && highest > 0x1p30) return;
 
-    reach.moving = own;
+    indexed.moving = own;
     const bool is_index = coordinate.terms.size() == 1 && coordinate.rest_multiple == 0;
-    reach.stays_inside = is_index && highest <= real(table_.extent(own));
-    reach.row_alignment = starts.bytes();
+    indexed.stays_inside = is_index && highest <= real(table_.extent(own));
+    indexed.row_alignment = starts.bytes();
   }
 
   const Call& call_;
@@ -221,10 +221,10 @@ void reconcile(const Call& call, Problem& problem, int slot) {
   double bytes = 0;
   bool has_others = false;
   for (Problem::Operand& operand : problem.operands) {
-    if (operand.slot != slot || !operand.lookup) continue;
+    if (operand.slot != slot || !operand.is<IndexedOperand>()) continue;
     own.push_back(&operand);
     bytes += box_bytes(operand, problem.extents);
-    has_others |= operand.lookup->moving < 0;
+    has_others |= operand.lookup()->moving < 0;
   }
   const StridedShape& shape = call.operands[slot].shape;
   const double table_bytes =
@@ -232,7 +232,23 @@ void reconcile(const Call& call, Problem& problem, int slot) {
   for (Problem::Operand* operand : own) {
     operand->share = std::min(1.0, table_bytes / bytes);
     operand->bytes = operand->share * box_bytes(*operand, problem.extents);
-    if (has_others && is_written(call.expression->kinds[slot])) operand->lookup->moving = -1;
+    if (has_others && is_written(call.expression->kinds[slot]))
+      std::get<IndexedOperand>(operand->variety).moving = -1;
+  }
+}
+
+/// An empty group reads no rows, since their coordinates may come from its members. So a lookup that may have
+/// one value a group goes by element.
+void allow_for_empty_groups(Problem& problem) {
+  const auto is_reduced = [&](int axis) { return problem.axes[axis].is_reduced(); };
+  const auto changes_in_group = [&](const Axes& axes) { return std::ranges::any_of(axes, is_reduced); };
+  for (Problem::Operand& operand : problem.operands) {
+    auto* const lookup = std::get_if<IndexedOperand>(&operand.variety);
+    if (lookup == nullptr || is_written(problem.expression->kinds[operand.slot]) ||
+        std::ranges::any_of(lookup->axes, changes_in_group))
+      continue;
+    lookup->moving = -1;
+    lookup->ramp.reset();
   }
 }
 
@@ -261,6 +277,7 @@ void add_lookups(const Call& call, Problem& problem) {
     if (is_indexed(expression.kinds[slot])) problem.tables.push_back(table_of(call, slot));
     reconcile(call, problem, slot);
   }
+  if (problem.may_have_empty_groups) allow_for_empty_groups(problem);
 }
 
 }  // namespace scalarjit
