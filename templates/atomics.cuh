@@ -141,7 +141,7 @@ struct Subtract : Add {
 
 /// NaN wins and -0 is below 0, so the order of the updates does not show in the result.
 template <bool IsMax>
-struct Extreme {
+struct AtomicExtreme {
   /// An integer that the element cannot hold becomes the nearest that it can, so that they compare by value.
   template <class T, class Value>
   static SJ_INLINE auto operand(const Value& given) {
@@ -215,8 +215,8 @@ SJ_INLINE auto atomically(const Address& address, const Value& value)
   }
 
 SJ_ATOMIC(atomic_add, atomicAdd, detail::Add)
-SJ_ATOMIC(atomic_min, atomicMin, detail::Extreme<false>)
-SJ_ATOMIC(atomic_max, atomicMax, detail::Extreme<true>)
+SJ_ATOMIC(atomic_min, atomicMin, detail::AtomicExtreme<false>)
+SJ_ATOMIC(atomic_max, atomicMax, detail::AtomicExtreme<true>)
 SJ_ATOMIC_AT_ADDRESS(atomicSub, detail::Subtract)
 #undef SJ_ATOMIC
 #undef SJ_ATOMIC_AT_ADDRESS

@@ -24,7 +24,7 @@ struct List {
 };
 
 template <int... Values>
-struct Axes : List<Values...> {
+struct AxisList : List<Values...> {
   template <int Axis>
   static constexpr bool has = ((Values == Axis) || ...);
 };
@@ -88,7 +88,7 @@ struct Box : List<Extents...> {
 
   /// Whether an element is within `room` on the given axes.
   template <int Element, int... Axis>
-  static SJ_INLINE bool is_within(const Array<int, rank>& room, Axes<Axis...>) {
+  static SJ_INLINE bool is_within(const Array<int, rank>& room, AxisList<Axis...>) {
     return (true & ... & (known<coordinate(Element, Axis)> < room.at[Axis]));
   }
 };
@@ -121,7 +121,7 @@ struct Divisor : Reciprocal<Count> {
 
 /// The coordinates of item n, when items are numbered along the given axes. Other axes get 0.
 template <class Count, int Rank, int... Axis>
-SJ_INLINE Array<Count, Rank> split(Count n, const Array<Divisor<Count>, Rank>& extents, Axes<Axis...>) {
+SJ_INLINE Array<Count, Rank> split(Count n, const Array<Divisor<Count>, Rank>& extents, AxisList<Axis...>) {
   constexpr int last = sizeof...(Axis) == 0 ? -1 : List<Axis...>::at(sizeof...(Axis) - 1);
   Array<Count, Rank> point{};
   ((Axis == last ? point.at[Axis] = n : (point.at[Axis] = extents.at[Axis].take_digit(n))), ...);
@@ -139,14 +139,14 @@ SJ_INLINE Offset dot(const Array<Count, Rank>& point, const Array<Offset, Rank>&
 
 /// Whether a point is below the limits on the given axes.
 template <class A, class B, int Rank, int... Axis>
-SJ_INLINE bool is_below(const Array<A, Rank>& point, const Array<B, Rank>& limits, Axes<Axis...>) {
+SJ_INLINE bool is_below(const Array<A, Rank>& point, const Array<B, Rank>& limits, AxisList<Axis...>) {
   return (true & ... & (B(point.at[Axis]) < limits.at[Axis]));
 }
 
 /// The offsets [begin, end) that a box of `size` covers along the given axes, for elements of `bytes`.
 template <class Offset, int Rank, int... Axis>
-SJ_INLINE Array<Offset, 2> reach(const Array<int, Rank>& size, const Array<Offset, Rank>& strides, int bytes,
-                                 List<Axis...>) {
+SJ_INLINE Array<Offset, 2> byte_range(const Array<int, Rank>& size, const Array<Offset, Rank>& strides,
+                                      int bytes, List<Axis...>) {
   return {(Offset(0) + ... + (strides.at[Axis] < 0 ? (size.at[Axis] - 1) * strides.at[Axis] : 0)),
           (Offset(bytes) + ... + (strides.at[Axis] < 0 ? 0 : (size.at[Axis] - 1) * strides.at[Axis]))};
 }

@@ -83,11 +83,11 @@ struct Reference {
   SJ_INLINE explicit Reference(CheckedAddress<T> own)
       : address((Byte*)own.address), is_inside(own.is_inside) {}
 
-  SJ_INLINE T get() const { return Global::load<sizeof(T)>(address, is_inside).template get<T>(); }
+  SJ_INLINE T get() const { return GlobalSpace::load<sizeof(T)>(address, is_inside).template get<T>(); }
   SJ_INLINE T set(T value) const {
     Word<sizeof(T)> word{};
     word.put(value);
-    Global::store(address, word, is_inside);
+    GlobalSpace::store(address, word, is_inside);
     return value;
   }
 
@@ -182,7 +182,7 @@ struct Indexed {
     if constexpr (!GivesValues) {
       return Reference<T>({(T*)address, is_inside});
     } else if constexpr (Table::is_written) {
-      return static_cast<const T>(Global::load<sizeof(T)>(address, is_inside).template get<T>());
+      return static_cast<const T>(GlobalSpace::load<sizeof(T)>(address, is_inside).template get<T>());
     } else {
       return static_cast<const T>(load_constant<sizeof(T)>(address, is_inside).template get<T>());
     }

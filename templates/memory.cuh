@@ -52,30 +52,30 @@ struct Word {
 #ifdef SCALARJIT_HOST
 
 /// The accesses are typed, so that the alignment sanitizer checks what a GPU would.
-struct Global {
+struct GlobalSpace {
   using Address = Byte*;
   template <int Bytes>
-  struct alignas(Bytes) Aligned {
+  struct alignas(Bytes) AlignedBytes {
     Byte bytes[Bytes];
   };
 
   template <int Bytes>
   static Word<Bytes> load(Address from, bool enabled = true) {
     Word<Bytes> word{};
-    const auto bytes = enabled ? *reinterpret_cast<const Aligned<Bytes>*>(from) : Aligned<Bytes>{};
+    const auto bytes = enabled ? *reinterpret_cast<const AlignedBytes<Bytes>*>(from) : AlignedBytes<Bytes>{};
     __builtin_memcpy(&word, &bytes, Bytes);
     return word;
   }
 
   template <int Bytes>
   static void store(Address to, const Word<Bytes>& word, bool enabled = true) {
-    Aligned<Bytes> bytes;
+    AlignedBytes<Bytes> bytes;
     __builtin_memcpy(&bytes, &word, Bytes);
-    if (enabled) *reinterpret_cast<Aligned<Bytes>*>(to) = bytes;
+    if (enabled) *reinterpret_cast<AlignedBytes<Bytes>*>(to) = bytes;
   }
 };
 
-struct Shared : Global {
+struct SharedSpace : GlobalSpace {
   static Address base() { return sj_host_shared_memory(); }
 };
 
@@ -122,12 +122,12 @@ struct Shared : Global {
                    "r"(r[0]), "r"(r[1]), "r"(r[2]), "r"(r[3]));                                       \
   }
 
-struct Global {
+struct GlobalSpace {
   using Address = Byte*;
   SJ_MEMORY_SPACE("global", "l")
 };
 
-struct Shared {
+struct SharedSpace {
   using Address = uint32_t;
   SJ_MEMORY_SPACE("shared", "r")
 
@@ -150,7 +150,7 @@ SJ_INLINE Byte* from_now_on(Byte* address) {
 /// For memory that the kernel does not write. The compiler may merge equal loads, and drop those that are not
 /// used.
 template <int Bytes>
-SJ_INLINE Word<Bytes> load_constant(Global::Address from, int enabled) {
+SJ_INLINE Word<Bytes> load_constant(GlobalSpace::Address from, int enabled) {
 #ifndef SCALARJIT_HOST
   Word<Bytes> word{};
   uint32_t* r = word.parts;
@@ -161,7 +161,7 @@ SJ_INLINE Word<Bytes> load_constant(Global::Address from, int enabled) {
     asm(SJ_IF("%3", "ld.global.v2.u32 {%0, %1}, [%2]") : "+r"(r[0]), "+r"(r[1]) : "l"(from), "r"(enabled));
   if constexpr (Bytes <= 8) return word;
 #endif
-  return Global::load<Bytes>(from, enabled);
+  return GlobalSpace::load<Bytes>(from, enabled);
 }
 
 /// How far an address is past a multiple of Bytes.
@@ -172,7 +172,7 @@ SJ_INLINE int skew_of(Address address) {
 
 /// Starts copying 16 bytes from global to shared memory, past the registers where the GPU can.
 template <bool ThroughL1, int FetchBytes>
-SJ_INLINE void start_copy(Shared::Address to, Global::Address from, int enabled) {
+SJ_INLINE void start_copy(SharedSpace::Address to, GlobalSpace::Address from, int enabled) {
 #if __CUDA_ARCH__ >= 800
 #define SJ_COPY(level, fetch)                                                                               \
   asm volatile(SJ_IF("%2", "cp.async." level ".shared.global" fetch " [%0], [%1], 16")::"r"(to), "l"(from), \
@@ -184,14 +184,14 @@ SJ_INLINE void start_copy(Shared::Address to, Global::Address from, int enabled)
   if constexpr (!ThroughL1 && FetchBytes == 128) SJ_COPY("cg", ".L2::128B");
   if constexpr (!ThroughL1 && FetchBytes == 256) SJ_COPY("cg", ".L2::256B");
 #else
-  Shared::store(to, Global::load<16>(from, enabled), enabled);
+  SharedSpace::store(to, GlobalSpace::load<16>(from, enabled), enabled);
 #endif
 }
 
 /// Asks L2 for the sector that holds a byte.
-SJ_INLINE void prefetch_sector(Global::Address byte, int enabled) {
+SJ_INLINE void prefetch_sector(GlobalSpace::Address byte, int enabled) {
 #ifdef SCALARJIT_HOST
-  Global::load<1>(byte, enabled);
+  GlobalSpace::load<1>(byte, enabled);
 #else
   asm volatile(SJ_IF("%1", "prefetch.global.L2 [%0]")::"l"(byte), "r"(enabled));
 #endif

@@ -10,7 +10,7 @@ enum Use { in = 1, out = 2, inout = in | out };
 
 /// Where a cell is. If it crosses the end of a row, its elements from `before_break` on lie in the next row,
 /// which `last` is in.
-template <class Count, class CellBox, class RaggedAxes = Axes<>>
+template <class Count, class CellBox, class RaggedAxes = AxisList<>>
 struct Site {
   using Cell = CellBox;
   using Ragged = RaggedAxes;
@@ -72,7 +72,7 @@ struct Tensor {
   using Offset = typename Plan::Offset;
   static constexpr int rank = Plan::Cell::rank;
   template <class Where>
-  using Move = Mover<T, typename Plan::Cell, Access, Global, typename Where::Ragged>;
+  using Move = Mover<T, typename Plan::Cell, Access, GlobalSpace, typename Where::Ragged>;
 
   Byte* origin;
   Array<Offset, rank> strides;
@@ -101,7 +101,7 @@ struct Tensor {
     } else if constexpr (Access::breaks && Access::Run::count > 1 && Access::Steps::at(0) == 0) {
       // It has one value a row.
       const auto value_at = [&](const auto& point) SJ_INLINE_LAMBDA {
-        return Global::load<sizeof(T)>(origin + dot(point, strides), site.exists).template get<T>();
+        return GlobalSpace::load<sizeof(T)>(origin + dot(point, strides), site.exists).template get<T>();
       };
       const T before = value_at(site.first);
       return site.sides(before, value_at(site.last), Below<Where::Cell::count>());
@@ -122,8 +122,8 @@ struct Tensor {
   template <class Where>
   SJ_INLINE auto load_elements(const Where& site, Offset jump, bool enabled) const {
     constexpr Below<Where::Cell::count> elements;
-    return load_each<Global, T>(site.places(origin + dot(site.first, strides), strides, jump, elements),
-                                enabled, elements);
+    return load_each<GlobalSpace, T>(site.places(origin + dot(site.first, strides), strides, jump, elements),
+                                     enabled, elements);
   }
 
   /// At the view's very ends, a cell's words may reach past it.
@@ -142,13 +142,13 @@ struct Tensor {
     if constexpr ((Usage & out) != 0 && has_runs<Plan, Where>) {
       Move<Where>::store(values, first, strides, site.room);
     } else if constexpr ((Usage & out) != 0) {
-      store_each<Global>(values, site.places(first, strides, Offset(0), elements), elements);
+      store_each<GlobalSpace>(values, site.places(first, strides, Offset(0), elements), elements);
     }
   }
 
   /// Whether the bytes [begin, end) are in bounds, from whichever point of a box of `size` they are counted.
   SJ_INLINE bool has_margin(Offset begin, Offset end, const Array<int, rank>& size) const {
-    const Array<Offset, 2> box = reach(size, strides, 0, Below<rank>());
+    const Array<Offset, 2> box = byte_range(size, strides, 0, Below<rank>());
     return (bounds.at[0] <= begin + box.at[0]) & (end + box.at[1] <= bounds.at[1]);
   }
 

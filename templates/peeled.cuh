@@ -9,14 +9,14 @@
 namespace sj::detail {
 
 /// Rows that are in range start at a multiple of Granule elements.
-template <int Moving, bool StaysInside, Use Usage, int WordBytes, class Sink, int Granule>
+template <int Moving, bool StaysInside, Use Usage, int WordBytes, class Sink, int Multiple>
 struct PeeledKind
     : RowKind<Moving, StaysInside, Usage, Aligned<WordBytes, void, void>, AlignedWriter<Sink, WordBytes>> {};
 
-template <class Plan, int Moving, bool StaysInside, Use Usage, int WordBytes, class Sink, int Granule,
+template <class Plan, int Moving, bool StaysInside, Use Usage, int WordBytes, class Sink, int Multiple,
           class Table, class Locate, class Point, class Count>
 SJ_INLINE Count peel_for(
-    const RowLookup<Plan, PeeledKind<Moving, StaysInside, Usage, WordBytes, Sink, Granule>, Table, Locate>&
+    const RowLookup<Plan, PeeledKind<Moving, StaysInside, Usage, WordBytes, Sink, Multiple>, Table, Locate>&
         lookup,
     Point point, Count row, bool exists) {
   constexpr int size = sizeof(typename Table::Value);
@@ -32,7 +32,7 @@ SJ_INLINE Count peel_for(
                     exists & is_fetched & lookup.table.holds(place));
   }
   // A row that is out of range may start anywhere, and the inputs' cells must still be aligned.
-  return skew_of<32>(start) / size & -Granule;
+  return skew_of<32>(start) / size & -Multiple;
 }
 
 }  // namespace sj::detail

@@ -69,7 +69,7 @@ struct RampLookup : RowLookup<Plan, Kind, Table, Locate> {
   static constexpr int divisor = Kind::divisor;
   /// The most elements of the table that a cell takes.
   static constexpr int span = (length + divisor - 2) / divisor + 1;
-  using Move = Mover<T, Box<span>, typename Kind::Access, Global, Axes<>>;
+  using Move = Mover<T, Box<span>, typename Kind::Access, GlobalSpace, AxisList<>>;
 
   using Values = Attempt<Array<Held<T>, length>>;
 
@@ -79,9 +79,9 @@ struct RampLookup : RowLookup<Plan, Kind, Table, Locate> {
     const Table& table = this->table;
     const Offset offset = table.offset_of(first);
     const int phase = uint64_t(first.stages[Kind::quotients]) % divisor;
-    constexpr int reach = Move::Runs::count == 1 ? 0 : (span - 1) * Kind::pitch;
-    const bool fits = (table.bounds.at[0] - (Move::touch_begin + min(reach, 0)) <= offset) &
-                      (offset <= table.bounds.at[1] - (Move::touch_end + max(reach, 0)));
+    constexpr int last_run = Move::Runs::count == 1 ? 0 : (span - 1) * Kind::pitch;
+    const bool fits = (table.bounds.at[0] - (Move::touch_begin + min(last_run, 0)) <= offset) &
+                      (offset <= table.bounds.at[1] - (Move::touch_end + max(last_run, 0)));
     const bool is_steady = keeps_pace(first, last, phase, Below<Kind::Steps::size>()) & fits &
                            table.holds(first) & table.holds_on(last, Kind::moving);
     const auto run = Move::load(table.origin + offset, Array<Offset, 1>{Kind::pitch}, {}, is_steady);

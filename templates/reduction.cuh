@@ -2,8 +2,8 @@
 
 #include "replay.cuh"
 
-// The reduction schedule. A cell holds a few elements of each of a few groups, which make a bundle. A team
-// walks a bundle's cells once for each pass, and merges what its mates have found.
+// The reduction schedule. A cell holds a few elements of each of a few groups, and those groups are a pack. A
+// thread group walks a pack's cells once for each pass, and merges what its threads have found.
 
 namespace sj::detail {
 
@@ -20,7 +20,7 @@ SJ_LATE void start_later(const Schedule& schedule, const Arguments&... arguments
 }
 
 template <class Plan>
-struct Reduction : Team<Plan> {
+struct Reduction : ThreadGroup<Plan> {
   using Count = typename Plan::Count;
   using Cell = typename Plan::Cell;
   using Groups = typename Plan::Groups;
@@ -30,19 +30,19 @@ struct Reduction : Team<Plan> {
 
   uint32_t block = blockIdx.x;
   Array<Divisor<Count>, rank> cells;  // Whole cells along each axis.
-  Count bundles;
-  Count items;  // A bundle's whole cells.
+  Count packs;
+  Count items;  // A pack's whole cells.
   int64_t group_size;
   Point positions;      // What a step along each axis adds to an element's position in its group.
   Count position_step;  // The same within a cell.
 
   // Along Plan::ragged_axis, a row of elements has some left over before its whole cells and after them.
   Count row;
-  Divisor<Count> row_leftovers;  // The most that it can have.
-  Count leftovers;               // In all of a bundle's rows.
-  Count last_start;              // Along Plan::overlap_axis, where the last bundle moves back to fit.
+  Divisor<Count> row_remainders;  // The most that it can have.
+  Count remainders;               // In all of a pack's rows.
+  Count last_start;               // Along Plan::overlap_axis, where the last pack moves back to fit.
 
-  // A bundle's cells may be dealt among blocks. Unless those make a cluster, each pass is a launch.
+  // A pack's cells may be dealt among blocks. Unless those make a cluster, each pass is a launch.
   uint32_t parts = Plan::cluster;
   Divisor<uint32_t> batches;  // The blocks that have the same part.
   uint32_t step;
@@ -63,15 +63,15 @@ struct Reduction : Team<Plan> {
     uint32_t part = block;
     const uint32_t batch = Plan::splits ? batches.take_digit(part) : part / Plan::cluster;
     if constexpr (!Plan::splits) part %= Plan::cluster;
-    const Count bundle = Count(batch) * this->teams() + this->team();
-    Home home = home_of(bundle);
-    home.exists = (bundles & (this->teams() - 1)) == 0 || bundle < bundles;
-    reduce(text, passes, home, bundle, part, operands...);
+    const Count pack = Count(batch) * this->thread_groups() + this->thread_group();
+    Home home = home_of(pack);
+    home.exists = (packs & (this->thread_groups() - 1)) == 0 || pack < packs;
+    reduce(text, passes, home, pack, part, operands...);
   }
 
-  /// The site of a bundle's first elements.
-  SJ_INLINE Home home_of(Count bundle) const {
-    Home home = Home::of_cell(split(bundle, cells, typename Plan::Kept()), Below<rank>());
+  /// The site of a pack's first elements.
+  SJ_INLINE Home home_of(Count pack) const {
+    Home home = Home::of_cell(split(pack, cells, typename Plan::Kept()), Below<rank>());
     if constexpr (Plan::overlap_axis >= 0) {
       home.first.at[Plan::overlap_axis] = min(home.first.at[Plan::overlap_axis], last_start);
     }
@@ -79,15 +79,15 @@ struct Reduction : Team<Plan> {
   }
 
   template <class Text, class Each, class... Operands>
-  SJ_INLINE void reduce(const Text& text, Each passes, const Home& home, Count bundle, uint32_t part,
+  SJ_INLINE void reduce(const Text& text, Each passes, const Home& home, Count pack, uint32_t part,
                         const Operands&... operands) const {
-    const Count mate = (Count(part) << this->mate_bits) + this->mate();
-    const Replay<Plan, Reduction, Text> replay{*this, text, bundle, mate, home.exists};
+    const Count thread_rank = (Count(part) << this->rank_bits) + this->thread_rank();
+    const Replay<Plan, Reduction, Text> replay{*this, text, pack, thread_rank, home.exists};
     const Array<Known<>, Groups::count> nothing{};
-    const Walker<Plan> walker{home, mate, Count(parts) << this->mate_bits};
+    const Walker<Plan> walker{home, thread_rank, Count(parts) << this->rank_bits};
     constexpr Below<sizeof...(Operands)> places;
 
-    using Alone = Way<Groups, 1, in_memory>;
+    using Alone = CellLoop<Groups, 1, in_memory>;
     const auto at_home = [&](Count, bool exists)
                              SJ_INLINE_LAMBDA { return site_at<Groups>({}, home, exists); };
     if constexpr (Plan::may_be_empty) {
@@ -101,7 +101,7 @@ struct Reduction : Team<Plan> {
     const Tuple<const Operands&...> all{{operands}...};
     const auto at_cell = [&](Count item, bool exists)
                              SJ_INLINE_LAMBDA { return whole_site(item, home, exists, all); };
-    // Unless every element is finished, one mate finishes the groups' first.
+    // Unless every element is finished, one thread finishes the groups' first.
     const auto first = [&]() SJ_INLINE_LAMBDA {
       return walker.template walk<Alone>(at_home, 1, places, operands...);
     };
@@ -109,11 +109,11 @@ struct Reduction : Team<Plan> {
     if constexpr (Plan::ragged_axis < 0) {
       replay.template from<0>(nothing, passes, first, whole);
     } else {
-      const auto at_leftover = [&](Count item, bool exists)
-                                   SJ_INLINE_LAMBDA { return leftover_site(item, home, exists, all); };
-      auto leftover =
-          walker.template walk<typename Plan::Leftover>(at_leftover, leftovers, places, operands...);
-      replay.template from<0>(nothing, passes, first, whole, leftover);
+      const auto at_remainder = [&](Count item, bool exists)
+                                    SJ_INLINE_LAMBDA { return remainder_site(item, home, exists, all); };
+      auto remainder =
+          walker.template walk<typename Plan::RemainderLoop>(at_remainder, remainders, places, operands...);
+      replay.template from<0>(nothing, passes, first, whole, remainder);
     }
   }
 
@@ -128,7 +128,7 @@ struct Reduction : Team<Plan> {
   }
 
   template <int... Axis>
-  static SJ_INLINE void move_to(Point& point, const Point& home, Axes<Axis...>) {
+  static SJ_INLINE void move_to(Point& point, const Point& home, AxisList<Axis...>) {
     ((point.at[Axis] = home.at[Axis]), ...);
   }
 
@@ -136,10 +136,10 @@ struct Reduction : Team<Plan> {
   template <class All>
   SJ_INLINE Count before_cells(Point point, const All& operands) const {
     if constexpr (Plan::peeled_bytes > 0) {
-      const auto& lead = get<Plan::lead>(operands);
+      const auto& anchor = get<Plan::anchor>(operands);
       point.at[Plan::ragged_axis] = 0;
-      const uint32_t address = uint32_t(size_t(lead.origin)) + uint32_t(dot(point, lead.strides));
-      return skew_of<Plan::peeled_bytes>(-address) / uint32_t(lead.strides.at[Plan::ragged_axis]);
+      const uint32_t address = uint32_t(size_t(anchor.origin)) + uint32_t(dot(point, anchor.strides));
+      return skew_of<Plan::peeled_bytes>(-address) / uint32_t(anchor.strides.at[Plan::ragged_axis]);
     } else {
       return 0;
     }
@@ -157,12 +157,12 @@ struct Reduction : Team<Plan> {
   }
 
   template <class All>
-  SJ_INLINE auto leftover_site(Count item, const Home& home, bool exists, const All& operands) const {
+  SJ_INLINE auto remainder_site(Count item, const Home& home, bool exists, const All& operands) const {
     constexpr int axis = Plan::ragged_axis;
     Array<Divisor<Count>, rank> counts = cells;
-    counts.at[axis] = row_leftovers;
-    auto site =
-        site_at<typename Plan::Leftover::Cell>(split(item, counts, typename Plan::Reduced()), home, exists);
+    counts.at[axis] = row_remainders;
+    auto site = site_at<typename Plan::RemainderLoop::Cell>(split(item, counts, typename Plan::Reduced()),
+                                                            home, exists);
     const Count before = min(before_cells(site.first, operands), row);
     Count& place = site.first.at[axis];
     if (place >= before) place += (row - before) / known<Cell::at(axis)> * known<Cell::at(axis)>;

@@ -41,7 +41,7 @@ struct Cascade {
   }
 };
 
-/// The mate is counted through all the parts of its team.
+/// The thread's rank is counted through all the parts of its thread group.
 template <class Plan, class Schedule, class Text>
 struct Replay {
   using Count = typename Plan::Count;
@@ -50,8 +50,8 @@ struct Replay {
 
   const Schedule& schedule;
   const Text& text;
-  Count bundle;
-  Count mate;
+  Count pack;
+  Count thread_rank;
   bool exists;
 
   /// Runs the passes from number Pass on. first() gives the walk over the groups' first members.
@@ -72,8 +72,8 @@ struct Replay {
       }
       states = schedule.template merge_all<Pass>(states);
       if (Plan::splits && schedule.step == Pass) {
-        if (exists && schedule.mate() == 0)
-          *part_of<Pass>(states, mate >> schedule.mate_bits) = Stored<decltype(states)>::of(states);
+        if (exists && schedule.thread_rank() == 0)
+          *part_of<Pass>(states, thread_rank >> schedule.rank_bits) = Stored<decltype(states)>::of(states);
         return;
       }
       from<Pass + 1>(after<Own>(known, states, EachGroup()), Passes<Later...>(), first, walks...);
@@ -156,18 +156,19 @@ struct Replay {
     (evaluate(E, detail::known<Cell::template project<Groups>(E)>), ...);
   }
 
-  /// Where a part of this bundle leaves its states for the later steps.
+  /// Where a part of this pack leaves its states for the later steps.
   template <int Pass, class All>
   SJ_INLINE Stored<All>* part_of(const All&, Count part) const {
     return reinterpret_cast<Stored<All>*>(schedule.scratch + Pass * schedule.pass_bytes) +
-           (part * schedule.bundles + bundle);
+           (part * schedule.packs + pack);
   }
 
   template <int Pass, class All>
   SJ_INLINE void add_parts(All& states) const {
     if constexpr (Plan::splits) {
 #pragma unroll 4
-      for (uint32_t part = schedule.mate(); exists && part < schedule.parts; part += schedule.mates()) {
+      for (uint32_t part = schedule.thread_rank(); exists && part < schedule.parts;
+           part += schedule.threads_per_group()) {
         states.merge(part_of<Pass>(states, part)->state());
       }
     }

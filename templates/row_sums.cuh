@@ -12,7 +12,7 @@ struct Adding {
   static SJ_INLINE void put(Byte* to, const Word<Bytes>& word, int enabled) {
 #ifdef SCALARJIT_HOST
     // For the alignment sanitizer, which would otherwise see only elements.
-    Global::load<Bytes>(to, enabled);
+    GlobalSpace::load<Bytes>(to, enabled);
 #elif __CUDA_ARCH__ >= 900 && (__CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ >= 1)
 #define SJ_ADD_VECTOR(rule, type)                                                                        \
   const uint32_t* r = word.parts;                                                                        \

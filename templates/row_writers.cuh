@@ -11,7 +11,7 @@ namespace sj::detail {
 struct Storing {
   template <class T, int Bytes>
   static SJ_INLINE void put(Byte* to, const Word<Bytes>& word, bool enabled) {
-    Global::store(to, word, enabled);
+    GlobalSpace::store(to, word, enabled);
   }
 };
 

@@ -172,8 +172,8 @@ struct CellRows {
   template <int R, int... K>
   SJ_INLINE Words fetch_words(const Table& table, const Where& site, List<K...>) const {
     const auto load = [&](const Piece& piece) SJ_INLINE_LAMBDA {
-      return Access::template load<Global>(table.origin + piece.start, piece.inside != 0,
-                                           Below<word_count>());
+      return Access::template load<GlobalSpace>(table.origin + piece.start, piece.inside != 0,
+                                                Below<word_count>());
     };
     Words words = load(pieces[R][0]);
     const Words next = wraps ? load(pieces[R][1]) : words;
@@ -200,7 +200,7 @@ struct CellRows {
   SJ_INLINE Words fetch_elements(const Table& table, List<E...>) const {
     const auto load = [&](int e) SJ_INLINE_LAMBDA {
       const Offset start = (pieces[R][1].inside >> e & 1) != 0 ? pieces[R][1].start : pieces[R][0].start;
-      return Global::load<size>(table.origin + start + e * size, inside<R>() >> e & 1).template get<T>();
+      return GlobalSpace::load<size>(table.origin + start + e * size, inside<R>() >> e & 1).template get<T>();
     };
     Words words{};
     (words.at[E * size / word].template put<E * size % word>(load(E)), ...);

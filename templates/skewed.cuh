@@ -50,7 +50,7 @@ struct Strip : Tensor<Plan, T, Usage, Aligned<sizeof(T), typename Plan::Cell, Li
           : shifts    ? site.exists & (bounds.at[0] + 4 <= offset) & (offset + bytes + 4 <= bounds.at[1])
                       : site.is_whole();
       if (may_load_all && skew_of<bytes>(first) == 0) {
-        place<0>(window, Global::load<bytes>(first));
+        place<0>(window, GlobalSpace::load<bytes>(first));
       } else if (shifts && may_load_all) {
         window.skew = skew_of<4>(first);
         fetch_words(window, first - window.skew, Below<parts + 1>());
@@ -78,12 +78,12 @@ struct Strip : Tensor<Plan, T, Usage, Aligned<sizeof(T), typename Plan::Cell, Li
 
   template <int... K>
   static SJ_INLINE void fetch_words(Window& window, Byte* from, List<K...>) {
-    (place<4 * K>(window, Global::load<4>(from + 4 * K)), ...);
+    (place<4 * K>(window, GlobalSpace::load<4>(from + 4 * K)), ...);
   }
 
   template <int... E>
   static SJ_INLINE void fetch_each(Window& window, Byte* from, const RowSite<Plan>& site, List<E...>) {
-    (place<E * size>(window, Global::load<size>(from + E * size, site.has(E))), ...);
+    (place<E * size>(window, GlobalSpace::load<size>(from + E * size, site.has(E))), ...);
   }
 
   template <int... K, int... E>
@@ -101,7 +101,7 @@ struct Strip : Tensor<Plan, T, Usage, Aligned<sizeof(T), typename Plan::Cell, Li
     (word.template put<E * size>(values.at[First + E]), ...);
     const bool fits = (site.begin <= First) & (First + length <= site.end) &
                       (skew_of<length * size>(to) == 0 || length == 1);
-    Global::store(to + First * size, word, fits);
+    GlobalSpace::store(to + First * size, word, fits);
     if constexpr (length > 1) {
       if (fits | (site.end <= First) | (First + length <= site.begin)) return;
       store_part<First>(to, site, values, Below<length / 2>());
@@ -143,18 +143,18 @@ struct Skewed {
   /// An operand's values. They travel with it because NVRTC 13.0 expands a captured pack wrongly in a
   /// generic lambda within another.
   template <class Operand, class Values>
-  struct Held {
+  struct Loaded {
     const Operand& operand;
     Values values;
   };
 
-  template <class Statement, class... Helds>
-  static SJ_INLINE void finish(const RowSite<Plan>& site, const Statement& statement, Helds... held) {
+  template <class Statement, class... AllLoaded>
+  static SJ_INLINE void finish(const RowSite<Plan>& site, const Statement& statement, AllLoaded... loaded) {
     const auto evaluate = [&](int element) SJ_INLINE_LAMBDA {
-      if (Plan::is_harmless || site.has(element)) statement(held.values.at[element]...);
+      if (Plan::is_harmless || site.has(element)) statement(loaded.values.at[element]...);
     };
     for_each_element<true, Plan::inlined>(site, evaluate, Below<Cell::count>());
-    (held.operand.store(site, held.values), ...);
+    (loaded.operand.store(site, loaded.values), ...);
   }
 
   template <class Leader>
@@ -193,9 +193,9 @@ struct Skewed {
   template <class Operand, class Fetched>
   static SJ_INLINE auto unpack(const Operand& operand, const Fetched& fetched) {
     if constexpr (is_same<Operand, Index<Plan>>) {
-      return Held<Operand, Fetched>{operand, fetched};
+      return Loaded<Operand, Fetched>{operand, fetched};
     } else {
-      return Held<Operand, typename Operand::Values>{operand, operand.unpack(fetched)};
+      return Loaded<Operand, typename Operand::Values>{operand, operand.unpack(fetched)};
     }
   }
 };

@@ -8,8 +8,8 @@
 namespace sj::detail {
 
 template <class Plan>
-struct StagedReduction : Reduction<Plan>, Tiling<Plan> {
-  using Tiling<Plan>::block;
+struct StagedReduction : Reduction<Plan>, TileGrid<Plan> {
+  using TileGrid<Plan>::block;
 
   template <class Text, class Each, class... Operands>
   SJ_INLINE void run(const Text& text, Each passes, const Operands&... operands) const {
@@ -28,11 +28,11 @@ struct StagedReduction : Reduction<Plan>, Tiling<Plan> {
     }
 
 #pragma unroll 1
-    for (uint32_t first = 0; first < this->bundles; first += this->teams()) {
-      const uint32_t bundle = first + this->team();
-      auto home = this->home_of(bundle);
-      home.exists = (bundle < this->bundles) & is_below(home.first, own.size, typename Plan::Partial());
-      this->reduce(text, passes, home, bundle, 0, nearest(operands)...);
+    for (uint32_t first = 0; first < this->packs; first += this->thread_groups()) {
+      const uint32_t pack = first + this->thread_group();
+      auto home = this->home_of(pack);
+      home.exists = (pack < this->packs) & is_below(home.first, own.size, typename Plan::Partial());
+      this->reduce(text, passes, home, pack, 0, nearest(operands)...);
     }
 
     if constexpr (((Operands::staged & out) || ...)) {

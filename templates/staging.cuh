@@ -34,7 +34,7 @@ struct Tile {
 
 /// How blocks divide a problem into tiles.
 template <class Plan>
-struct Tiling {
+struct TileGrid {
   using Count = typename Plan::Count;
   static constexpr int rank = Plan::Cell::rank;
 
@@ -50,7 +50,7 @@ struct Tiling {
 
   /// Consecutive blocks fill a patch, so that each operand's neighbouring bytes move at about the same time.
   template <int... Axis>
-  SJ_INLINE Array<uint32_t, rank> place_of(uint32_t number, Axes<Axis...>) const {
+  SJ_INLINE Array<uint32_t, rank> place_of(uint32_t number, AxisList<Axis...>) const {
     Array<uint32_t, rank> within{};
     ((within.at[Axis] = patch.at[Axis].take_digit(number)), ...);
     Array<uint32_t, rank> place = split(number, grid, typename Plan::BlockOrder());
@@ -60,7 +60,7 @@ struct Tiling {
 
   /// A patch may hang over the edge by whole tiles.
   template <int... Axis>
-  SJ_INLINE bool exists(const Tile<Plan>& own, Axes<Axis...>) const {
+  SJ_INLINE bool exists(const Tile<Plan>& own, AxisList<Axis...>) const {
     return (true & ... & (!Plan::Partial::template has<Axis> || own.start.at[Axis] < extents.at[Axis]));
   }
 
@@ -80,40 +80,41 @@ struct Tiling {
 template <class Plan, class T, Use Usage, class Access>
 struct SharedTile {
   using Cell = typename Plan::Cell;
-  using Move = Mover<T, Cell, Access, Shared, Axes<>>;  // A ragged cell has room here like any other.
+  using Move =
+      Mover<T, Cell, Access, SharedSpace, AxisList<>>;  // A ragged cell has room here like any other.
 
-  Shared::Address origin;
+  SharedSpace::Address origin;
   Array<int, Cell::rank> pitches;
   Array<int, Cell::rank> pads;  // Added after each cell, to spread a warp over the banks.
 
   /// The address of a point that is 0 on all but the given axes.
   template <int... Axis>
-  SJ_INLINE Shared::Address locate(const Array<uint32_t, Cell::rank>& point, List<Axis...>) const {
+  SJ_INLINE SharedSpace::Address locate(const Array<uint32_t, Cell::rank>& point, List<Axis...>) const {
     return (origin + ... +
             int(point.at[Axis] * pitches.at[Axis] + point.at[Axis] / known<Cell::at(Axis)> * pads.at[Axis]));
   }
 
   template <class Where>
   SJ_INLINE Array<T, Where::Cell::count> load(const Where& site) const {
-    const Shared::Address first = locate(site.first, typename Plan::LaneOrder());
+    const SharedSpace::Address first = locate(site.first, typename Plan::LaneOrder());
     constexpr Below<Where::Cell::count> elements;
     if constexpr ((Usage & in) == 0) {
       return {};
     } else if constexpr (has_runs<Plan, Where>) {
       return Move::load(first, pitches, site.room, site.exists);
     } else {
-      return load_each<Shared, T>(site.places(first, pitches, 0, elements), site.exists, elements);
+      return load_each<SharedSpace, T>(site.places(first, pitches, 0, elements), site.exists, elements);
     }
   }
 
   template <class Where>
   SJ_INLINE void store(const Where& site, const Array<T, Where::Cell::count>& values) const {
-    const Shared::Address first = locate(site.first, typename Plan::LaneOrder());
+    const SharedSpace::Address first = locate(site.first, typename Plan::LaneOrder());
     constexpr Below<Where::Cell::count> elements;
     if constexpr ((Usage & out) != 0 && has_runs<Plan, Where>) {
       Move::store(values, first, pitches, site.room);
     } else if constexpr ((Usage & out) != 0) {
-      store_each<Shared>(values, site.places(first, pitches, 0, elements), elements);
+      store_each<SharedSpace>(values, site.places(first, pitches, 0, elements), elements);
     }
   }
 };
@@ -150,19 +151,19 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   struct Row {
     bool exists;
     Offset offset;
-    Shared::Address shared;
+    SharedSpace::Address shared;
     int begin;
     int end;
   };
 
   SJ_INLINE SharedTile<Plan, T, Usage, Access> shared() const {
-    return {Shared::base() + shared_origin + skew_of<chunk_bytes>(origin), pitches, pads};
+    return {SharedSpace::base() + shared_origin + skew_of<chunk_bytes>(origin), pitches, pads};
   }
 
   SJ_INLINE Row row_of(const Tile<Plan>& tile, uint32_t index, bool exists) const {
     constexpr typename Layout::Across across;
     const auto point = split(index, tile.box, across);
-    const Array<int, 2> bytes = reach(tile.size, pitches, sizeof(T), typename Layout::Along());
+    const Array<int, 2> bytes = byte_range(tile.size, pitches, sizeof(T), typename Layout::Along());
     exists &= is_below(point, tile.size, typename Plan::Partial());
     return {exists, dot(point, strides, across), shared().locate(point, across), bytes.at[0], bytes.at[1]};
   }
@@ -215,7 +216,7 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
       if (bounds.at[0] <= offset && offset + chunk_bytes <= bounds.at[1]) return copy_chunk(row, byte, true);
 #pragma unroll 1
       for (int k = max(byte, row.begin); k < min(byte + chunk_bytes, row.end); k += sizeof(T)) {
-        Shared::store(row.shared + k, Global::load<sizeof(T)>(origin + (row.offset + k)));
+        SharedSpace::store(row.shared + k, GlobalSpace::load<sizeof(T)>(origin + (row.offset + k)));
       }
     });
   }
@@ -273,8 +274,9 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   SJ_INLINE int write(const Row& row, int byte, bool wanted) const {
     wanted &= row.exists;
     // Loading something regardless keeps the registers from being live before this point.
-    const Word<Bytes> word = Shared::load<Bytes>(wanted ? row.shared + byte : Shared::base() + shared_origin);
-    Global::store(origin + (row.offset + byte), word, wanted);
+    const Word<Bytes> word =
+        SharedSpace::load<Bytes>(wanted ? row.shared + byte : SharedSpace::base() + shared_origin);
+    GlobalSpace::store(origin + (row.offset + byte), word, wanted);
     return wanted ? Bytes : 0;
   }
 };

@@ -6,8 +6,8 @@
 
 namespace sj::detail {
 
-/// The first bad coordinate since the host last looked. The runtime has this struct too.
-struct IndexFault {
+/// The first bad coordinate since the host last looked. The runtime has it as IndexFault.
+struct DeviceFault {
   enum State : uint32_t { none, claimed, complete };
   uint32_t state;
   uint32_t expression;
@@ -20,14 +20,14 @@ struct IndexFault {
 
 #ifdef SCALARJIT_HOST
 /// A launch runs on its caller's thread, which looks here afterwards.
-extern "C" __attribute__((visibility("default"))) IndexFault* sj_host_fault() {
-  static thread_local IndexFault fault;
+extern "C" __attribute__((visibility("default"))) DeviceFault* sj_host_fault() {
+  static thread_local DeviceFault fault;
   return &fault;
 }
 #else
 /// Fails an assertion, which the driver prints whichever library next waits for the GPU. One thread comes
 /// here. Since it never returns, a kernel need keep no register across the call.
-[[noreturn]] __device__ __noinline__ void stop(const volatile IndexFault* fault) {
+[[noreturn]] __device__ __noinline__ void stop(const volatile DeviceFault* fault) {
   static char message[160];
   const char* pattern = fault->axis < 0 ? "position C is out of range for xO, whose size is E"
                                         : "coordinate C is out of range for axis A of xO, whose extent is E";
@@ -57,22 +57,22 @@ extern "C" __attribute__((visibility("default"))) IndexFault* sj_host_fault() {
 }
 #endif
 
-SJ_INLINE void record(uint64_t address, const IndexFault& fault) {
+SJ_INLINE void record(uint64_t address, const DeviceFault& fault) {
 #ifdef SCALARJIT_HOST
-  if (sj_host_fault()->state == IndexFault::none) *sj_host_fault() = fault;
+  if (sj_host_fault()->state == DeviceFault::none) *sj_host_fault() = fault;
 #else
   // The record is in the host's memory, so only one lane of a warp makes the long trip.
   if (address == 0 || threadIdx.x % 32 != __ffs(__activemask()) - 1) return;
-  volatile IndexFault* const shared = (IndexFault*)address;
-  if (shared->state != IndexFault::none) return;
-  if (::atomicCAS((uint32_t*)address, IndexFault::none, IndexFault::claimed) != IndexFault::none) return;
+  volatile DeviceFault* const shared = (DeviceFault*)address;
+  if (shared->state != DeviceFault::none) return;
+  if (::atomicCAS((uint32_t*)address, DeviceFault::none, DeviceFault::claimed) != DeviceFault::none) return;
   shared->expression = fault.expression;
   shared->operand = fault.operand;
   shared->axis = fault.axis;
   shared->coordinate = fault.coordinate;
   shared->extent = fault.extent;
   __threadfence_system();
-  shared->state = IndexFault::complete;
+  shared->state = DeviceFault::complete;
   if (shared->stops) stop(shared);
 #endif
 }
@@ -198,7 +198,7 @@ struct Table {
   SJ_INLINE Miss miss_of(const Position& position) const { return {-1, position.at[0]}; }
 
   SJ_INLINE void report(const Miss& miss) const {
-    record(faults, {IndexFault::complete, expression, Slot, miss.axis, miss.coordinate,
+    record(faults, {DeviceFault::complete, expression, Slot, miss.axis, miss.coordinate,
                     miss.axis < 0 ? int64_t(count) : extent(miss.axis)});
   }
 
@@ -215,7 +215,7 @@ struct Table {
 
   template <int... Axis>
   SJ_INLINE Offset flat_offset(Count n, List<Axis...> axes) const {
-    return sum(split(n, flat_extents, Axes<Axis...>()), flat_strides, axes);
+    return sum(split(n, flat_extents, AxisList<Axis...>()), flat_strides, axes);
   }
 
   template <int... Back>

@@ -8,7 +8,7 @@
 namespace sj::detail {
 
 template <class Plan>
-struct Tiled : Tiling<Plan> {
+struct Tiled : TileGrid<Plan> {
   using Cell = typename Plan::Cell;
   using Where = Site<uint32_t, Cell, typename Plan::Ragged>;
   static constexpr int rank = Cell::rank;

@@ -2,7 +2,7 @@
 
 #include "operand.cuh"
 #include "passes.cuh"
-#include "team.cuh"
+#include "thread_group.cuh"
 
 // A thread's way through its cells of a group, once for each pass, and where it keeps them in between.
 
@@ -15,7 +15,7 @@ enum Keep {
 };
 
 template <class CellBox, int Unroll, Keep Where>
-struct Way {
+struct CellLoop {
   using Cell = CellBox;
   static constexpr int unroll = Unroll;
   static constexpr Keep keep = Where;
@@ -60,12 +60,12 @@ struct Packed<Array<T, Count>> {
   }
 
   template <int Threads, bool Stores>
-  SJ_INLINE void move(Shared::Address slot) {
+  SJ_INLINE void move(SharedSpace::Address slot) {
     slot += threadIdx.x % Threads * word_bytes;
 #pragma unroll
     for (int k = 0; k < bytes / word_bytes; ++k, slot += Threads * word_bytes) {
-      if constexpr (Stores) Shared::store(slot, words[k]);
-      if constexpr (!Stores) words[k] = Shared::load<word_bytes>(slot);
+      if constexpr (Stores) SharedSpace::store(slot, words[k]);
+      if constexpr (!Stores) words[k] = SharedSpace::load<word_bytes>(slot);
     }
   }
 };
@@ -86,30 +86,30 @@ template <class Operand, class Where>
 constexpr bool strays = false;
 template <class Plan, class T, Use Usage, class Access, class Where>
 constexpr bool strays<Tensor<Plan, T, Usage, Access>, Where> =
-    has_runs<Plan, Where>&& Mover<T, typename Plan::Cell, Access, Global, Axes<>>::strays;
+    has_runs<Plan, Where>&& Mover<T, typename Plan::Cell, Access, GlobalSpace, AxisList<>>::strays;
 
 /// Gives a walk one operand's values.
-template <class Plan, class Way, int K, class Operand,
+template <class Plan, class CellLoop, int K, class Operand,
           bool IsPerGroup = (Facts<Plan, K>::role >= group_input)>
-struct Source {
+struct OperandLoader {
   using Own = Facts<Plan, K>;
-  using Where = Site<typename Plan::Count, typename Way::Cell>;
+  using Where = Site<typename Plan::Count, typename CellLoop::Cell>;
   using Values = decltype(static_cast<const Operand*>(nullptr)->load(Where()));
-  using Elements = Below<Way::Cell::count>;
+  using Elements = Below<CellLoop::Cell::count>;
   struct Nothing {};
 
   Operand operand;
-  Either<Own::role == early, Array<Packed<Values>, Way::unroll>, Nothing> held;
+  Either<Own::role == early, Array<Packed<Values>, CellLoop::unroll>, Nothing> held;
 
   template <class Home>
-  SJ_INLINE Source(const Operand& own, const Home&) : operand(own) {}
+  SJ_INLINE OperandLoader(const Operand& own, const Home&) : operand(own) {}
 
   template <int Pass>
-  static constexpr bool is_stashed = Way::keep == in_shared && (Own::readers & ((1u << Pass) - 1)) != 0;
+  static constexpr bool is_stashed = CellLoop::keep == in_shared && (Own::readers & ((1u << Pass) - 1)) != 0;
 
   template <int Pass>
-  SJ_INLINE void fetch(const Array<Where, Way::unroll>& sites) {
-    constexpr bool is_due = Own::role == early && (Way::keep == in_registers ||
+  SJ_INLINE void fetch(const Array<Where, CellLoop::unroll>& sites) {
+    constexpr bool is_due = Own::role == early && (CellLoop::keep == in_registers ||
                                                    (Own::template is_read_in<Pass> && !is_stashed<Pass>));
     if constexpr (is_due && strays<Operand, Where>) {
       // With a branch for each cell, each would wait for the loads of the one before.
@@ -126,9 +126,9 @@ struct Source {
   }
 
   template <class Load>
-  SJ_INLINE void hold(const Array<Where, Way::unroll>& sites, const Load& load) {
+  SJ_INLINE void hold(const Array<Where, CellLoop::unroll>& sites, const Load& load) {
 #pragma unroll
-    for (int u = 0; u < Way::unroll; ++u) held.at[u] = Packed<Values>::of(load(sites.at[u]), Elements());
+    for (int u = 0; u < CellLoop::unroll; ++u) held.at[u] = Packed<Values>::of(load(sites.at[u]), Elements());
   }
 
   /// The values of the u-th cell that was fetched, which is the thread's cell in that round.
@@ -140,11 +140,11 @@ struct Source {
       return operand.load(site);
     } else {
       Packed<Values>& packed = held.at[u];
-      if constexpr (Way::keep == in_shared && (is_stashed<Pass> || (Own::readers >> Pass) > 1)) {
+      if constexpr (CellLoop::keep == in_shared && (is_stashed<Pass> || (Own::readers >> Pass) > 1)) {
         const uint32_t slot = round * Plan::stash_bytes + known<Plan::Stash::at(K)>;
-        packed.template move<Plan::threads, !is_stashed<Pass>>(Shared::base() + slot * Plan::threads);
+        packed.template move<Plan::threads, !is_stashed<Pass>>(SharedSpace::base() + slot * Plan::threads);
       }
-      if constexpr (Way::keep == in_registers && Pass > 0) packed.forget_uses();
+      if constexpr (CellLoop::keep == in_registers && Pass > 0) packed.forget_uses();
       return packed.values(Elements());
     }
   }
@@ -153,9 +153,9 @@ struct Source {
 };
 
 /// An operand with one value a group is loaded once, before any thread can have stored it.
-template <class Plan, class Way, int K, class Operand>
-struct Source<Plan, Way, K, Operand, true> {
-  using Cell = typename Way::Cell;
+template <class Plan, class CellLoop, int K, class Operand>
+struct OperandLoader<Plan, CellLoop, K, Operand, true> {
+  using Cell = typename CellLoop::Cell;
   using Groups = typename Plan::Groups;
   using Home = Site<typename Plan::Count, Groups>;
   using Where = Site<typename Plan::Count, Cell>;
@@ -163,7 +163,7 @@ struct Source<Plan, Way, K, Operand, true> {
   Operand operand;
   decltype(operand.load(Home())) values;
 
-  SJ_INLINE Source(const Operand& own, const Home& home) : operand(own), values(own.load(home)) {}
+  SJ_INLINE OperandLoader(const Operand& own, const Home& home) : operand(own), values(own.load(home)) {}
 
   template <int Pass, class Sites>
   SJ_INLINE void fetch(const Sites&) {}
@@ -191,18 +191,18 @@ struct Source<Plan, Way, K, Operand, true> {
     return {all.at[known<Cell::template join<Groups>(G, 0)>]...};
   }
   template <int... Axis>
-  static SJ_INLINE bool starts_groups(const Where& site, Axes<Axis...>) {
+  static SJ_INLINE bool starts_groups(const Where& site, AxisList<Axis...>) {
     return (true & ... & (site.first.at[Axis] == 0));
   }
 };
 
 /// The cells first, first + stride, ... up to `end`, where locate(item) is a cell's site.
-template <class Plan, class OwnWay, class Locate, class... Sources>
-struct Walk : Sources... {
+template <class Plan, class OwnLoop, class Locate, class... Loaders>
+struct Walk : Loaders... {
   using Count = typename Plan::Count;
-  using Cell = typename OwnWay::Cell;
-  using Sites = Array<Site<Count, Cell>, OwnWay::unroll>;
-  static constexpr bool is_held = OwnWay::keep == in_registers;
+  using Cell = typename OwnLoop::Cell;
+  using Sites = Array<Site<Count, Cell>, OwnLoop::unroll>;
+  static constexpr bool is_held = OwnLoop::keep == in_registers;
 
   Locate locate;
   Count first;
@@ -221,38 +221,38 @@ struct Walk : Sources... {
     } else {
       Count round = 0;
 #pragma unroll 1
-      for (Count item = first; item < end; item += OwnWay::unroll * stride) {
+      for (Count item = first; item < end; item += OwnLoop::unroll * stride) {
         const Sites sites = sites_from(item);
         fetch<Pass>(sites);
         visit_each<Pass>(sites, uint32_t(round), visit);
-        pause(round += OwnWay::unroll);
+        pause(round += OwnLoop::unroll);
       }
     }
   }
 
   template <class... Values>
   SJ_INLINE void store(const Site<Count, Cell>& site, const Values&... values) const {
-    (Sources::store(site, values), ...);
+    (Loaders::store(site, values), ...);
   }
 
   // These loops have large bodies, which are optimised once before they are unrolled.
   SJ_INLINE Sites sites_from(Count item) const {
     Sites sites;
 #pragma unroll
-    for (int u = 0; u < OwnWay::unroll; ++u, item += stride) sites.at[u] = locate(item, item < end);
+    for (int u = 0; u < OwnLoop::unroll; ++u, item += stride) sites.at[u] = locate(item, item < end);
     return sites;
   }
 
   template <int Pass>
   SJ_INLINE void fetch(const Sites& sites) {
-    (Sources::template fetch<Pass>(sites), ...);
+    (Loaders::template fetch<Pass>(sites), ...);
   }
 
   template <int Pass, class Visit>
   SJ_INLINE void visit_each(const Sites& sites, uint32_t round, const Visit& visit) {
 #pragma unroll
-    for (int u = 0; u < OwnWay::unroll; ++u) {
-      if (sites.at[u].exists) visit(sites.at[u], Sources::template take<Pass>(sites.at[u], u, round + u)...);
+    for (int u = 0; u < OwnLoop::unroll; ++u) {
+      if (sites.at[u].exists) visit(sites.at[u], Loaders::template take<Pass>(sites.at[u], u, round + u)...);
     }
   }
 };
@@ -289,26 +289,26 @@ struct WithoutMembers<Plan, K, Visits<Table>, false>
     : Choice<Plan::finishes_all || Table::is_written, Muted<Visits<Table>, !Table::is_written>,
              Visits<Table>> {};
 
-/// Starts one thread's walks through one bundle.
+/// Starts one thread's walks through one pack.
 template <class Plan>
 struct Walker {
   using Count = typename Plan::Count;
 
   Site<Count, typename Plan::Groups> home;
-  Count mate;
-  Count mates;
+  Count thread_rank;
+  Count threads_per_group;
 
-  template <class Way, class Locate, int... K, class... Operands>
+  template <class CellLoop, class Locate, int... K, class... Operands>
   SJ_INLINE auto walk(const Locate& locate, Count items, List<K...>, const Operands&... operands) const {
-    Walk<Plan, Way, Locate, Source<Plan, Way, K, Operands>...> own{
-        {operands, home}..., locate, mate, mates, items};
+    Walk<Plan, CellLoop, Locate, OperandLoader<Plan, CellLoop, K, Operands>...> own{
+        {operands, home}..., locate, thread_rank, threads_per_group, items};
     own.start();
     return own;
   }
 
-  template <class Way, class Locate, int... K, class... Operands>
+  template <class CellLoop, class Locate, int... K, class... Operands>
   SJ_INLINE auto without_members(const Locate& locate, List<K...> places, const Operands&... operands) const {
-    return walk<Way>(locate, 1, places, typename WithoutMembers<Plan, K, Operands>::Type{operands}...);
+    return walk<CellLoop>(locate, 1, places, typename WithoutMembers<Plan, K, Operands>::Type{operands}...);
   }
 };
 

@@ -66,7 +66,7 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
     const Problem::Operand& operand = problem.operands[k];
     if (operand.slot >= std::ssize(seen.operands)) continue;
     Inspection::Operand& shown = seen.operands[operand.slot];
-    const std::string& words = plan.spec->blueprint.descriptions[k].words;
+    const std::string& words = plan.spec->config.descriptions[k].words;
     if (!is_ordinary(shown.kind)) {
       if (shown.access.find(words) == std::string::npos) shown.access += ", " + words;
       continue;

@@ -29,16 +29,16 @@ std::string owner_name(Owner owner) {
 
 KernelWriter::KernelWriter(const KernelSpec& spec, const RenderOptions& options)
     : spec_(spec), expression_(*spec.expression) {
-  add_object({}, fmt::format("{}<Plan> schedule{{}}", spec.blueprint.runner));
+  add_object({}, fmt::format("{}<Plan> schedule{{}}", spec.config.runner));
   for (int slot = 0; slot < std::ssize(spec.dtypes); ++slot) {
     parameters += fmt::format("  {}* x{};\n", element_type(slot), slot);
-    std::visit([&](const auto& code) { add_operand(slot, code); }, spec.blueprint.operands[slot]);
+    std::visit([&](const auto& code) { add_operand(slot, code); }, spec.config.operands[slot]);
   }
   for (std::size_t k = 0; k < expression_.scalars.size(); ++k) add_scalar(k);
   for (const int index : spec.indices) add_index(index);
   add_draws();
   if (expression_.uses.uses_extents) add_extents();
-  for (const HeldRow& row : spec.blueprint.held_rows) add_row(row);
+  for (const HeldRow& row : spec.config.held_rows) add_row(row);
   parameters += numbers_;
   add_statement(options);
 }

@@ -83,7 +83,7 @@ std::string as_comment(std::string_view sentences) {
 /// A line of comment for each operand that the schedule moves.
 std::string operands_in_words(const KernelSpec& spec) {
   std::string comment;
-  for (const auto& [slot, words] : spec.blueprint.descriptions)
+  for (const auto& [slot, words] : spec.config.descriptions)
     comment += fmt::format("//   x{}: {}\n", slot, words);
   return comment;
 }
@@ -91,16 +91,15 @@ std::string operands_in_words(const KernelSpec& spec) {
 std::string plan_members(const KernelSpec& spec) {
   return fmt::format("  using Count = {};\n  using Offset = {};\n{}  static constexpr int threads = {};\n",
                      spec.wide_counts ? "uint64_t" : "uint32_t", spec.wide_offsets ? "int64_t" : "int32_t",
-                     spec.blueprint.members, spec.blueprint.threads);
+                     spec.config.members, spec.config.threads);
 }
 
 std::string kernel_text(const KernelSpec& spec, const KernelWriter& writer, std::string_view name,
                         std::string_view scope) {
   std::string bounds =
-      fmt::format("__launch_bounds__({}{})", spec.blueprint.threads,
-                  spec.blueprint.resident == 0 ? "" : fmt::format(", {}", spec.blueprint.resident));
-  if (spec.blueprint.cluster > 1)
-    bounds += fmt::format(" __cluster_dims__({}, 1, 1)", spec.blueprint.cluster);
+      fmt::format("__launch_bounds__({}{})", spec.config.threads,
+                  spec.config.resident == 0 ? "" : fmt::format(", {}", spec.config.resident));
+  if (spec.config.cluster > 1) bounds += fmt::format(" __cluster_dims__({}, 1, 1)", spec.config.cluster);
   const bool is_batch = spec.batch_capacity > 0;
   const std::string entry =
       fmt::format(fmt::runtime(is_batch ? batch_entry : single_entry), scope, spec.batch_capacity);
@@ -120,16 +119,16 @@ KernelSource render(const KernelSpec& spec, const KernelSpec* fallback, const Re
   source.expression = expression.text;
   source.preamble = expression.preamble;
   source.schedule = name_of(spec.schedule);
-  source.has_barriers = spec.blueprint.has_barriers;
-  source.rounds_alike = spec.blueprint.rounds_alike;
-  source.cluster = spec.blueprint.cluster;
-  source.shared_limit = spec.blueprint.shared_limit;
+  source.has_barriers = spec.config.has_barriers;
+  source.rounds_alike = spec.config.rounds_alike;
+  source.cluster = spec.config.cluster;
+  source.shared_limit = spec.config.shared_limit;
   for (const DType dtype : spec.dtypes)
     source.types.append(source.types.empty() ? "" : " ").append(name_of(dtype));
 
   const KernelWriter writer(spec, options);
   std::string kernels = kernel_text(spec, writer, source.name, "sj::detail");
-  std::vector<std::string_view> templates = spec.blueprint.templates;
+  std::vector<std::string_view> templates = spec.config.templates;
   const auto include = [&](Span<std::string_view> files) {
     std::ranges::copy_if(files, std::back_inserter(templates),
                          [&](std::string_view file) { return std::ranges::count(templates, file) == 0; });
@@ -137,19 +136,19 @@ KernelSource render(const KernelSpec& spec, const KernelSpec* fallback, const Re
   if (spec.batch_capacity > 0) include({embedded::batch});
   if (fallback != nullptr) {
     source.fallback_name = kernel_name(*fallback) + "_unaligned";
-    source.has_barriers |= fallback->blueprint.has_barriers;
-    source.fallback_shared_limit = fallback->blueprint.shared_limit;
+    source.has_barriers |= fallback->config.has_barriers;
+    source.fallback_shared_limit = fallback->config.shared_limit;
     // They share the statement, so it holds the same rows, of one element each.
     KernelSpec plain = *fallback;
-    plain.blueprint.held_rows = spec.blueprint.held_rows;
-    for (HeldRow& row : plain.blueprint.held_rows) row.stages.clear();
+    plain.config.held_rows = spec.config.held_rows;
+    for (HeldRow& row : plain.config.held_rows) row.stages.clear();
     kernels +=
         kernel_text(plain, KernelWriter(plain, options), source.fallback_name, "sj::detail::unaligned");
-    include(fallback->blueprint.templates);
+    include(fallback->config.templates);
   }
   source.text =
       fmt::format(fmt::runtime(file_layout), fmt::arg("name", source.name),
-                  fmt::arg("words", as_comment(spec.blueprint.summary) + operands_in_words(spec)),
+                  fmt::arg("words", as_comment(spec.config.summary) + operands_in_words(spec)),
                   fmt::arg("library", vocabulary_of(expression, headers_for(expression, spec.dtypes)) +
                                           join_templates(templates)),
                   fmt::arg("places", writer.places), fmt::arg("declarations", writer.statement.declarations),

@@ -62,7 +62,7 @@ struct Expression {
   std::string_view needs_members{};
   /// What sets it apart from others of the same text and types.
   std::string variant{};
-  bool is_excerpt = false;
+  bool is_extracted_pass = false;
 
   /// The typed expressions that have been made from this one. A typed one has `untyped` instead.
   std::shared_ptr<Specializations> specializations{};

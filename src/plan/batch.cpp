@@ -19,8 +19,8 @@ constexpr std::int64_t round_blocks = 512;
 constexpr std::int64_t round_blocks_per_item = 4;
 constexpr int guide_entry_bits = 7;
 
-struct Header {
-  Reciprocal<std::uint32_t> round_size;
+struct BatchHeader {
+  MagicDivisor<std::uint32_t> round_size;
   std::uint32_t round_bits;
   std::uint32_t guide_bits;
   std::array<std::uint16_t, (1 << guide_entry_bits) + 2> guide;
@@ -35,9 +35,11 @@ constexpr std::size_t item_alignment = 16;
 
 std::size_t aligned(std::size_t bytes) { return (bytes + item_alignment - 1) & ~(item_alignment - 1); }
 
-std::size_t items_offset(std::size_t capacity) { return aligned(sizeof(Header) + capacity * sizeof(Share)); }
+std::size_t items_offset(std::size_t capacity) {
+  return aligned(sizeof(BatchHeader) + capacity * sizeof(Share));
+}
 
-Share* shares_in(std::byte* parameters) { return reinterpret_cast<Share*>(parameters + sizeof(Header)); }
+Share* shares_in(std::byte* parameters) { return reinterpret_cast<Share*>(parameters + sizeof(BatchHeader)); }
 
 }  // namespace
 
@@ -46,7 +48,7 @@ std::size_t batch_bytes_for(std::size_t items, std::size_t limit) {
 }
 
 int batch_capacity(std::size_t item_bytes, std::size_t bytes) {
-  const std::size_t room = bytes - sizeof(Header) - 2 * item_alignment;
+  const std::size_t room = bytes - sizeof(BatchHeader) - 2 * item_alignment;
   return std::max(1, static_cast<int>(room / (item_bytes + sizeof(Share))));
 }
 
@@ -83,7 +85,7 @@ void BatchWriter::add(const BoundPlan& plan, const Geometry& geometry) {
 
 Geometry BatchWriter::finish() {
   if (count_ == 0) return {};
-  Header header{};
+  BatchHeader header{};
   if (count_ > 1 && 2 * blocks_with_neighbours_ > blocks_) {
     const std::int64_t least = std::max(round_blocks, round_blocks_per_item * count_);
     header.round_bits = std::bit_width(static_cast<std::uint64_t>(blocks_ / least / 2));

@@ -96,7 +96,7 @@ Geometry bind_link(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> sca
   auto* const scratch =
       const_cast<std::byte*>(static_cast<const std::byte*>(step.scratch));  // NOLINT(*-const-cast)
   std::array<void*, max_operands> own{};
-  std::ranges::transform(link.places, own.begin(), [&](const Place& place) {
+  std::ranges::transform(link.places, own.begin(), [&](const LinkOperand& place) {
     return place.operand ? pointers[*place.operand] : scratch + place.scratch_offset;
   });
   step.scratch = scratch + link.scratch_offset;
@@ -161,9 +161,9 @@ Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> s
     store_scalar(scalars[k], static_cast<int>(k), plan.spec->expression->scalars[k],
                  parameters + binding.scalar_offsets[k]);
   }
-  Geometry geometry{0, static_cast<std::uint32_t>(plan.spec->blueprint.threads),
+  Geometry geometry{0, static_cast<std::uint32_t>(plan.spec->config.threads),
                     static_cast<std::uint32_t>(binding.grid.shared_bytes),
-                    static_cast<std::uint32_t>(binding.parameters.size()), plan.spec->blueprint.cluster};
+                    static_cast<std::uint32_t>(binding.parameters.size()), plan.spec->config.cluster};
   if (has_no_groups(binding, extents)) return geometry;
 
   for (std::size_t slot = 0; slot < pointers.size(); ++slot) {

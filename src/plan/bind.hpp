@@ -29,7 +29,7 @@ struct Binding {
 
 /// A Reciprocal of templates/index.cuh.
 template <class Count>
-struct Reciprocal {
+struct MagicDivisor {
   Count value;
   Count multiplier;
   Count shift;
@@ -37,7 +37,7 @@ struct Reciprocal {
 
 /// The multiplier is 2^bits * (2^shift / value - 1), rounded up.
 template <class Count>
-Reciprocal<Count> reciprocal_of(Count value) {
+MagicDivisor<Count> reciprocal_of(Count value) {
   using Wide = std::conditional_t<sizeof(Count) == 4, std::uint64_t, __uint128_t>;
   const auto shift = static_cast<Count>(std::bit_width(Count{value - 1}));
   const Wide excess = ((Wide{1} << shift) - value) << std::numeric_limits<Count>::digits;

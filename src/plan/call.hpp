@@ -48,7 +48,7 @@ struct Call {
     bool broadcasts_in_group = false;
     /// Bit k is set if the stride along axis k is only a model of what a launch will give. See
     /// plan/strides.hpp.
-    std::uint32_t loose_axes = 0;
+    std::uint32_t dynamic_stride_axes = 0;
     bool stays_dense = false;  ///< Whether those strides follow from the launch's extents.
   };
 

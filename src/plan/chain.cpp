@@ -22,8 +22,8 @@ double streaming_time(const BoundPlan& plan) {
   return problem.traffic * streaming_cost(problem);
 }
 
-std::vector<Place> own_places(const Call& call) {
-  std::vector<Place> places;
+std::vector<LinkOperand> own_places(const Call& call) {
+  std::vector<LinkOperand> places;
   while (places.size() < call.operands.size()) places.push_back({places.size()});
   return places;
 }
@@ -50,15 +50,15 @@ std::size_t Chain::reserve_bytes(std::size_t bytes) {
   return std::exchange(scratch_bytes_, scratch_bytes_ + rounded);
 }
 
-Place Chain::reserve(const Call::Operand& operand) {
+LinkOperand Chain::reserve(const Call::Operand& operand) {
   return {std::nullopt, reserve_bytes(operand.shape.count() * size_of(operand.dtype))};
 }
 
-void Chain::add(const Call& call, std::vector<Place> places, std::string job) {
+void Chain::add(const Call& call, std::vector<LinkOperand> places, std::string job) {
   add(call, options_, std::move(places), std::move(job));
 }
 
-void Chain::add_copy(Call::Operand to, Place to_place, Call::Operand from, Place from_place,
+void Chain::add_copy(Call::Operand to, LinkOperand to_place, Call::Operand from, LinkOperand from_place,
                      std::string job) {
   to.per_group = from.per_group = false;
   const Span<std::int64_t> extents = to.shape.extents();
@@ -73,7 +73,8 @@ void Chain::add_copy(Call::Operand to, Place to_place, Call::Operand from, Place
   add(copy, {options_.architecture, options_.form}, {to_place, from_place}, std::move(job));
 }
 
-void Chain::add(const Call& call, const PlanOptions& options, std::vector<Place> places, std::string job) {
+void Chain::add(const Call& call, const PlanOptions& options, std::vector<LinkOperand> places,
+                std::string job) {
   BoundPlan plan = plan_one_kernel(call, options);
   // A memcpy cannot start while the kernel before it ends.
   if (plan.schedule == Schedule::memcpy)

@@ -13,7 +13,7 @@ double time_of(const BoundPlan& plan);
 double streaming_time(const BoundPlan& plan);
 
 /// The places of a call's own operands.
-std::vector<Place> own_places(const Call& call);
+std::vector<LinkOperand> own_places(const Call& call);
 
 /// A dense shape whose axes lie in the order of `model`'s.
 StridedShape dense_like(Span<std::int64_t> extents, const StridedShape& model);
@@ -24,11 +24,12 @@ class Chain {
   Chain(const Call& whole, PlanOptions options);
 
   /// Room for a dense operand in scratch memory.
-  Place reserve(const Call::Operand& operand);
+  LinkOperand reserve(const Call::Operand& operand);
 
   /// `places` has one for each of the call's operands. `job` says what the kernel is for, in a clause.
-  void add(const Call& call, std::vector<Place> places, std::string job);
-  void add_copy(Call::Operand to, Place to_place, Call::Operand from, Place from_place, std::string job);
+  void add(const Call& call, std::vector<LinkOperand> places, std::string job);
+  void add_copy(Call::Operand to, LinkOperand to_place, Call::Operand from, LinkOperand from_place,
+                std::string job);
 
   /// The plan of the whole, which shows as link number `main`.
   [[nodiscard]] BoundPlan joined(std::size_t main) const;
@@ -37,7 +38,7 @@ class Chain {
 
  private:
   std::size_t reserve_bytes(std::size_t bytes);
-  void add(const Call& call, const PlanOptions& options, std::vector<Place> places, std::string job);
+  void add(const Call& call, const PlanOptions& options, std::vector<LinkOperand> places, std::string job);
 
   PlanOptions options_;
   std::vector<Link> links_;

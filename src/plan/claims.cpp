@@ -51,9 +51,9 @@ class ConflictSearch {
     std::uint64_t lowest = view.origin;
     std::uint64_t length = view.element_size;
     for (std::size_t axis = 0; axis < view.extents.size(); ++axis) {
-      const std::uint64_t reach = (view.extents[axis] - 1) * step_of(view, axis);
-      if (view.strides[axis] < 0) lowest -= reach;
-      if (period == no_period || step_of(view, axis) % period != 0) length += reach;
+      const std::uint64_t span = (view.extents[axis] - 1) * step_of(view, axis);
+      if (view.strides[axis] < 0) lowest -= span;
+      if (period == no_period || step_of(view, axis) % period != 0) length += span;
     }
     claim.begin = period == no_period ? lowest : (lowest % period + period - base % period) % period;
     claim.end = claim.begin + length;

@@ -23,7 +23,7 @@ std::vector<int> slots_from(const Problem& problem, const Problem::Operand& firs
     const auto next = std::ranges::find_if(problem.operands, [&](const Problem::Operand& other) {
       return other.origin == origin && other.strides == first.strides && other.dtype == first.dtype &&
              other.reads == first.reads && other.writes == first.writes && other.is<OrdinaryOperand>() &&
-             other.loose.empty();
+             other.dynamic_strides.empty();
     });
     if (next == problem.operands.end()) return {};
     // A lookup reads its coordinates on its own.
@@ -37,7 +37,7 @@ std::vector<int> slots_from(const Problem& problem, const Problem::Operand& firs
 }  // namespace
 
 void interleave_operands(Problem& problem) {
-  if (problem.reduces || problem.expression->is_excerpt) return;
+  if (problem.reduces || problem.expression->is_extracted_pass) return;
   for (auto first = problem.operands.begin(); first != problem.operands.end();) {
     const std::vector<int> slots = slots_from(problem, *first);
     if (slots.empty()) {

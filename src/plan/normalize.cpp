@@ -48,8 +48,8 @@ bool needs_forward_groups(const Call& call) {
          (tells_first && std::ranges::any_of(call.operands, &Call::Operand::per_group));
 }
 
-bool is_loose(const Call::Operand& operand, int caller_axis) {
-  return (operand.loose_axes >> caller_axis & 1U) != 0;
+bool has_dynamic_stride(const Call::Operand& operand, int caller_axis) {
+  return (operand.dynamic_stride_axes >> caller_axis & 1U) != 0;
 }
 
 AxisRole role_of(const Call& call, int caller_axis) {
@@ -123,7 +123,8 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
         !is_stepped ? (caller_axis < 0 ? 1 : 0) : direction(problem, caller_axis) * shape.stride(caller_axis);
     operand.strides.push_back(stride * operand.size);
     if (stride != 0) operand.order.push_back(axis);
-    if (is_stepped && is_loose(call.operands[operand.slot], caller_axis)) operand.loose.push_back(axis);
+    if (is_stepped && has_dynamic_stride(call.operands[operand.slot], caller_axis))
+      operand.dynamic_strides.push_back(axis);
   }
   std::ranges::stable_sort(operand.order, {}, [&](int axis) { return std::abs(operand.strides[axis]); });
   operand.stays_dense = call.operands[operand.slot].stays_dense;
@@ -193,10 +194,11 @@ Problem normalize(const Call& call, const Machine& machine) {
     const auto found = std::ranges::find(call.dynamic_axes, axis);
     const int dynamic =
         found == call.dynamic_axes.end() ? -1 : static_cast<int>(found - call.dynamic_axes.begin());
-    // Flipping moves the origins to an axis's far end, which a dynamic extent or a loose stride leaves open.
+    // Flipping moves the origins to an axis's far end, which a dynamic extent or a dynamic stride leaves
+    // open.
     const bool has_end =
         dynamic < 0 && std::ranges::none_of(call.operands, [&](const Call::Operand& operand) {
-          return is_loose(operand, axis);
+          return has_dynamic_stride(operand, axis);
         });
     if (has_end && (!call.is_reduced(axis) || !needs_forward_groups(call)) && leader != nullptr &&
         leader->shape.stride(axis) < 0)

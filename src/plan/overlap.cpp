@@ -14,7 +14,7 @@ namespace {
 // The reaches of two views together can pass 63 bits, but not 64.
 using Distance = std::uint64_t;
 
-struct Term {
+struct StrideTerm {
   Distance step;
   Distance most;
 };
@@ -35,7 +35,7 @@ Distance modular_inverse(Distance value, Distance modulus) {
 /// Terms in the order of their steps.
 class Terms {
  public:
-  void add(Term term) {
+  void add(StrideTerm term) {
     if (term.step == 0 || term.most == 0) return;
     int at = count_++;
     for (; at > 0 && terms_[at - 1].step > term.step; --at) terms_[at] = terms_[at - 1];
@@ -50,11 +50,11 @@ class Terms {
     }
   }
 
-  [[nodiscard]] const Term* begin() const { return terms_.data(); }
-  [[nodiscard]] const Term* end() const { return terms_.data() + count_; }
+  [[nodiscard]] const StrideTerm* begin() const { return terms_.data(); }
+  [[nodiscard]] const StrideTerm* end() const { return terms_.data() + count_; }
 
  private:
-  std::array<Term, std::size_t{2} * max_rank> terms_;
+  std::array<StrideTerm, std::size_t{2} * max_rank> terms_;
   int count_ = 0;
 };
 
@@ -63,11 +63,11 @@ class Terms {
 class SumSearch {
  public:
   SumSearch(const Terms& terms, int& budget) : budget_(budget) {
-    for (const Term& term : terms) absorb(term);
+    for (const StrideTerm& term : terms) absorb(term);
     for (int at = 0; at < count_; ++at) {
-      Level& level = levels_[at];
-      level.reach_below = reach_;
-      reach_ += level.step * level.most;
+      SearchLevel& level = levels_[at];
+      level.span_below = span_;
+      span_ += level.step * level.most;
       level.divisor = std::gcd(divisor_, level.step);
       level.period = std::max<Distance>(divisor_ / level.divisor, 1);
       level.inverse = modular_inverse(level.step / level.divisor, level.period);
@@ -79,37 +79,37 @@ class SumSearch {
   Overlaps reaches(Distance least, Distance greatest) {
     if (count_ == 0) return least == 0 ? Overlaps::yes : Overlaps::no;
     const Distance first = (least + divisor_ - 1) / divisor_ * divisor_;
-    for (Distance target = first; target <= std::min(greatest, reach_); target += divisor_) {
+    for (Distance target = first; target <= std::min(greatest, span_); target += divisor_) {
       if (search(count_ - 1, target)) return budget_ < 0 ? Overlaps::undecided : Overlaps::yes;
     }
     return Overlaps::no;
   }
 
  private:
-  struct Level : Term {
-    Distance reach_below;
+  struct SearchLevel : StrideTerm {
+    Distance span_below;
     Distance divisor;  ///< Of this step and all smaller ones.
     Distance period;  ///< Between the counts that leave a remainder which the smaller steps' divisor divides.
     Distance inverse;  ///< Of step / divisor, modulo the period.
   };
 
   /// A step that a smaller one can fill without gaps only lengthens that one.
-  void absorb(Term term) {
+  void absorb(StrideTerm term) {
     for (int at = 0; at < count_; ++at) {
-      Level& level = levels_[at];
+      SearchLevel& level = levels_[at];
       if (term.step % level.step == 0 && term.step / level.step <= level.most + 1) {
         level.most += term.step / level.step * term.most;
         return;
       }
     }
-    static_cast<Term&>(levels_[count_++]) = term;
+    static_cast<StrideTerm&>(levels_[count_++]) = term;
   }
 
   /// The target is within reach and a multiple of the level's divisor. Also true once the budget is spent.
   bool search(int at, Distance target) {
     if (at == 0 || --budget_ < 0) return true;
-    const Level& level = levels_[at];
-    const Distance fewest = (target - std::min(target, level.reach_below) + level.step - 1) / level.step;
+    const SearchLevel& level = levels_[at];
+    const Distance fewest = (target - std::min(target, level.span_below) + level.step - 1) / level.step;
     const Distance most = std::min(level.most, target / level.step);
     const auto residue =
         static_cast<Distance>(__uint128_t{target / level.divisor} * level.inverse % level.period);
@@ -120,9 +120,9 @@ class SumSearch {
     return false;
   }
 
-  std::array<Level, std::size_t{2} * max_rank> levels_;
+  std::array<SearchLevel, std::size_t{2} * max_rank> levels_;
   int count_ = 0;
-  Distance reach_ = 0;
+  Distance span_ = 0;
   Distance divisor_ = 0;
   int& budget_;
 };
@@ -132,8 +132,8 @@ std::pair<__int128_t, __int128_t> byte_range(const Footprint& view) {
   __int128_t lowest = view.origin;
   __int128_t highest = lowest + view.element_size - 1;
   for (std::size_t axis = 0; axis < view.extents.size(); ++axis) {
-    const std::int64_t reach = (view.extents[axis] - 1) * view.strides[axis] * view.element_size;
-    (reach < 0 ? lowest : highest) += reach;
+    const std::int64_t span = (view.extents[axis] - 1) * view.strides[axis] * view.element_size;
+    (span < 0 ? lowest : highest) += span;
   }
   return {lowest, highest};
 }
@@ -152,16 +152,16 @@ Overlaps overlaps_itself(const StridedShape& shape, int budget) {
   // Two coordinates collide if going forward along some axis can be undone along those with smaller steps,
   // each of which may move either way.
   Terms smaller;
-  Distance reach = 0;
-  for (const Term& axis : axes) {
-    if (axis.step <= reach) {
+  Distance span = 0;
+  for (const StrideTerm& axis : axes) {
+    if (axis.step <= span) {
       Terms terms = smaller;
       terms.add({axis.step, axis.most - 1});
-      const Overlaps answer = SumSearch(terms, budget).reaches(reach - axis.step, reach - axis.step);
+      const Overlaps answer = SumSearch(terms, budget).reaches(span - axis.step, span - axis.step);
       if (answer != Overlaps::no) return answer;
     }
     smaller.add({axis.step, 2 * axis.most});
-    reach += axis.step * axis.most;
+    span += axis.step * axis.most;
   }
   return Overlaps::no;
 }

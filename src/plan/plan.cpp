@@ -29,12 +29,12 @@ bool is_dense_copy(const Problem& problem) {
 bool needs_wide_offsets(const Problem& problem, const Sizes& cell) {
   return std::ranges::any_of(problem.operands, [&](const Problem::Operand& operand) {
     // A ragged cell's offsets are worked out before its missing elements are left out.
-    double reach = 0;
+    double span = 0;
     for (const int axis : operand.order) {
-      reach += static_cast<double>(problem.extents[axis] + cell[axis] - 2) *
-               static_cast<double>(std::abs(operand.strides[axis]));
+      span += static_cast<double>(problem.extents[axis] + cell[axis] - 2) *
+              static_cast<double>(std::abs(operand.strides[axis]));
     }
-    return reach > narrow_limit && !operand.is<IndexedOperand>();
+    return span > narrow_limit && !operand.is<IndexedOperand>();
   });
 }
 
@@ -49,10 +49,10 @@ bool may_have_neighbours(const Problem& problem) {
   });
 }
 
-/// What a pointer must be a multiple of, for its operand to take this route.
-int alignment_for(const Problem::Operand& operand, const Route& route) {
-  int relied_on = route.access.shifted || route.adapts ? operand.size : route.access.word;
-  if (route.rows) relied_on = operand.writes ? sector_bytes : chunk_bytes;
+/// What a pointer must be a multiple of, for its operand to take this access pattern.
+int alignment_for(const Problem::Operand& operand, const AccessPattern& pattern) {
+  int relied_on = pattern.access.shifted || pattern.adapts ? operand.size : pattern.access.word;
+  if (pattern.rows) relied_on = operand.writes ? sector_bytes : chunk_bytes;
   return std::min(relied_on, operand.alignment);
 }
 
@@ -64,7 +64,7 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
   spec->indices = problem.indices;
   if (call.expression->uses.uses_extents) spec->rank = static_cast<int>(call.extents.size());
   spec->schedule = schedule_of(plan);
-  spec->blueprint = std::visit([&](const auto& own) { return own.render(problem); }, plan);
+  spec->config = std::visit([&](const auto& own) { return own.render(problem); }, plan);
   spec->wide_counts = problem.count() > narrow_limit;
   spec->wide_offsets =
       needs_wide_offsets(problem, cells_of(plan).cell) || (form == Form::plain && !call.varying.empty());
@@ -84,7 +84,7 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
     for (const int slot : operand.slots())
       origins[slot] = std::exchange(origin, origin + size_of(operand.dtype));
     bound.alignment[operand.slot] =
-        std::max(bound.alignment[operand.slot], alignment_for(operand, cells_of(plan).routes[k]));
+        std::max(bound.alignment[operand.slot], alignment_for(operand, cells_of(plan).patterns[k]));
   }
 
   Sizing sizing{std::move(problem),     call.extents,      call.dynamic_axes,
@@ -146,20 +146,20 @@ bool takes_shapes(const BoundPlan& plan, Span<StridedShape> shapes) {
     for (int axis = 0; axis < shape.rank(); ++axis) {
       const std::int64_t stride = shape.strides()[axis];
       const std::int64_t planned = model.shape.strides()[axis];
-      const bool is_loose = (model.loose_axes >> axis & 1U) != 0;
+      const bool has_dynamic_stride = (model.dynamic_stride_axes >> axis & 1U) != 0;
       if (shape.extents()[axis] <= 1) continue;
-      if (is_loose ? stride * size % (Alignment() &= planned * size).bytes(sector_bytes) != 0
-                   : stride != planned)
+      if (has_dynamic_stride ? stride * size % (Alignment() &= planned * size).bytes(sector_bytes) != 0
+                             : stride != planned)
         return false;
     }
     if (binding.sizing.wide_offsets) continue;
-    double reach = real(shape.highest() - shape.lowest());
+    double span = real(shape.highest() - shape.lowest());
     for (int axis = 0; axis < problem.rank(); ++axis) {
       const int own = problem.axes[axis].caller_axis;
       if (own >= 0 && shape.extents()[own] > 1)
-        reach += real(cells_of(binding.plan).cell[axis] - 1) * real(std::abs(shape.strides()[own]));
+        span += real(cells_of(binding.plan).cell[axis] - 1) * real(std::abs(shape.strides()[own]));
     }
-    if (reach * size > narrow_limit) return false;
+    if (span * size > narrow_limit) return false;
   }
   return true;
 }
@@ -169,7 +169,7 @@ std::optional<BoundPlan> reuse_plan(const BoundPlan& model, const Call& call) {
   const Problem problem = normalize(call, earlier.machine);
   if (problem.is_empty || problem.rank() != earlier.rank() || is_dense_copy(problem)) return std::nullopt;
   const std::string choices = to_string(earlier, model.binding->plan);
-  for (const std::optional<Problem>& known : {blurred(problem), std::optional(problem)}) {
+  for (const std::optional<Problem>& known : {with_symbolic_extents(problem), std::optional(problem)}) {
     try {
       if (!known) continue;
       BoundPlan bound = bind_plan(call, problem, parse_plan(*known, choices), Form::run_time);

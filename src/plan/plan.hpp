@@ -66,7 +66,7 @@ struct BoundPlan {
 };
 
 /// Where one of a link's operands lies: at one of the call's, or else in scratch memory.
-struct Place {
+struct LinkOperand {
   std::optional<std::size_t> operand;
   std::size_t scratch_offset = 0;
 };
@@ -74,7 +74,7 @@ struct Place {
 /// One kernel of a chain.
 struct Link {
   BoundPlan plan;
-  std::vector<Place> places;
+  std::vector<LinkOperand> places;
   std::size_t scratch_offset = 0;  ///< Of its own scratch memory.
   std::string job;
 };

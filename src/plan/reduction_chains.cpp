@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/limits.hpp"
-#include "expression/excerpt.hpp"
+#include "expression/extract_pass.hpp"
 #include "plan/chain.hpp"
 #include "plan/common/in_place.hpp"
 #include "plan/groups.hpp"
@@ -29,7 +29,8 @@ class Detours {
  public:
   /// `own` is the call that writes them, which is changed to use the buffers.
   template <class IsWanted>
-  Detours(const Call& whole, Call& own, std::vector<Place>& places, Chain& chain, const IsWanted& is_wanted) {
+  Detours(const Call& whole, Call& own, std::vector<LinkOperand>& places, Chain& chain,
+          const IsWanted& is_wanted) {
     for (std::size_t k = 0; k < whole.operands.size(); ++k) {
       const Call::Operand& output = whole.operands[k];
       if (!output.per_group || !is_wanted(k)) continue;
@@ -54,7 +55,7 @@ class Detours {
     std::size_t slot;
     Call::Operand output;
     Call::Operand buffer;
-    Place place;
+    LinkOperand place;
   };
   std::vector<Detour> detours_;
 };
@@ -70,7 +71,7 @@ bool may_separate(const Call& call) {
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
     writes_all |= is_written(expression.kinds[k]) && !call.operands[k].per_group;
   }
-  return writes_all && has_members(call) && operands <= max_operands && has_excerpts(expression);
+  return writes_all && has_members(call) && operands <= max_operands && can_extract_passes(expression);
 }
 
 /// The call of one pass, as yet with only the text's own operands. It reaches one element of those that it
@@ -85,7 +86,7 @@ Call call_of_pass(const Call& whole, std::size_t number) {
   }
 
   Call call = whole;
-  call.expression = excerpt_of(*whole.expression, number, stored);
+  call.expression = extract_pass(*whole.expression, number, stored);
   call.reduces = !is_last;
   call.reduced_axes = is_last ? 0 : whole.reduced_axes;
   const std::uint32_t mentioned = call.expression->uses.operands;
@@ -107,12 +108,12 @@ std::optional<BoundPlan> separate_passes(const Call& call, const PlanOptions& op
   const std::vector<Pass>& passes = call.expression->passes;
   Chain chain(call, options);
   std::vector<Call::Operand> results;
-  std::vector<Place> result_places;
+  std::vector<LinkOperand> result_places;
   std::optional<Detours> detours;
   std::size_t main = 0;
   for (std::size_t number = 0; number < passes.size(); ++number) {
     Call own = call_of_pass(call, number);
-    std::vector<Place> places = own_places(call);
+    std::vector<LinkOperand> places = own_places(call);
     own.operands.insert(own.operands.end(), results.begin(), results.end());
     for (const ir::Id reduction : passes[number].reductions) {
       const Call::Operand buffer =
@@ -125,7 +126,7 @@ std::optional<BoundPlan> separate_passes(const Call& call, const PlanOptions& op
     if (number + 2 == passes.size()) {
       // The last kernel must still find the old values.
       detours.emplace(call, own, places, chain,
-                      [&](std::size_t k) { return update_of(call, k) != Update::never; });
+                      [&](std::size_t k) { return update_of(call, k) != InPlaceUpdate::never; });
       main = chain.size();
     }
     chain.add(own, std::move(places), fmt::format("runs pass {} of the text", number + 1));
@@ -143,7 +144,7 @@ std::optional<BoundPlan> reorder_results(const Call& call, const PlanOptions& op
   };
   Chain chain(call, options);
   Call own = call;
-  std::vector<Place> places = own_places(call);
+  std::vector<LinkOperand> places = own_places(call);
   const Detours detours(call, own, places, chain, is_out_of_order);
   if (detours.empty()) return {};
   const std::size_t main = chain.size();

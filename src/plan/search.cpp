@@ -82,10 +82,10 @@ Sizes forced_box(const Problem& problem, const Tuning& tuning) {
   return box;
 }
 
-Request request_for(const Problem& problem, const PlanOptions& options, Search search) {
+Request request_for(const Problem& problem, const PlanOptions& options, SearchEffort search) {
   const Tuning& tuning = options.tuning;
   check_threads(tuning.threads);
-  Request request{problem, search == Search::quick ? form_for(problem, options) : options.form, search};
+  Request request{problem, search == SearchEffort::quick ? form_for(problem, options) : options.form, search};
   if (request.form == Form::plain) return request;
   if (tuning.schedule && launches_kernel(*tuning.schedule)) check_schedule(problem, *tuning.schedule);
   request.box = forced_box(problem, tuning);
@@ -108,12 +108,12 @@ Shortlist<Plan> propose_plans(Request request) {
 
 /// The plan that the problem shares with others of about its size, if there is one.
 std::optional<Weighed<Plan>> shared_plan(const Problem& problem) {
-  const std::optional<Problem> blurry = blurred(problem);
-  if (!blurry) return std::nullopt;
-  const Problem typical = typical_of(*blurry);
+  const std::optional<Problem> symbolic = with_symbolic_extents(problem);
+  if (!symbolic) return std::nullopt;
+  const Problem typical = typical_of(*symbolic);
   try {
     Plan plan =
-        parse_plan(*blurry, to_string(typical, propose_plans({typical, Form::run_time}).front().plan));
+        parse_plan(*symbolic, to_string(typical, propose_plans({typical, Form::run_time}).front().plan));
     const double cost = cost_of(problem, plan);
     return Weighed<Plan>{std::move(plan), cost};
   } catch (const Error&) {
@@ -179,11 +179,11 @@ Form form_for(const Problem& problem, const PlanOptions& options) {
   return options.form == Form::general ? Form::run_time : options.form;
 }
 
-Shortlist<Plan> search_plans(const Problem& problem, const PlanOptions& options, Search search) {
+Shortlist<Plan> search_plans(const Problem& problem, const PlanOptions& options, SearchEffort search) {
   constexpr double own_kernel_share = 0.15;
   Request request = request_for(problem, options, search);
-  const bool may_share =
-      request.form == Form::run_time && search == Search::quick && !request.schedule && request.threads == 0;
+  const bool may_share = request.form == Form::run_time && search == SearchEffort::quick &&
+                         !request.schedule && request.threads == 0;
   std::optional<Weighed<Plan>> shared = may_share ? shared_plan(problem) : std::nullopt;
   if (shared && !is_worth_a_kernel(problem, shared->cost, streaming_cost(problem), 2 * own_kernel_share))
     return {*std::move(shared)};

@@ -39,6 +39,6 @@ Form form_for(const Problem& problem, const PlanOptions& options);
 
 /// The legal plans that the cost model has weighed, the cheapest first. Throws if the tuning leaves none.
 Shortlist<Plan> search_plans(const Problem& problem, const PlanOptions& options,
-                             Search search = Search::quick);
+                             SearchEffort search = SearchEffort::quick);
 
 }  // namespace scalarjit

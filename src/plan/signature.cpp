@@ -35,9 +35,9 @@ struct SignatureWriter {
   }
 
   /// The templates follow from the types that it names, and the words from all the rest.
-  void put(const Blueprint& blueprint) {
+  void put(const KernelConfig& config) {
     const auto& [summary, templates, runner, members, operands, held_rows, descriptions, threads, resident,
-                 has_barriers, rounds_alike, cluster, shared_limit] = blueprint;
+                 has_barriers, rounds_alike, cluster, shared_limit] = config;
     put_all(runner, members, operands, held_rows, threads, resident, has_barriers, rounds_alike, cluster,
             shared_limit);
   }
@@ -78,10 +78,10 @@ struct SignatureWriter {
 }  // namespace
 
 std::string signature_of(const KernelSpec& spec) {
-  const auto& [expression, dtypes, indices, rank, schedule, blueprint, wide_counts, wide_offsets, fields,
+  const auto& [expression, dtypes, indices, rank, schedule, config, wide_counts, wide_offsets, fields,
                batch_capacity] = spec;
   SignatureWriter writer;
-  writer.put_all(*expression, dtypes, indices, rank, schedule, blueprint, wide_counts, wide_offsets, fields,
+  writer.put_all(*expression, dtypes, indices, rank, schedule, config, wide_counts, wide_offsets, fields,
                  batch_capacity);
   return std::move(writer.bytes);
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "expression/expression.hpp"
-#include "plan/common/blueprint.hpp"
+#include "plan/common/kernel_config.hpp"
 #include "plan/common/numbers.hpp"
 
 namespace scalarjit {
@@ -29,7 +29,7 @@ struct KernelSpec {
   std::vector<int> indices;
   int rank = 0;  ///< The call's, if the text asks for its extents.
   Schedule schedule = Schedule::direct;
-  Blueprint blueprint;
+  KernelConfig config;
   bool wide_counts = false;   ///< Whether cells are numbered in 64 bits.
   bool wide_offsets = false;  ///< Whether offsets take 64 bits.
   std::vector<Field> fields;

@@ -76,18 +76,18 @@ void take_model(const Call& call, const VaryingStrides& varying, Assume assume, 
   std::int64_t fixed_bytes = size;  // The product of the extents so far that never change.
   bool follows_dynamic = false;
   for (const int axis : order) {
-    const bool is_known =
-        assume != Assume::nothing && !follows_dynamic &&
-        (is_dense || (operand.loose_axes == 0 && std::abs(strides[axis]) * size < short_stride_bytes));
+    const bool is_known = assume != Assume::nothing && !follows_dynamic &&
+                          (is_dense || (operand.dynamic_stride_axes == 0 &&
+                                        std::abs(strides[axis]) * size < short_stride_bytes));
     if (!is_known) {
       Alignment sure;
       sure &= assume == Assume::alignment || (assume == Assume::order && is_dense) ? fixed_bytes : size;
       const int step = std::max(sure.bytes(sector_bytes), assume == Assume::alignment ? chunk_bytes : 1);
       strides[axis] = (divide_up(span + model_gap_bytes, step) | 1) * step / size;
-    } else if (operand.loose_axes != 0) {
+    } else if (operand.dynamic_stride_axes != 0) {
       strides[axis] = span / size;
     }
-    if (!is_known || operand.loose_axes != 0) operand.loose_axes |= 1U << axis;
+    if (!is_known || operand.dynamic_stride_axes != 0) operand.dynamic_stride_axes |= 1U << axis;
     span = span_of(operand.shape.extent(axis), strides[axis]) * size;
     follows_dynamic = has(call.dynamic_axes, axis);
     if (!follows_dynamic) fixed_bytes *= operand.shape.extent(axis);

@@ -21,15 +21,15 @@ constexpr double least_gain = 1.1;
 constexpr std::size_t most_copies = 3;
 
 /// Some copies of inputs, and the call that then reads those.
-struct Attempt {
+struct CopiedCall {
   Chain copies;
   Call call;
-  std::vector<Place> places;
+  std::vector<LinkOperand> places;
   BoundPlan plan;
 };
 
 /// One more input's distinct elements go into one block, in the order of an output.
-Attempt with_copy(Attempt next, std::size_t input, std::size_t output) {
+CopiedCall with_copy(CopiedCall next, std::size_t input, std::size_t output) {
   Call::Operand source = next.call.operands[input];
   for (int axis = 0; axis < source.shape.rank(); ++axis) {
     if (source.shape.stride(axis) == 0) source.shape = source.shape.slice(axis, 0, 1);
@@ -48,7 +48,7 @@ Attempt with_copy(Attempt next, std::size_t input, std::size_t output) {
 }
 
 /// The fastest way on with one more copy, if any input is out of order.
-std::optional<Attempt> best_next(const Attempt& before) {
+std::optional<CopiedCall> best_next(const CopiedCall& before) {
   const Problem& problem = before.plan.binding->sizing.problem;
   const auto is_ordinary = [&](const Problem::Operand& operand) {
     return before.call.expression->kinds[operand.slot] <= OperandKind::inout && operand.is<OrdinaryOperand>();
@@ -56,12 +56,12 @@ std::optional<Attempt> best_next(const Attempt& before) {
   const auto output = std::ranges::find_if(problem.operands, [&](const Problem::Operand& operand) {
     return is_ordinary(operand) && operand.writes && std::ranges::is_sorted(operand.order);
   });
-  std::optional<Attempt> best;
+  std::optional<CopiedCall> best;
   for (const Problem::Operand& input : problem.operands) {
     if (output == problem.operands.end() || !is_ordinary(input) || input.writes ||
         std::ranges::is_sorted(input.order))
       continue;
-    Attempt next = with_copy(before, input.slot, output->slot);
+    CopiedCall next = with_copy(before, input.slot, output->slot);
     if (!best || time_of(next.plan) < time_of(best->plan)) best = std::move(next);
   }
   return best;
@@ -75,9 +75,9 @@ BoundPlan weigh_two_passes(const Call& call, const PlanOptions& options, BoundPl
   if (time_of(best) <= slow_pass * streaming_time(best) || !options.tuning.tile.empty()) return best;
 
   // Two copies may pay where neither does alone.
-  std::optional<Attempt> attempt = Attempt{{call, options}, call, own_places(call), best};
-  while (attempt->copies.size() < most_copies && (attempt = best_next(*attempt)))
-    prefer_quicker(best, attempt->plan, best.chain.empty() ? 1 / least_gain : 1);
+  std::optional<CopiedCall> copied = CopiedCall{{call, options}, call, own_places(call), best};
+  while (copied->copies.size() < most_copies && (copied = best_next(*copied)))
+    prefer_quicker(best, copied->plan, best.chain.empty() ? 1 / least_gain : 1);
   return best;
 }
 

@@ -11,16 +11,16 @@
 namespace scalarjit {
 namespace {
 
-using Extents = std::vector<std::int64_t>;
+using ExtentVector = std::vector<std::int64_t>;
 /// A destination and its source.
-using Pair = std::array<TensorView, 2>;
+using CopyPair = std::array<TensorView, 2>;
 
 enum class Join : std::uint8_t { concat, stack };
 
-void copy_pairs(Span<Pair> pairs, Stream stream) {
+void copy_pairs(Span<CopyPair> pairs, Stream stream) {
   std::vector<ItemView> items;
   items.reserve(pairs.size());
-  for (const Pair& pair : pairs) {
+  for (const CopyPair& pair : pairs) {
     warn_if_imaginary_is_lost(pair[0].dtype, pair[1].dtype);
     items.push_back({pair});
   }
@@ -35,12 +35,12 @@ int axis_within(int axis, int rank) {
 
 /// The extents of the whole that these views or layouts make.
 template <class Part>
-Extents joined_extents(Join join, Span<Part> parts, int axis) {
+ExtentVector joined_extents(Join join, Span<Part> parts, int axis) {
   if (parts.empty())
     fail(ErrorCode::invalid_argument, "the list of tensors is empty, but needs at least one");
   const Span<std::int64_t> first = parts[0].shape.extents();
   axis = axis_within(axis, parts[0].shape.rank() + (join == Join::stack ? 1 : 0));
-  Extents whole(first.begin(), first.end());
+  ExtentVector whole(first.begin(), first.end());
   std::int64_t length = 0;
   for (std::size_t number = 0; number < parts.size(); ++number) {
     const StridedShape& shape = parts[number].shape;
@@ -60,7 +60,7 @@ Extents joined_extents(Join join, Span<Part> parts, int axis) {
 
 template <class Part>
 Layout joined_layout(Join join, Span<Part> parts, int axis) {
-  const Extents extents = joined_extents(join, parts, axis);
+  const ExtentVector extents = joined_extents(join, parts, axis);
   for (std::size_t number = 1; number < parts.size(); ++number) {
     if (parts[number].dtype == parts[0].dtype) continue;
     fail(ErrorCode::type, "item {}: it is {} and item 0 is {}; to convert, give a destination", number,
@@ -70,13 +70,13 @@ Layout joined_layout(Join join, Span<Part> parts, int axis) {
 }
 
 /// Each part's place in the whole, and then the part.
-std::vector<Pair> places_of(Join join, const TensorView& whole, Span<TensorView> parts, int axis) {
-  const Extents extents = joined_extents(join, parts, axis);
+std::vector<CopyPair> places_of(Join join, const TensorView& whole, Span<TensorView> parts, int axis) {
+  const ExtentVector extents = joined_extents(join, parts, axis);
   if (!std::ranges::equal(whole.shape.extents(), extents)) {
     fail(ErrorCode::shape, "the {} parts together have shape {}, but the whole has {}", parts.size(),
          tuple_text(extents), tuple_text(whole.shape.extents()));
   }
-  std::vector<Pair> pairs;
+  std::vector<CopyPair> pairs;
   pairs.reserve(parts.size());
   std::int64_t start = 0;
   for (const TensorView& part : parts) {
@@ -101,7 +101,7 @@ void copy_all(Span<TensorView> destinations, Span<TensorView> sources, Stream st
     fail(ErrorCode::invalid_argument, "there are {} destination(s) and {} source(s), but they must pair up",
          destinations.size(), sources.size());
   }
-  std::vector<Pair> pairs;
+  std::vector<CopyPair> pairs;
   pairs.reserve(sources.size());
   for (std::size_t number = 0; number < sources.size(); ++number)
     pairs.push_back({destinations[number], sources[number]});
@@ -119,7 +119,7 @@ DeviceTensor stack(Span<TensorView> sources, int axis, Stream stream) {
 std::vector<DeviceTensor> split_copy(const TensorView& source, Span<std::int64_t> sizes, int axis,
                                      Stream stream) {
   axis = axis_within(axis, source.shape.rank());
-  Extents extents(source.shape.extents().begin(), source.shape.extents().end());
+  ExtentVector extents(source.shape.extents().begin(), source.shape.extents().end());
   std::int64_t left = extents[axis];
   const auto fits = [&](std::int64_t size) { return size >= 0 && (left -= size) >= 0; };
   if (!std::ranges::all_of(sizes, fits) || left != 0) {
@@ -146,8 +146,8 @@ void stack_out(const TensorView& destination, Span<TensorView> sources, int axis
 }
 
 void split_copy_out(Span<TensorView> destinations, const TensorView& source, int axis, Stream stream) {
-  std::vector<Pair> pairs = places_of(Join::concat, source, destinations, axis);
-  for (Pair& pair : pairs) std::swap(pair[0], pair[1]);
+  std::vector<CopyPair> pairs = places_of(Join::concat, source, destinations, axis);
+  for (CopyPair& pair : pairs) std::swap(pair[0], pair[1]);
   copy_pairs(pairs, stream);
 }
 

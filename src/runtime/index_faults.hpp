@@ -8,7 +8,7 @@
 
 namespace scalarjit {
 
-/// Where a kernel records a coordinate that is out of range. templates/table.cuh has this struct too.
+/// Where a kernel records a coordinate that is out of range. templates/table.cuh has it as DeviceFault.
 struct IndexFault {
   enum State : std::uint32_t {
     none,

@@ -19,7 +19,7 @@ bool is_multiple(const void* pointer, std::size_t alignment) {
 }
 
 int cluster_in_step(const BoundPlan& plan, int step) {
-  if (plan.chain.empty()) return plan.spec->blueprint.cluster;
+  if (plan.chain.empty()) return plan.spec->config.cluster;
   const std::size_t link = find_link(plan, step);
   return cluster_in_step(plan.chain[link].plan, step);
 }

@@ -24,9 +24,7 @@ PreparedOp clustered_column_sums() {
                {.dynamic = {{0, side}, {1, side}}, .strides = {{1, StrideRule::given}}});
 }
 
-int cluster_of(const PreparedOp& op) {
-  return PreparedOp::State::of(op).step[0].plan.spec->blueprint.cluster;
-}
+int cluster_of(const PreparedOp& op) { return PreparedOp::State::of(op).step[0].plan.spec->config.cluster; }
 
 using Clusters = OnGpu;
 

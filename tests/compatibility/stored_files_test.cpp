@@ -80,5 +80,14 @@ TEST(StoredFiles, TimingsKeepEveryPlan) {
   EXPECT_THAT(evidence_from(timings).at(0).plans, testing::SizeIs(3));
 }
 
+TEST(StoredFiles, TimingsOfReductionsKeepEveryPlanInPresentWords) {
+  Timings timings;
+  read_timings(stored("0.2/reduction-timings.txt"), timings);
+  EXPECT_THAT(timings_text(timings),
+              testing::HasSubstr("\n0.957 reduction cell=16 order=0 width=1 threads_per_group=512 split=264 "
+                                 "stream=4 threads=512\n"));
+  EXPECT_THAT(evidence_from(timings).at(0).plans, testing::SizeIs(3));
+}
+
 }  // namespace
 }  // namespace scalarjit::test

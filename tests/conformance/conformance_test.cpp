@@ -76,8 +76,8 @@ std::set<std::string> features_of(const Problem& problem, const Plan& plan) {
   note(tiled != nullptr && tiled->tiling.halo_axis >= 0, "halo");
   note(!cells.ragged.empty(), "ragged cell");
   note(tiled != nullptr && !tiled->tiling.partial.empty(), "partial tile");
-  for (std::size_t k = 0; k < cells.routes.size(); ++k) {
-    const auto& [access, prefetches, rows, adapts, leads] = cells.routes[k];
+  for (std::size_t k = 0; k < cells.patterns.size(); ++k) {
+    const auto& [access, prefetches, rows, adapts, looks_ahead] = cells.patterns[k];
     note(prefetches, "prefetch");
     note(access.shifted, "shifted words");
     note(access.crossing, "crossing");
@@ -115,7 +115,7 @@ class Conformance : public OnEachDevice {
       const Call call = make_call(read_expression(trial.text, trial.options), trial.layouts, run.options);
       const Problem problem = normalize(call, machine_for(backend.architecture()));
       const Tuning tuning{schedule, {}, dice.one_in(4) ? warp_lanes * dice.between(1, 5) : 0};
-      const Shortlist<Plan> shortlist = search_plans(problem, {.tuning = tuning}, Search::wide);
+      const Shortlist<Plan> shortlist = search_plans(problem, {.tuning = tuning}, SearchEffort::wide);
       Plan plan = dice.pick(shortlist).plan;
       for (int tries = dice.between(0, 6); tries > 0; --tries) {
         const Plan other = dice.pick(shortlist).plan;

@@ -26,7 +26,7 @@ namespace {
 /// The mechanisms by which a plan reaches the table.
 std::set<std::string> mechanisms_of(const Problem& problem, const Plan& plan) {
   const Cells& cells = cells_of(plan);
-  const Access& access = cells.routes.back().access;
+  const Access& access = cells.patterns.back().access;
   const std::string use = problem.operands.back().writes ? "written " : "read ";
   if (access.run[0] == 1) return {use + "elements"};
   if (const std::optional<TableRamp>& ramp = problem.operands.back().lookup()->ramp)
@@ -43,9 +43,9 @@ Plan choose_plan(const Problem& problem, Dice& program) {
   const bool is_tiled = program.one_in(problem.operands.back().lookup()->ramp ? 8 : 4);
   const Tuning tuning{is_tiled ? Schedule::tiled : Schedule::direct};
   const Shortlist<Plan> shortlist =
-      search_plans(problem, {.tuning = tuning}, program.one_in(2) ? Search::wide : Search::quick);
+      search_plans(problem, {.tuning = tuning}, program.one_in(2) ? SearchEffort::wide : SearchEffort::quick);
   const auto interest = [&](const Plan& plan) {
-    const Access& access = cells_of(plan).routes.back().access;
+    const Access& access = cells_of(plan).patterns.back().access;
     return std::pair(access.run[0] == 1 ? 0 : mechanisms_of(problem, plan).size(),
                      std::min(access.length, chunk_bytes));
   };

@@ -63,24 +63,24 @@ struct GroupRun {
 };
 
 std::set<std::string> features_of(const ReductionPlan& plan) {
-  const Team& team = plan.team;
+  const ThreadGroupShape& thread_group = plan.thread_group;
   std::set<std::string> features;
   const auto note = [&](bool holds, const char* feature) {
     if (holds) features.insert(feature);
   };
-  note(team.mates == 1, "thread");
-  note(team.mates > 1 && team.mates <= team.mates_in_warp(), "lanes");
-  note(team.mates > team.mates_in_warp(), "block");
-  note(team.cluster() > 1, "cluster");
-  note(team.splits, "split");
-  note(team.width > 1, "side by side");
-  note(plan.whole.keep == Keep::in_registers, "registers");
-  note(plan.whole.keep == Keep::in_shared, "shared memory");
-  note(plan.whole.keep == Keep::in_memory, "stream");
+  note(thread_group.size == 1, "thread");
+  note(thread_group.size > 1 && thread_group.size <= thread_group.lanes_in_warp(), "lanes");
+  note(thread_group.size > thread_group.lanes_in_warp(), "block");
+  note(thread_group.cluster() > 1, "cluster");
+  note(thread_group.splits, "split");
+  note(thread_group.width > 1, "side by side");
+  note(plan.whole.keep == Residence::in_registers, "registers");
+  note(plan.whole.keep == Residence::in_shared, "shared memory");
+  note(plan.whole.keep == Residence::in_memory, "stream");
   note(plan.tiling.has_value(), "tile");
-  note(plan.group_count() > 1, "bundle");
-  note(plan.ragged_axis >= 0, "leftovers");
-  note(plan.lead >= 0, "peeling");
+  note(plan.group_count() > 1, "pack");
+  note(plan.ragged_axis >= 0, "remainders");
+  note(plan.anchor >= 0, "peeling");
   note(plan.overlap_axis >= 0, "overlap");
   return features;
 }
@@ -107,7 +107,7 @@ class ReductionConformance : public OnEachDevice {
     const Call call = run.call();
     const Problem problem = normalize(call, machine_for(backend.architecture()));
     const Tuning tuning{.threads = 32 << dice.between(0, device().is_gpu() ? 5 : 2)};
-    Shortlist<Plan> plans = search_plans(problem, {.tuning = tuning}, Search::wide);
+    Shortlist<Plan> plans = search_plans(problem, {.tuning = tuning}, SearchEffort::wide);
     std::erase_if(plans, [&](const auto& each) {
       return !features_of(std::get<ReductionPlan>(each.plan)).contains(feature);
     });
@@ -124,8 +124,8 @@ class ReductionConformance : public OnEachDevice {
 TEST_P(ReductionConformance, EveryWayOfHoldingAGroup) {
   Backend& backend = backend_for(device());
   const Machine machine = machine_for(backend.architecture());
-  std::vector<std::string> ways = {"thread",    "lanes",   "block",        "split",  "side by side",
-                                   "registers", "stream",  "tile",         "bundle", "leftovers",
+  std::vector<std::string> ways = {"thread",    "lanes",   "block",        "split", "side by side",
+                                   "registers", "stream",  "tile",         "pack",  "remainders",
                                    "peeling",   "overlap", "shared memory"};
   if (machine.cluster_blocks > 1) ways.emplace_back("cluster");
   for_each_seed(5'000'000, device().is_gpu() ? 140 : 28, [&](int k, int seed) {

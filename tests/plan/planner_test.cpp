@@ -140,8 +140,8 @@ TEST(Planner, ReliesOnNoMoreAlignmentThanItIsGiven) {
     const BoundPlan plan =
         make_plan(make_call(read_expression("*x0 = *x1"), layouts, {.alignment = alignment}), {});
     for (const int needed : plan.alignment) EXPECT_LE(needed, alignment);
-    for (const Route& route : cells_of(plan.binding->plan).routes)
-      EXPECT_TRUE(route.access.shifted || route.access.word <= alignment);
+    for (const AccessPattern& pattern : cells_of(plan.binding->plan).patterns)
+      EXPECT_TRUE(pattern.access.shifted || pattern.access.word <= alignment);
   }
 }
 

@@ -43,7 +43,7 @@ TEST_P(SharedKernels, RunALongTextInALoop) {
   Case item = changing_copies().front().at(67, 45);
   item.expression = "float t = *x1; for (int k = 0; k < 10; ++k) t = sinf(t) + k; *x0 = t + i0;";
   item.options.tuning = {Schedule::direct, {2, 8}};
-  EXPECT_NE(plan_of(item, {}).spec->blueprint.members.find("inlined = 2;"), std::string::npos);
+  EXPECT_NE(plan_of(item, {}).spec->config.members.find("inlined = 2;"), std::string::npos);
   expect_right(item);
 }
 

@@ -48,7 +48,7 @@ TEST_P(Tiles, GiveATextNoValueThatAnotherBlockHasStored) {
     const Call call =
         make_call(read_expression(text), {{DType::i32, rows}, {second, rows}, {DType::i32, columns}}, {});
     const Problem problem = normalize(call, machine_for({90}));
-    return std::ranges::any_of(search_plans(problem, {}, Search::wide), [&](const Weighed<Plan>& each) {
+    return std::ranges::any_of(search_plans(problem, {}, SearchEffort::wide), [&](const Weighed<Plan>& each) {
       return to_string(problem, each.plan).find("halo") != std::string::npos;
     });
   };

@@ -50,7 +50,7 @@ Problem problem_of(const CaseTimings& known) {
 std::vector<Plan> sample_plans(const Problem& problem, const PlanOptions& options, const CaseTimings& known,
                                std::size_t most) {
   // The plan that a call gets comes first, though a wide search may find a cheaper one.
-  Shortlist<Plan> shortlist = search_plans(problem, options, Search::wide);
+  Shortlist<Plan> shortlist = search_plans(problem, options, SearchEffort::wide);
   if (form_for(problem, options) == options.form)
     shortlist.insert(shortlist.begin(), search_plans(problem, options).front());
   std::vector<Candidate> candidates;

@@ -11,6 +11,17 @@
 #include "cases/within.hpp"
 
 namespace scalarjit {
+namespace {
+
+/// Release 0.2 had another word for `threads_per_group`.
+std::string in_present_words(std::string plan) {
+  constexpr std::string_view old_word = " mates=";
+  if (const std::size_t found = plan.find(old_word); found != std::string::npos)
+    plan.replace(found, old_word.size(), " threads_per_group=");
+  return plan;
+}
+
+}  // namespace
 
 CaseTimings& timings_of(Timings& all, Architecture architecture, const Case& item) {
   const auto found = std::ranges::find_if(all, [&](const CaseTimings& each) {
@@ -49,7 +60,7 @@ void read_timings(const std::string& path, Timings& all) {
       fail(ErrorCode::invalid_argument,
            "{} is no timing; give a file that `scalarjit tune --save-timings` wrote", place);
     }
-    latest->timings.push_back({rest, ratio});
+    latest->timings.push_back({in_present_words(rest), ratio});
   }
 }
 

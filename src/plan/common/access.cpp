@@ -39,7 +39,8 @@ CellStarts cell_starts(const Problem& problem, const Problem::Operand& operand, 
     starts.alignment &= step * operand.strides[0];
   }
   for (; axis < problem.rank(); ++axis) {
-    if (cells.cell[axis] < problem.extents[axis]) starts.alignment &= cells.cell[axis] * operand.grain(axis);
+    if (cells.cell[axis] < problem.extents[axis])
+      starts.alignment &= cells.cell[axis] * operand.stride_divisor(axis);
   }
   return starts;
 }
@@ -50,7 +51,7 @@ void fit_words(Access& access, const Problem::Operand& operand, const Sizes& cel
   std::int64_t lowest = operand.origin;
   for (std::size_t axis = 0; axis < cell.size(); ++axis) {
     lowest += std::min<std::int64_t>(0, (access.run[axis] - 1) * operand.strides[axis]);
-    if (access.run[axis] < cell[axis]) alignment &= operand.grain(axis);
+    if (access.run[axis] < cell[axis]) alignment &= operand.stride_divisor(axis);
   }
   alignment &= lowest;
   alignment &=
@@ -61,7 +62,7 @@ void fit_words(Access& access, const Problem::Operand& operand, const Sizes& cel
 }
 
 Access choose_access(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
-                     const Rows* rows, bool may_load_more) {
+                     const StagedRows* rows, bool may_load_more) {
   const Sizes& cell = cells.cell;
   const CellStarts starts = cell_starts(problem, operand, cells);
   // A tile checks no bounds outside shared memory, and leaves out the missing runs of a ragged cell.
@@ -97,8 +98,8 @@ Access choose_access(const Problem& problem, const Problem::Operand& operand, co
 }
 
 /// With `may_load_more`, an input's words may cover more than its runs.
-Route strided_route(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
-                    std::optional<Rows> rows, bool may_load_more) {
+AccessPattern strided_pattern(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
+                              std::optional<StagedRows> rows, bool may_load_more) {
   // Staged, only a row's ends are prefetched. In place it is every run, which pays if most are beside a gap.
   const bool prefetches = !operand.reads && has_gaps(problem, operand) &&
                           (rows || solid_bytes(operand, problem.extents) <= 2 * sector_bytes);
@@ -108,20 +109,23 @@ Route strided_route(const Problem& problem, const Problem::Operand& operand, con
 
 }  // namespace
 
-Route route_for(const OrdinaryOperand& /*own*/, const Problem& problem, const Problem::Operand& operand,
-                const Cells& cells, std::optional<Rows> rows) {
-  return strided_route(problem, operand, cells, std::move(rows), true);
+AccessPattern pattern_for(const OrdinaryOperand& /*own*/, const Problem& problem,
+                          const Problem::Operand& operand, const Cells& cells,
+                          std::optional<StagedRows> rows) {
+  return strided_pattern(problem, operand, cells, std::move(rows), true);
 }
 
-Route route_for(const InterleavedOperand& /*own*/, const Problem& problem, const Problem::Operand& operand,
-                const Cells& cells, std::optional<Rows> rows) {
-  return strided_route(problem, operand, cells, std::move(rows), false);
+AccessPattern pattern_for(const InterleavedOperand& /*own*/, const Problem& problem,
+                          const Problem::Operand& operand, const Cells& cells,
+                          std::optional<StagedRows> rows) {
+  return strided_pattern(problem, operand, cells, std::move(rows), false);
 }
 
-Route choose_route(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
-                   std::optional<Rows> rows) {
-  return std::visit([&](const auto& own) { return route_for(own, problem, operand, cells, std::move(rows)); },
-                    operand.variety);
+AccessPattern choose_pattern(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
+                             std::optional<StagedRows> rows) {
+  return std::visit(
+      [&](const auto& own) { return pattern_for(own, problem, operand, cells, std::move(rows)); },
+      operand.variety);
 }
 
 Axes ragged_axes(const Problem& problem, const Sizes& cell) {

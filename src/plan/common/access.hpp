@@ -20,8 +20,8 @@ class Alignment {
 };
 
 /// The cheapest way to reach an operand's cells, given the cell and, if it is staged, its rows.
-Route choose_route(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
-                   std::optional<Rows> rows = {});
+AccessPattern choose_pattern(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
+                             std::optional<StagedRows> rows = {});
 
 /// The axes along which the cell does not divide the extent.
 Axes ragged_axes(const Problem& problem, const Sizes& cell);

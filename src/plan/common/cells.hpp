@@ -30,7 +30,7 @@ struct Access {
 };
 
 /// How a staged operand's tile falls into rows. templates/staging.cuh has the device's side of it.
-struct Rows {
+struct StagedRows {
   Axes along;
   Axes across;
   int alignment = 1;  ///< Of both ends of every row, up to a sector.
@@ -38,15 +38,15 @@ struct Rows {
   int fetch_bytes = sector_bytes;
 };
 
-struct Route {
+struct AccessPattern {
   Access access;
   /// Whether an output asks L2 for the sectors that it will write in part, which L2 is slow to fetch itself.
   bool prefetches = false;
-  std::optional<Rows> rows;  ///< Set if the operand passes through shared memory.
+  std::optional<StagedRows> rows;  ///< Set if the operand passes through shared memory.
   /// Whether the kernel finds the alignment as it runs, and so relies on none.
   bool adapts = false;
   /// Whether it has a gather's coordinates, which an earlier block asks L2 for.
-  bool leads = false;
+  bool looks_ahead = false;
 };
 
 /// What becomes of a cell that hangs over the end of an axis.
@@ -61,9 +61,9 @@ struct Cells {
   int threads = 0;
   Sizes cell;  ///< The box that a thread holds in registers.
   Edge edge = Edge::single;
-  Axes ragged;                ///< Where a cell may hang over the edge.
-  Axes lane_order;            ///< How cells are dealt to threads.
-  std::vector<Route> routes;  ///< One for each of the problem's operands.
+  Axes ragged;                          ///< Where a cell may hang over the edge.
+  Axes lane_order;                      ///< How cells are dealt to threads.
+  std::vector<AccessPattern> patterns;  ///< One for each of the problem's operands.
   /// Whether a warp's lanes share out the elements of the cells that cross a row's end or a ramp's bend.
   bool shares = false;
   /// If set, each row's cells then start where a scatter's addresses are aligned: at some multiple of this.

@@ -32,7 +32,7 @@ Choices& Choices::add_axes(std::string_view key, const Axes& axes) {
 Choices& Choices::add_staged(const Problem& problem, const Cells& cells) {
   Sizes slots;
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
-    if (cells.routes[k].rows) slots.push_back(problem.operands[k].slot);
+    if (cells.patterns[k].rows) slots.push_back(problem.operands[k].slot);
   }
   return add_list("staged", slots, ",");
 }

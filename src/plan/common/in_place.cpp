@@ -13,9 +13,10 @@ bool is_input_of_its_size(const Call& call, std::size_t input, const Call::Opera
 /// Whether some run may give the two the same stride on every axis that it steps along.
 bool may_be_same_view(const Call& call, const Call::Operand& input, const Call::Operand& output) {
   for (int axis = 0; axis < output.shape.rank(); ++axis) {
-    const bool is_loose = ((input.loose_axes | output.loose_axes) >> axis & 1U) != 0;
+    const bool has_dynamic_stride =
+        ((input.dynamic_stride_axes | output.dynamic_stride_axes) >> axis & 1U) != 0;
     const bool is_open =
-        std::ranges::count(call.dynamic_axes, axis) > 0 || (is_loose && !call.is_reduced(axis));
+        std::ranges::count(call.dynamic_axes, axis) > 0 || (has_dynamic_stride && !call.is_reduced(axis));
     if (call.extents[axis] > 1 && input.shape.stride(axis) != output.shape.stride(axis) && !is_open)
       return false;
   }
@@ -49,18 +50,18 @@ bool is_read_once_a_group(const Call& call, std::size_t input) {
   return true;
 }
 
-Update update_of(const Call& call, std::size_t operand) {
+InPlaceUpdate update_of(const Call& call, std::size_t operand) {
   const Call::Operand& output = call.operands[operand];
-  if (!output.per_group) return Update::never;
-  if (is_read(call.expression->kinds[operand])) return Update::possible;
-  Update update = Update::never;
+  if (!output.per_group) return InPlaceUpdate::never;
+  if (is_read(call.expression->kinds[operand])) return InPlaceUpdate::possible;
+  InPlaceUpdate update = InPlaceUpdate::never;
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
     if (!is_input_of_its_size(call, k, output)) continue;
     // The same bits in any layout need the same answer for any.
-    if (call.batch_invariant) return Update::possible;
+    if (call.batch_invariant) return InPlaceUpdate::possible;
     if (!may_be_same_view(call, call.operands[k], output)) continue;
-    if (is_read_once_a_group(call, k)) return Update::possible;
-    update = Update::of_single_members;
+    if (is_read_once_a_group(call, k)) return InPlaceUpdate::possible;
+    update = InPlaceUpdate::of_single_members;
   }
   return update;
 }

@@ -18,11 +18,11 @@ bool is_read_once_a_group(const Call& call, std::size_t input);
 
 /// Whether the text may read the old values of an output with one value a group: through itself, or through
 /// an input that may be the same view.
-enum class Update : std::uint8_t {
+enum class InPlaceUpdate : std::uint8_t {
   never,
   of_single_members,  ///< Only in a run whose groups have one member each.
   possible,
 };
-Update update_of(const Call& call, std::size_t operand);
+InPlaceUpdate update_of(const Call& call, std::size_t operand);
 
 }  // namespace scalarjit

@@ -19,7 +19,7 @@ NumberLister::NumberLister(const Sizing& sizing, Span<std::int64_t> dynamic_exte
 }
 
 Number NumberLister::stride(const Problem::Operand& operand, int axis) const {
-  if (!has(operand.loose, axis)) return fixed(operand.strides[axis]);
+  if (!has(operand.dynamic_strides, axis)) return fixed(operand.strides[axis]);
   // Along an extent of 1 a run may give any stride, so the model's stays.
   if (step_.shapes.empty() || extents_[axis].value <= 1) return {operand.strides[axis], true};
   return {step_.shapes[operand.slot].strides()[problem().axes[axis].caller_axis] * operand.size, true};
@@ -68,7 +68,7 @@ void NumberLister::put_operands(const Cells& cells, const Tiling* tiling) {
   if (problem().expression->uses.uses_extents) put_call_extents();
 }
 
-void NumberLister::put_table(const Problem::Table& table, bool is_general) {
+void NumberLister::put_table(const Problem::TableLayout& table, bool is_general) {
   const Owner owner{Owner::Kind::operand, table.slot};
   const NumberType count_type = table.is_wide ? NumberType::u64 : NumberType::u32;
   const NumberType offset_type = table.is_wide ? NumberType::i64 : NumberType::i32;
@@ -109,17 +109,17 @@ void NumberLister::put_call_extents() {
 
 void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* tiling) {
   const Problem::Operand& operand = problem().operands[k];
-  const Route& route = cells.routes[k];
+  const AccessPattern& pattern = cells.patterns[k];
   const Owner owner{Owner::Kind::operand, operand.slot};
   // A run's steps are in its type already.
   const auto pitch = [&](int axis, std::int64_t value) {
-    return route.access.run[axis] > 1 ? literal(value) : Number{value, stride(operand, axis).varies};
+    return pattern.access.run[axis] > 1 ? literal(value) : Number{value, stride(operand, axis).varies};
   };
   put_each(owner, "strides", offset_type(),
            [&](int axis) { return pitch(axis, stride(operand, axis).value); });
 
-  if (operand.reads && (route.rows ? route.rows->alignment < chunk_bytes : route.access.strays())) {
-    const bool varies = fixed(0).varies || !operand.loose.empty();
+  if (operand.reads && (pattern.rows ? pattern.rows->alignment < chunk_bytes : pattern.access.strays())) {
+    const bool varies = fixed(0).varies || !operand.dynamic_strides.empty();
     std::array<Number, 2> bounds = {{{0, varies}, {operand.size, varies}}};
     for (const int axis : operand.order) {
       const std::int64_t step = stride(operand, axis).value;
@@ -128,10 +128,10 @@ void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* 
     }
     sink_.put(owner, "bounds", offset_type(), bounds, true);
   }
-  if (!route.rows) return;
+  if (!pattern.rows) return;
 
   const SharedLayout& layout = tiling->layouts[k];
-  const Rows& rows = *route.rows;
+  const StagedRows& rows = *pattern.rows;
   put(owner, "shared_origin", NumberType::i32, fixed(layout.origin));
   put_each(owner, "pitches", NumberType::i32, [&](int axis) {
     if (!has(rows.along, axis) && !has(rows.across, axis)) return literal(0);

@@ -63,15 +63,15 @@ struct Problem {
     AxisRole role = AxisRole::map;
     /// Set where other extents are to share the kernel: all that it may then take the extent to be a multiple
     /// of.
-    std::int64_t granule = 0;
+    std::int64_t divisibility = 0;
 
     [[nodiscard]] bool is_reduced() const { return role == AxisRole::reduce; }
-    [[nodiscard]] bool varies() const { return granule != 0; }
-    [[nodiscard]] std::int64_t divisor() const { return varies() ? granule : multiple; }
+    [[nodiscard]] bool varies() const { return divisibility != 0; }
+    [[nodiscard]] std::int64_t divisor() const { return varies() ? divisibility : multiple; }
   };
 
   /// An indexed operand.
-  struct Table {
+  struct TableLayout {
     int slot = 0;
     DType dtype = DType::u8;
     StridedShape shape;
@@ -94,14 +94,14 @@ struct Problem {
     bool per_group = false;  ///< Whether a reduction's operand has one value a group, as an input may too.
     bool broadcasts_in_group = false;  ///< As in Call::Operand.
     /// The axes whose strides each launch gives. The plan may rely only on their alignment.
-    Axes loose{};
+    Axes dynamic_strides{};
     bool stays_dense = false;  ///< Whether those strides follow from the launch's extents.
     /// Each does its own part of a plan, as common/varieties.hpp lists.
     std::variant<OrdinaryOperand, InterleavedOperand, IndexedOperand> variety{};
     double share = 1;  ///< What part of the bytes that it touches is not touched again.
     /// For each stride that follows from a varying extent, all that a kernel may take it to be a multiple of,
     /// and otherwise 0. It may be empty.
-    Sizes grains{};
+    Sizes stride_divisibility{};
 
     template <class Variety>
     [[nodiscard]] bool is() const {
@@ -112,9 +112,11 @@ struct Problem {
     /// The caller's operands that it stands for, by rising address.
     [[nodiscard]] std::vector<int> slots() const;
 
-    [[nodiscard]] bool stride_varies(int axis) const { return !grains.empty() && grains[axis] != 0; }
-    [[nodiscard]] std::int64_t grain(int axis) const {
-      return stride_varies(axis) ? grains[axis] : strides[axis];
+    [[nodiscard]] bool stride_varies(int axis) const {
+      return !stride_divisibility.empty() && stride_divisibility[axis] != 0;
+    }
+    [[nodiscard]] std::int64_t stride_divisor(int axis) const {
+      return stride_varies(axis) ? stride_divisibility[axis] : strides[axis];
     }
   };
 
@@ -123,7 +125,7 @@ struct Problem {
   Sizes extents;  ///< A dynamic axis stands at its largest.
   std::vector<Axis> axes;
   std::vector<Operand> operands;  ///< The ordinary ones, and then the lookups.
-  std::vector<Table> tables;
+  std::vector<TableLayout> tables;
   /// Each coordinate that the expression uses, as the caller's axis, and flat_index for `i`.
   std::vector<int> indices;
   /// Bit k is set if the caller's axis k is walked backwards.
@@ -142,7 +144,7 @@ struct Problem {
   std::uint32_t reduced_axes = 0;  ///< The caller's. One of extent 0 stands at 1 among the merged axes.
   bool batch_invariant = false;
   bool may_have_empty_groups = false;
-  Update update = Update::never;  ///< The most of any operand.
+  InPlaceUpdate update = InPlaceUpdate::never;  ///< The most of any operand.
 
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
   [[nodiscard]] std::int64_t count() const;

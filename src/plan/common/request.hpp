@@ -11,7 +11,7 @@
 namespace scalarjit {
 
 /// How hard to look.
-enum class Search : std::uint8_t {
+enum class SearchEffort : std::uint8_t {
   quick,  ///< Skip what cannot be the cheapest.
   wide,   ///< Keep all that a quick search would consider, and more, to test and to fit weights with.
 };
@@ -20,7 +20,7 @@ enum class Search : std::uint8_t {
 struct Request {
   const Problem& problem;
   Form form = Form::constant;
-  Search search = Search::quick;
+  SearchEffort search = SearchEffort::quick;
 
   /// The caller's overrides: the one schedule that may answer, its box in the problem's order, and the
   /// threads.

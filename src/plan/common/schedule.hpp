@@ -3,8 +3,8 @@
 #include <concepts>
 #include <string>
 
-#include "plan/common/blueprint.hpp"
 #include "plan/common/choices.hpp"
+#include "plan/common/kernel_config.hpp"
 #include "plan/common/numbers.hpp"
 #include "plan/common/request.hpp"
 
@@ -45,7 +45,7 @@ concept SchedulePlan = requires(const T& plan, const Problem& problem, const Req
   // A schedule with weights of its own extends Demand, and overloads cost_of() for that.
   { plan.demand(problem) } -> std::derived_from<Demand>;
   { plan.list_numbers(lister) } -> std::same_as<Grid>;
-  { plan.render(problem) } -> std::same_as<Blueprint>;
+  { plan.render(problem) } -> std::same_as<KernelConfig>;
 
   // Printing and parsing, and for `explain` its tile and why such a plan wins.
   { plan.choices(problem) } -> std::same_as<Choices>;

@@ -45,7 +45,7 @@ void add_split_sectors(const Workload& workload, std::size_t operand, Demand& de
   const Problem& problem = workload.problem;
   const Problem::Operand& output = problem.operands[operand];
   const Cells& cells = workload.cells;
-  const Route& route = cells.routes[operand];
+  const AccessPattern& pattern = cells.patterns[operand];
   const double bytes = real(problem.count() * output.size) / problem.traffic;
   const auto alignment_of = [&](const Sizes& box) {
     return stretch_alignment(problem, output, box, solid_bytes(output, box), sector_bytes);
@@ -58,16 +58,16 @@ void add_split_sectors(const Workload& workload, std::size_t operand, Demand& de
   };
 
   const double gaps = has_gaps(problem, output) ? cuts(problem.extents) : 0;
-  (route.prefetches ? demand.prefetched_gaps : demand.gaps) += gaps;
+  (pattern.prefetches ? demand.prefetched_gaps : demand.gaps) += gaps;
   const Tiling* tiling = workload.tiling;
   Sizes written = tiling != nullptr ? tiling->tile : problem.extents;
   if (tiling != nullptr && tiling->halo_axis >= 0)
     written[tiling->halo_axis] = problem.extents[tiling->halo_axis];
   const double by_blocks = std::max(cuts(written), gaps);
   demand.split_by_blocks += by_blocks - gaps;
-  if (route.rows) return;
+  if (pattern.rows) return;
 
-  const Access& access = route.access;
+  const Access& access = pattern.access;
   const LaneChain chain = lane_chain(workload, output, access);
   // Where the chain ends, either another store of the same warp or another warp goes on.
   Sizes warp_box = cells.cell;

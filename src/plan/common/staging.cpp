@@ -20,13 +20,13 @@ struct RowBytes {
 };
 
 RowBytes measure_row(const Problem& problem, const Problem::Operand& operand, const Tiling& tiling,
-                     const Rows& rows) {
+                     const StagedRows& rows) {
   RowBytes row;
   row.length = operand.size;
   for (const int axis : rows.along) {
-    const std::int64_t reach = (tiling.box[axis] - 1) * operand.strides[axis];
-    row.before += std::max<std::int64_t>(-reach, 0);
-    row.length += std::abs(reach);
+    const std::int64_t span = (tiling.box[axis] - 1) * operand.strides[axis];
+    row.before += std::max<std::int64_t>(-span, 0);
+    row.length += std::abs(span);
     if (!has(tiling.partial, axis)) continue;
     // The last box is shorter by a sum of multiples of these.
     for (const std::int64_t count : {problem.axes[axis].divisor(), tiling.tile[axis], tiling.box[axis]}) {
@@ -37,8 +37,8 @@ RowBytes measure_row(const Problem& problem, const Problem::Operand& operand, co
   row.size &= row.length;
   row.start &= operand.alignment;
   row.start &= operand.origin - row.before;
-  for (const int axis : rows.across) row.start &= operand.grain(axis);
-  for (const int axis : tiling.block_order) row.start &= tiling.tile[axis] * operand.grain(axis);
+  for (const int axis : rows.across) row.start &= operand.stride_divisor(axis);
+  for (const int axis : tiling.block_order) row.start &= tiling.tile[axis] * operand.stride_divisor(axis);
   return row;
 }
 
@@ -62,10 +62,10 @@ std::int64_t best_pad(Lanes& addresses, const Lanes& cells, std::int64_t step, i
 void lay_out_operand(const Problem& problem, std::size_t k, const Cells& cells,
                      const std::vector<Lanes>& lanes, Tiling& tiling) {
   const Problem::Operand& operand = problem.operands[k];
-  const Route& route = cells.routes[k];
+  const AccessPattern& pattern = cells.patterns[k];
   const Sizes& box = tiling.box;
   const Sizes& cell = cells.cell;
-  const Rows& rows = *route.rows;  // NOLINT(bugprone-unchecked-optional-access)
+  const StagedRows& rows = *pattern.rows;  // NOLINT(bugprone-unchecked-optional-access)
   const RowBytes row = measure_row(problem, operand, tiling, rows);
   SharedLayout& layout = tiling.layouts[k];
   layout.pitches.assign(box.size(), 0);
@@ -94,21 +94,21 @@ void lay_out_operand(const Problem& problem, std::size_t k, const Cells& cells,
   for (const int axis : rows.across) {
     const std::int64_t pitch = bytes + gap + ((operand.strides[axis] - bytes - gap) & (chunk_bytes - 1));
     if (!lanes.empty() && std::ranges::max(lanes[axis]) > 0) {
-      layout.pads[axis] = best_pad(addresses, lanes[axis], cell[axis] * pitch, route.access.word);
+      layout.pads[axis] = best_pad(addresses, lanes[axis], cell[axis] * pitch, pattern.access.word);
     }
     layout.pitches[axis] = pitch + (cell[axis] == 1 ? std::exchange(layout.pads[axis], 0) : 0);
     layout.rows *= box[axis];
-    // A launch may widen the pitch of a loose axis, to keep it congruent to its own stride.
+    // A launch may widen the pitch of a dynamic axis, to keep it congruent to its own stride.
     const int slack =
-        has(operand.loose, axis) ? chunk_bytes - (Alignment() &= operand.strides[axis]).bytes() : 0;
+        has(operand.dynamic_strides, axis) ? chunk_bytes - (Alignment() &= operand.strides[axis]).bytes() : 0;
     bytes +=
         (box[axis] - 1) * (layout.pitches[axis] + slack) + (box[axis] / cell[axis] - 1) * layout.pads[axis];
   }
-  layout.wavefronts =
-      lanes.empty() ? std::max(1, route.access.word / 4) : shared_wavefronts(addresses, route.access.word);
+  layout.wavefronts = lanes.empty() ? std::max(1, pattern.access.word / 4)
+                                    : shared_wavefronts(addresses, pattern.access.word);
 
   // Leave room for the tile's own skew, and for shifted loads to stray to either side.
-  const std::int64_t margin = route.access.shifted ? chunk_bytes : 0;
+  const std::int64_t margin = pattern.access.shifted ? chunk_bytes : 0;
   layout.origin = tiling.shared_bytes + margin + round_up(row.before, chunk_bytes);
   const std::int64_t skew = rows.alignment >= chunk_bytes && row.before == 0 ? 0 : chunk_bytes - 1;
   tiling.shared_bytes = round_up(layout.origin + skew + bytes - row.before, chunk_bytes) + margin;
@@ -132,8 +132,8 @@ Tiling tiling_of(const Problem& problem, const Sizes& tile, const Axes& block_or
   return tiling;
 }
 
-Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Tiling& tiling) {
-  Rows rows;
+StagedRows rows_of(const Problem& problem, const Problem::Operand& operand, const Tiling& tiling) {
+  StagedRows rows;
   if (!operand.is<OrdinaryOperand>()) return rows;
   std::int64_t length = operand.size;
   bool is_whole = true;  // Whether the row so far is as long in every tile.
@@ -169,7 +169,7 @@ void lay_out_shared_memory(const Problem& problem, const Cells& cells, const std
   tiling.shared_bytes = 0;
   tiling.layouts.resize(problem.operands.size());
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
-    if (cells.routes[k].rows) lay_out_operand(problem, k, cells, lanes, tiling);
+    if (cells.patterns[k].rows) lay_out_operand(problem, k, cells, lanes, tiling);
   }
 }
 

@@ -38,7 +38,7 @@ Tiling tiling_of(const Problem& problem, const Sizes& tile, const Axes& block_or
 
 /// Splits an operand's part of the box into rows. An input's row may have small gaps, and an output's has
 /// none.
-Rows rows_of(const Problem& problem, const Problem::Operand& operand, const Tiling& tiling);
+StagedRows rows_of(const Problem& problem, const Problem::Operand& operand, const Tiling& tiling);
 
 /// Places every staged operand in shared memory, padded against the bank conflicts of a warp whose cells are
 /// `lanes`. Padding is the costly part of planning, so with no lanes there is none, and no conflict is

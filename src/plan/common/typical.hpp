@@ -12,9 +12,9 @@ namespace scalarjit {
 
 /// The problem with its long axes marked as varying. Of their extents, and of the strides that follow from
 /// them, a kernel may rely only on whether they keep vectors aligned. Nothing, if it has no such axes.
-std::optional<Problem> blurred(Problem problem);
+std::optional<Problem> with_symbolic_extents(Problem problem);
 
-/// What stands for a blurred problem, and for all others of about its size.
-Problem typical_of(Problem blurry);
+/// What stands for a symbolic problem, and for all others of about its size.
+Problem typical_of(Problem symbolic);
 
 }  // namespace scalarjit

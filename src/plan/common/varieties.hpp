@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/common/blueprint.hpp"
+#include "plan/common/kernel_config.hpp"
 #include "plan/common/workload.hpp"
 
 // What each variety of Problem::Operand does for itself. Shared code visits the variant and calls these, so a
@@ -9,12 +9,13 @@
 namespace scalarjit {
 
 /// The cheapest way to reach the operand's cells. Only an ordinary one is given `rows` to be staged in.
-Route route_for(const OrdinaryOperand& own, const Problem& problem, const Problem::Operand& operand,
-                const Cells& cells, std::optional<Rows> rows);
-Route route_for(const InterleavedOperand& own, const Problem& problem, const Problem::Operand& operand,
-                const Cells& cells, std::optional<Rows> rows);
-Route route_for(const IndexedOperand& own, const Problem& problem, const Problem::Operand& operand,
-                const Cells& cells, const std::optional<Rows>& rows);
+AccessPattern pattern_for(const OrdinaryOperand& own, const Problem& problem, const Problem::Operand& operand,
+                          const Cells& cells, std::optional<StagedRows> rows);
+AccessPattern pattern_for(const InterleavedOperand& own, const Problem& problem,
+                          const Problem::Operand& operand, const Cells& cells,
+                          std::optional<StagedRows> rows);
+AccessPattern pattern_for(const IndexedOperand& own, const Problem& problem, const Problem::Operand& operand,
+                          const Cells& cells, const std::optional<StagedRows>& rows);
 
 /// Adds the work of moving operand number `k`.
 void add_operand_demand(const OrdinaryOperand& own, const Workload& workload, std::size_t k, Demand& demand,
@@ -24,12 +25,12 @@ void add_operand_demand(const InterleavedOperand& own, const Workload& workload,
 void add_operand_demand(const IndexedOperand& own, const Workload& workload, std::size_t k, Demand& demand,
                         CellNeeds& needs);
 
-/// Adds the operand's type, the templates that define it, and its route in words.
+/// Adds the operand's type, the templates that define it, and its access pattern in words.
 void render_operand(const OrdinaryOperand& own, const Problem& problem, std::size_t k, const Cells& cells,
-                    Blueprint& blueprint);
+                    KernelConfig& config);
 void render_operand(const InterleavedOperand& own, const Problem& problem, std::size_t k, const Cells& cells,
-                    Blueprint& blueprint);
+                    KernelConfig& config);
 void render_operand(const IndexedOperand& own, const Problem& problem, std::size_t k, const Cells& cells,
-                    Blueprint& blueprint);
+                    KernelConfig& config);
 
 }  // namespace scalarjit

@@ -11,7 +11,7 @@ namespace scalarjit {
 namespace {
 
 /// An input of up to this size stays in L1 from one block to the next.
-constexpr double l1_reach = 64e3;
+constexpr double l1_resident_bytes = 64e3;
 
 /// What a thread needs besides its cells.
 constexpr double spare_registers = 18;
@@ -39,8 +39,8 @@ class OperandCounter {
 
   void count_operand(std::size_t k) {
     const Problem::Operand& operand = problem_.operands[k];
-    const Route& route = workload_.cells.routes[k];
-    const Access& access = route.access;
+    const AccessPattern& pattern = workload_.cells.patterns[k];
+    const Access& access = pattern.access;
     const double directions = (operand.reads ? 1 : 0) + (operand.writes ? 1 : 0);
     const double accesses = elements_ / real(product_of(access.run)) * access.words();
     if (operand.reads) needs_.registers += accesses * std::max(1, access.word / 4);
@@ -53,16 +53,16 @@ class OperandCounter {
     const double misalignment = 1 - real(alignment) / sector_bytes;
     const double stretches = filled_ * box_bytes(operand, box) / real(stretch);
     const double sectors = stretches * (real(round_up(stretch, alignment)) / sector_bytes + misalignment);
-    if (operand.reads && (route.rows || operand.bytes > l1_reach)) {
+    if (operand.reads && (pattern.rows || operand.bytes > l1_resident_bytes)) {
       demand_.sectors += sectors;
       // A request is for up to four sectors of one line.
       demand_.requests += (sectors + 3 * stretches * (stretch < line_bytes ? 1 : misalignment)) / 4;
     }
-    if (route.rows) {
+    if (pattern.rows) {
       demand_.shared_wavefronts +=
           cells_ / warp_lanes * accesses * directions * workload_.tiling->layouts[k].wavefronts;
       if (operand.writes) demand_.sectors += sectors;
-      return count_staging(operand, *route.rows, workload_.tiling->layouts[k]);
+      return count_staging(operand, *pattern.rows, workload_.tiling->layouts[k]);
     }
 
     const Lanes addresses = cell_addresses(workload_.lane_box, workload_.cells, operand.strides);
@@ -70,12 +70,12 @@ class OperandCounter {
     demand_.index_instructions += cells_ * directions * accesses * 2;
     const double warp_accesses = cells_ / warp_lanes * accesses;
     demand_.global_wavefronts +=
-        warp_accesses * (directions + (route.prefetches ? 1 : 0)) * lines * (1 + misalignment / 2);
+        warp_accesses * (directions + (pattern.prefetches ? 1 : 0)) * lines * (1 + misalignment / 2);
     // L1 writes through, so a sector that two instructions share goes to L2 twice.
     if (operand.writes) {
       const double stored = warp_accesses * (distinct_blocks(addresses, sector_bytes) + lines * misalignment);
       demand_.stored_sectors += stored;
-      demand_.sectors += stored * (route.prefetches ? 2 : 1);
+      demand_.sectors += stored * (pattern.prefetches ? 2 : 1);
     }
     // A small input is found in a cache, which takes less time.
     if (operand.reads) needs_.load_wait = std::max(needs_.load_wait, is_small(problem_, operand) ? 0.3 : 1);
@@ -101,7 +101,7 @@ class OperandCounter {
     return row;
   }
 
-  void count_staging(const Problem::Operand& operand, const Rows& rows, const SharedLayout& layout) {
+  void count_staging(const Problem::Operand& operand, const StagedRows& rows, const SharedLayout& layout) {
     const double directions = (operand.reads ? 1 : 0) + (operand.writes ? 1 : 0);
     const bool is_exact = rows.alignment >= (operand.writes ? sector_bytes : chunk_bytes);
     const double decode = 6 + 5 * real(std::ssize(rows.across));

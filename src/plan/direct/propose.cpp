@@ -79,7 +79,7 @@ int usual_threads(const Problem& problem, const Sizes& cell, bool shares) {
 
 bool splits_a_store(const Problem& problem, const Cells& cells) {
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
-    if (problem.operands[k].writes && cells.routes[k].access.crossing) return true;
+    if (problem.operands[k].writes && cells.patterns[k].access.crossing) return true;
   }
   return false;
 }
@@ -103,8 +103,8 @@ DirectPlan DirectPlan::with(const Problem& problem, const Sizes& cell, bool wrap
   cells.lane_order.resize(cell.size());
   std::iota(cells.lane_order.begin(), cells.lane_order.end(), 0);
   for (const Problem::Operand& operand : problem.operands) {
-    cells.routes.push_back(choose_route(problem, operand, cells));
-    cells.routes.back().leads = product_of(cell) > 1 && leads_a_lookup(problem, operand);
+    cells.patterns.push_back(choose_pattern(problem, operand, cells));
+    cells.patterns.back().looks_ahead = product_of(cell) > 1 && feeds_a_lookup(problem, operand);
   }
   return {std::move(cells)};
 }

@@ -50,7 +50,7 @@ double wait_for_coordinates(const Problem& problem, const Problem::Operand& oper
   double wait = inputs.tables != 0 ? cached_wait : 0;
   for (std::size_t k = 0; k < problem.operands.size() && !problem.operands[k].is<IndexedOperand>(); ++k) {
     if ((inputs.operands >> problem.operands[k].slot & 1U) != 0)
-      wait = std::max(wait, cells.routes[k].leads ? prefetched_wait : cached_wait);
+      wait = std::max(wait, cells.patterns[k].looks_ahead ? prefetched_wait : cached_wait);
   }
   return wait;
 }
@@ -62,8 +62,8 @@ void add_operand_demand(const IndexedOperand& own, const Workload& workload, std
   const Problem& problem = workload.problem;
   const Cells& cells = workload.cells;
   const Problem::Operand& operand = problem.operands[k];
-  const Access& access = cells.routes[k].access;
-  const bool holds_rows = is_held(cells.routes[k]);
+  const Access& access = cells.patterns[k].access;
+  const bool holds_rows = is_held(cells.patterns[k]);
   const double elements = real(product_of(cells.cell));
   Axes varying;
   for (int axis = 0; axis < problem.rank(); ++axis) {
@@ -111,7 +111,7 @@ void add_operand_demand(const IndexedOperand& own, const Workload& workload, std
     if (!holds_rows && operand.size < 4 && lookup_of(problem, operand).is_atomic)
       demand.sectors += workload.cell_count * runs / 2;
     // Adding to a sector stalls L2 a little, if it has not fetched the sector yet or is still adding to it.
-    if (lookup_of(problem, operand).adds && (!cells.routes[k].prefetches || access.length > chunk_bytes))
+    if (lookup_of(problem, operand).adds && (!cells.patterns[k].prefetches || access.length > chunk_bytes))
       demand.gaps += operand.bytes / problem.traffic / sector_bytes / 20;
     // The cell that holds a row's end writes the next row's start in small parts, and its warp waits.
     if (holds_rows && cells.breaks())
@@ -122,7 +122,7 @@ void add_operand_demand(const IndexedOperand& own, const Workload& workload, std
       demand.split_by_blocks += warps * runs / 2;
     if (has_gaps(problem, operand) ||
         (holds_rows && access.word < chunk_bytes && access.length >= chunk_bytes)) {
-      (cells.routes[k].prefetches ? demand.prefetched_gaps : demand.gaps) +=
+      (cells.patterns[k].prefetches ? demand.prefetched_gaps : demand.gaps) +=
           real(problem.count() * operand.size) / problem.traffic * operand.share /
           real(solid_bytes(operand, problem.extents));
     }
@@ -144,7 +144,8 @@ double bent_cells(const Problem& problem, const Cells& cells) {
   const double row = real(problem.extents[0]);
   double count = 0;
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
-    if (!problem.operands[k].is<IndexedOperand>() || !is_ramp(problem.operands[k], cells.routes[k])) continue;
+    if (!problem.operands[k].is<IndexedOperand>() || !is_ramp(problem.operands[k], cells.patterns[k]))
+      continue;
     const TableRamp& ramp = *problem.operands[k].lookup()->ramp;
     // Whatever does not start over stands still, runs backwards or is out of range, once the table ends.
     count = std::max(count, ramp.repeats ? row / std::max(ramp.stretch, 1.0)

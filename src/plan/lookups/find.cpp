@@ -128,7 +128,7 @@ class LookupShaper {
 
   [[nodiscard]] bool changes_with_data(const Inputs& inputs, int axis) const {
     return std::ranges::any_of(problem_.operands, [&](const Problem::Operand& operand) {
-      const bool moves = operand.strides[axis] != 0 || has(operand.loose, axis);
+      const bool moves = operand.strides[axis] != 0 || has(operand.dynamic_strides, axis);
       return !operand.is<IndexedOperand>() && (inputs.operands >> operand.slot & 1U) != 0 && moves;
     });
   }
@@ -203,7 +203,7 @@ class LookupShaper {
   int size_;
 };
 
-Problem::Table table_of(const Call& call, int slot) {
+Problem::TableLayout table_of(const Call& call, int slot) {
   const StridedShape& shape = call.operands[slot].shape;
   const int size = size_of(call.operands[slot].dtype);
   const bool is_wide =

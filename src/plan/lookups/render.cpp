@@ -12,13 +12,13 @@ std::string ramp_type(const TableRamp& ramp, const Access& access) {
                                    span_of(ramp, access.run[0]), ramp.pitch)
                      : fmt::format("Aligned<{}, Box<1>, List<0>>", access.word);
   return fmt::format("RampKind<{}, {}, {}, {}, {}, {}, {}>", ramp.coordinate, instance("List", ramp.steps),
-                     instance("Axes", ramp.bending), ramp.quotients, ramp.divisor, ramp.pitch, how);
+                     instance("AxisList", ramp.bending), ramp.quotients, ramp.divisor, ramp.pitch, how);
 }
 
 std::string row_type(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
-                     const Route& route) {
-  const Access& access = route.access;
-  if (is_ramp(operand, route)) return ramp_type(*operand.lookup()->ramp, access);
+                     const AccessPattern& pattern) {
+  const Access& access = pattern.access;
+  if (is_ramp(operand, pattern)) return ramp_type(*operand.lookup()->ramp, access);
   const std::string_view sink = lookup_of(problem, operand).adds ? "Adding" : "Storing";
   const std::string_view use = usage_of(operand);
   if (is_peeled(operand, cells)) {
@@ -36,11 +36,11 @@ std::string row_type(const Problem& problem, const Problem::Operand& operand, co
 }
 
 std::string describe_lookup(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
-                            const Route& route) {
-  const Access& access = route.access;
-  if (!is_held(route)) return "element by element";
+                            const AccessPattern& pattern) {
+  const Access& access = pattern.access;
+  if (!is_held(pattern)) return "element by element";
   const std::string_view verb = lookup_of(problem, operand).adds ? "added " : "";
-  if (is_ramp(operand, route))
+  if (is_ramp(operand, pattern))
     return access.shifted ? "ramps as shifted words" : "ramps, checked once a cell";
   if (is_peeled(operand, cells))
     return fmt::format("rows {}as {}-byte words, peeled to align them", verb, access.word);
@@ -53,25 +53,25 @@ std::string describe_lookup(const Problem& problem, const Problem::Operand& oper
 }  // namespace
 
 void render_operand(const IndexedOperand& own, const Problem& problem, std::size_t k, const Cells& cells,
-                    Blueprint& blueprint) {
+                    KernelConfig& config) {
   const Problem::Operand& operand = problem.operands[k];
-  const Route& route = cells.routes[k];
-  blueprint.descriptions.push_back({operand.slot, describe_lookup(problem, operand, cells, route)});
-  if (!is_held(route)) return;
-  blueprint.held_rows.push_back({static_cast<std::size_t>(own.number),
-                                 row_type(problem, operand, cells, route),
-                                 own.ramp ? own.ramp->stages : std::vector<ir::Id>()});
-  blueprint.include(embedded::rows);
-  if (operand.writes) blueprint.include(embedded::row_writers);
+  const AccessPattern& pattern = cells.patterns[k];
+  config.descriptions.push_back({operand.slot, describe_lookup(problem, operand, cells, pattern)});
+  if (!is_held(pattern)) return;
+  config.held_rows.push_back({static_cast<std::size_t>(own.number),
+                              row_type(problem, operand, cells, pattern),
+                              own.ramp ? own.ramp->stages : std::vector<ir::Id>()});
+  config.include(embedded::rows);
+  if (operand.writes) config.include(embedded::row_writers);
   if (own.ramp) {
-    blueprint.include(embedded::sharing);
-    blueprint.include(embedded::ramps);
+    config.include(embedded::sharing);
+    config.include(embedded::ramps);
   }
   if (is_peeled(operand, cells)) {
-    blueprint.include(embedded::sharing);
-    blueprint.include(embedded::peeled);
+    config.include(embedded::sharing);
+    config.include(embedded::peeled);
   }
-  if (lookup_of(problem, operand).adds) blueprint.include(embedded::row_sums);
+  if (lookup_of(problem, operand).adds) config.include(embedded::row_sums);
 }
 
 }  // namespace scalarjit

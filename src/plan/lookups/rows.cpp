@@ -33,14 +33,14 @@ const Lookup& lookup_of(const Problem& problem, const Problem::Operand& operand)
   return problem.expression->lookups.all[operand.lookup()->number];
 }
 
-bool is_held(const Route& route) { return route.access.run[0] > 1; }
+bool is_held(const AccessPattern& pattern) { return pattern.access.run[0] > 1; }
 
 bool is_peeled(const Problem::Operand& operand, const Cells& cells) {
   return cells.peels() && operand.writes;
 }
 
-bool is_ramp(const Problem::Operand& operand, const Route& route) {
-  return is_held(route) && operand.lookup()->ramp;
+bool is_ramp(const Problem::Operand& operand, const AccessPattern& pattern) {
+  return is_held(pattern) && operand.lookup()->ramp;
 }
 
 std::int64_t span_of(const TableRamp& ramp, std::int64_t length) {
@@ -51,8 +51,8 @@ bool is_realigned(const Problem::Operand& operand, const Access& access) {
   return operand.writes && access.length == chunk_bytes && (access.shifted || access.word < chunk_bytes);
 }
 
-Route route_for(const IndexedOperand& own, const Problem& problem, const Problem::Operand& operand,
-                const Cells& cells, const std::optional<Rows>& /*rows*/) {
+AccessPattern pattern_for(const IndexedOperand& own, const Problem& problem, const Problem::Operand& operand,
+                          const Cells& cells, const std::optional<StagedRows>& /*rows*/) {
   const std::int64_t length = cells.cell[0];
   const std::int64_t bytes = length * operand.size;
   Access access{

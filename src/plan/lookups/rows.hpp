@@ -9,9 +9,9 @@ namespace scalarjit {
 
 const Lookup& lookup_of(const Problem& problem, const Problem::Operand& operand);
 
-bool is_held(const Route& route);
+bool is_held(const AccessPattern& pattern);
 bool is_peeled(const Problem::Operand& operand, const Cells& cells);
-bool is_ramp(const Problem::Operand& operand, const Route& route);
+bool is_ramp(const Problem::Operand& operand, const AccessPattern& pattern);
 
 /// Whether a row that is written, and may start anywhere, is shifted into place with the help of other lanes.
 bool is_realigned(const Problem::Operand& operand, const Access& access);

@@ -26,10 +26,10 @@ bool may_share(const Problem& problem, const Sizes& cell) {
          scatter_to_peel(problem) != nullptr;
 }
 
-bool leads_a_lookup(const Problem& problem, const Problem::Operand& input) {
+bool feeds_a_lookup(const Problem& problem, const Problem::Operand& input) {
   constexpr double cached_bytes = 4096;
-  if (!input.is<OrdinaryOperand>() || input.writes || input.strides[0] != 0 || has(input.loose, 0) ||
-      input.bytes <= cached_bytes) {
+  if (!input.is<OrdinaryOperand>() || input.writes || input.strides[0] != 0 ||
+      has(input.dynamic_strides, 0) || input.bytes <= cached_bytes) {
     return false;
   }
   return std::ranges::any_of(problem.expression->lookups.all, [&](const Lookup& lookup) {

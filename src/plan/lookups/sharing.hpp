@@ -15,6 +15,6 @@ bool may_share(const Problem& problem, const Sizes& cell);
 
 /// Whether an input has one value a row, of which a lookup's coordinates are made, and too many to stay
 /// cached.
-bool leads_a_lookup(const Problem& problem, const Problem::Operand& input);
+bool feeds_a_lookup(const Problem& problem, const Problem::Operand& input);
 
 }  // namespace scalarjit

@@ -13,7 +13,7 @@ namespace {
 double bits(std::int64_t count) { return std::log2(real(count)); }
 
 /// What a warp touches of an operand with one word of each lane, and with one run.
-struct Reach {
+struct WarpFootprint {
   double word_sectors;
   double word_lines;
   double run_sectors;
@@ -21,36 +21,36 @@ struct Reach {
   double wavefronts;  ///< Of a word.
 };
 
-/// Counts what one thread does for one bundle, and scales that to the whole problem. The instruction counts
+/// Counts what one thread does for one pack, and scales that to the whole problem. The instruction counts
 /// are rough readings of the generated machine code.
 class ReductionCounter {
  public:
   ReductionCounter(const ReductionPlan& plan, const Problem& problem)
       : plan_(plan),
         problem_(problem),
-        team_(plan.team),
+        thread_group_(plan.thread_group),
         passes_(reducing_passes(problem) + (finishes_all(problem) ? 1 : 0)),
         counts_(plan.count(problem, plan.tiling ? plan.tiling->tile : problem.extents)),
         elements_(real(product_of(plan.cells.cell))),
         rounds_(real(plan.rounds(counts_.items))),
         loops_(std::max(1.0, real(divide_up(plan.rounds(counts_.items), plan.whole.unroll)))),
-        leftovers_(real(plan.rounds(counts_.leftovers))),
+        remainders_(real(plan.rounds(counts_.remainders))),
         warp_(plan.first_warp(problem)),
         peeled_(peeled_elements()),
         box_(block_box()) {
-    const std::int64_t batches = divide_up(counts_.bundles, plan.cells.threads / team_.mates);
+    const std::int64_t batches = divide_up(counts_.packs, plan.cells.threads / thread_group_.size);
     sweeps_ = plan.tiling ? real(batches) : 1;
     static_cast<Demand&>(demand_) =
         memory_demand(problem, box_, plan.tiling ? plan.tiling->block_order : plan.order(problem, false));
-    demand_.blocks = plan.tiling ? box_count(problem, box_) : real(batches) * team_.parts;
+    demand_.blocks = plan.tiling ? box_count(problem, box_) : real(batches) * thread_group_.parts;
     demand_.threads = plan.cells.threads;
     demand_.block_bytes = problem.traffic / demand_.blocks;
     per_byte_ = sweeps_ * demand_.threads / demand_.block_bytes;
     // A warp that has no cell in the last round skips it.
-    const double mates = team_.mates * team_.parts;
-    const double step = std::min(team_.mates, team_.mates_in_warp());
-    busy_ = std::ceil(real(counts_.items) / step) * step / mates;
-    busy_leftovers_ = std::ceil(real(counts_.leftovers) / step) * step / mates;
+    const double threads_per_group = thread_group_.size * thread_group_.parts;
+    const double step = std::min(thread_group_.size, thread_group_.lanes_in_warp());
+    busy_ = std::ceil(real(counts_.items) / step) * step / threads_per_group;
+    busy_remainders_ = std::ceil(real(counts_.remainders) / step) * step / threads_per_group;
   }
 
   ReductionDemand count() {
@@ -65,11 +65,12 @@ class ReductionCounter {
   [[nodiscard]] Sizes block_box() const {
     if (plan_.tiling) return plan_.tiling->tile;
     Sizes box = problem_.extents;
-    std::int64_t teams = plan_.cells.threads / team_.mates;
+    std::int64_t thread_groups = plan_.cells.threads / thread_group_.size;
     for (const int axis : plan_.cells.lane_order) {
       if (problem_.axes[axis].is_reduced()) continue;
-      box[axis] = std::min(box[axis], teams * plan_.groups[axis]);
-      teams = std::max<std::int64_t>(1, teams / plan_.cells_along(axis, problem_.extents[axis]));
+      box[axis] = std::min(box[axis], thread_groups * plan_.groups[axis]);
+      thread_groups =
+          std::max<std::int64_t>(1, thread_groups / plan_.cells_along(axis, problem_.extents[axis]));
     }
     return box;
   }
@@ -77,13 +78,13 @@ class ReductionCounter {
   /// What peeling takes from the start of each lane's row. Rows that lose different amounts are out of step.
   [[nodiscard]] Lanes peeled_elements() const {
     Lanes peeled{};
-    if (plan_.lead < 0) return peeled;
-    const Problem::Operand& lead = problem_.operands[plan_.lead];
+    if (plan_.anchor < 0) return peeled;
+    const Problem::Operand& anchor = problem_.operands[plan_.anchor];
     for (int lane = 0; lane < warp_lanes; ++lane) {
-      std::int64_t start = lead.origin;
+      std::int64_t start = anchor.origin;
       for (int axis = 0; axis < problem_.rank(); ++axis)
-        start += warp_[axis][lane] * plan_.cells.cell[axis] * lead.strides[axis];
-      peeled[lane] = (-start & (plan_.peeled_bytes - 1)) / lead.size;
+        start += warp_[axis][lane] * plan_.cells.cell[axis] * anchor.strides[axis];
+      peeled[lane] = (-start & (plan_.peeled_bytes - 1)) / anchor.size;
     }
     return peeled;
   }
@@ -94,31 +95,31 @@ class ReductionCounter {
     double axes = 0;
     for (int axis = 0; axis < problem_.rank(); ++axis)
       axes += problem_.axes[axis].is_reduced() && plan_.cells.cell[axis] < problem_.extents[axis] ? 1 : 0;
-    const double finding = 2 + 6 * std::max(axes - 1, 0.0) + (plan_.lead >= 0 ? (axes > 1 ? 8 : 2) : 0);
+    const double finding = 2 + 6 * std::max(axes - 1, 0.0) + (plan_.anchor >= 0 ? (axes > 1 ? 8 : 2) : 0);
     const bool finds_again =
-        plan_.whole.keep != Keep::in_registers || number == 0 || number == reducing_passes(problem_);
+        plan_.whole.keep != Residence::in_registers || number == 0 || number == reducing_passes(problem_);
     const double merging = groups * pass.merge_work;
     demand_.group_indexing +=
         per_byte_ * (finds_again ? loops_ * (plan_.whole.unroll * finding + 3) : rounds_);
     demand_.group_instructions += per_byte_ * busy_ * elements_ * pass.work;
     demand_.group_merges += per_byte_ * busy_ * merging;
     demand_.edge_instructions +=
-        per_byte_ * (leftovers_ * 10 + busy_leftovers_ * (groups * pass.work + merging));
+        per_byte_ * (remainders_ * 10 + busy_remainders_ * (groups * pass.work + merging));
     if (number == reducing_passes(problem_)) return;
 
     // Merging within a warp, across the block and across the blocks.
     const double words = groups * pass.state_bytes / 4;
-    const std::int64_t in_warp = team_.mates_in_warp();
-    double shuffles = bits(std::min<std::int64_t>(team_.mates, in_warp));
+    const std::int64_t in_warp = thread_group_.lanes_in_warp();
+    double shuffles = bits(std::min<std::int64_t>(thread_group_.size, in_warp));
     double reads = 0;
-    for (const std::int64_t rows : {team_.mates / in_warp, std::int64_t{team_.cluster()}}) {
+    for (const std::int64_t rows : {thread_group_.size / in_warp, std::int64_t{thread_group_.cluster()}}) {
       if (rows <= 1) continue;
       shuffles += bits(std::min(rows, in_warp));
       reads += 1 + real(std::max<std::int64_t>(1, rows / in_warp));
       demand_.exchanges += sweeps_;
     }
-    const double repeats = team_.splits && finishes_all(problem_) ? passes_ - number : 1;
-    const double folds = team_.splits ? real(divide_up(team_.parts, team_.mates)) : 0;
+    const double repeats = thread_group_.splits && finishes_all(problem_) ? passes_ - number : 1;
+    const double folds = thread_group_.splits ? real(divide_up(thread_group_.parts, thread_group_.size)) : 0;
     demand_.group_instructions +=
         per_byte_ * (repeats * (shuffles + reads) + (repeats - 1) * folds) * (words + merging);
     demand_.group_instructions += per_byte_ * groups * 10;
@@ -126,65 +127,67 @@ class ReductionCounter {
     demand_.sectors += per_byte_ * (repeats - 1) * folds * words * 4 / sector_bytes;
     demand_.near_waits += (repeats - 1) * folds / 4;
     demand_.shuffles += sweeps_ * shuffles;
-    demand_.cluster_waits += team_.cluster() > 1 ? 1 : 0;
+    demand_.cluster_waits += thread_group_.cluster() > 1 ? 1 : 0;
   }
 
   void count_operand(std::size_t k) {
     const Problem::Operand& operand = problem_.operands[k];
-    const Route& route = plan_.cells.routes[k];
-    const Access& access = route.access;
+    const AccessPattern& pattern = plan_.cells.patterns[k];
+    const Access& access = pattern.access;
     const double accesses =
         (operand.per_group ? plan_.group_count() : elements_) / real(product_of(access.run)) * access.words();
-    const Reach reach = reach_of(operand, access);
+    const WarpFootprint footprint = footprint_of(operand, access);
     if (operand.per_group) {
       const double share =
-          operand.writes ? std::min(1.0, real(team_.mates_in_warp()) / team_.mates) / team_.parts : 1;
+          operand.writes
+              ? std::min(1.0, real(thread_group_.lanes_in_warp()) / thread_group_.size) / thread_group_.parts
+              : 1;
       demand_.group_indexing += per_byte_ * share * (6 + 2 * accesses);
-      if (route.rows) {
+      if (pattern.rows) {
         const SharedLayout& layout = plan_.tiling->layouts[k];  // NOLINT(bugprone-unchecked-optional-access)
         demand_.shared_wavefronts += per_byte_ / warp_lanes * share * plan_.group_count() * layout.wavefronts;
-        return count_staging(operand, *route.rows, layout);
+        return count_staging(operand, *pattern.rows, layout);
       }
       const double warp_accesses = per_byte_ / warp_lanes * share * accesses;
-      demand_.group_wavefronts += warp_accesses * reach.wavefronts;
-      demand_.sectors += warp_accesses * reach.word_sectors;
-      if (operand.writes) count_stores(operand, reach, warp_accesses);
+      demand_.group_wavefronts += warp_accesses * footprint.wavefronts;
+      demand_.sectors += warp_accesses * footprint.word_sectors;
+      if (operand.writes) count_stores(operand, footprint, warp_accesses);
       return;
     }
 
     const double uses = std::popcount(readers_of(problem_, operand) & ((1U << passes_) - 1));
-    const bool is_kept = plan_.roles[k] == Role::early && plan_.whole.keep != Keep::in_memory;
+    const bool is_kept = plan_.roles[k] == LoadTime::early && plan_.whole.keep != Residence::in_memory;
     const double loads = is_kept ? std::min(uses, 1.0) : uses;
     const double stores = operand.writes ? 1 : 0;
-    const double moves = busy_ * accesses + busy_leftovers_ * plan_.group_count();
-    const double checks = access.strays() && !route.rows ? 6 : 0;
+    const double moves = busy_ * accesses + busy_remainders_ * plan_.group_count();
+    const double checks = access.strays() && !pattern.rows ? 6 : 0;
     demand_.group_indexing +=
         per_byte_ * (loads + stores) * (moves * (access.shifted ? 2 : 1) + busy_ * (2 + checks));
     demand_.group_instructions +=
         per_byte_ * busy_ * elements_ * (uses + stores) * (operand.size < 4 ? 1 : 0);
-    if (plan_.whole.keep == Keep::in_shared && uses > 1 && is_kept)
+    if (plan_.whole.keep == Residence::in_shared && uses > 1 && is_kept)
       demand_.shared_wavefronts += per_byte_ * busy_ * uses * elements_ * operand.size / 128;
-    if (route.rows) {
+    if (pattern.rows) {
       const SharedLayout& layout = plan_.tiling->layouts[k];  // NOLINT(bugprone-unchecked-optional-access)
       demand_.shared_wavefronts += per_byte_ / warp_lanes * (loads + stores) * moves * layout.wavefronts;
-      return count_staging(operand, *route.rows, layout);
+      return count_staging(operand, *pattern.rows, layout);
     }
 
     const double warp_moves = per_byte_ / warp_lanes * moves;
-    demand_.group_wavefronts += (loads + stores) * warp_moves * reach.wavefronts;
-    if (plan_.roles[k] == Role::early || operand.bytes > 64e3) {
+    demand_.group_wavefronts += (loads + stores) * warp_moves * footprint.wavefronts;
+    if (plan_.roles[k] == LoadTime::early || operand.bytes > 64e3) {
       // A run's words share sectors, which L1 fetches once but writes through each time.
       const double runs = loads * per_byte_ / warp_lanes * busy_ * accesses / access.words();
       demand_.sectors +=
-          std::max(loads * operand.bytes / problem_.traffic / sector_bytes, runs * reach.run_sectors);
-      demand_.group_requests += runs * reach.run_lines;
+          std::max(loads * operand.bytes / problem_.traffic / sector_bytes, runs * footprint.run_sectors);
+      demand_.group_requests += runs * footprint.run_lines;
     }
     if (operand.writes) {
-      demand_.sectors += warp_moves * reach.word_sectors;
-      count_stores(operand, reach, warp_moves);
+      demand_.sectors += warp_moves * footprint.word_sectors;
+      count_stores(operand, footprint, warp_moves);
     }
     if (loads == 0) return;
-    if (plan_.roles[k] == Role::late) {
+    if (plan_.roles[k] == LoadTime::late) {
       near_loads_ = std::max(near_loads_, loads);
     } else {
       demand_.unstaged_reads += operand.bytes / problem_.traffic;
@@ -193,7 +196,7 @@ class ReductionCounter {
     }
   }
 
-  [[nodiscard]] Reach reach_of(const Problem::Operand& operand, const Access& access) const {
+  [[nodiscard]] WarpFootprint footprint_of(const Problem::Operand& operand, const Access& access) const {
     Lanes addresses{};
     Sizes warp_box = plan_.cells.cell;
     for (int axis = 0; axis < problem_.rank(); ++axis) {
@@ -201,7 +204,7 @@ class ReductionCounter {
       for (int lane = 0; lane < warp_lanes && step != 0; ++lane) addresses[lane] += warp_[axis][lane] * step;
       warp_box[axis] = std::min(warp_box[axis] * (std::ranges::max(warp_[axis]) + 1), problem_.extents[axis]);
     }
-    for (int lane = 0; lane < warp_lanes && plan_.lead >= 0; ++lane)
+    for (int lane = 0; lane < warp_lanes && plan_.anchor >= 0; ++lane)
       addresses[lane] += peeled_[lane] * operand.strides[plan_.ragged_axis];
     std::ranges::sort(addresses);
     const int alignment = std::max(
@@ -215,24 +218,24 @@ class ReductionCounter {
             touched(access.length, line_bytes), std::max(word_lines, access.word / 4.0)};
   }
 
-  void count_stores(const Problem::Operand& operand, const Reach& reach, double warp_stores) {
+  void count_stores(const Problem::Operand& operand, const WarpFootprint& footprint, double warp_stores) {
     const double bytes = operand.bytes / problem_.traffic;
     const std::int64_t solid = solid_bytes(operand, box_);
     const double cuts =
         (1 - real(stretch_alignment(problem_, operand, box_, solid, sector_bytes)) / sector_bytes);
-    const double extra = std::max(0.0, warp_stores * reach.word_sectors - bytes / sector_bytes);
+    const double extra = std::max(0.0, warp_stores * footprint.word_sectors - bytes / sector_bytes);
     const double by_blocks =
         solid == solid_bytes(operand, problem_.extents) ? 0 : std::min(extra, bytes * cuts / real(solid));
-    demand_.stored_sectors += warp_stores * reach.word_sectors;
+    demand_.stored_sectors += warp_stores * footprint.word_sectors;
     demand_.scattered += by_blocks;
     demand_.group_splits += extra - by_blocks;
-    demand_.group_stores += warp_stores * reach.word_lines;
+    demand_.group_stores += warp_stores * footprint.word_lines;
     if (has_gaps(problem_, operand))
       demand_.gaps += bytes / sector_bytes *
                       std::min(1.0, 2 * sector_bytes / real(solid_bytes(operand, problem_.extents)));
   }
 
-  void count_staging(const Problem::Operand& operand, const Rows& rows, const SharedLayout& layout) {
+  void count_staging(const Problem::Operand& operand, const StagedRows& rows, const SharedLayout& layout) {
     const double directions = (operand.reads ? 1 : 0) + (operand.writes ? 1 : 0);
     const double times = directions / demand_.block_bytes;
     const bool is_exact = rows.alignment >= (operand.writes ? sector_bytes : chunk_bytes);
@@ -262,20 +265,20 @@ class ReductionCounter {
     demand_.resident = std::min(fit, std::ceil(demand_.blocks / machine.multiprocessors));
     demand_.shared_bytes = demand_.resident * shared_bytes;
     const double kept = real(std::ssize(plan_.order(problem_, false)));
-    const double launches = team_.splits ? passes_ : 1;
+    const double launches = thread_group_.splits ? passes_ : 1;
     demand_.group_indexing += per_byte_ * launches * (12 + kept * (4 + real(std::ssize(problem_.operands))));
     if (plan_.tiling) demand_.group_indexing += per_byte_ / sweeps_ * 30;
     demand_.around_l1 = stages_inputs_ && !plan_.tiling->through_l1 ? 1 : 0;  // NOLINT(*-optional-access)
 
     // What a pass reads again is in L2, unless the blocks have since read too much.
     const double between =
-        team_.splits ? problem_.traffic : std::min(places, demand_.blocks) * demand_.block_bytes;
+        thread_group_.splits ? problem_.traffic : std::min(places, demand_.blocks) * demand_.block_bytes;
     const double lost = std::clamp(
         (between / 2 - machine.l2_keeps_bytes) / (machine.l2_loses_bytes - machine.l2_keeps_bytes), 0.0, 1.0);
     demand_.repeated += reread_ * lost;
     const double loads =
         sweeps_ * loops_ +
-        (plan_.leftover.keep == Keep::in_memory ? std::ceil(leftovers_ / plan_.leftover.unroll) : 0);
+        (plan_.remainder.keep == Residence::in_memory ? std::ceil(remainders_ / plan_.remainder.unroll) : 0);
     const double again = std::max(far_loads_ - 1, 0.0);
     const double waits = loads * (std::min(far_loads_, 1.0) + again * lost);
     demand_.tile_waits = stages_inputs_ ? 1 : 0;
@@ -289,29 +292,30 @@ class ReductionCounter {
     demand_.imbalance = demand_.blocks > places
                             ? 0
                             : demand_.resident / std::max(1.0, demand_.blocks / machine.multiprocessors) - 1;
-    demand_.one_wave = team_.splits && demand_.blocks <= places ? 1 : 0;
-    demand_.clustered = bits(team_.cluster());
-    demand_.launches = team_.splits ? reducing_passes(problem_) : 0;
-    if (team_.splits) demand_.last_waits = real(divide_up(team_.parts, std::int64_t{4} * team_.mates));
+    demand_.one_wave = thread_group_.splits && demand_.blocks <= places ? 1 : 0;
+    demand_.clustered = bits(thread_group_.cluster());
+    demand_.launches = thread_group_.splits ? reducing_passes(problem_) : 0;
+    if (thread_group_.splits)
+      demand_.last_waits = real(divide_up(thread_group_.parts, std::int64_t{4} * thread_group_.size));
   }
 
   const ReductionPlan& plan_;
   const Problem& problem_;
-  const Team& team_;
+  const ThreadGroupShape& thread_group_;
   int passes_;  // That walk all of the cells.
   Counts counts_;
   double elements_;  // In a cell.
-  // For one thread and one bundle:
+  // For one thread and one pack:
   double rounds_;
   double loops_;
-  double leftovers_;
+  double remainders_;
   double busy_ = 0;  // The rounds in which a warp has a cell, on average.
-  double busy_leftovers_ = 0;
+  double busy_remainders_ = 0;
 
   std::vector<Lanes> warp_;
   Lanes peeled_;
   Sizes box_;
-  double sweeps_ = 1;    // The bundles that one thread takes.
+  double sweeps_ = 1;    // The packs that one thread takes.
   double per_byte_ = 0;  // Those of all threads, for each byte of traffic.
   ReductionDemand demand_;
   double far_loads_ = 0;  // The passes that load from global memory.

@@ -7,28 +7,28 @@
 namespace scalarjit {
 namespace {
 
-/// The team for a launch, whose groups may be far smaller than the plan allows for.
-Team team_for(const ReductionPlan& plan, const Problem& problem, const Counts& counts,
-              std::int64_t group_size) {
-  Team team = plan.team;
+/// The thread group for a launch, whose groups may be far smaller than the plan allows for.
+ThreadGroupShape thread_group_for(const ReductionPlan& plan, const Problem& problem, const Counts& counts,
+                                  std::int64_t group_size) {
+  ThreadGroupShape thread_group = plan.thread_group;
   if (plan.is_general) {
-    const Team general = ReductionPlan::general_team(problem, counts, plan.members());
-    team.mates = general.mates;
-    team.parts = general.parts;
-  } else if (team.splits && problem.may_have_empty_groups) {
+    const ThreadGroupShape general = ReductionPlan::general_thread_group(problem, counts, plan.members());
+    thread_group.size = general.size;
+    thread_group.parts = general.parts;
+  } else if (thread_group.splits && problem.may_have_empty_groups) {
     // This grows with every extent, so no launch needs more scratch than the largest.
     const std::int64_t needed =
-        divide_up(group_size, std::int64_t{team.mates} * plan.whole.unroll * plan.members());
-    team.parts = static_cast<int>(std::clamp<std::int64_t>(needed, 1, team.parts));
-  } else if (team.parts == 1 && problem.may_have_empty_groups) {
+        divide_up(group_size, std::int64_t{thread_group.size} * plan.whole.unroll * plan.members());
+    thread_group.parts = static_cast<int>(std::clamp<std::int64_t>(needed, 1, thread_group.parts));
+  } else if (thread_group.parts == 1 && problem.may_have_empty_groups) {
     const std::int64_t rounds = plan.rounds(plan.count(problem, problem.extents).items);
     const std::int64_t needed =
         std::max(divide_up(counts.items, std::clamp<std::int64_t>(rounds, 1, plan.whole.unroll)),
-                 divide_up(counts.leftovers, plan.leftover.unroll));
-    team.mates =
-        static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min<std::int64_t>(needed, team.mates))));
+                 divide_up(counts.remainders, plan.remainder.unroll));
+    thread_group.size = static_cast<int>(
+        std::bit_ceil(static_cast<unsigned>(std::min<std::int64_t>(needed, thread_group.size))));
   }
-  return team;
+  return thread_group;
 }
 
 /// One pass over the fields of templates/reduction.cuh.
@@ -44,7 +44,7 @@ class ReductionLister {
       (is_reduced ? members_vary_ : groups_vary_) |= extent.varies;
     }
     counts_ = plan.count(problem_, {extents_.data(), problem_.axes.size()});
-    team_ = team_for(plan, problem_, counts_, group_size_);
+    thread_group_ = thread_group_for(plan, problem_, counts_, group_size_);
   }
 
   void put_cells() {
@@ -59,16 +59,16 @@ class ReductionLister {
       const bool varies = plan_.tiling && !is_reduced ? groups_vary_ : lister_.extent(axis).varies;
       return Number{std::max<std::int64_t>(1, plan_.cells_along(axis, extents_[axis])), varies};
     });
-    lister_.put({}, "bundles", count, {counts_.bundles, groups_vary_});
+    lister_.put({}, "packs", count, {counts_.packs, groups_vary_});
     lister_.put({}, "items", count, of_members(counts_.items));
     lister_.put({}, "group_size", NumberType::i64, of_members(group_size_));
-    lister_.put({}, "mate_bits", NumberType::u32,
-                of_members(std::countr_zero(static_cast<unsigned>(team_.mates))));
+    lister_.put({}, "rank_bits", NumberType::u32,
+                of_members(std::countr_zero(static_cast<unsigned>(thread_group_.size))));
     if (plan_.ragged_axis >= 0) {
       lister_.put({}, "row", count, of_members(extents_[plan_.ragged_axis]));
-      lister_.put({}, "row_leftovers", lister_.divisor_type(),
-                  of_members(std::max<std::int64_t>(1, counts_.row_leftovers)));
-      lister_.put({}, "leftovers", count, of_members(counts_.leftovers));
+      lister_.put({}, "row_remainders", lister_.divisor_type(),
+                  of_members(std::max<std::int64_t>(1, counts_.row_remainders)));
+      lister_.put({}, "remainders", count, of_members(counts_.remainders));
     }
     if (const int axis = plan_.overlap_axis; axis >= 0)
       lister_.put({}, "last_start", count, lister_.fixed(extents_[axis] - plan_.groups[axis]));
@@ -87,24 +87,24 @@ class ReductionLister {
   }
 
   Grid put_blocks() {
-    const std::int64_t batches = divide_up(counts_.bundles, plan_.cells.threads / team_.mates);
+    const std::int64_t batches = divide_up(counts_.packs, plan_.cells.threads / thread_group_.size);
     if (plan_.tiling) {
       const Grid grid{lister_.put_tiles(*plan_.tiling, plan_.cells.lane_order), plan_.tiling->shared_bytes};
       lister_.put_extents(plan_.tiling->partial);
       return grid;
     }
-    Grid grid{batches * team_.parts};
-    if (plan_.whole.keep == Keep::in_shared) grid.shared_bytes = plan_.shared_bytes(problem_);
-    if (!team_.splits) return grid;
+    Grid grid{batches * thread_group_.parts};
+    if (plan_.whole.keep == Residence::in_shared) grid.shared_bytes = plan_.shared_bytes(problem_);
+    if (!thread_group_.splits) return grid;
 
     int state_bytes = 0;
     for (const Pass& pass : problem_.expression->passes)
       state_bytes = std::max(state_bytes, pass.most_state_bytes);
     const std::int64_t pass_bytes =
-        round_up(counts_.bundles * team_.parts * plan_.group_count() * state_bytes, scratch_alignment);
+        round_up(counts_.packs * thread_group_.parts * plan_.group_count() * state_bytes, scratch_alignment);
     const Step step = lister_.step();
     const bool varies = groups_vary_ || members_vary_;
-    lister_.put({}, "parts", NumberType::u32, of_members(team_.parts));
+    lister_.put({}, "parts", NumberType::u32, of_members(thread_group_.parts));
     lister_.put({}, "batches", NumberType::divisor32, {batches, varies});
     lister_.put({}, "step", NumberType::u32, {step.number, true});
     lister_.put({}, "scratch", NumberType::u64, {std::bit_cast<std::int64_t>(step.scratch), true});
@@ -126,7 +126,7 @@ class ReductionLister {
   bool members_vary_ = lister_.fixed(0).varies;
   std::int64_t group_size_ = group_size(problem_.reduced_axes, lister_.caller_extents());
   Counts counts_;
-  Team team_;
+  ThreadGroupShape thread_group_;
 };
 
 }  // namespace

@@ -20,42 +20,47 @@ bool is_power_of_two(int value) { return value > 0 && std::has_single_bit(static
 
 /// In the last step, one block would store a group's new value while the others have yet to read the old.
 bool may_split(const Problem& problem) {
-  return !finishes_all(problem) || problem.update != Update::possible;
+  return !finishes_all(problem) || problem.update != InPlaceUpdate::possible;
 }
 
 bool is_legal(const Problem& problem, const ReductionPlan& plan, const Counts& counts) {
-  const Team& team = plan.team;
-  const Way& way = plan.whole;
+  const ThreadGroupShape& thread_group = plan.thread_group;
+  const LoopShape& loop = plan.whole;
   const int threads = plan.cells.threads;
-  if (!is_power_of_two(threads) || !is_power_of_two(team.width) || !is_power_of_two(team.mates) ||
-      team.width > threads / team.mates || team.parts < 1 || team.parts > max_parts || way.unroll < 1 ||
-      way.unroll > max_unroll) {
+  if (!is_power_of_two(threads) || !is_power_of_two(thread_group.width) ||
+      !is_power_of_two(thread_group.size) || thread_group.width > threads / thread_group.size ||
+      thread_group.parts < 1 || thread_group.parts > max_parts || loop.unroll < 1 ||
+      loop.unroll > max_unroll) {
     return false;
   }
-  if (way.keep == Keep::in_registers ? plan.rounds(counts.items) > way.unroll : !is_power_of_two(way.unroll))
+  if (loop.keep == Residence::in_registers ? plan.rounds(counts.items) > loop.unroll
+                                           : !is_power_of_two(loop.unroll))
     return false;
-  if (team.splits) return way.keep == Keep::in_memory && !plan.tiling && may_split(problem);
-  if (plan.tiling) return team.parts == 1 && way.keep != Keep::in_shared && !problem.may_have_empty_groups;
-  return team.parts == 1 || (is_power_of_two(team.parts) && team.parts <= problem.machine.cluster_blocks &&
-                             team.width * team.mates == threads);
+  if (thread_group.splits) return loop.keep == Residence::in_memory && !plan.tiling && may_split(problem);
+  if (plan.tiling)
+    return thread_group.parts == 1 && loop.keep != Residence::in_shared && !problem.may_have_empty_groups;
+  return thread_group.parts == 1 ||
+         (is_power_of_two(thread_group.parts) && thread_group.parts <= problem.machine.cluster_blocks &&
+          thread_group.width * thread_group.size == threads);
 }
 
 }  // namespace
 
-std::optional<ReductionPlan> ReductionPlan::with(const Problem& problem, Bundling bundling, int threads,
-                                                 Team team, Way way, std::optional<Tiling> tiling) {
-  ReductionPlan plan{std::move(bundling), team, way, {}, std::move(tiling)};
+std::optional<ReductionPlan> ReductionPlan::with(const Problem& problem, CellGrouping grouping, int threads,
+                                                 ThreadGroupShape thread_group, LoopShape loop,
+                                                 std::optional<Tiling> tiling) {
+  ReductionPlan plan{std::move(grouping), thread_group, loop, {}, std::move(tiling)};
   plan.cells.threads = threads;
   const Counts counts = plan.count(problem, problem.extents, true);
   if (!is_legal(problem, plan, counts)) return {};
 
-  // A few leftovers are loaded at the start, so that no pass waits for them.
-  const std::int64_t rounds = plan.rounds(counts.leftovers);
+  // A few remainders are loaded at the start, so that no pass waits for them.
+  const std::int64_t rounds = plan.rounds(counts.remainders);
   const int most = plan.group_count() > 1 ? 2 : 4;
-  plan.leftover =
-      rounds <= most && !team.splits
-          ? Way{static_cast<int>(std::bit_ceil(static_cast<unsigned>(rounds))), Keep::in_registers}
-          : Way{rounds == 1 ? 1 : 2};
+  plan.remainder =
+      rounds <= most && !thread_group.splits
+          ? LoopShape{static_cast<int>(std::bit_ceil(static_cast<unsigned>(rounds))), Residence::in_registers}
+          : LoopShape{rounds == 1 ? 1 : 2};
   if (plan.tiling) {
     lay_out_shared_memory(problem, plan.cells, plan.first_warp(problem), *plan.tiling);
     plan.tiling->through_l1 = leaves_room_for_l1(problem.machine, threads, plan.tiling->shared_bytes);
@@ -67,27 +72,30 @@ std::optional<ReductionPlan> ReductionPlan::with(const Problem& problem, Bundlin
   return plan;
 }
 
-Team ReductionPlan::general_team(const Problem& problem, const Counts& counts, int members) {
+ThreadGroupShape ReductionPlan::general_thread_group(const Problem& problem, const Counts& counts,
+                                                     int members) {
   // Four cells are loaded at a time. Past 32 times that, one block would be too slow for a lone group.
-  constexpr std::int64_t mates = 128;
-  constexpr std::int64_t part_items = mates * 4 * 32;
-  const std::int64_t items = counts.items + divide_up(counts.leftovers, members);
-  Team team;
-  team.mates = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min(mates, divide_up(items, 4)))));
-  team.splits = items > part_items && may_split(problem);
-  if (team.splits)
-    team.parts = static_cast<int>(std::min<std::int64_t>(divide_up(2 * items, part_items), 2048));
-  return team;
+  constexpr std::int64_t threads_per_group = 128;
+  constexpr std::int64_t part_items = threads_per_group * 4 * 32;
+  const std::int64_t items = counts.items + divide_up(counts.remainders, members);
+  ThreadGroupShape thread_group;
+  thread_group.size = static_cast<int>(
+      std::bit_ceil(static_cast<unsigned>(std::min(threads_per_group, divide_up(items, 4)))));
+  thread_group.splits = items > part_items && may_split(problem);
+  if (thread_group.splits)
+    thread_group.parts = static_cast<int>(std::min<std::int64_t>(divide_up(2 * items, part_items), 2048));
+  return thread_group;
 }
 
 std::vector<Lanes> ReductionPlan::first_warp(const Problem& problem) const {
   std::vector<Lanes> numbers(problem.rank(), Lanes{});
   const Sizes& extents = tiling ? tiling->tile : problem.extents;
   for (int thread = 0; thread < warp_lanes; ++thread) {
-    int item = thread / team.width % team.mates;
-    int bundle = thread / team.width / team.mates * team.width + thread % team.width;
+    int item = thread / thread_group.width % thread_group.size;
+    int pack =
+        thread / thread_group.width / thread_group.size * thread_group.width + thread % thread_group.width;
     for (const int axis : cells.lane_order) {
-      int& number = problem.axes[axis].is_reduced() ? item : bundle;
+      int& number = problem.axes[axis].is_reduced() ? item : pack;
       if (number == 0) continue;
       const auto along =
           static_cast<int>(std::clamp<std::int64_t>(cells_along(axis, extents[axis]), 1, warp_lanes));
@@ -102,7 +110,7 @@ std::vector<int> ReductionPlan::stash(const Problem& problem) const {
   std::vector<int> offsets = {0};
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
-    const bool is_stashed = whole.keep == Keep::in_shared && roles[k] == Role::early &&
+    const bool is_stashed = whole.keep == Residence::in_shared && roles[k] == LoadTime::early &&
                             std::popcount(readers_of(problem, operand)) > 1;
     const auto bytes = static_cast<int>(round_up(product_of(cells.cell) * operand.size, 4));
     offsets.push_back(offsets.back() + (is_stashed ? bytes : 0));
@@ -118,13 +126,13 @@ double ReductionPlan::registers(const Problem& problem) const {
   int width = 1;
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
-    const Access& access = cells.routes[k].access;
+    const Access& access = cells.patterns[k].access;
     const double words = real(product_of(operand.per_group ? groups : cells.cell) / product_of(access.run)) *
                          access.words() * std::max(1, access.word / 4);
     if (operand.reads) width = std::max(width, operand.size / 4);
     if (!operand.per_group) addresses += real(product_of(cells.cell) / product_of(access.run)) * whole.unroll;
-    if (roles[k] == Role::early) {
-      held += words * whole.unroll + (ragged_axis >= 0 ? leftover.unroll * group_count() : 0);
+    if (roles[k] == LoadTime::early) {
+      held += words * whole.unroll + (ragged_axis >= 0 ? remainder.unroll * group_count() : 0);
     } else if (operand.reads) {
       passing += words / (operand.per_group ? 1 : 2);
     }
@@ -139,18 +147,18 @@ double ReductionPlan::registers(const Problem& problem) const {
 
 std::int64_t ReductionPlan::shared_bytes(const Problem& problem) const {
   if (tiling) return tiling->shared_bytes;
-  if (whole.keep != Keep::in_shared) return 0;
+  if (whole.keep != Residence::in_shared) return 0;
   return rounds(count(problem, problem.extents).items) * stash(problem).back() * cells.threads;
 }
 
 std::int64_t ReductionPlan::merging_bytes(const Problem& problem, bool at_most) const {
-  constexpr std::int64_t most_exchanged_bytes = 8192;  // As in templates/team.cuh.
-  const std::int64_t slots = may_span_warps() ? cells.threads / team.mates_in_warp() : 0;
+  constexpr std::int64_t most_exchanged_bytes = 8192;  // As in templates/thread_group.cuh.
+  const std::int64_t slots = may_span_warps() ? cells.threads / thread_group.lanes_in_warp() : 0;
   std::int64_t bytes = 0;
   for (const Pass& pass : problem.expression->passes) {
     const std::int64_t state = at_most ? pass.most_state_bytes : pass.state_bytes;
     bytes += std::clamp(most_exchanged_bytes, slots * state, slots * state * group_count());
-    if (team.cluster() > 1) bytes += state * group_count() * team.parts * team.width;
+    if (thread_group.cluster() > 1) bytes += state * group_count() * thread_group.parts * thread_group.width;
   }
   return bytes;
 }
@@ -160,15 +168,15 @@ Choices ReductionPlan::choices(const Problem& problem) const {
       .add_box("tile", tiling ? tiling->tile : Sizes())
       .add_box("cell", cells.cell)
       .add_staged(problem, cells)
-      .add("peel", lead >= 0 ? 1 : 0)
+      .add("peel", anchor >= 0 ? 1 : 0)
       .add_axes("order", cells.lane_order)
       .add("general", is_general ? 1 : 0)
-      .add("width", team.width)
-      .add("mates", team.mates)
-      .add(team.splits ? "split" : "cluster", team.parts > 1 ? team.parts : 0)
-      .add(whole.keep == Keep::in_registers ? "hold"
-           : whole.keep == Keep::in_shared  ? "stash"
-                                            : "stream",
+      .add("width", thread_group.width)
+      .add("threads_per_group", thread_group.size)
+      .add(thread_group.splits ? "split" : "cluster", thread_group.parts > 1 ? thread_group.parts : 0)
+      .add(whole.keep == Residence::in_registers ? "hold"
+           : whole.keep == Residence::in_shared  ? "stash"
+                                                 : "stream",
            whole.unroll)
       .add("threads", cells.threads);
 }
@@ -185,7 +193,7 @@ ReductionPlan ReductionPlan::from(const Problem& problem, const Choices& choices
   choices.require(std::ssize(order) == problem.rank(), "order");
 
   std::optional<Tiling> tiling;
-  std::vector<std::optional<Rows>> rows;
+  std::vector<std::optional<StagedRows>> rows;
   if (!tile.empty()) {
     for (int axis = 0; axis < problem.rank(); ++axis) {
       const bool is_whole = tile[axis] == problem.extents[axis];
@@ -196,19 +204,20 @@ ReductionPlan ReductionPlan::from(const Problem& problem, const Choices& choices
     tiling = tiling_of_groups(problem, tile);
     rows = rows_of_staged(problem, *tiling, choices.staged(problem));
   }
-  const std::optional<Bundling> bundling =
-      Bundling::of(problem, cell, order, choices.number("peel") != 0, rows);
-  choices.require(bundling.has_value(), "cell");
+  const std::optional<CellGrouping> grouping =
+      CellGrouping::of(problem, cell, order, choices.number("peel") != 0, rows);
+  choices.require(grouping.has_value(), "cell");
 
-  const Team team{small("width"), small("mates"), std::max({small("split"), small("cluster"), 1}),
-                  small("split") > 0};
-  const Way way{small("hold") + small("stash") + small("stream"), small("hold") > 0    ? Keep::in_registers
-                                                                  : small("stash") > 0 ? Keep::in_shared
-                                                                                       : Keep::in_memory};
+  const ThreadGroupShape thread_group{small("width"), small("threads_per_group"),
+                                      std::max({small("split"), small("cluster"), 1}), small("split") > 0};
+  const LoopShape loop{small("hold") + small("stash") + small("stream"),
+                       small("hold") > 0    ? Residence::in_registers
+                       : small("stash") > 0 ? Residence::in_shared
+                                            : Residence::in_memory};
   // NOLINTBEGIN(bugprone-unchecked-optional-access)
   std::optional<ReductionPlan> plan =
-      with(problem, *bundling, small("threads"), team, way, std::move(tiling));
-  choices.require(plan.has_value(), "team");
+      with(problem, *grouping, small("threads"), thread_group, loop, std::move(tiling));
+  choices.require(plan.has_value(), "thread group");
   if (choices.number("general") != 0) plan->make_general();
   return *std::move(plan);
   // NOLINTEND(bugprone-unchecked-optional-access)
@@ -216,7 +225,7 @@ ReductionPlan ReductionPlan::from(const Problem& problem, const Choices& choices
 
 void ReductionPlan::make_general() {
   is_general = true;
-  leftover = {2};
+  remainder = {2};
 }
 
 }  // namespace scalarjit

@@ -3,73 +3,74 @@
 #include <optional>
 
 #include "plan/common/schedule.hpp"
-#include "plan/reduction/bundling.hpp"
 #include "plan/reduction/demand.hpp"
+#include "plan/reduction/grouping.hpp"
 
 namespace scalarjit {
 
 /// Where a thread keeps its cells from one pass to the next. templates/walk.cuh has the device's side of it.
-enum class Keep : std::uint8_t { in_memory, in_shared, in_registers };
+enum class Residence : std::uint8_t { in_memory, in_shared, in_registers };
 
 /// How a thread goes through its cells: this many at a time.
-struct Way {
+struct LoopShape {
   int unroll = 1;
-  Keep keep = Keep::in_memory;
+  Residence keep = Residence::in_memory;
 };
 
-/// The threads that share a bundle. templates/team.cuh has the device's side of it.
-struct Team {
-  int width = 1;  ///< This many neighbouring threads belong to as many teams.
-  int mates = 1;  ///< A team's threads in one block.
+/// The threads that share a pack. templates/thread_group.cuh has the device's side of it.
+struct ThreadGroupShape {
+  int width = 1;  ///< This many neighbouring threads belong to as many thread groups.
+  int size = 1;   ///< Its threads in one block.
   int parts = 1;  ///< Its blocks. They make a cluster, unless it splits.
   /// Whether the parts meet in scratch memory, with a launch for each pass.
   bool splits = false;
 
   [[nodiscard]] int cluster() const { return splits ? 1 : parts; }
-  [[nodiscard]] int mates_in_warp() const { return std::max(1, warp_lanes / width); }
+  [[nodiscard]] int lanes_in_warp() const { return std::max(1, warp_lanes / width); }
 };
 
-/// Teams of threads replay the text over their groups. templates/reduction.cuh runs it.
-struct ReductionPlan : Bundling {
+/// Threads replay the text over their groups. templates/reduction.cuh runs it.
+struct ReductionPlan : CellGrouping {
   static constexpr Schedule schedule = Schedule::reduction;
   /// The plain kernel has few threads for its elements.
   static constexpr ScheduleLimits limits{.plain_elements = 2048};
   /// A thread adds up this many cells one after another, as in templates/replay.cuh. More need a cascade.
   static constexpr std::int64_t plain_rounds = 64;
 
-  Team team;
-  Way whole;     ///< Through a bundle's whole cells.
-  Way leftover;  ///< Through what those leave over along the ragged axis.
+  ThreadGroupShape thread_group;
+  LoopShape whole;      ///< Through a pack's whole cells.
+  LoopShape remainder;  ///< Through what those leave over along the ragged axis.
   /// Set if a block owns a tile of whole groups, so that operands can be staged.
   std::optional<Tiling> tiling{};
-  /// Whether the team follows from each launch's extents alone, and the kernel suits any.
+  /// Whether the thread group follows from each launch's extents alone, and the kernel suits any.
   bool is_general = false;
 
   /// Null if the GPU cannot run it. A tiling need not be laid out yet.
-  static std::optional<ReductionPlan> with(const Problem& problem, Bundling bundling, int threads, Team team,
-                                           Way way, std::optional<Tiling> tiling = {});
+  static std::optional<ReductionPlan> with(const Problem& problem, CellGrouping grouping, int threads,
+                                           ThreadGroupShape thread_group, LoopShape loop,
+                                           std::optional<Tiling> tiling = {});
   void make_general();
-  /// The team that sums each group in an order that its shape and the types alone decide.
-  static Team general_team(const Problem& problem, const Counts& counts, int members);
+  /// The thread group that sums each group in an order that its shape and the types alone decide.
+  static ThreadGroupShape general_thread_group(const Problem& problem, const Counts& counts, int members);
 
   static bool accepts(const Problem& problem) { return problem.reduces; }
   static Shortlist<ReductionPlan> propose(const Request& request);
   [[nodiscard]] ReductionDemand demand(const Problem& problem) const;
   Grid list_numbers(NumberLister& lister) const;
-  [[nodiscard]] Blueprint render(const Problem& problem) const;
+  [[nodiscard]] KernelConfig render(const Problem& problem) const;
 
   [[nodiscard]] Choices choices(const Problem& problem) const;
   static ReductionPlan from(const Problem& problem, const Choices& choices);
   [[nodiscard]] const Sizes& owned_box() const { return tiling ? tiling->tile : cells.cell; }
   [[nodiscard]] std::string reason(const Problem& problem) const;
 
-  /// The cells that one thread takes of a bundle's `items`.
+  /// The cells that one thread takes of a pack's `items`.
   [[nodiscard]] std::int64_t rounds(std::int64_t items) const {
-    return divide_up(items, std::int64_t{team.mates} * team.parts);
+    return divide_up(items, std::int64_t{thread_group.size} * thread_group.parts);
   }
-  /// Whether some launch of the kernel may have teams of several warps.
+  /// Whether some launch of the kernel may have thread groups of several warps.
   [[nodiscard]] bool may_span_warps() const {
-    return is_general || team.width == 1 || team.mates > team.mates_in_warp();
+    return is_general || thread_group.width == 1 || thread_group.size > thread_group.lanes_in_warp();
   }
   /// For each lane of the first warp, its cell's number along each axis.
   [[nodiscard]] std::vector<Lanes> first_warp(const Problem& problem) const;

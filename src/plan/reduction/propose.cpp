@@ -12,7 +12,7 @@ namespace scalarjit {
 namespace {
 
 constexpr int usual_block_size = 256;
-/// What a thread's loads may take of its registers: while it streams, and to hold its share of a bundle.
+/// What a thread's loads may take of its registers: while it streams, and to hold its share of a pack.
 constexpr std::int64_t streamed_bytes = 64;
 constexpr std::int64_t held_bytes = 192;
 /// The elements of a thread's code times the text's work. The time to compile follows it.
@@ -34,11 +34,11 @@ int ceil_power(std::int64_t value) {
 
 int floor_power(std::int64_t value) { return ceil_power(value + 1) / 2; }
 
-/// Weighs the teams and ways for one kind of cell after another.
+/// Weighs the thread groups and loops for one kind of cell after another.
 class Proposer {
  public:
   explicit Proposer(const Request& request)
-      : request_(request), problem_(request.problem), is_wide_(request.search == Search::wide) {}
+      : request_(request), problem_(request.problem), is_wide_(request.search == SearchEffort::wide) {}
 
   [[nodiscard]] double best_cost() const { return best_cost_; }
 
@@ -51,36 +51,39 @@ class Proposer {
     return shortlist;
   }
 
-  void weigh_teams(const Bundling& bundling, const std::optional<Tiling>& tiling = {}) {
-    const Counts counts = bundling.count(problem_, tiling ? tiling->tile : problem_.extents, true);
-    if (counts.items == 0 || most_unroll(bundling) == 0) return;
+  void weigh_thread_groups(const CellGrouping& grouping, const std::optional<Tiling>& tiling = {}) {
+    const Counts counts = grouping.count(problem_, tiling ? tiling->tile : problem_.extents, true);
+    if (counts.items == 0 || most_unroll(grouping) == 0) return;
     own_cost_ = std::numeric_limits<double>::infinity();
     for (const int threads : block_sizes()) {
       if (!is_wide_ && std::isfinite(own_cost_) && own_cost_ > resizing_gain * best_cost_) break;
-      for (const int width : widths(bundling, counts)) {
-        for (int mates = 1; mates * width <= threads && mates < 2 * counts.items; mates *= 2) {
-          // A team with one mate is the same at any width.
-          if (mates == 1 && width > 1) continue;
-          if (tiling && threads / mates >= 2 * counts.bundles) continue;
-          weigh_parts(bundling, tiling, counts, threads, {width, mates});
+      for (const int width : widths(grouping, counts)) {
+        for (int threads_per_group = 1;
+             threads_per_group * width <= threads && threads_per_group < 2 * counts.items;
+             threads_per_group *= 2) {
+          // A thread group with one thread is the same at any width.
+          if (threads_per_group == 1 && width > 1) continue;
+          if (tiling && threads / threads_per_group >= 2 * counts.packs) continue;
+          weigh_parts(grouping, tiling, counts, threads, {width, threads_per_group});
         }
       }
     }
   }
 
-  /// The plans whose team follows from the extents alone.
-  void weigh_general(const Bundling& bundling, bool is_plain) {
-    const Counts counts = bundling.count(problem_, problem_.extents);
-    Team team = ReductionPlan::general_team(problem_, counts, bundling.members());
-    const std::int64_t rounds = divide_up(counts.items, team.mates);
+  /// The plans whose thread group follows from the extents alone.
+  void weigh_general(const CellGrouping& grouping, bool is_plain) {
+    const Counts counts = grouping.count(problem_, problem_.extents);
+    ThreadGroupShape thread_group = ReductionPlan::general_thread_group(problem_, counts, grouping.members());
+    const std::int64_t rounds = divide_up(counts.items, thread_group.size);
     for (const int width : is_plain ? std::vector{1} : std::vector{1, 2, 4, 8, 32}) {
-      team.width = width;
-      if (width > 1 && !has(widths(bundling, counts), width) && width * team.mates != 1024) continue;
-      const int threads = std::max(is_plain ? usual_block_size : 128, width * team.mates);
-      for (const Keep keep : {Keep::in_memory, Keep::in_shared, Keep::in_registers}) {
-        if (threads > 1024 || (keep != Keep::in_memory && is_plain)) break;
-        if (keep == Keep::in_shared && (!rereads() || rounds <= 4)) continue;
-        std::optional<ReductionPlan> plan = ReductionPlan::with(problem_, bundling, threads, team, {4, keep});
+      thread_group.width = width;
+      if (width > 1 && !has(widths(grouping, counts), width) && width * thread_group.size != 1024) continue;
+      const int threads = std::max(is_plain ? usual_block_size : 128, width * thread_group.size);
+      for (const Residence keep : {Residence::in_memory, Residence::in_shared, Residence::in_registers}) {
+        if (threads > 1024 || (keep != Residence::in_memory && is_plain)) break;
+        if (keep == Residence::in_shared && (!rereads() || rounds <= 4)) continue;
+        std::optional<ReductionPlan> plan =
+            ReductionPlan::with(problem_, grouping, threads, thread_group, {4, keep});
         if (!plan) continue;
         plan->make_general();
         if (plan->merging_bytes(problem_, true) + plan->shared_bytes(problem_) <= usual_shared_bytes)
@@ -93,18 +96,19 @@ class Proposer {
   void consider(ReductionPlan plan) {
     double cost = cost_of(plan.demand(problem_), problem_.machine);
     if (is_frugal() && !is_usual(plan)) cost += unusual_share * cost + unusual_bytes / problem_.traffic;
-    if (is_frugal() && plan.team.splits) cost += splitting_bytes / problem_.traffic;
+    if (is_frugal() && plan.thread_group.splits) cost += splitting_bytes / problem_.traffic;
     if (is_wide_ || cost < best_cost_) plans_.push_back({std::move(plan), cost});
     best_cost_ = std::min(best_cost_, cost);
     own_cost_ = std::min(own_cost_, cost);
   }
 
-  /// Whether one block holds a bundle and moves it in whole vectors, as suits most shapes.
+  /// Whether one block holds a pack and moves it in whole vectors, as suits most shapes.
   [[nodiscard]] bool is_usual(const ReductionPlan& plan) const {
     for (std::size_t k = 0; k < problem_.operands.size(); ++k) {
-      if (plan.roles[k] == Role::early && plan.cells.routes[k].access.word < chunk_bytes) return false;
+      if (plan.roles[k] == LoadTime::early && plan.cells.patterns[k].access.word < chunk_bytes) return false;
     }
-    return !plan.tiling && plan.team.cluster() == 1 && (plan.team.width == 1 || plan.group_count() > 1);
+    return !plan.tiling && plan.thread_group.cluster() == 1 &&
+           (plan.thread_group.width == 1 || plan.group_count() > 1);
   }
 
   /// A direct call's kernel serves many shapes, so it chooses from few.
@@ -115,19 +119,18 @@ class Proposer {
     return is_frugal() ? std::vector{usual_block_size} : std::vector{usual_block_size, 512, 128};
   }
 
-  /// Teams lie side by side along kept axes only where some operand does.
-  [[nodiscard]] std::vector<int> widths(const Bundling& bundling, const Counts& counts) const {
-    const Axes kept = bundling.order(problem_, false);
+  /// Thread groups lie side by side along kept axes only where some operand does.
+  [[nodiscard]] std::vector<int> widths(const CellGrouping& grouping, const Counts& counts) const {
+    const Axes kept = grouping.order(problem_, false);
     const auto open =
-        std::ranges::find_if(kept, [&](int axis) { return bundling.groups[axis] < problem_.extents[axis]; });
+        std::ranges::find_if(kept, [&](int axis) { return grouping.groups[axis] < problem_.extents[axis]; });
     const auto is_near = [&](const Problem::Operand& operand) {
-      const std::int64_t stride = std::abs(operand.strides[*open]) * bundling.groups[*open];
+      const std::int64_t stride = std::abs(operand.strides[*open]) * grouping.groups[*open];
       return !operand.per_group && is_large(problem_, operand) && stride != 0 && stride <= 128;
     };
     std::vector<int> widths = {1};
     if (open == kept.end() || std::ranges::none_of(problem_.operands, is_near)) return widths;
-    for (int width = 2; width <= warp_lanes && width < 2 * counts.bundles; width *= 2)
-      widths.push_back(width);
+    for (int width = 2; width <= warp_lanes && width < 2 * counts.packs; width *= 2) widths.push_back(width);
     return widths;
   }
 
@@ -139,74 +142,77 @@ class Proposer {
     });
   }
 
-  [[nodiscard]] std::int64_t cell_bytes(const Bundling& bundling) const {
+  [[nodiscard]] std::int64_t cell_bytes(const CellGrouping& grouping) const {
     std::int64_t bytes = 0;
     for (std::size_t k = 0; k < problem_.operands.size(); ++k) {
-      if (bundling.roles[k] == Role::early)
-        bytes += round_up(product_of(bundling.cells.cell) * problem_.operands[k].size, 4);
+      if (grouping.roles[k] == LoadTime::early)
+        bytes += round_up(product_of(grouping.cells.cell) * problem_.operands[k].size, 4);
     }
     return std::max<std::int64_t>(bytes, 4);
   }
 
-  [[nodiscard]] std::int64_t most_unroll(const Bundling& bundling) const {
+  [[nodiscard]] std::int64_t most_unroll(const CellGrouping& grouping) const {
     const double work = std::max(1.0, problem_.expression->work);
     const auto elements =
         std::clamp<std::int64_t>(static_cast<std::int64_t>(most_code / work), 1, most_elements);
-    return std::min<std::int64_t>(16, elements / product_of(bundling.cells.cell));
+    return std::min<std::int64_t>(16, elements / product_of(grouping.cells.cell));
   }
 
-  void weigh_parts(const Bundling& bundling, const std::optional<Tiling>& tiling, const Counts& counts,
-                   int threads, Team team) {
-    const std::int64_t rounds = divide_up(counts.items, team.mates);
-    const std::int64_t bytes = cell_bytes(bundling);
-    const bool fills_block = team.mates * team.width == threads;
+  void weigh_parts(const CellGrouping& grouping, const std::optional<Tiling>& tiling, const Counts& counts,
+                   int threads, ThreadGroupShape thread_group) {
+    const std::int64_t rounds = divide_up(counts.items, thread_group.size);
+    const std::int64_t bytes = cell_bytes(grouping);
+    const bool fills_block = thread_group.size * thread_group.width == threads;
     // A thread with little to load cannot keep DRAM busy, unless the problem is too small for that anyway.
     const double thread_share = problem_.traffic / problem_.machine.multiprocessors / 2048;
-    if (!tiling && team.mates > 1 && real(rounds * bytes) < std::min(24.0, thread_share / 4)) return;
-    // While a team could have more mates, it need not loop for long.
-    if (!fills_block && 2 * team.mates < counts.items && rounds > (tiling ? 64 : 32)) return;
+    if (!tiling && thread_group.size > 1 && real(rounds * bytes) < std::min(24.0, thread_share / 4)) return;
+    // While a thread group could have more threads, it need not loop for long.
+    if (!fills_block && 2 * thread_group.size < counts.items && rounds > (tiling ? 64 : 32)) return;
 
-    weigh_ways(bundling, tiling, threads, team, rounds);
+    weigh_loops(grouping, tiling, threads, thread_group, rounds);
     if (tiling || !fills_block) return;
-    for (team.parts = 2; team.parts <= problem_.machine.cluster_blocks && 2 * team.parts <= rounds;
-         team.parts *= 2) {
-      if (!is_frugal() || team.parts > 2)
-        weigh_ways(bundling, {}, threads, team, divide_up(rounds, team.parts));
+    for (thread_group.parts = 2;
+         thread_group.parts <= problem_.machine.cluster_blocks && 2 * thread_group.parts <= rounds;
+         thread_group.parts *= 2) {
+      if (!is_frugal() || thread_group.parts > 2)
+        weigh_loops(grouping, {}, threads, thread_group, divide_up(rounds, thread_group.parts));
     }
-    const auto batches = real(divide_up(counts.bundles, team.width));
+    const auto batches = real(divide_up(counts.packs, thread_group.width));
     const double places = problem_.machine.multiprocessors * 1024 / threads;
-    team.splits = true;
+    thread_group.splits = true;
     int last = 1;
     for (const double waves : {0.25, 1.0, 2.0, 4.0, 8.0, 16.0}) {
-      team.parts = static_cast<int>(std::min(waves * places / batches, real(rounds / 2)));
-      if (team.parts > last) weigh_ways(bundling, {}, threads, team, divide_up(rounds, last = team.parts));
+      thread_group.parts = static_cast<int>(std::min(waves * places / batches, real(rounds / 2)));
+      if (thread_group.parts > last)
+        weigh_loops(grouping, {}, threads, thread_group, divide_up(rounds, last = thread_group.parts));
     }
   }
 
-  void weigh_ways(const Bundling& bundling, const std::optional<Tiling>& tiling, int threads, Team team,
-                  std::int64_t rounds) {
-    const auto weigh_way = [&](std::int64_t unroll, Keep keep) {
-      auto plan =
-          ReductionPlan::with(problem_, bundling, threads, team, {static_cast<int>(unroll), keep}, tiling);
+  void weigh_loops(const CellGrouping& grouping, const std::optional<Tiling>& tiling, int threads,
+                   ThreadGroupShape thread_group, std::int64_t rounds) {
+    const auto weigh_loop = [&](std::int64_t unroll, Residence keep) {
+      auto plan = ReductionPlan::with(problem_, grouping, threads, thread_group,
+                                      {static_cast<int>(unroll), keep}, tiling);
       if (!plan) return false;
       consider(*std::move(plan));
       return true;
     };
-    const std::int64_t bytes = cell_bytes(bundling);
-    const std::int64_t most = most_unroll(bundling);
+    const std::int64_t bytes = cell_bytes(grouping);
+    const std::int64_t most = most_unroll(grouping);
     const std::int64_t held = is_frugal() && !tiling
                                   ? std::max(ceil_power(rounds), floor_power(std::min(most, 32 / bytes)))
                                   : rounds;
-    const bool holds = !team.splits && held <= most && (held == 1 || held * bytes <= held_bytes);
-    if (holds) weigh_way(held, Keep::in_registers);
+    const bool holds = !thread_group.splits && held <= most && (held == 1 || held * bytes <= held_bytes);
+    if (holds) weigh_loop(held, Residence::in_registers);
     if (holds && (tiling || held * bytes <= streamed_bytes || !rereads())) return;
 
     const int unroll = floor_power(std::clamp<std::int64_t>(streamed_bytes / bytes, 1, most));
-    const bool stashes = !tiling && !team.splits && rereads() && weigh_way(unroll, Keep::in_shared);
+    const bool stashes =
+        !tiling && !thread_group.splits && rereads() && weigh_loop(unroll, Residence::in_shared);
     if (stashes && !is_wide_) return;
-    weigh_way(unroll, Keep::in_memory);
+    weigh_loop(unroll, Residence::in_memory);
     if (!tiling && !is_frugal() && 2 * unroll <= std::min(most, rounds) && bytes <= streamed_bytes)
-      weigh_way(std::int64_t{2} * unroll, Keep::in_memory);
+      weigh_loop(std::int64_t{2} * unroll, Residence::in_memory);
   }
 
   const Request& request_;
@@ -218,19 +224,19 @@ class Proposer {
 };
 
 /// Whether peeling would give some operand wider words.
-bool gains_from_peeling(const Bundling& plain, const Bundling& peeled) {
-  const Access& access = plain.cells.routes[peeled.lead].access;
+bool gains_from_peeling(const CellGrouping& plain, const CellGrouping& peeled) {
+  const Access& access = plain.cells.patterns[peeled.anchor].access;
   return access.shifted || access.word < peeled.peeled_bytes;
 }
 
 void weigh_unstaged(const Problem& problem, const std::set<Sizes>& cells, const Axes& order,
                     Proposer& proposer) {
   for (const Sizes& cell : cells) {
-    const std::optional<Bundling> plain = Bundling::of(problem, cell, order, false);
+    const std::optional<CellGrouping> plain = CellGrouping::of(problem, cell, order, false);
     if (!plain) continue;
-    proposer.weigh_teams(*plain);
-    const std::optional<Bundling> peeled = Bundling::of(problem, cell, order, true);
-    if (peeled && gains_from_peeling(*plain, *peeled)) proposer.weigh_teams(*peeled);
+    proposer.weigh_thread_groups(*plain);
+    const std::optional<CellGrouping> peeled = CellGrouping::of(problem, cell, order, true);
+    if (peeled && gains_from_peeling(*plain, *peeled)) proposer.weigh_thread_groups(*peeled);
   }
 }
 
@@ -246,13 +252,13 @@ void weigh_staged(const Problem& problem, const std::set<Sizes>& cells, const Ax
       if (std::ranges::count(wanted, true) > 0) stagings.insert(wanted);
     }
     for (const std::vector<bool>& wanted : stagings) {
-      const std::vector<std::optional<Rows>> rows = rows_of_staged(problem, tiling, wanted);
-      if (std::ranges::none_of(rows, &std::optional<Rows>::has_value)) continue;
+      const std::vector<std::optional<StagedRows>> rows = rows_of_staged(problem, tiling, wanted);
+      if (std::ranges::none_of(rows, &std::optional<StagedRows>::has_value)) continue;
       for (const Sizes& cell : cells) {
         bool fits = true;
         for (const int axis : tiling.block_order) fits &= tile[axis] % cell[axis] == 0;
-        const auto bundling = fits ? Bundling::of(problem, cell, order, false, rows) : std::nullopt;
-        if (bundling) proposer.weigh_teams(*bundling, tiling);
+        const auto grouping = fits ? CellGrouping::of(problem, cell, order, false, rows) : std::nullopt;
+        if (grouping) proposer.weigh_thread_groups(*grouping, tiling);
       }
     }
   }
@@ -276,8 +282,8 @@ void weigh_invariant(const Problem& problem, const Axes& order, bool is_plain, P
   for (const int groups : {1, 2, 4}) {
     if (groups > 1 && (is_plain || problem.axes[order[0]].is_reduced())) break;
     if (groups > 1) cell[order[0]] = groups;
-    if (const auto bundling = Bundling::of(problem, cell, order, false))
-      proposer.weigh_general(*bundling, is_plain);
+    if (const auto grouping = CellGrouping::of(problem, cell, order, false))
+      proposer.weigh_general(*grouping, is_plain);
   }
 }
 
@@ -291,7 +297,7 @@ Shortlist<ReductionPlan> ReductionPlan::propose(const Request& request) {
     const std::set<Sizes> cells = promising_cells(problem);
     for (const Axes& order : orders) weigh_unstaged(problem, cells, order, proposer);
     const bool is_good = proposer.best_cost() < 1.12 * streaming_cost(problem);
-    if ((!is_good || request.search == Search::wide) && problem.count() < (1 << 30)) {
+    if ((!is_good || request.search == SearchEffort::wide) && problem.count() < (1 << 30)) {
       for (const Axes& order : orders) weigh_staged(problem, cells, order, proposer);
     }
   }

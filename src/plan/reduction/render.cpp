@@ -7,13 +7,13 @@
 namespace scalarjit {
 namespace {
 
-std::string way_type(const Sizes& cell, const Way& way) {
+std::string loop_type(const Sizes& cell, const LoopShape& loop) {
   constexpr std::array keeps = {"in_memory", "in_shared", "in_registers"};
-  return fmt::format("Way<{}, {}, {}>", instance("Box", cell), way.unroll,
-                     keeps.at(static_cast<std::size_t>(way.keep)));
+  return fmt::format("CellLoop<{}, {}, {}>", instance("Box", cell), loop.unroll,
+                     keeps.at(static_cast<std::size_t>(loop.keep)));
 }
 
-void add_operand_lists(const ReductionPlan& plan, const Problem& problem, Blueprint& blueprint) {
+void add_operand_lists(const ReductionPlan& plan, const Problem& problem, KernelConfig& config) {
   constexpr std::array role_names = {"late", "early", "group_input", "group_output"};
   std::vector<std::string_view> roles;
   std::vector<std::string> readers;
@@ -25,32 +25,32 @@ void add_operand_lists(const ReductionPlan& plan, const Problem& problem, Bluepr
     present.push_back(operand.broadcasts_in_group || (operand.writes && operand.per_group) ? 1 : 0);
     if (operand.per_group) {
       // A tile is the plan's own, and its cells for such an operand move element by element.
-      if (!plan.cells.routes[k].rows)
-        blueprint.operands[operand.slot] =
-            OrdinaryCode{operand_type(operand, plan.cells.routes[k], "Plan::PerGroup")};
-      blueprint.descriptions[k].words += ", one value a group";
-    } else if (std::ssize(roles) - 1 == plan.lead) {
-      blueprint.descriptions[k].words += ", with each row's ends peeled off";
+      if (!plan.cells.patterns[k].rows)
+        config.operands[operand.slot] =
+            OrdinaryCode{operand_type(operand, plan.cells.patterns[k], "Plan::PerGroup")};
+      config.descriptions[k].words += ", one value a group";
+    } else if (std::ssize(roles) - 1 == plan.anchor) {
+      config.descriptions[k].words += ", with each row's ends peeled off";
     }
   }
-  blueprint.add_type("Roles", instance("List", roles));
-  blueprint.add_type("Readers", instance("List", readers));
-  if (problem.may_have_empty_groups) blueprint.add_type("PresentIfEmpty", instance("List", present));
-  if (plan.whole.keep == Keep::in_shared) {
+  config.add_type("Roles", instance("List", roles));
+  config.add_type("Readers", instance("List", readers));
+  if (problem.may_have_empty_groups) config.add_type("PresentIfEmpty", instance("List", present));
+  if (plan.whole.keep == Residence::in_shared) {
     const std::vector<int> stash = plan.stash(problem);
-    blueprint.add_type("Stash", instance("List", stash));
-    blueprint.add_constant("stash_bytes", stash.back());
+    config.add_type("Stash", instance("List", stash));
+    config.add_constant("stash_bytes", stash.back());
   }
-  blueprint.members +=
-      "  struct PerGroup {\n    using Offset = Plan::Offset;\n    using Cell = Groups;\n  };\n";
+  config.members += "  struct PerGroup {\n    using Offset = Plan::Offset;\n    using Cell = Groups;\n  };\n";
 }
 
 std::string summary_of(const ReductionPlan& plan, const Problem& problem) {
-  std::string text = fmt::format(
-      "A cell has {} member(s) of each of {} group(s), and a team of threads shares those groups' cells",
-      plan.members(), plan.group_count());
-  if (plan.team.splits) text += " among blocks, with a launch for each pass";
-  if (plan.team.cluster() > 1) text += fmt::format(" across a cluster of {} blocks", plan.team.parts);
+  std::string text =
+      fmt::format("A cell has {} member(s) of each of {} group(s), and a thread group shares their cells",
+                  plan.members(), plan.group_count());
+  if (plan.thread_group.splits) text += " among blocks, with a launch for each pass";
+  if (plan.thread_group.cluster() > 1)
+    text += fmt::format(" across a cluster of {} blocks", plan.thread_group.parts);
   if (plan.tiling) text += " within a tile";
   constexpr std::array keeps = {"loads its cells {} at a time",
                                 "loads its cells {} at a time into shared memory",
@@ -64,66 +64,65 @@ std::string summary_of(const ReductionPlan& plan, const Problem& problem) {
 
 }  // namespace
 
-Blueprint ReductionPlan::render(const Problem& problem) const {
-  Blueprint blueprint = blueprint_of(problem, cells);
-  blueprint.runner = tiling ? "StagedReduction" : "Reduction";
-  blueprint.templates.insert(blueprint.templates.end(),
-                             {embedded::reducers, embedded::passes, embedded::team, embedded::walk,
-                              embedded::replay, embedded::reduction});
+KernelConfig ReductionPlan::render(const Problem& problem) const {
+  KernelConfig config = config_of(problem, cells);
+  config.runner = tiling ? "StagedReduction" : "Reduction";
+  config.templates.insert(config.templates.end(),
+                          {embedded::reducers, embedded::passes, embedded::thread_group, embedded::walk,
+                           embedded::replay, embedded::reduction});
   if (tiling) {
-    add_tiling(problem, *tiling, blueprint);
-    blueprint.templates.push_back(embedded::staged_reduction);
+    add_tiling(problem, *tiling, config);
+    config.templates.push_back(embedded::staged_reduction);
   }
-  blueprint.add_type("Groups", instance("Box", groups));
-  blueprint.add_type("Kept", instance("Axes", order(problem, false)));
-  blueprint.add_type("Reduced", instance("Axes", order(problem, true)));
-  blueprint.add_type("Whole", way_type(cells.cell, whole));
+  config.add_type("Groups", instance("Box", groups));
+  config.add_type("Kept", instance("AxisList", order(problem, false)));
+  config.add_type("Reduced", instance("AxisList", order(problem, true)));
+  config.add_type("Whole", loop_type(cells.cell, whole));
   if (ragged_axis >= 0) {
     Sizes cell = cells.cell;
     cell[ragged_axis] = 1;
-    blueprint.add_type("Leftover", way_type(cell, leftover));
+    config.add_type("RemainderLoop", loop_type(cell, remainder));
   }
-  add_operand_lists(*this, problem, blueprint);
+  add_operand_lists(*this, problem, config);
 
   const Counts counts = count(problem, problem.extents, true);
-  blueprint.add_constant("passes", reducing_passes(problem));
-  blueprint.add_constant("finishes_all", finishes_all(problem));
-  blueprint.add_constant("may_be_empty", problem.may_have_empty_groups);
-  blueprint.add_constant("cascades",
-                         is_general || rounds(std::max(counts.items, counts.leftovers)) > plain_rounds);
-  blueprint.add_constant("ragged_axis", ragged_axis);
-  blueprint.add_constant("overlap_axis", overlap_axis);
-  blueprint.add_constant("peeled_bytes", peeled_bytes);
-  if (lead >= 0) blueprint.add_constant("lead", lead);
-  blueprint.add_constant("wraps", false);
-  blueprint.add_constant("width", team.width);
-  blueprint.add_constant("spans_warps", may_span_warps());
-  blueprint.add_constant("cluster", team.cluster());
-  blueprint.add_constant("splits", team.splits);
-  blueprint.add_constant("is_staged", tiling.has_value());
+  config.add_constant("passes", reducing_passes(problem));
+  config.add_constant("finishes_all", finishes_all(problem));
+  config.add_constant("may_be_empty", problem.may_have_empty_groups);
+  config.add_constant("cascades",
+                      is_general || rounds(std::max(counts.items, counts.remainders)) > plain_rounds);
+  config.add_constant("ragged_axis", ragged_axis);
+  config.add_constant("overlap_axis", overlap_axis);
+  config.add_constant("peeled_bytes", peeled_bytes);
+  if (anchor >= 0) config.add_constant("anchor", anchor);
+  config.add_constant("wraps", false);
+  config.add_constant("width", thread_group.width);
+  config.add_constant("spans_warps", may_span_warps());
+  config.add_constant("cluster", thread_group.cluster());
+  config.add_constant("splits", thread_group.splits);
+  config.add_constant("is_staged", tiling.has_value());
 
   if (may_bound_registers(problem) && !is_general) {
     const double needed = std::max(40.0, std::ceil(registers(problem) / 8) * 8);
-    blueprint.resident = static_cast<int>(resident_blocks(problem.machine, cells.threads, needed, 0));
+    config.resident = static_cast<int>(resident_blocks(problem.machine, cells.threads, needed, 0));
   }
-  blueprint.has_barriers = true;
-  blueprint.rounds_alike = problem.batch_invariant;
-  blueprint.cluster = team.cluster();
+  config.has_barriers = true;
+  config.rounds_alike = problem.batch_invariant;
+  config.cluster = thread_group.cluster();
   if (shared_bytes(problem) > 0)
-    blueprint.shared_limit =
-        problem.machine.block_shared_bytes - static_cast<int>(merging_bytes(problem, true));
-  blueprint.summary = summary_of(*this, problem);
-  return blueprint;
+    config.shared_limit = problem.machine.block_shared_bytes - static_cast<int>(merging_bytes(problem, true));
+  config.summary = summary_of(*this, problem);
+  return config;
 }
 
 std::string ReductionPlan::reason(const Problem& /*problem*/) const {
   if (tiling) return "whole groups fit in a tile, through which operands move in their own order";
-  if (team.splits) return "the groups are too few to fill the GPU, so each is split among blocks";
-  const std::string who = team.parts > 1   ? fmt::format("a cluster of {} blocks", team.parts)
-                          : team.mates > 1 ? fmt::format("{} threads", team.mates)
-                                           : "one thread";
+  if (thread_group.splits) return "the groups are too few to fill the GPU, so each is split among blocks";
+  const std::string who = thread_group.parts > 1  ? fmt::format("a cluster of {} blocks", thread_group.parts)
+                          : thread_group.size > 1 ? fmt::format("{} threads", thread_group.size)
+                                                  : "one thread";
   return fmt::format("each group is {} by {}",
-                     whole.keep == Keep::in_memory ? "streamed" : "held between passes", who);
+                     whole.keep == Residence::in_memory ? "streamed" : "held between passes", who);
 }
 
 }  // namespace scalarjit

@@ -56,12 +56,12 @@ Tiling tiling_of_groups(const Problem& problem, const Sizes& tile) {
   return tiling_of(problem, tile, block_order);
 }
 
-std::vector<std::optional<Rows>> rows_of_staged(const Problem& problem, const Tiling& tiling,
-                                                const std::vector<bool>& wanted) {
-  std::vector<std::optional<Rows>> rows(problem.operands.size());
+std::vector<std::optional<StagedRows>> rows_of_staged(const Problem& problem, const Tiling& tiling,
+                                                      const std::vector<bool>& wanted) {
+  std::vector<std::optional<StagedRows>> rows(problem.operands.size());
   for (std::size_t k = 0; k < rows.size(); ++k) {
     if (!wanted[k]) continue;
-    Rows own = rows_of(problem, problem.operands[k], tiling);
+    StagedRows own = rows_of(problem, problem.operands[k], tiling);
     if (!own.along.empty()) rows[k] = std::move(own);
   }
   return rows;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "plan/reduction/bundling.hpp"
+#include "plan/reduction/grouping.hpp"
 
 // Tiles that hold whole groups.
 
@@ -14,7 +14,7 @@ std::set<Sizes> promising_group_tiles(const Problem& problem);
 Tiling tiling_of_groups(const Problem& problem, const Sizes& tile);
 
 /// The rows of each operand that is wanted in shared memory and can be there.
-std::vector<std::optional<Rows>> rows_of_staged(const Problem& problem, const Tiling& tiling,
-                                                const std::vector<bool>& wanted);
+std::vector<std::optional<StagedRows>> rows_of_staged(const Problem& problem, const Tiling& tiling,
+                                                      const std::vector<bool>& wanted);
 
 }  // namespace scalarjit

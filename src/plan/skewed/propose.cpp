@@ -22,8 +22,8 @@ int leader_of(const Problem& problem) {
   return static_cast<int>(std::ranges::max_element(problem.operands, {}, weight) - problem.operands.begin());
 }
 
-/// The route of a misaligned cell, which is the worst that the kernel meets.
-Route route_of(const Problem::Operand& operand, const Sizes& cell) {
+/// The access pattern of a misaligned cell, which is the worst that the kernel meets.
+AccessPattern pattern_of(const Problem::Operand& operand, const Sizes& cell) {
   Access access{cell, Sizes(cell.size(), 0)};
   access.steps[0] = operand.strides[0];
   access.length = static_cast<int>(operand.strides[0] * (cell[0] - 1)) + operand.size;
@@ -45,8 +45,8 @@ SkewedPlan plan_with(const Problem& problem, int threads) {
   std::iota(cells.lane_order.begin(), cells.lane_order.end(), 0);
   int bytes = 0;
   for (const Problem::Operand& operand : problem.operands) {
-    cells.routes.push_back(route_of(operand, cells.cell));
-    bytes += cells.routes.back().access.length * (operand.reads && operand.writes ? 2 : 1);
+    cells.patterns.push_back(pattern_of(operand, cells.cell));
+    bytes += cells.patterns.back().access.length * (operand.reads && operand.writes ? 2 : 1);
   }
   plan.cells_per_thread = bytes <= light_cell_bytes && problem.work < light_work ? 2 : 1;
   return plan;

@@ -19,7 +19,7 @@ struct TiledPlan {
   static Shortlist<TiledPlan> propose(const Request& request);
   [[nodiscard]] Demand demand(const Problem& problem) const;
   Grid list_numbers(NumberLister& lister) const;
-  [[nodiscard]] Blueprint render(const Problem& problem) const;
+  [[nodiscard]] KernelConfig render(const Problem& problem) const;
 
   [[nodiscard]] Choices choices(const Problem& problem) const;
   static TiledPlan from(const Problem& problem, const Choices& choices);

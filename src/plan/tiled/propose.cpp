@@ -61,9 +61,9 @@ double choose_threads(const Problem& problem, TiledPlan& plan, const Demand& mem
 }
 
 /// Adds a tile's variants. A quick search pads and refines only those that look cheapest without conflicts.
-void weigh_tile(const Request& request, const Tile& tile, Shortlist<TiledPlan>& shortlist) {
+void weigh_tile(const Request& request, const TileShape& tile, Shortlist<TiledPlan>& shortlist) {
   const Problem& problem = request.problem;
-  const bool is_quick = request.search == Search::quick;
+  const bool is_quick = request.search == SearchEffort::quick;
   const auto is_hopeless = [&](double cost) {
     return is_quick && cost > refining_gain * best_cost(request, shortlist);
   };
@@ -106,19 +106,19 @@ void weigh_tile(const Request& request, const Tile& tile, Shortlist<TiledPlan>& 
 
 Shortlist<TiledPlan> TiledPlan::propose(const Request& request) {
   const Problem& problem = request.problem;
-  const bool is_quick = request.search == Search::quick;
+  const bool is_quick = request.search == SearchEffort::quick;
   if (request.form == Form::plain || (is_quick && is_good_enough(problem, request.rival))) return {};
 
   Shortlist<TiledPlan> shortlist;
   const std::set<Sizes> shapes = request.box.empty() ? tile_shapes(problem) : std::set<Sizes>();
-  std::vector<Tile> tiles;
+  std::vector<TileShape> tiles;
   for (const Room room : rooms) {
     if (room.most > problem.machine.block_shared_bytes) break;
     if (room.least > 0 && !wants_room(problem, best_cost(request, shortlist), room)) break;
     const std::size_t most = (room.least > 0 ? most_large_tiles : most_tiles) * (is_quick ? 1 : 5);
     tiles = request.box.empty() ? propose_tiles(problem, shapes, room, most)
                                 : std::vector{tile_of(problem, request.box, room)};
-    for (const Tile& tile : tiles) {
+    for (const TileShape& tile : tiles) {
       if (!is_quick || room.least == 0 || tile.promise < best_cost(request, shortlist))
         weigh_tile(request, tile, shortlist);
     }

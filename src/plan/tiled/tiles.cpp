@@ -59,15 +59,16 @@ void even_out(const Problem& problem, Sizes& tile) {
     const std::int64_t extent = problem.extents[axis];
     if (tile[axis] == extent || problem.axes[axis].varies()) continue;
     // Keep rows on sector boundaries, and leave a choice of cells.
-    std::int64_t granule = 4;
+    std::int64_t divisibility = 4;
     for (const Problem::Operand& operand : problem.operands) {
       if (operand.strides[axis] != 0 &&
           std::abs(operand.strides[axis]) < 2 * stretch_bytes(operand, tile) / tile[axis]) {
-        granule =
-            std::max(granule, sector_bytes / std::gcd<std::int64_t>(sector_bytes, operand.strides[axis]));
+        divisibility = std::max(divisibility,
+                                sector_bytes / std::gcd<std::int64_t>(sector_bytes, operand.strides[axis]));
       }
     }
-    tile[axis] = std::min(tile[axis], round_up(divide_up(extent, divide_up(extent, tile[axis])), granule));
+    tile[axis] =
+        std::min(tile[axis], round_up(divide_up(extent, divide_up(extent, tile[axis])), divisibility));
   }
 }
 
@@ -156,7 +157,7 @@ double tile_promise(const Problem& problem, const Sizes& tile, const Axes& block
 }
 
 /// The tile with its blocks in the output's order, but in patches that give each large input long stretches.
-Tile with_patch(const Problem& problem, Tile tile) {
+TileShape with_patch(const Problem& problem, TileShape tile) {
   constexpr std::int64_t long_stretch = 2048;
   constexpr std::int64_t most_along = 8;
   constexpr std::int64_t largest_patch = 64;
@@ -179,8 +180,8 @@ Tile with_patch(const Problem& problem, Tile tile) {
 
 }  // namespace
 
-Tile tile_of(const Problem& problem, const Sizes& extents, Room room) {
-  Tile tile{extents, {}, room};
+TileShape tile_of(const Problem& problem, const Sizes& extents, Room room) {
+  TileShape tile{extents, {}, room};
   for (int axis = 0; axis < problem.rank(); ++axis) {
     if (extents[axis] < problem.extents[axis]) tile.block_order.push_back(axis);
   }
@@ -227,9 +228,9 @@ std::set<Sizes> tile_shapes(const Problem& problem) {
   return shapes;
 }
 
-std::vector<Tile> propose_tiles(const Problem& problem, const std::set<Sizes>& shapes, Room room,
-                                std::size_t most) {
-  std::vector<Tile> tiles;
+std::vector<TileShape> propose_tiles(const Problem& problem, const std::set<Sizes>& shapes, Room room,
+                                     std::size_t most) {
+  std::vector<TileShape> tiles;
   for (const Sizes& extents : shapes) {
     if (misfit(problem, extents, room) < 0.02) tiles.push_back(tile_of(problem, extents, room));
   }
@@ -238,12 +239,12 @@ std::vector<Tile> propose_tiles(const Problem& problem, const std::set<Sizes>& s
     tiles.push_back(tile_of(problem, *std::ranges::min_element(shapes, {}, by_misfit), room));
   }
   const auto keep_best = [&](std::size_t count) {
-    std::ranges::stable_sort(tiles, {}, &Tile::promise);
+    std::ranges::stable_sort(tiles, {}, &TileShape::promise);
     tiles.resize(std::min(count, tiles.size()));
   };
   keep_best(3 * most);
-  for (Tile& tile : tiles) {
-    Tile patched = with_patch(problem, tile);
+  for (TileShape& tile : tiles) {
+    TileShape patched = with_patch(problem, tile);
     if (!patched.patch.empty() && patched.promise < tile.promise) tile = std::move(patched);
   }
   keep_best(most);

@@ -24,7 +24,7 @@ inline Room room_for(std::int64_t bytes) {
   return *std::ranges::find_if(rooms, [&](Room room) { return bytes <= room.most; });
 }
 
-struct Tile {
+struct TileShape {
   Sizes extents;
   Axes block_order;
   Room room;
@@ -33,13 +33,13 @@ struct Tile {
 };
 
 /// A tile of the given extents, with the best order of blocks.
-Tile tile_of(const Problem& problem, const Sizes& extents, Room room);
+TileShape tile_of(const Problem& problem, const Sizes& extents, Room room);
 
 /// Boxes of many sizes that give the operands long stretches of memory.
 std::set<Sizes> tile_shapes(const Problem& problem);
 
 /// Up to `most` of them that suit the room, the most promising first.
-std::vector<Tile> propose_tiles(const Problem& problem, const std::set<Sizes>& shapes, Room room,
-                                std::size_t most);
+std::vector<TileShape> propose_tiles(const Problem& problem, const std::set<Sizes>& shapes, Room room,
+                                     std::size_t most);
 
 }  // namespace scalarjit

@@ -122,7 +122,7 @@ void add_halo(const Problem& problem, Tiling& tiling) {
 }
 
 /// A plan with no cell yet. A halo is only added where an output needs one and may have one.
-TiledPlan plan_for_tile(const Problem& problem, const Tile& tile, bool with_halo) {
+TiledPlan plan_for_tile(const Problem& problem, const TileShape& tile, bool with_halo) {
   TiledPlan plan{{}, tiling_of(problem, tile.extents, tile.block_order), tile.room.most};
   plan.cells.edge = Edge::masked;
   plan.tiling.patch = tile.patch;
@@ -137,10 +137,10 @@ TiledPlan plan_for_tile(const Problem& problem, const Tile& tile, bool with_halo
 }
 
 void set_staged(const Problem& problem, TiledPlan& plan, const std::vector<bool>& staged) {
-  plan.cells.routes.assign(staged.size(), {});
+  plan.cells.patterns.assign(staged.size(), {});
   plan.tiling.layouts.assign(staged.size(), {});
   for (std::size_t k = 0; k < staged.size(); ++k) {
-    if (staged[k]) plan.cells.routes[k].rows = rows_of(problem, problem.operands[k], plan.tiling);
+    if (staged[k]) plan.cells.patterns[k].rows = rows_of(problem, problem.operands[k], plan.tiling);
   }
 }
 
@@ -151,8 +151,8 @@ void set_cell(const Problem& problem, TiledPlan& plan, const Sizes& cell) {
   cells.ragged = ragged_axes(problem, cell);
   cells.lane_order = lane_order(plan.tiling.box, cell, {});
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
-    Route& route = cells.routes[k];
-    route = choose_route(problem, problem.operands[k], cells, std::move(route.rows));
+    AccessPattern& pattern = cells.patterns[k];
+    pattern = choose_pattern(problem, problem.operands[k], cells, std::move(pattern.rows));
   }
   lay_out_shared_memory(problem, cells, {}, plan.tiling);
 }
@@ -162,11 +162,11 @@ void visit_lane_orders(const Problem& problem, TiledPlan& plan,
                        const std::function<void(TiledPlan&)>& visit) {
   Cells& cells = plan.cells;
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
-    if (problem.operands[k].writes && !cells.routes[k].rows) return;
+    if (problem.operands[k].writes && !cells.patterns[k].rows) return;
   }
   std::set<Axes> seen = {cells.lane_order};
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
-    if (problem.operands[k].writes || !cells.routes[k].rows) continue;
+    if (problem.operands[k].writes || !cells.patterns[k].rows) continue;
     cells.lane_order = lane_order(plan.tiling.box, cells.cell, problem.operands[k].order);
     if (seen.insert(cells.lane_order).second) visit(plan);
   }
@@ -202,7 +202,7 @@ void visit_variants(const Problem& problem, TiledPlan plan, const std::function<
 
 }  // namespace
 
-void for_each_variant(const Problem& problem, const Tile& tile,
+void for_each_variant(const Problem& problem, const TileShape& tile,
                       const std::function<void(TiledPlan&)>& visit) {
   visit_variants(problem, plan_for_tile(problem, tile, false), visit);
   TiledPlan with_halo = plan_for_tile(problem, tile, true);
@@ -215,7 +215,7 @@ void for_each_tweak(const Problem& problem, TiledPlan plan, const std::function<
   std::vector<bool> staged = staging_of(problem, plan.tiling, true, false);
   // Inputs that all have one order were weighed both ways already.
   if (staged == lean || lean == std::vector(lean.size(), false)) return;
-  for (std::size_t k = 0; k < staged.size(); ++k) staged[k] = staged[k] || plan.cells.routes[k].rows;
+  for (std::size_t k = 0; k < staged.size(); ++k) staged[k] = staged[k] || plan.cells.patterns[k].rows;
   set_staged(problem, plan, staged);
   set_cell(problem, plan, Sizes(plan.cells.cell));
   if (plan.tiling.shared_bytes > plan.shared_limit) return;
@@ -239,7 +239,7 @@ bool may_persist(const Problem& problem, const TiledPlan& plan) {
   bool stores = false;
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
-    if (!plan.cells.routes[k].rows) continue;
+    if (!plan.cells.patterns[k].rows) continue;
     if (operand.reads && operand.writes) return false;  // Its two tiles would share one place.
     (operand.reads ? loads : stores) = true;
   }

@@ -9,7 +9,8 @@ namespace scalarjit {
 
 /// Shows `visit` the tile with each cell and each way out that is worth weighing, with no threads or padding
 /// yet.
-void for_each_variant(const Problem& problem, const Tile& tile, const std::function<void(TiledPlan&)>& visit);
+void for_each_variant(const Problem& problem, const TileShape& tile,
+                      const std::function<void(TiledPlan&)>& visit);
 
 /// Shows `visit` the lesser changes to such a variant: more inputs staged, and other orders of lanes.
 void for_each_tweak(const Problem& problem, TiledPlan plan, const std::function<void(TiledPlan&)>& visit);

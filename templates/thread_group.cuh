@@ -2,8 +2,9 @@
 
 #include "memory.cuh"
 
-// A team is the threads that share some groups. They merge their states within warps, then across the block,
-// then across the cluster. It is always the same binary tree, and every member ends with the same bits.
+// A thread group is the threads that share a pack of groups of elements. They merge their states within
+// warps, then across the block, then across the cluster. It is always the same binary tree, and every member
+// ends with the same bits.
 
 namespace sj::detail {
 
@@ -109,48 +110,51 @@ SJ_INLINE T merge_lanes(T own, uint32_t count) {
 
 #endif
 
-/// Plan::width neighbouring threads belong to as many teams. The next ones are those teams' next mates.
+/// Plan::width neighbouring threads belong to as many thread groups. The next ones have the next rank in
+/// those.
 template <class Plan>
-struct Team {
+struct ThreadGroup {
   using Blocks = Cluster<Plan::cluster>;
   static constexpr int width = Plan::width;
-  static constexpr int mates_in_warp = width < warp_lanes ? warp_lanes / width : 1;
-  /// With more, the groups of a bundle pass through shared memory one at a time.
+  static constexpr int lanes_in_warp = width < warp_lanes ? warp_lanes / width : 1;
+  /// With more, the groups of a pack pass through shared memory one at a time.
   static constexpr int most_exchanged_bytes = 8192;
 
-  uint32_t mate_bits;  // A team has 2^mate_bits mates in each block.
+  uint32_t rank_bits;  // A thread group has 2^rank_bits threads in each block.
 
   static SJ_INLINE uint32_t thread() { return threadIdx.x % Plan::threads; }
-  SJ_INLINE uint32_t mates() const { return 1u << mate_bits; }
-  SJ_INLINE uint32_t mate() const { return thread() / width % mates(); }
-  SJ_INLINE uint32_t teams() const { return Plan::threads >> mate_bits; }
-  SJ_INLINE uint32_t team() const { return (thread() / width >> mate_bits) * width + thread() % width; }
+  SJ_INLINE uint32_t threads_per_group() const { return 1u << rank_bits; }
+  SJ_INLINE uint32_t thread_rank() const { return thread() / width % threads_per_group(); }
+  SJ_INLINE uint32_t thread_groups() const { return Plan::threads >> rank_bits; }
+  SJ_INLINE uint32_t thread_group() const {
+    return (thread() / width >> rank_bits) * width + thread() % width;
+  }
 
-  template <int Pass, class Bundle>
-  SJ_INLINE Bundle merge_all(Bundle bundle) const {
-    bundle = merge_lanes<Plan::cluster, width>(bundle, min(mates(), uint32_t(mates_in_warp)));
+  template <int Pass, class States>
+  SJ_INLINE States merge_all(States pack) const {
+    pack = merge_lanes<Plan::cluster, width>(pack, min(threads_per_group(), uint32_t(lanes_in_warp)));
     if constexpr (Plan::spans_warps) {
-      if constexpr (sizeof(Bundle) * Plan::threads / mates_in_warp <= most_exchanged_bytes) {
-        bundle = merge_warps<Pass, Plan::is_staged>(bundle);
+      if constexpr (sizeof(States) * Plan::threads / lanes_in_warp <= most_exchanged_bytes) {
+        pack = merge_warps<Pass, Plan::is_staged>(pack);
       } else {
 #pragma unroll
-        for (auto& state : bundle.at) state = merge_warps<Pass, true>(state);
+        for (auto& state : pack.at) state = merge_warps<Pass, true>(state);
       }
     }
-    if constexpr (Plan::cluster > 1) bundle = merge_blocks<Pass>(bundle);
-    return bundle;
+    if constexpr (Plan::cluster > 1) pack = merge_blocks<Pass>(pack);
+    return pack;
   }
 
  private:
   template <int Pass, bool IsRepeated, class T>
   SJ_INLINE T merge_warps(const T& own) const {
-    if (mates() <= mates_in_warp) return own;
-    constexpr int all_rows = Plan::threads / width / mates_in_warp;
+    if (threads_per_group() <= lanes_in_warp) return own;
+    constexpr int all_rows = Plan::threads / width / lanes_in_warp;
     auto& rows = Blocks::template shared<2 * Pass + 1, Array<Stored<T>, all_rows * width>>().at;
-    const uint32_t row = thread() / width / mates_in_warp;
-    if (thread() / width % mates_in_warp == 0) rows[row * width + thread() % width] = Stored<T>::of(own);
+    const uint32_t row = thread() / width / lanes_in_warp;
+    if (thread() / width % lanes_in_warp == 0) rows[row * width + thread() % width] = Stored<T>::of(own);
     __syncthreads();
-    const uint32_t count = mates() / mates_in_warp;
+    const uint32_t count = threads_per_group() / lanes_in_warp;
     const T merged = merge_rows<all_rows>(rows + (row & -count) * width, count);
     if constexpr (IsRepeated) __syncthreads();
     return merged;
@@ -160,7 +164,7 @@ struct Team {
   SJ_INLINE T merge_blocks(const T& own) const {
     using Rows = Array<Stored<T>, Plan::cluster * width>;
     if constexpr (Pass == 0) Blocks::await_blocks();
-    for (uint32_t block = mate(); block < Plan::cluster; block += mates()) {
+    for (uint32_t block = thread_rank(); block < Plan::cluster; block += threads_per_group()) {
       Blocks::template shared<2 * Pass + 2, Rows>(block).at[Blocks::rank() * width + thread() % width] =
           Stored<T>::of(own);
     }
@@ -168,13 +172,13 @@ struct Team {
     return merge_rows<Plan::cluster>(Blocks::template shared<2 * Pass + 2, Rows>().at, Plan::cluster);
   }
 
-  /// A row has a state for each of `width` teams. The lanes of a warp share out the reading.
+  /// A row has a state for each of `width` thread groups. The lanes of a warp share out the reading.
   template <int Most, class T>
   static SJ_INLINE T merge_rows(const Stored<T>* rows, uint32_t count) {
-    const uint32_t readers = min(count, uint32_t(mates_in_warp));
-    const uint32_t each = max(count / mates_in_warp, 1u);
+    const uint32_t readers = min(count, uint32_t(lanes_in_warp));
+    const uint32_t each = max(count / lanes_in_warp, 1u);
     rows += (thread() / width & (readers - 1)) * each * width + thread() % width;
-    const T own = merge_tree<Most / mates_in_warp>(
+    const T own = merge_tree<Most / lanes_in_warp>(
         each, [&](uint32_t row) SJ_INLINE_LAMBDA { return rows[row * width].state(); });
     return merge_lanes<Plan::cluster, width>(own, readers);
   }

@@ -8,13 +8,13 @@
 namespace sj::detail {
 
 template <class Access>
-struct Leading : Access {};
+struct Lookahead : Access {};
 
 template <class Operand, class Point>
 SJ_INLINE void ask_ahead(const Operand&, const Point&) {}
 
 template <class Plan, class T, class Access, class Point>
-SJ_INLINE void ask_ahead(const Tensor<Plan, T, in, Leading<Access>>& tensor, const Point& point) {
+SJ_INLINE void ask_ahead(const Tensor<Plan, T, in, Lookahead<Access>>& tensor, const Point& point) {
   prefetch_sector(tensor.origin + dot(point, tensor.strides), true);
 }
 
@@ -24,12 +24,12 @@ struct LookingAhead : Schedule<Plan> {
   using Count = typename Plan::Count;
   using Cell = typename Plan::Cell;
   /// About as many threads as a large GPU holds.
-  static constexpr Count lead = 1 << 18;
+  static constexpr Count distance = 1 << 18;
 
   template <class Statement, class... Operands>
   SJ_INLINE void run(const Statement& statement, const Operands&... operands) const {
     if (threadIdx.x < 32) {
-      const Count thread = Count(this->block) * Plan::threads + lead + threadIdx.x * (Plan::threads / 32);
+      const Count thread = Count(this->block) * Plan::threads + distance + threadIdx.x * (Plan::threads / 32);
       const Count item = thread * (Plan::runs_on ? Cell::count : 1);
       const auto numbers = split(item, this->grid, typename Plan::LaneOrder());
       const auto point = Site<Count, Cell>::of_cell(numbers, Below<Cell::rank>()).first;

@@ -5,38 +5,39 @@
 
 #include "plan/common/staging.hpp"
 
-// How groups fall into cells. A cell holds a few members of each of a few groups, which make a bundle.
+// How groups fall into cells. A cell holds a few members of each of a few groups, and those groups are a
+// pack.
 
 namespace scalarjit {
 
 /// When a thread loads an operand. templates/walk.cuh has the device's side of it.
-enum class Role : std::uint8_t { late, early, group_input, group_output };
+enum class LoadTime : std::uint8_t { late, early, group_input, group_output };
 
 /// How many there are of each thing in a launch.
 struct Counts {
-  std::int64_t bundles = 1;
-  std::int64_t items = 1;  ///< A bundle's whole cells.
-  std::int64_t row_leftovers =
-      0;                       ///< The most elements that they leave over in one row along the ragged axis.
-  std::int64_t leftovers = 0;  ///< The same for all of a bundle's rows.
+  std::int64_t packs = 1;
+  std::int64_t items = 1;  ///< A pack's whole cells.
+  std::int64_t row_remainders =
+      0;                        ///< The most elements that they leave over in one row along the ragged axis.
+  std::int64_t remainders = 0;  ///< The same for all of a pack's rows.
 };
 
-struct Bundling {
+struct CellGrouping {
   Cells cells;   ///< Its lane order has every axis.
   Sizes groups;  ///< The cell, cut to one member.
-  std::vector<Role> roles;
+  std::vector<LoadTime> roles;
   /// The reduced axis, if any, along which whole cells leave elements over.
   int ragged_axis = -1;
   /// If set, each row's cells start where this operand's address is a multiple of `peeled_bytes`.
-  int lead = -1;
+  int anchor = -1;
   int peeled_bytes = 0;
-  /// The kept axis, if any, that the cell does not divide. Its last bundle moves back to fit, and so repeats
+  /// The kept axis, if any, that the cell does not divide. Its last pack moves back to fit, and so repeats
   /// some groups.
   int overlap_axis = -1;
 
   /// Null if the problem does not allow such cells. `rows` has an entry for each operand, or is empty.
-  static std::optional<Bundling> of(const Problem& problem, const Sizes& cell, const Axes& order, bool peels,
-                                    const std::vector<std::optional<Rows>>& rows = {});
+  static std::optional<CellGrouping> of(const Problem& problem, const Sizes& cell, const Axes& order,
+                                        bool peels, const std::vector<std::optional<StagedRows>>& rows = {});
 
   [[nodiscard]] int group_count() const { return static_cast<int>(product_of(groups)); }
   [[nodiscard]] int members() const { return static_cast<int>(product_of(cells.cell)) / group_count(); }
@@ -47,7 +48,7 @@ struct Bundling {
   [[nodiscard]] std::int64_t cells_along(int axis, std::int64_t extent) const {
     return axis == overlap_axis ? divide_up(extent, cells.cell[axis]) : extent / cells.cell[axis];
   }
-  /// With `at_most`, the leftovers are the most for any extents up to these.
+  /// With `at_most`, the remainders are the most for any extents up to these.
   [[nodiscard]] Counts count(const Problem& problem, Span<std::int64_t> extents, bool at_most = false) const;
 };
 

@@ -1,4 +1,4 @@
-#include "plan/reduction/bundling.hpp"
+#include "plan/reduction/grouping.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -18,72 +18,75 @@ constexpr std::int64_t short_axis = 24;
 /// What one operand's cell may take of a thread's registers.
 constexpr std::int64_t max_operand_bytes = 128;
 
-Role role_of(const Problem& problem, const Problem::Operand& operand) {
-  if (operand.per_group) return operand.writes ? Role::group_output : Role::group_input;
+LoadTime role_of(const Problem& problem, const Problem::Operand& operand) {
+  if (operand.per_group) return operand.writes ? LoadTime::group_output : LoadTime::group_input;
   return !operand.is<IndexedOperand>() && readers_of(problem, operand) != 0 && is_large(problem, operand)
-             ? Role::early
-             : Role::late;
+             ? LoadTime::early
+             : LoadTime::late;
 }
 
-/// Two bundles may share a group only if nobody could tell.
-bool may_overlap(const Problem& problem) { return !finishes_all(problem) && problem.update == Update::never; }
+/// Two packs may share a group only if nobody could tell.
+bool may_overlap(const Problem& problem) {
+  return !finishes_all(problem) && problem.update == InPlaceUpdate::never;
+}
 
 /// The operand that gains most from aligned cells: an output, since a store cannot be shifted, and then the
 /// narrowest.
-int lead_along(const Problem& problem, int axis) {
-  int lead = -1;
+int anchor_along(const Problem& problem, int axis) {
+  int anchor = -1;
   const auto rank = [](const Problem::Operand& operand) { return std::pair{!operand.writes, operand.size}; };
   for (int k = 0; k < std::ssize(problem.operands); ++k) {
     const Problem::Operand& operand = problem.operands[k];
     if (operand.per_group || operand.is<IndexedOperand>() || operand.strides[axis] != operand.size ||
         !is_large(problem, operand))
       continue;
-    if (lead < 0 || rank(operand) < rank(problem.operands[lead])) lead = k;
+    if (anchor < 0 || rank(operand) < rank(problem.operands[anchor])) anchor = k;
   }
-  return lead;
+  return anchor;
 }
 
-/// The route of an operand whose cells start wherever peeling makes the lead's start.
-Route peeled_route(const Problem& problem, const Bundling& bundling, Problem::Operand operand) {
-  const Problem::Operand& lead = problem.operands[bundling.lead];
-  const int period = bundling.peeled_bytes / lead.size;
+/// The access pattern of an operand whose cells start wherever peeling makes the anchor's start.
+AccessPattern peeled_pattern(const Problem& problem, const CellGrouping& grouping, Problem::Operand operand) {
+  const Problem::Operand& anchor = problem.operands[grouping.anchor];
+  const int period = grouping.peeled_bytes / anchor.size;
   const int word = std::min(chunk_bytes, period * operand.size);
-  const auto agree = [&](std::int64_t own, std::int64_t leads) {
-    return (own / operand.size - leads / lead.size) % period == 0;
+  const auto agree = [&](std::int64_t own, std::int64_t other) {
+    return (own / operand.size - other / anchor.size) % period == 0;
   };
-  bool follows = operand.strides[bundling.ragged_axis] == operand.size &&
-                 agree(operand.origin, lead.origin) && operand.alignment >= word &&
-                 lead.alignment >= bundling.peeled_bytes;
-  // Of a loose stride only the alignment is known, unless every launch gives both operands the same ones.
-  const bool are_alike = operand.stays_dense && lead.stays_dense && operand.order == lead.order;
+  bool follows = operand.strides[grouping.ragged_axis] == operand.size &&
+                 agree(operand.origin, anchor.origin) && operand.alignment >= word &&
+                 anchor.alignment >= grouping.peeled_bytes;
+  // Of a dynamic stride only the alignment is known, unless every launch gives both operands the same ones.
+  const bool are_alike = operand.stays_dense && anchor.stays_dense && operand.order == anchor.order;
   for (int axis = 0; axis < problem.rank(); ++axis) {
-    const bool is_known = are_alike || !(has(operand.loose, axis) || has(lead.loose, axis));
-    follows &= is_known ? agree(operand.strides[axis], lead.strides[axis])
-                        : agree(operand.strides[axis], 0) && agree(0, lead.strides[axis]);
+    const bool is_known =
+        are_alike || !(has(operand.dynamic_strides, axis) || has(anchor.dynamic_strides, axis));
+    follows &= is_known ? agree(operand.strides[axis], anchor.strides[axis])
+                        : agree(operand.strides[axis], 0) && agree(0, anchor.strides[axis]);
   }
   operand.alignment = operand.size;
-  Route route = choose_route(problem, operand, bundling.cells);
-  if (operand.is<IndexedOperand>() || (!follows && operand.slot != lead.slot)) return route;
+  AccessPattern pattern = choose_pattern(problem, operand, grouping.cells);
+  if (operand.is<IndexedOperand>() || (!follows && operand.slot != anchor.slot)) return pattern;
 
-  Access& access = route.access;
-  access.run = bundling.cells.cell;
-  access.steps[bundling.ragged_axis] = operand.size;
-  access.length = bundling.members() * operand.size;
+  Access& access = pattern.access;
+  access.run = grouping.cells.cell;
+  access.steps[grouping.ragged_axis] = operand.size;
+  access.length = grouping.members() * operand.size;
   access.word = word;
   access.shifted = false;
-  return route;
+  return pattern;
 }
 
 /// Sets which axes the cell does not divide, unless there are too many.
-bool find_edges(const Problem& problem, Bundling& bundling, bool is_staged) {
-  const Sizes& cell = bundling.cells.cell;
+bool find_edges(const Problem& problem, CellGrouping& grouping, bool is_staged) {
+  const Sizes& cell = grouping.cells.cell;
   for (int axis = 0; axis < problem.rank(); ++axis) {
     const Problem::Axis& own = problem.axes[axis];
     if (own.multiple % cell[axis] == 0) continue;
     if (!own.is_reduced() &&
         (own.dynamic >= 0 || own.multiple < cell[axis] || is_staged || !may_overlap(problem)))
       return false;
-    int& edge = own.is_reduced() ? bundling.ragged_axis : bundling.overlap_axis;
+    int& edge = own.is_reduced() ? grouping.ragged_axis : grouping.overlap_axis;
     if (edge >= 0) return false;
     edge = axis;
   }
@@ -163,83 +166,84 @@ bool is_large(const Problem& problem, const Problem::Operand& operand) {
   return !is_shared || operand.bytes > problem.traffic / 16;
 }
 
-std::optional<Bundling> Bundling::of(const Problem& problem, const Sizes& cell, const Axes& order, bool peels,
-                                     const std::vector<std::optional<Rows>>& rows) {
-  Bundling bundling;
-  bundling.cells.cell = bundling.groups = cell;
-  bundling.cells.lane_order = order;
+std::optional<CellGrouping> CellGrouping::of(const Problem& problem, const Sizes& cell, const Axes& order,
+                                             bool peels, const std::vector<std::optional<StagedRows>>& rows) {
+  CellGrouping grouping;
+  grouping.cells.cell = grouping.groups = cell;
+  grouping.cells.lane_order = order;
   Axes member_axes;
   for (int axis = 0; axis < problem.rank(); ++axis) {
     if (!problem.axes[axis].is_reduced()) continue;
-    bundling.groups[axis] = 1;
+    grouping.groups[axis] = 1;
     if (cell[axis] > 1) member_axes.push_back(axis);
   }
   // A cell's members must have evenly spaced positions.
-  if (product_of(cell) > max_cell_elements || bundling.group_count() > max_groups ||
+  if (product_of(cell) > max_cell_elements || grouping.group_count() > max_groups ||
       (member_axes.size() > 1 && problem.expression->finds_positions) ||
-      !find_edges(problem, bundling, !rows.empty())) {
+      !find_edges(problem, grouping, !rows.empty())) {
     return {};
   }
   if (peels) {
-    const auto members = static_cast<unsigned>(bundling.members());
-    if (member_axes.size() != 1 || bundling.group_count() > 1 || !std::has_single_bit(members) ||
+    const auto members = static_cast<unsigned>(grouping.members());
+    if (member_axes.size() != 1 || grouping.group_count() > 1 || !std::has_single_bit(members) ||
         !rows.empty())
       return {};
-    bundling.ragged_axis = member_axes[0];
-    bundling.lead = lead_along(problem, member_axes[0]);
-    if (bundling.lead < 0) return {};
-    bundling.peeled_bytes = std::min(chunk_bytes, bundling.members() * problem.operands[bundling.lead].size);
+    grouping.ragged_axis = member_axes[0];
+    grouping.anchor = anchor_along(problem, member_axes[0]);
+    if (grouping.anchor < 0) return {};
+    grouping.peeled_bytes =
+        std::min(chunk_bytes, grouping.members() * problem.operands[grouping.anchor].size);
   }
 
   Cells first_members;
-  first_members.cell = bundling.groups;
+  first_members.cell = grouping.groups;
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     Problem::Operand operand = problem.operands[k];
-    if (bundling.overlap_axis >= 0) {
-      operand.alignment = (Alignment() &= operand.strides[bundling.overlap_axis]).bytes(operand.alignment);
+    if (grouping.overlap_axis >= 0) {
+      operand.alignment = (Alignment() &= operand.strides[grouping.overlap_axis]).bytes(operand.alignment);
     }
     // An axis of extent 1 has no stride, but a store must not take that for a broadcast.
-    if (const int axis = bundling.ragged_axis;
+    if (const int axis = grouping.ragged_axis;
         axis >= 0 && operand.writes && !operand.per_group && operand.strides[axis] == 0)
       operand.strides[axis] = operand.size;
-    const std::optional<Rows> own_rows = rows.empty() ? std::nullopt : rows[k];
-    // Pads follow whole cells, so the rows of a tile cannot have leftovers between them.
-    if (own_rows && has(own_rows->across, bundling.ragged_axis)) return {};
-    bundling.roles.push_back(role_of(problem, operand));
-    bundling.cells.routes.push_back(operand.per_group
-                                        ? choose_route(problem, operand, first_members, own_rows)
-                                    : peels ? peeled_route(problem, bundling, operand)
-                                            : choose_route(problem, operand, bundling.cells, own_rows));
-    bundling.cells.routes.back().prefetches &= own_rows.has_value();
+    const std::optional<StagedRows> own_rows = rows.empty() ? std::nullopt : rows[k];
+    // Pads follow whole cells, so the rows of a tile cannot have remainders between them.
+    if (own_rows && has(own_rows->across, grouping.ragged_axis)) return {};
+    grouping.roles.push_back(role_of(problem, operand));
+    grouping.cells.patterns.push_back(operand.per_group
+                                          ? choose_pattern(problem, operand, first_members, own_rows)
+                                      : peels ? peeled_pattern(problem, grouping, operand)
+                                              : choose_pattern(problem, operand, grouping.cells, own_rows));
+    grouping.cells.patterns.back().prefetches &= own_rows.has_value();
   }
-  return bundling;
+  return grouping;
 }
 
-Axes Bundling::order(const Problem& problem, bool reduced) const {
+Axes CellGrouping::order(const Problem& problem, bool reduced) const {
   Axes axes = cells.lane_order;
   std::erase_if(axes, [&](int axis) { return problem.axes[axis].is_reduced() != reduced; });
   return axes;
 }
 
-Counts Bundling::count(const Problem& problem, Span<std::int64_t> extents, bool at_most) const {
+Counts CellGrouping::count(const Problem& problem, Span<std::int64_t> extents, bool at_most) const {
   Counts counts;
   std::int64_t rows = 1;
   for (int axis = 0; axis < problem.rank(); ++axis) {
     const std::int64_t along = cells_along(axis, extents[axis]);
-    (problem.axes[axis].is_reduced() ? counts.items : counts.bundles) *= along;
+    (problem.axes[axis].is_reduced() ? counts.items : counts.packs) *= along;
     if (problem.axes[axis].is_reduced() && axis != ragged_axis) rows *= along;
   }
   if (ragged_axis < 0) return counts;
 
   // Peeling may take so many from a row that it loses a whole cell.
   const std::int64_t size = cells.cell[ragged_axis];
-  const std::int64_t most = size - 1 + (lead < 0 ? 0 : peeled_bytes / problem.operands[lead].size - 1);
+  const std::int64_t most = size - 1 + (anchor < 0 ? 0 : peeled_bytes / problem.operands[anchor].size - 1);
   const std::int64_t rest = extents[ragged_axis] % size;
   const bool varies = at_most && problem.axes[ragged_axis].dynamic >= 0;
-  counts.row_leftovers = std::min(extents[ragged_axis], varies                ? most
-                                                        : rest + size <= most ? rest + size
-                                                                              : rest);
-  counts.leftovers = rows * counts.row_leftovers;
+  counts.row_remainders = std::min(extents[ragged_axis], varies                ? most
+                                                         : rest + size <= most ? rest + size
+                                                                               : rest);
+  counts.remainders = rows * counts.row_remainders;
   return counts;
 }
 

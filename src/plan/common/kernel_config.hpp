@@ -13,7 +13,7 @@
 namespace scalarjit {
 
 /// What a schedule gives to a kernel's source. It names no size that the kernel takes as a parameter.
-struct Blueprint {
+struct KernelConfig {
   /// How the kernel reaches an operand, such as "staged, aligned 16-byte vectors, reversed".
   struct Description {
     int slot = 0;
@@ -46,21 +46,22 @@ struct Blueprint {
   void add_constant(std::string_view name, int value);
 };
 
-/// The part of a blueprint that follows from the cells.
-Blueprint blueprint_of(const Problem& problem, const Cells& cells);
+/// The part of a config that follows from the cells.
+KernelConfig config_of(const Problem& problem, const Cells& cells);
 
 /// Whether to set `resident`. Left alone, the compiler takes a few registers too many, and whole blocks are
 /// lost. What a heavy text needs is not known.
 bool may_bound_registers(const Problem& problem);
 
 /// Adds what templates/staging.cuh needs.
-void add_tiling(const Problem& problem, const Tiling& tiling, Blueprint& blueprint);
+void add_tiling(const Problem& problem, const Tiling& tiling, KernelConfig& config);
 
 /// The templates' word for how an operand is used.
 std::string_view usage_of(const Problem::Operand& operand);
 
 /// An ordinary operand's type, whose cell and offsets are those of the struct named `plan`.
-std::string operand_type(const Problem::Operand& operand, const Route& route, std::string_view plan = "Plan");
+std::string operand_type(const Problem::Operand& operand, const AccessPattern& pattern,
+                         std::string_view plan = "Plan");
 
 /// A template with numbers for arguments, as in "Box<4, 8>".
 template <class Values>

@@ -1,4 +1,4 @@
-#include "expression/excerpt.hpp"
+#include "expression/extract_pass.hpp"
 
 #include <fmt/format.h>
 
@@ -9,13 +9,13 @@
 
 namespace scalarjit {
 
-bool has_excerpts(const Expression& whole) {
+bool can_extract_passes(const Expression& whole) {
   return !whole.program.opaque_text && !whole.effects.needs_every_element &&
          std::ranges::all_of(whole.kinds, is_ordinary);
 }
 
-std::shared_ptr<const Expression> excerpt_of(const Expression& whole, std::size_t pass,
-                                             std::uint32_t stored) {
+std::shared_ptr<const Expression> extract_pass(const Expression& whole, std::size_t pass,
+                                               std::uint32_t stored) {
   const ir::Program& program = whole.program;
   ir::Program model = ir::Builder(program).finish();
   for (std::size_t k = 0; k < model.operands.size(); ++k) {
@@ -46,7 +46,7 @@ std::shared_ptr<const Expression> excerpt_of(const Expression& whole, std::size_
     return result;
   });
   part->untyped = nullptr;
-  part->is_excerpt = true;
+  part->is_extracted_pass = true;
   part->variant += fmt::format("pass {} stores {}", pass, stored);
   analyze(*part);
   return part;
