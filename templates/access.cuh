@@ -26,6 +26,9 @@ struct Aligned {
 };
 
 /// A run of narrow elements may start anywhere: load the aligned words around it and shift them into place.
+///
+///     around   | . a b c | d e f g | h . . . |    skew = 1
+///     result     | a b c d | e f g h |            each from two neighbours
 template <class RunBox, class RunSteps>
 struct Shifted : Aligned<4, RunBox, RunSteps> {
   static constexpr int slack = 4;
@@ -69,6 +72,10 @@ struct Mover {
   using Runs = RunGrid<Cell, Run>;
 
   /// Where one of the cell's elements lies in its run, counted from the run's lowest byte.
+  ///
+  ///     step  4   | e0 . . e1 . . e2 . . e3 |       every second element of 2 bytes
+  ///     step -2   | e3 e2 e1 e0 |                   flipped, so `before` is 6
+  ///     step  0   | e0 |                            broadcast: all four lie here
   static __device__ constexpr int position(int element) {
     int byte = 0;
     for (int axis = 0; axis < Cell::rank; ++axis) {

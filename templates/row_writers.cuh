@@ -24,6 +24,10 @@ SJ_INLINE Word<Bytes> word_of(const Array<T, Length>& values, List<E...>) {
 }
 
 /// Writes each word whose elements are all wanted, and returns the elements that are left.
+///
+///     wanted   | 0 0 1 1 | 1 1 1 1 | 1 0 0 0 |    element 0 is at the left
+///     written  |         |  word   |         |
+///     left     | 0 0 1 1 | 0 0 0 0 | 1 0 0 0 |
 template <class Sink, int Bytes, class T, int Length, int... K>
 SJ_INLINE uint32_t write_words(Byte* start, const Array<T, Length>& values, uint32_t wanted, List<K...>) {
   constexpr int each = Bytes / sizeof(T);
@@ -56,6 +60,12 @@ struct AlignedWriter {
 
 /// For rows of 16 bytes that start anywhere. Where the lane before holds the bytes before, a lane writes the
 /// aligned vector that the two share. What is left goes as aligned words of 4 bytes, and then as elements.
+///
+///                  start, with a skew of 5
+///                 v
+///     | p p p p p o o o o o o o o o o o | o o o o o n n n n n n n n n n n |
+///       previous  `head` of its own       the rest  the next lane's head
+///     |<------- this lane writes ------>|<----- the next lane writes ---->|
 template <class Sink>
 struct ShiftingWriter {
   /// IsConverged says whether the warp's other lanes are likely to be here too.
@@ -104,6 +114,11 @@ struct ShiftingWriter {
   }
 
   /// The last `bytes` of `low`, and then as much of `high` as fits.
+  ///
+  ///     parts        | 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 |    `low` is 0 to 3, and `high` the rest
+  ///     bytes & 8            | 0 | 1 | 2 | 3 | 4 | 5 |    selects, since registers cannot be indexed
+  ///     bytes & 4                | 0 | 1 | 2 | 3 | 4 |
+  ///     bytes & 3                   |<--- result -->|     a funnel shift of each pair
   static SJ_INLINE Word<16> shifted_up(const Word<16>& low, const Word<16>& high, int bytes) {
     uint32_t parts[] = {low.parts[0],  low.parts[1],  low.parts[2],  low.parts[3],
                         high.parts[0], high.parts[1], high.parts[2], high.parts[3]};
@@ -117,6 +132,12 @@ struct ShiftingWriter {
     return word;
   }
 
+  /// The row as five aligned words. For bytes with a skew of 1, and each mask's lowest bit at the left:
+  ///
+  ///     parts    | . a b c | d e f g | h i j k | l m n o | p . . . |
+  ///     wanted   | 0 1 1 1 | 1 1 1 1 | 1 1 1 1 | 1 1 1 1 | 1 0 0 0 |
+  ///     whole    | 0 0 0 0 | 1 0 0 0 | 1 0 0 0 | 1 0 0 0 | 0 0 0 0 |    these go as words,
+  ///     left     | 0 1 1 1 | 0 0 0 0 | 0 0 0 0 | 0 0 0 0 | 1 0 0 0 |    and these as elements
   template <class T, int... K, int... E>
   static SJ_INLINE void write_parts(Byte* start, const Word<16>& own, uint32_t wanted, List<K...>,
                                     List<E...>) {

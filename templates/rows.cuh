@@ -90,6 +90,10 @@ struct CellRows {
   }
 
   /// The piece that holds the elements `wanted`, given the place of element E.
+  ///
+  ///     coordinate   -2 -1 | 0  1  2  3  4 | 5     first = -2, limit = 5
+  ///     element       0  1 | 2  3  4  5  6 | 7     begin = 2, end = 7
+  ///     inside        0  0 | 1  1  1  1  1 | 0     (1 << end) - (1 << begin)
   template <int E, class Coordinates>
   static SJ_INLINE Piece piece_at(const Table& table, const Coordinates& place, uint32_t wanted) {
     if constexpr (!Kind::stays_inside && length == 1) {
@@ -169,6 +173,12 @@ struct CellRows {
                                   (piece.start + length * size + Access::slack <= table.bounds.at[1]));
   }
 
+  /// A cell that wraps loads each piece as if it were the whole row, and blends the two.
+  ///
+  ///     words          | a b c . | . . . . |    the end of one of the table's rows
+  ///     next           | . . . d | e f g h |    the start of another
+  ///     before_break   | 1 1 1 0 | 0 0 0 0 |    all the bits of each byte
+  ///     result         | a b c d | e f g h |
   template <int R, int... K>
   SJ_INLINE Words fetch_words(const Table& table, const Where& site, List<K...>) const {
     const auto load = [&](const Piece& piece) SJ_INLINE_LAMBDA {
@@ -190,6 +200,12 @@ struct CellRows {
   }
 
   /// For the elements that share 4 bytes, all the bits of each one that is in the mask.
+  /// For bytes, the product is four copies of the mask, 7 bits apart, which put one bit at the foot of each:
+  ///
+  ///     mask & 15       ........ ........ ........ ....dcba
+  ///     * 0x00204081    .......d cba...dc ba...dcb a...dcba
+  ///     & 0x01010101    .......d .......c .......b .......a
+  ///     * 0xff          dddddddd cccccccc bbbbbbbb aaaaaaaa
   static SJ_INLINE uint32_t bits_of(uint32_t mask) {
     if constexpr (size == 1) return ((mask & 15) * 0x00204081 & 0x01010101) * 0xff;
     if constexpr (size == 2) return ((mask & 3) * 0x8001 & 0x00010001) * 0xffff;

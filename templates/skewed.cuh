@@ -4,6 +4,10 @@
 
 // The skewed schedule: one kernel for contiguous rows of any length, pitch and alignment. Each row's cells
 // are shifted to where the leading output's sectors start, so that its stores are whole vectors.
+//
+//     sector    v                               v
+//     row       . . . a b c d e f g h i j k l m n o p q r . . .
+//     cells     |   begin = 3   |     whole     |    end = 5    |
 
 namespace sj::detail {
 
@@ -34,6 +38,10 @@ struct Strip : Tensor<Plan, T, Usage, Aligned<sizeof(T), typename Plan::Cell, Li
   static constexpr bool shifts = size < 4 && bytes >= 4;
   static constexpr int parts = (bytes + 3) / 4;
 
+  /// A cell's bytes as they were loaded, which unpack() shifts down by the skew.
+  ///
+  ///     aligned      | a b c d | e f g h | . . . . |    skew = 0: one vector, or element by element
+  ///     misaligned   | . . . a | b c d e | f g h . |    skew = 3: one word more
   struct Window {
     uint32_t at[parts + 1];
     int skew;
@@ -94,6 +102,11 @@ struct Strip : Tensor<Plan, T, Usage, Aligned<sizeof(T), typename Plan::Cell, Li
   }
 
   /// Stores the elements First + E as one word if they exist and are aligned, and otherwise each half.
+  ///
+  ///     | . . . a b c d e |    no
+  ///     | . . . a|b c d e |    the second half is one word
+  ///     | . .|. a|
+  ///          |.|a|             and this is one element
   template <int First, int... E>
   static SJ_INLINE void store_part(Byte* to, const RowSite<Plan>& site, const Values& values, List<E...>) {
     constexpr int length = sizeof...(E);

@@ -77,6 +77,11 @@ struct TileGrid {
 /// An operand's tile in shared memory. Each pitch is congruent to the global stride modulo 16, and the
 /// tile starts at its global address modulo 16. So chunks are aligned on both sides, however odd the layout,
 /// and an element's address is still a sum of products.
+///
+///     global   row 0  | . . . a a a a a | a a a . . . . . |    with chunks of 8 and a stride of 1002
+///              row 1  | . . . . . b b b | b b b b b . . . |
+///     shared          | . . . a a a a a | a a a . . . . . | . . . . . b b b | b b b b b . . . |
+///                             |<---------- a pitch of 18 ---------->|
 template <class Plan, class T, Use Usage, class Access>
 struct SharedTile {
   using Cell = typename Plan::Cell;
@@ -175,6 +180,11 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   }
 
   /// The part of a row that this block writes. With a halo, tiles meet where a sector starts.
+  ///
+  ///     sectors    |       |       |       |       |       |
+  ///     computes      [------ tile -----)[ halo )
+  ///                                      [--- next tile -----
+  ///     writes             [--------------)[-----------------
   SJ_INLINE Row owned(const Tile<Plan>& tile, Row row) const {
     if constexpr (Plan::halo_axis >= 0) {
       row.end = min(row.end, next_sector(row, tile.own.at[Plan::halo_axis] * pitches.at[Plan::halo_axis]));
@@ -257,6 +267,9 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
 
   /// Writes what a row has besides whole sectors: ever wider words up to the first sector, and ever narrower
   /// ones after the last. Returns the byte that it has reached.
+  ///
+  ///     byte    26  28      32                  64          72      76  77
+  ///     words   | 2 |   4   |   whole sectors   |     8     |   4   | 1 |
   template <int Bytes>
   SJ_INLINE int write_ends(const Row& row, int byte) const {
     if constexpr (Bytes == sector_bytes) {
