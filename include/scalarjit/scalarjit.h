@@ -131,6 +131,11 @@ typedef struct sj_kernel_options {
   size_t tile_rank;
   int32_t threads;
   int two_passes;
+  /* Names for all the operands and scalars, in place of x0, s0, ... */
+  const char* const* operand_names;
+  size_t operand_name_count;
+  const char* const* scalar_names;
+  size_t scalar_name_count;
 } sj_kernel_options;
 
 typedef struct sj_dynamic_axis {
@@ -198,6 +203,14 @@ typedef struct sj_option {
   const char* text;
 } sj_option;
 
+/* A character of the user's text. Lines and columns count from 1. `file` is "expression", "preamble", or the
+ * name that an #include or a #line gave. */
+typedef struct sj_text_place {
+  const char* file;
+  int32_t line;
+  int32_t column;
+} sj_text_place;
+
 /* Destroying a null handle does nothing, and the accessors give 0 or null for one. No handle needs another to
  * stay alive. */
 typedef struct sj_kernel sj_kernel;
@@ -244,6 +257,10 @@ typedef void (*sj_deallocate_function)(void* context, void* pointer, size_t byte
 SCALARJIT_API const char* sj_version(void);
 /* The message of this thread's latest failure, valid until its next one. It is empty before the first. */
 SCALARJIT_API const char* sj_last_error(void);
+/* The position of the operand that it is about, or -1. */
+SCALARJIT_API int32_t sj_last_error_operand(void);
+/* The place in the text that it is about, or null. It is valid for as long as the message. */
+SCALARJIT_API const sj_text_place* sj_last_error_place(void);
 /* 0 where there is no driver. */
 SCALARJIT_API int sj_cuda_device_count(void);
 SCALARJIT_API sj_status sj_synchronize(sj_device device, void* stream);
@@ -344,6 +361,7 @@ SCALARJIT_API sj_schedule sj_inspection_schedule(const sj_inspection* inspection
 SCALARJIT_API const char* sj_inspection_reason(const sj_inspection* inspection);
 SCALARJIT_API const char* sj_inspection_signature(const sj_inspection* inspection);
 SCALARJIT_API const char* sj_inspection_source(const sj_inspection* inspection);
+SCALARJIT_API const char* sj_inspection_ir(const sj_inspection* inspection);
 /* Null past the last. */
 SCALARJIT_API const char* sj_inspection_note(const sj_inspection* inspection, size_t index);
 SCALARJIT_API void sj_inspection_destroy(sj_inspection* inspection);

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ._errors import Error, ErrorCode, error, type_error, value_error
+from ._errors import ErrorCode, error, type_error, value_error
 from ._types import LONG_NAMES, Layout, dense_layout
 
 DLPACK_VERSION = (1, 0)
@@ -15,6 +15,10 @@ LEGACY_STREAM = 1  # DLPack does not accept 0 for it.
 PER_THREAD_STREAM = 2
 _DLPACK_GPUS = (2, 13)  # Device memory and managed memory.
 _KINDS = {"b": "bool", "i": "int", "u": "uint", "f": "float", "c": "complex"}
+
+
+class UnusableArray(Exception):
+    """From export(): an ErrorCode, and a message that goes on from the array's name."""
 
 
 class Memory(NamedTuple):
@@ -58,10 +62,10 @@ class Adapter:
             return None
         return getattr(array, "__cuda_array_interface__", {}).get("stream") or 0
 
-    def export(self, array: Any, stream: int, operand: int) -> object:
+    def export(self, array: Any, stream: int) -> object:
         """A capsule of the array's own memory, or a Memory, for use on `stream`."""
         if not hasattr(array, "__dlpack__"):
-            return _from_cuda_interface(array, operand)
+            return _from_cuda_interface(array)
         consumer = stream or LEGACY_STREAM if _is_on_gpu(array) else None
         try:
             try:
@@ -69,7 +73,7 @@ class Adapter:
             except TypeError:  # It predates DLPack 1.
                 return array.__dlpack__(stream=consumer)
         except BufferError as refusal:
-            raise not_exported(operand, refusal) from refusal
+            raise not_exported(refusal) from refusal
 
     def can_allocate(self, like: Any) -> bool:
         return self.lends_memory or (not self.is_immutable and hasattr(like, "__array_namespace__"))
@@ -110,18 +114,21 @@ def _is_on_gpu(array: Any) -> bool:
     return hasattr(array, "__cuda_array_interface__")
 
 
-def _from_cuda_interface(array: Any, operand: int) -> Memory:
+def _from_cuda_interface(array: Any) -> Memory:
     interface = getattr(array, "__cuda_array_interface__", None)
     if interface is None:
-        raise type_error(
-            f"x{operand} is a {type(array).__name__}, but must be an array with __dlpack__ or "
-            "__cuda_array_interface__; a Kernel's numbers go in scalars"
+        raise UnusableArray(
+            ErrorCode.type,
+            f"is a {type(array).__name__}, but must be an array with __dlpack__ or "
+            "__cuda_array_interface__; a Kernel's numbers go in scalars",
         )
     if interface.get("mask") is not None:
-        raise type_error(f"x{operand} has a mask; pass its values and its mask as two arrays")
+        raise UnusableArray(ErrorCode.type, "has a mask; pass its values and its mask as two arrays")
     code = re.fullmatch(r"[<|=]([biufc])(\d+)", interface["typestr"])
     if code is None:
-        raise type_error(f"x{operand} has the type {interface['typestr']}, but must hold plain numbers")
+        raise UnusableArray(
+            ErrorCode.type, f"has the type {interface['typestr']}, but must hold plain numbers"
+        )
     dtype = _KINDS[code[1]] + ("" if code[1] == "b" else str(8 * int(code[2])))
     address, is_read_only = interface["data"]
     return Memory(address or 0, dtype, interface["shape"], interface.get("strides"), True, bool(is_read_only))
@@ -148,9 +155,9 @@ def dtype_in(module: Any, dtype: str) -> Any:
     return found
 
 
-def not_exported(operand: int, refusal: Exception) -> Error:
+def not_exported(refusal: Exception) -> UnusableArray:
     reason = str(refusal).partition("\n")[0]
-    return type_error(f"x{operand} cannot be exported through DLPack: {reason}")
+    return UnusableArray(ErrorCode.type, f"cannot be exported through DLPack: {reason}")
 
 
 def require_version(module: Any, title: str, least: tuple[int, int], user: str = "scalarjit") -> None:

@@ -8,16 +8,16 @@ import torch
 from . import _core
 from ._copy_gradients import summed_to
 from ._errors import Error, ErrorCode, error
-from ._function import Function, function_of
-from ._parameters import Outcome, Parameter, axes_in
+from ._function_base import FunctionBase
+from ._parameters import Outcome, Parameter
 from ._planner import Arguments
 from ._types import LONG_NAMES, NARROW_FLOATS, dtype_name
 
 
 class BackwardPass:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: FunctionBase) -> None:
         self._function = function
-        self._widened: dict[tuple[str, ...], Function] = {}
+        self._widened: dict[tuple[str, ...], FunctionBase] = {}
         self._late_inputs: set[str] | None = None
 
     def save(self, ctx: Any, inputs: Arguments, outputs: Arguments, outcome: Outcome) -> None:
@@ -70,8 +70,8 @@ class BackwardPass:
         return tuple(gradients)
 
     def _with_wide_sums(
-        self, ctx: Any, backward: Function, targets: Sequence[int], inputs: Sequence[Any]
-    ) -> tuple[Function, list[Any]]:
+        self, ctx: Any, backward: FunctionBase, targets: Sequence[int], inputs: Sequence[Any]
+    ) -> tuple[FunctionBase, list[Any]]:
         """The backward with float32 for each narrow gradient that is summed, and the outputs to give it."""
         types = {
             parameter.type: _short_name(value.dtype)
@@ -127,7 +127,7 @@ class BackwardPass:
         name, repeated = function.params[target].name, _repeated_axes(ctx.values[target][0], ctx.shape)
         if gradient.is_reduced:
             assert function.backward is not None
-            for axis in axes_in(rank, function.backward._definition.reduce_axes):
+            for axis in _reduced_axes(rank, function.backward._definition.reduce_axes):
                 if axis not in repeated and ctx.shape[axis] != 1:
                     raise _refusal(
                         f"{name} varies along the reduced axis {axis}, so {gradient.name} cannot be reduced"
@@ -140,7 +140,7 @@ class BackwardPass:
             for p, g in zip(function.out_params, incoming, strict=True)
             if p.is_reduced and g is not None
         ]
-        if groups and repeated & {*axes_in(rank, function._definition.reduce_axes)}:
+        if groups and repeated & {*_reduced_axes(rank, function._definition.reduce_axes)}:
             raise _refusal(
                 f"{name} has one value for a group and is used outside the reductions, so summing "
                 f"{gradient.name} could count grad_{groups[0]} once for each element; give the backward "
@@ -157,13 +157,18 @@ def _short_name(dtype: Any) -> str:
     return _core.short_name(dtype_name(dtype))
 
 
+def _reduced_axes(rank: int, axes: Sequence[int] | str) -> list[int]:
+    """Rising, and counted from the start. The call itself refuses any that it lacks."""
+    return [k for k in range(rank) if isinstance(axes, str) or k in axes or k - rank in axes]
+
+
 def _repeated_axes(own: Sequence[int], shape: Sequence[int]) -> set[int]:
     """The axes of the call along which an input is broadcast."""
     padded = [1] * (len(shape) - len(own)) + [*own]
     return {axis for axis, extent in enumerate(shape) if padded[axis] == 1 and extent != 1}
 
 
-def _widened(function: Function, names: Sequence[str]) -> Function:
+def _widened(function: FunctionBase, names: Sequence[str]) -> FunctionBase:
     """The function with float32 for these outputs, also where its backward takes them or their gradients."""
 
     def listed(parameters: Sequence[Parameter], are_wide: Sequence[bool]) -> str:
@@ -182,12 +187,12 @@ def _widened(function: Function, names: Sequence[str]) -> Function:
             function.backward.in_params, [are_wide[own.parameter] for own in function._wiring.sources]
         )
         definition = definition._replace(backward=function.backward._definition._replace(in_params=inputs))
-    return function_of(definition)
+    return function._of(definition)
 
 
-def _with_all_axes(tensor: Any, function: Function, parameter: Parameter, shape: Any) -> Any:
+def _with_all_axes(tensor: Any, function: FunctionBase, parameter: Parameter, shape: Any) -> Any:
     """Gives a reduced output the axes that it lacks, so that it broadcasts."""
     if parameter.is_reduced and not function._definition.keepdims:
-        for axis in axes_in(len(shape), function._definition.reduce_axes):
+        for axis in _reduced_axes(len(shape), function._definition.reduce_axes):
             tensor = tensor.unsqueeze(axis)
     return tensor

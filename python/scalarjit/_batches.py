@@ -1,15 +1,16 @@
-"""A batch's arrays and scalars as the flat lists that _core takes, and its errors in the user's terms."""
+"""A batch's arrays and scalars as the flat lists that _core takes."""
 
 import itertools
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from ._errors import Error, type_error, value_error
-from ._types import Array, Number
+from ._errors import type_error, value_error
+from ._types import Array, Number, Stream
 
 Items: TypeAlias = Iterable[Sequence[Array]]
 BatchScalars: TypeAlias = Sequence[Number] | Sequence[Sequence[Number]]
+TraceCall: TypeAlias = Callable[[tuple[Array, ...], Any, Stream, Any], None]
+"""Takes a call's arrays, scalars, stream and shape."""
 
 
 class Batch(NamedTuple):
@@ -28,22 +29,12 @@ class Batch(NamedTuple):
             )
         return _flattened(scalars, "scalar")[0], True
 
-    def calls(self, scalars: Any) -> Iterator[tuple[tuple[Array, ...], Any]]:
-        """Each item's arrays and scalars."""
+    def trace(self, trace_call: TraceCall, scalars: Any, stream: Stream) -> None:
+        """Shows a tracer a call for each item."""
         are_per_item = self.flat_scalars(scalars)[1]
         for item, first in enumerate(range(0, len(self.arrays), self.width)):
-            yield self.arrays[first : first + self.width], scalars[item] if are_per_item else scalars
-
-    def name(self, position: int) -> str:
-        return "item {}: x{}".format(*divmod(position, self.width))
-
-    def reworded(self, raised: Error, scalars: Any) -> Error:
-        """Names the item of an error that counts through the flat lists."""
-        found = re.match(r"scalar s(\d+)", str(raised))
-        if found and self.flat_scalars(scalars)[1]:
-            item, own = divmod(int(found[1]), len(scalars[0]))
-            raised.args = (f"item {item}: scalar s{own}{str(raised)[found.end() :]}",)
-        return renamed(raised, self.name)
+            own = scalars[item] if are_per_item else scalars
+            trace_call(self.arrays[first : first + self.width], own, stream, None)
 
 
 def batch_of(items: Items) -> Batch:
@@ -65,9 +56,3 @@ def _flattened(lists: Sequence[Any], what: str) -> tuple[tuple[Any, ...], int]:
     if width == 0 and what == "array":
         raise value_error("item 0 has no arrays")
     return tuple(itertools.chain.from_iterable(lists)), width
-
-
-def renamed(raised: Error, name: Callable[[int], str]) -> Error:
-    """Names the array of an error that counts through the flat list. The library's own name their item."""
-    raised.args = (re.sub(r"^x(\d+)", lambda found: name(int(found[1])), str(raised)),)
-    return raised

@@ -1,10 +1,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._kernel import Definition
 from ._types import Array, Number, Stream
 
 _Arrays = tuple[Array, ...]
+_Definition = tuple[Any, ...]
+_NewShape = tuple[tuple[int, ...], list[int]]
 _Layout = tuple[str, tuple[int, ...], tuple[int, ...], int, int]
 
 version: str
@@ -13,7 +14,7 @@ def short_name(dtype: str, /) -> str: ...
 def cpp_name(dtype: str, /) -> str: ...
 
 class Kernel:
-    def __init__(self, definition: Definition, base: Kernel = ..., /) -> None: ...
+    def __init__(self, definition: _Definition, base: Kernel = ..., /) -> None: ...
     def __call__(
         self,
         *arrays: Array,
@@ -26,9 +27,20 @@ class Kernel:
     def _compile_ahead(self, arrays: _Arrays, /) -> bool: ...
     def _run(self, arrays: _Arrays, scalars: Sequence[Number], /) -> None: ...
 
-def text_with_includes(definition: Definition, /) -> bytes: ...
-def used_after_reductions(definition: Definition, /) -> int:
-    """Bit k is set if a text that reduces still mentions xk once it has all its reductions."""
+def is_usable_name(name: str, /) -> bool: ...
+def scan_texts(texts: _Definition, names: Sequence[str], /) -> tuple[bytes, list[str]]:
+    """The preamble and the expression with their included files, and which of the names they have."""
+
+def used_after_reductions(definition: _Definition, /) -> int:
+    """Bit k is set if a text that reduces still needs operand k once it has all its reductions."""
+
+def output_shapes(
+    arrays: Sequence[tuple[int, str, bool, bool, Sequence[int], Sequence[int]]],
+    stated: Sequence[int] | None,
+    reduce_axes: Sequence[int] | str,
+    /,
+) -> tuple[_NewShape, _NewShape, _NewShape]:
+    """The call's shape, and a reduced output's with and without the reduced axes, each with its order."""
 
 class Event:
     def synchronize(self) -> None: ...
@@ -46,14 +58,14 @@ def batch(
 def inspect(kernel: Kernel, arrays: _Arrays, arch: str | None, prepared: bool, /) -> dict[str, Any]: ...
 
 class Function:
-    def __init__(self, inputs: int, outputs: int, planner: Callable[..., object], /) -> None: ...
+    def __init__(self, names: Sequence[str], inputs: int, planner: Callable[..., object], /) -> None: ...
     def call(
         self, arguments: tuple[Any, ...], shape: Sequence[int] | None, stream: Stream, is_dispatched: bool, /
     ) -> tuple[Any, ...] | None: ...
 
 def clear(array: Array, stream: Stream, /) -> None: ...
 def shorten_calls(function_class: type, /) -> None: ...
-def describe(array: Array, /) -> tuple[str, tuple[int, ...], tuple[int, ...]]: ...
+def describe(array: Array, name: str, position: int, /) -> tuple[str, tuple[int, ...], tuple[int, ...]]: ...
 def copy_(dst: Array, src: Array, backend: str, stream: Stream, non_blocking: bool, /) -> bool: ...
 def take_over_copies(
     torch_module: str, dispatch_key: str, min_bytes: int, background_compile: bool, /

@@ -31,6 +31,13 @@ class Error(Exception):
     __module__ = "scalarjit"
 
     code: ErrorCode
+    operand: int | None = None
+    """The position of the array that it is about: among a call's arguments, or in a batch's item."""
+    file: str | None = None
+    """The text that it is about, such as "operation" or "preamble", or an included file's path."""
+    line: int | None = None
+    column: int | None = None
+    """These count from 1."""
 
 
 class CompileError(Error):
@@ -73,16 +80,16 @@ _CLASSES = {
 }
 
 
-def error(code: int, message: str) -> Error:
+def error(code: int, message: str, operand: int | None = None) -> Error:
     """The exception to raise for a code."""
     raised = _CLASSES.get(ErrorCode(code), _RUNTIME_ERROR)(message)
-    raised.code = ErrorCode(code)
+    raised.code, raised.operand = ErrorCode(code), operand
     return raised
 
 
-def value_error(message: str) -> Error:
-    return error(ErrorCode.invalid_argument, message)
+def value_error(message: str, operand: int | None = None) -> Error:
+    return error(ErrorCode.invalid_argument, message, operand)
 
 
-def type_error(message: str) -> Error:
-    return error(ErrorCode.type, message)
+def type_error(message: str, operand: int | None = None) -> Error:
+    return error(ErrorCode.type, message, operand)

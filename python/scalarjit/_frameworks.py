@@ -15,11 +15,12 @@ from ._adapter import (
     Adapter,
     Maker,
     Memory,
+    UnusableArray,
     dtype_in,
     not_exported,
     require_version,
 )
-from ._errors import type_error, value_error
+from ._errors import ErrorCode, value_error
 from ._torch_adapter import Torch
 from ._types import LONG_NAMES, Backend, Layout, dtype_name
 
@@ -62,11 +63,11 @@ class NumPy(Adapter):
     def current_stream(self, array: Any) -> None:
         return None
 
-    def export(self, array: Any, stream: int, operand: int) -> object:
+    def export(self, array: Any, stream: int) -> object:
         if hasattr(type(array), "mask"):
-            raise type_error(f"x{operand} has a mask; pass its values and its mask as two arrays")
+            raise UnusableArray(ErrorCode.type, "has a mask; pass its values and its mask as two arrays")
         if not _is_ml_dtype(array.dtype):
-            return super().export(array, stream, operand)
+            return super().export(array, stream)
         is_read_only = not array.flags.writeable
         return Memory(array.ctypes.data, array.dtype.name, array.shape, array.strides, False, is_read_only)
 
@@ -95,13 +96,13 @@ class CuPy(Adapter):
         handle: int = self.get_current_stream(array.data.device_id).ptr
         return handle
 
-    def export(self, array: Any, stream: int, operand: int) -> object:
+    def export(self, array: Any, stream: int) -> object:
         if _is_ml_dtype(array.dtype):
             return Memory(array.data.ptr, array.dtype.name, array.shape, array.strides, True)
         try:
             return array.__dlpack__(stream=_UNORDERED, max_version=DLPACK_VERSION)
         except BufferError as refusal:
-            raise not_exported(operand, refusal) from refusal
+            raise not_exported(refusal) from refusal
 
     def empty(self, like: Any, layout: Layout, device: Any, stream: int | None) -> Any:
         cuda = self.cupy.cuda

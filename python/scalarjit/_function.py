@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import sys
-import threading
-import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _core
 from ._errors import Error, type_error, value_error
 from ._frameworks import adapter_of, default_array
-from ._function_text import Definition
-from ._gradients import wire
+from ._function_base import FunctionBase
+from ._function_text import Definition, count_among_parameters
 from ._kernel import AxesLike, Kernel, Tuning, axes_of, extents_of, tuning_of
-from ._planner import Arguments, Planner, Shape, arrays_among
+from ._planner import Arguments, Shape, arrays_among
 from ._torch_adapter import Torch
 from ._types import Array, Backend, OutOfRange, Stream
 
 
-class Function:
+class Function(FunctionBase):
     """A scalar operation with named parameters, in the manner of CuPy's ElementwiseKernel.
 
     `function(*inputs)` returns new arrays of the inputs' framework, and `function(*inputs, *outputs)` fills
@@ -28,6 +25,8 @@ class Function:
     """
 
     __module__ = "scalarjit"
+
+    backward: Function | None
 
     def __init__(
         self,
@@ -85,34 +84,6 @@ class Function:
         )
         self._define(definition)
 
-    def _define(self, definition: Definition) -> Function:
-        if not (
-            isinstance(definition.name, str) and definition.name.isidentifier() and definition.name.isascii()
-        ):
-            raise value_error(f"the name {definition.name!r} must be an identifier")
-        self._definition = definition
-        self._planner = Planner(definition)
-        self.in_params, self.out_params = self._planner.inputs, self._planner.outputs
-        self.params = self._planner.parameters
-        self.nin, self.nout, self.nargs = len(self.in_params), len(self.out_params), len(self.params)
-        self.name = self.__name__ = definition.name
-        self.operation, self.preamble = definition.operation, definition.preamble
-        self.no_return, self.return_tuple = definition.no_return, definition.return_tuple
-        self.reduce_dims = definition.reduce_dims
-        self.backward = None if definition.backward is None else function_of(definition.backward)
-        self._wiring = None if self.backward is None else wire(self.params, self.backward.params)
-        self._returns_one = self.nout == 1 and not (self.no_return or self.return_tuple)
-        self._key: str = json.dumps(
-            [definition, self._planner.text.included, self.backward and self.backward._key]
-        )
-        self._core = _core.Function(self.nin, self.nout, self._planner.plan)
-        # Equal functions have one operator, so they share the kernels behind it.
-        with _lock:
-            first = _by_key.setdefault(self._key, self)
-        self._first = None if first is self else first
-        self._planner, self._core = first._planner, first._core
-        return self
-
     def __reduce__(self) -> Any:
         return function_of, (self._definition,)
 
@@ -149,6 +120,10 @@ class Function:
         """The CUDA source of a call on these arguments."""
         return self._inspect(Kernel.source, arch, *self._read(arguments, **options)[:2])
 
+    def ir(self, *arguments: Any, arch: str | None = None, **options: Any) -> str:
+        """The operation as the library understands it for these arguments."""
+        return self._inspect(Kernel.ir, arch, *self._read(arguments, **options)[:2])
+
     def explain(self, *arguments: Any, arch: str | None = None, **options: Any) -> str:
         """The plan behind source(), and why it was chosen."""
         return self._inspect(Kernel.explain, arch, *self._read(arguments, **options)[:2])
@@ -176,7 +151,6 @@ class Function:
         return arguments, extents, stream
 
     def _run(self, arguments: Arguments, shape: Shape = None, stream: Stream = None) -> Arguments:
-        """The outputs, by way of an operator wherever PyTorch has to see the call."""
         is_compiling = "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
         if not is_compiling:
             try:
@@ -193,50 +167,26 @@ class Function:
         return self._run_unseen(arguments, shape, stream)
 
     def _raise_unless_pytorch_may_serve(self, raised: BaseException, arguments: Arguments) -> None:
-        if not isinstance(raised, Error):
+        if not (isinstance(raised, Error) and any(map(_has_no_memory, arguments))):
             raise raised
-        if not any(map(_has_no_memory, arguments)):
-            raise self._planner.reworded(raised, arguments) from None
-
-    def _run_unseen(self, arguments: Arguments, shape: Shape, stream: Stream = None) -> Arguments:
-        """The outputs, without telling PyTorch."""
-        if not arrays_among(arguments):
-            return self._run(
-                self._planner.with_results(arguments, shape, default_array(self._definition.backend), stream),
-                shape,
-                stream,
-            )
-        try:
-            outputs = self._core.call(arguments, shape, stream, True)
-        except Error as raised:
-            raise self._planner.reworded(raised, arguments) from None
-        assert outputs is not None
-        return outputs
 
     def _inspect(self, show: Callable[..., str], arch: str | None, arguments: Arguments, shape: Shape) -> str:
         given = arrays_among(arguments)
+        plan = self._planner.plan(arguments, self._planner.layouts(arguments), shape)
+        like = given[plan.like] if given else default_array(self._definition.backend)
+        results = [adapter_of(type(like)).empty(like, layout, None, None) for layout, _ in plan.results]
         try:
-            plan = self._planner.plan(arguments, [*map(_core.describe, given)], shape)
-            like = given[plan.like] if given else default_array(self._definition.backend)
-            results = [adapter_of(type(like)).empty(like, layout, None, None) for layout, _ in plan.results]
             return show(plan.kernel, *given, *results, arch=arch)
         except Error as raised:
-            raise self._planner.reworded(raised, arguments) from None
+            count_among_parameters(raised, self._planner.operands(arguments))
+            raise
 
 
 _core.shorten_calls(Function)
 
-# The first of each set of equal functions, which the others keep alive.
-_by_key: weakref.WeakValueDictionary[str, Function] = weakref.WeakValueDictionary()
-_lock = threading.RLock()
-
-
-def function_with_key(key: str) -> Function:
-    return _by_key[key]
-
 
 def function_of(definition: Definition) -> Function:
-    return Function.__new__(Function)._define(definition)
+    return Function._of(definition)
 
 
 def _has_no_memory(argument: Any) -> bool:

@@ -12,7 +12,7 @@ import torch
 from . import _core, _operators
 from ._backward import BackwardPass
 from ._errors import value_error
-from ._function import Function, function_with_key
+from ._function_base import FunctionBase, function_with_key
 from ._parameters import Outcome
 from ._planner import Arguments, Shape, arrays_among
 from ._types import LONG_NAMES, Stream, dtype_name
@@ -24,12 +24,12 @@ def has_tensor(arguments: Arguments) -> bool:
     return any(isinstance(given, torch.Tensor) for given in arguments)
 
 
-def operator_for(function: Function, arguments: Arguments, shape: Shape) -> Any:
+def operator_for(function: FunctionBase, arguments: Arguments, shape: Shape) -> Any:
     pattern = " ".join([_sort_of(given) for given in arguments])
     return getattr(torch.ops.scalarjit, _name_of(function._key, pattern, shape is not None)).default
 
 
-def call(function: Function, arguments: Arguments, shape: Shape, stream: Stream) -> Arguments:
+def call(function: FunctionBase, arguments: Arguments, shape: Shape, stream: Stream) -> Arguments:
     """`arguments` has None for each output that is not given."""
     _operators.refuse_stream(stream)
     inputs, given = arguments[: function.nin], arguments[function.nin :]
@@ -51,18 +51,21 @@ def _sort_of(given: Any) -> str:
     return str(given.dtype)  # NumPy's scalars keep their types.
 
 
-def _check_gradients(function: Function, arguments: Arguments, has_outputs: bool) -> None:
+def _check_gradients(function: FunctionBase, arguments: Arguments, has_outputs: bool) -> None:
     has_duals = torch.autograd.forward_ad._current_level >= 0
-    for parameter, given in zip(function.params, arguments, strict=True):
+    for position, (parameter, given) in enumerate(zip(function.params, arguments, strict=True)):
         if not isinstance(given, torch.Tensor):
             continue
         if has_outputs and given.requires_grad and torch.is_grad_enabled():
             raise value_error(
                 f"{parameter.name} requires a gradient, but none flows through a call that is given its "
-                "outputs; leave them out, or make the call under torch.no_grad()"
+                "outputs; leave them out, or make the call under torch.no_grad()",
+                position,
             )
         if has_duals and _may_have_tangent(given):
-            raise value_error(f"{parameter.name} has a tangent, but a function has no forward derivative")
+            raise value_error(
+                f"{parameter.name} has a tangent, but a function has no forward derivative", position
+            )
 
 
 def _may_have_tangent(tensor: Any) -> bool:
@@ -87,7 +90,7 @@ _name_of = torch.compiler.assume_constant_result(_name_of)
 
 
 class _Operator:
-    def __init__(self, function: Function, pattern: list[str], has_shape: bool) -> None:
+    def __init__(self, function: FunctionBase, pattern: list[str], has_shape: bool) -> None:
         self._function = function
         self._pattern = pattern
         self._has_shape = has_shape

@@ -7,15 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from . import _core
-from ._errors import Error, ErrorCode, value_error
-from ._kernel import Axes, Kernel, Tuning
-from ._names import COUNT, words_of
-from ._parameters import Parameter, refusal
-from ._translation import Text, Translation
+from ._errors import Error, ErrorCode, error, type_error, value_error
+from ._kernel import Axes, Kernel, Texts, Tuning
+from ._parameters import Parameter
 from ._types import NARROW_FLOATS, Backend, OutOfRange
-
-# What CuPy's headers give every kernel.
-_CUPY_NAMES = {"float16": "using float16 = half;\n", "thrust": "namespace thrust = ::sj;\n"}
 
 
 class Definition(NamedTuple):
@@ -62,107 +57,91 @@ class FunctionText:
         self._definition = definition
         self._parameters = parameters
         self._macros, self._fast_math = _read_options(definition.options)
-        texts = {
-            name: getattr(definition, name) for name in ("preamble", "loop_prep", "operation", "after_loop")
-        }
-        for name, content in texts.items():
-            if not isinstance(content, str):
-                raise refusal(ErrorCode.type, f"{name} is a {type(content).__name__}, but must be a string")
-        self._texts = {name: Text(name, _plain(content)) for name, content in texts.items()}
-        self._words = words_of("\n".join([self._macros, *texts.values()]))
-        self.uses_count = COUNT in self._words
-        for parameter in parameters:
+        for name in ("preamble", "loop_prep", "operation", "after_loop"):
+            if not isinstance(content := getattr(definition, name), str):
+                raise type_error(f"{name} is a {type(content).__name__}, but must be a string")
+        self._plain = Texts(self._expression(has_continue=False), self._preamble({}))
+        wanted = ["continue", *(word for p in parameters for word in (p.name, p.type))]
+        self._words = set(_core.scan_texts(self._plain, wanted)[1])
+        for position, parameter in enumerate(parameters):
             if parameter.is_output and parameter.name not in self._words:
-                raise value_error(f"the operation never assigns the output {parameter.name}")
+                raise self._never_assigned(position)
             if parameter.is_reduced and not definition.reduce_axes:
-                raise value_error(f"{parameter.name} is reduced, but no axes are; give reduce_axes")
-        self._may_include = any("include" in content for content in texts.values())
-        self.included = self._read_includes()
+                raise value_error(f"{parameter.name} is reduced, but no axes are; give reduce_axes", position)
+        self.included = self._plain.included()
 
-    def kernel(self, are_arrays: Sequence[bool | None], types: Mapping[str, str]) -> Kernel:
-        """Its operands are the arrays that are given, and then the outputs that are not, which have None."""
-        kernel = self._kernel(are_arrays, types)
+    def kernel(self, numbers: Sequence[int], arrays: Sequence[int], types: Mapping[str, str]) -> Kernel:
+        """The parameters at these positions are its scalars and its operands."""
+        definition = self._definition
+        scalars, operands = ([self._parameters[position] for position in own] for own in (numbers, arrays))
+        placeholders = {name: own for name, own in types.items() if len(name) == 1 and name in self._words}
+        try:
+            kernel = Kernel(
+                self._expression("continue" in self._words),
+                scalars=[_number_type(parameter, types) for parameter in scalars],
+                preamble=self._preamble(placeholders),
+                kinds=[_KINDS[parameter.is_output, parameter.is_raw] for parameter in operands],
+                fast_math=definition.fast_math or self._fast_math,
+                tuning=definition.tuning,
+                backend=definition.backend,
+                reduce_axes=definition.reduce_axes,
+                batch_invariant=definition.batch_invariant,
+                out_of_range=definition.out_of_range,
+                operand_names=[*map(_name_in_text, operands)],
+                scalar_names=[*map(_name_in_text, scalars)],
+            )
+        except Error as raised:
+            count_among_parameters(raised, arrays)
+            raise
+        for position, kind in zip(arrays, kernel.kinds, strict=True):
+            if self._parameters[position].is_output and kind == "in":
+                raise self._never_assigned(position)
         self.check_includes()
         return kernel
 
     def check_includes(self) -> None:
         """A kernel reads the files when it is made, and all of one function's must agree."""
-        if self._read_includes() != self.included:
-            raise refusal(
+        if self._plain.included() != self.included:
+            raise error(
                 ErrorCode.io,
                 f"a file that {self._definition.name} includes has changed since the function was made, and "
                 "this call needs a new kernel; make the function again",
             )
 
-    def _read_includes(self) -> str:
-        """A digest of what the included files hold now."""
-        if not self._may_include:
-            return ""
-        try:
-            return self._kernel([True] * len(self._parameters), self._any_types())._included
-        except Error:  # A call reports it, in the user's names.
-            return ""
-
-    def _any_types(self) -> dict[str, str]:
-        return {parameter.type: "f32" for parameter in self._parameters}
-
-    def _kernel(self, are_arrays: Sequence[bool | None], types: Mapping[str, str]) -> Kernel:
-        definition = self._definition
-        numbers, arrays = self._sorted(are_arrays)
-        translation = self._translate(numbers, arrays, types)
-        kinds = [_KINDS[parameter.is_output, parameter.is_raw] for parameter in arrays]
-        kernel = Kernel(
-            translation.expression,
-            scalars=[_number_type(parameter, types) for parameter in numbers] + ["i64"] * self.uses_count,
-            preamble=translation.preamble,
-            kinds=kinds,
-            fast_math=definition.fast_math or self._fast_math,
-            tuning=definition.tuning,
-            backend=definition.backend,
-            reduce_axes=definition.reduce_axes,
-            batch_invariant=definition.batch_invariant,
-            out_of_range=definition.out_of_range,
+    def _never_assigned(self, position: int) -> Error:
+        return value_error(
+            f"the operation never assigns the output {self._parameters[position].name}", position
         )
-        for parameter, kind in zip(arrays, kernel.kinds, strict=True):
-            if parameter.is_output and kind == "in":
-                raise refusal(
-                    ErrorCode.invalid_argument, f"the operation never assigns the output {parameter.name}"
-                )
-        return kernel
 
-    def translation(self, are_arrays: Sequence[bool | None]) -> Translation:
-        """That of any kernel for these sorts of argument, apart from the placeholders' types."""
-        return self._translate(*self._sorted(are_arrays), self._any_types())
+    def _preamble(self, placeholders: Mapping[str, str]) -> str:
+        aliases = [f"using {name} = {_core.cpp_name(own)};\n" for name, own in sorted(placeholders.items())]
+        macros = _titled("options", self._macros)
+        return macros + "".join(aliases) + _titled("preamble", self._definition.preamble)
 
-    def _sorted(self, are_arrays: Sequence[bool | None]) -> tuple[list[Parameter], list[Parameter]]:
-        def having(sort: bool | None) -> list[Parameter]:
-            return [p for p, own in zip(self._parameters, are_arrays, strict=True) if own is sort]
-
-        return having(False), having(True) + having(None)
-
-    def _translate(
-        self, numbers: Sequence[Parameter], arrays: Sequence[Parameter], types: Mapping[str, str]
-    ) -> Translation:
-        operands = {parameter.name: f"s{k}" for k, parameter in enumerate(numbers)}
-        operands |= {p.name: f"x{k}" if p.is_raw else f"*x{k}" for k, p in enumerate(arrays)}
-        operands[COUNT] = f"s{len(numbers)}"
-        placeholders = sorted(name for name in types if len(name) == 1 and name in self._words)
-        names = [f"using {name} = {_core.cpp_name(types[name])};\n" for name in placeholders]
-        names += [text for name, text in _CUPY_NAMES.items() if name in self._words]
-        preamble = [Text("options", self._macros), Text("", "".join(names)), self._texts["preamble"]]
-        return Translation(self._body(), preamble, operands, {p.name for p in arrays if p.is_output})
-
-    def _body(self) -> list[Text]:
+    def _expression(self, has_continue: bool) -> str:
         """CuPy gives each thread one element, so what it puts around its loop runs once an element too."""
-        before, operation, after = (self._texts[name] for name in ("loop_prep", "operation", "after_loop"))
-        reduces = bool(self._definition.reduce_axes)  # A reduction has to stand at the top level.
-        if "continue" in self._words and not reduces:
-            opening, closing = "\ndo {\n", "\n;} while (false);"
-        elif before.content or after.content:
-            opening, closing = ("\n", "\n;") if reduces else ("\n{\n", "\n;}")
-        else:
-            return [operation]
-        return [before, Text("", "\n;" * bool(before.content) + opening), operation, Text("", closing), after]
+        definition = self._definition
+        text = _titled("operation", definition.operation)
+        if definition.loop_prep or definition.after_loop:
+            if definition.reduce_axes:  # A reduction has to stand at the top level.
+                opening, closing = "", ";"
+            elif has_continue and definition.after_loop:
+                opening, closing = "do {", ";} while (false);"
+            else:
+                opening, closing = "{", ";}"
+            before, after = (
+                _titled("loop_prep", definition.loop_prep),
+                _titled("after_loop", definition.after_loop),
+            )
+            text = f"{before}\n\n;{opening}\n{text}\n\n{closing}\n{after}"
+        aliases = [(p.name, _name_in_text(p)) for p in self._parameters]
+        return "".join(f"#define {name} {alias}\n" for name, alias in aliases if alias != name) + text
+
+
+def count_among_parameters(raised: Error, arrays: Sequence[int]) -> None:
+    """Turns the operand of a kernel's error into the function's. `arrays` has each operand's position."""
+    if raised.operand is not None:
+        raised.operand = arrays[raised.operand]
 
 
 _KINDS = {
@@ -179,8 +158,14 @@ def _number_type(parameter: Parameter, types: Mapping[str, str]) -> str:
     return "f32" if parameter.is_placeholder and own in NARROW_FLOATS else own
 
 
-def _plain(text: str) -> str:
-    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+def _name_in_text(parameter: Parameter) -> str:
+    """A name that C++ keeps for itself, such as `new`, is a macro for this one."""
+    return parameter.name if _core.is_usable_name(parameter.name) else f"_{parameter.name}"
+
+
+def _titled(title: str, text: str) -> str:
+    """Errors then count its lines from 1, and call it by the title."""
+    return text and f'#line 1 "{title}"\n' + text.removeprefix("\ufeff")
 
 
 def _read_options(options: Sequence[str]) -> tuple[str, bool]:

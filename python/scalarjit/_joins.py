@@ -6,9 +6,8 @@ from numbers import Integral
 from typing import Any, TypeVar, cast
 
 from . import _core
-from ._batches import renamed
 from ._copies import copy_, empty, into_new
-from ._errors import Error, ErrorCode, error, type_error, value_error
+from ._errors import ErrorCode, error, type_error, value_error
 from ._kernel import extents_of
 from ._types import Array, Backend, Stream, dense_layout
 
@@ -65,7 +64,7 @@ def split_copy(
     src: A, sizes: Sequence[int], axis: int = 0, *, stream: Stream = None, backend: Backend = "cuda"
 ) -> list[A]:
     """Cuts an axis into parts of the given sizes, each a new row-major array."""
-    dtype, shape, _ = _core.describe(src)
+    dtype, shape, _ = _core.describe(src, "the source", 0)
     if not -len(shape) <= _checked(axis) < len(shape):
         raise error(ErrorCode.shape, f"the source's shape {shape} has no axis {axis}")
     axis, sizes = _checked(axis) % len(shape), extents_of(sizes, "sizes")
@@ -112,10 +111,7 @@ def _join(
     backend: Backend,
 ) -> Any:
     if out is None:
-        try:
-            dtype, shape = shape_of(sources, _checked(axis))
-        except Error as raised:
-            raise renamed(raised, "source {}".format) from None
+        dtype, shape = shape_of(sources, _checked(axis))
         out = _new(sources[0], dtype, shape, stream)
     _run_untraced(copy, (out,), sources, _checked(axis), stream, backend)
     return out
@@ -135,8 +131,4 @@ def _run(
     backend: Backend,
 ) -> bool:
     """Does nothing and returns False under a tracer."""
-    count = len(targets)
-    try:
-        return copy(targets + sources, count, axis, backend, stream)
-    except Error as raised:
-        raise renamed(raised, lambda k: f"destination {k}" if k < count else f"source {k - count}") from None
+    return copy(targets + sources, len(targets), axis, backend, stream)

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from . import _core
-from ._batches import Batch, BatchScalars, Items, batch_of
-from ._errors import Error, type_error, value_error
+from ._batches import BatchScalars, Items, batch_of
+from ._errors import type_error, value_error
 from ._prepared_op import PreparedBatch, PreparedOp
 from ._types import Array, Backend, OutOfRange, Stream, dtype_name
 
@@ -45,12 +45,19 @@ class Definition(NamedTuple):
     batch_invariant: bool
     out_of_range: OutOfRange
     shape: Sequence[int] | None = None
+    operand_names: Sequence[str] = ()
+    scalar_names: Sequence[str] = ()
+
+
+class Texts(NamedTuple):
+    expression: str
+    preamble: str
 
     def included(self) -> str:
-        """A digest that covers what its included files hold now. It is empty if there can be none."""
+        """A digest that covers what their included files hold now. It is empty if there can be none."""
         if "include" not in self.preamble and "include" not in self.expression:
             return ""
-        return hashlib.sha256(_core.text_with_includes(self)).hexdigest()
+        return hashlib.sha256(_core.scan_texts(self, ())[0]).hexdigest()
 
 
 def tuning_of(tuning: Tuning | None) -> Tuning:
@@ -102,7 +109,8 @@ class Kernel(_core.Kernel):
     """An expression such as `*x0 = *x1 + *x2`, ready to run on arrays of any types and layouts.
 
     `kernel(*arrays, scalars=(), stream=None, shape=None)` runs it, by default on the framework's current
-    stream. The arrays are x0, x1, ... and the scalars s0, s1, ... Any number of threads may call it.
+    stream. Unless they are named, the arrays are x0, x1, ... and the scalars s0, s1, ... Any number of
+    threads may call it.
     """
 
     __module__ = "scalarjit"
@@ -120,6 +128,8 @@ class Kernel(_core.Kernel):
         reduce_axes: AxesLike = None,
         batch_invariant: bool = False,
         out_of_range: OutOfRange = "stop",
+        operand_names: Sequence[str] = (),
+        scalar_names: Sequence[str] = (),
     ) -> None:
         """Reads the text and compiles nothing.
 
@@ -133,15 +143,19 @@ class Kernel(_core.Kernel):
             reduce_axes: The axis or axes that `reduce_sum` and its like run along, or "all".
             batch_invariant: Makes a group's bits depend only on its own values, at some cost in speed.
             out_of_range: With "report", a bad coordinate leaves the GPU usable, for check_indices() to raise.
+            operand_names: Names for all the arrays. An ordinary one's stands for its element: `y = a * x`.
+            scalar_names: Names for all the scalars, beside those.
         """
-        if isinstance(scalars, str) or isinstance(kinds, str):
-            raise type_error('scalars and kinds are lists of names, as in scalars=["f32"]')
+        if any(isinstance(given, str) for given in (scalars, kinds, operand_names, scalar_names)):
+            raise type_error('scalars, kinds and names are lists, as in scalars=["f32"]')
         names = [*map(dtype_name, scalars)]
         self._definition = Definition(
             *(expression, names, preamble, [*kinds], fast_math, backend, tuning_of(tuning)),
             reduce_axes=axes_of(reduce_axes),
             batch_invariant=batch_invariant,
             out_of_range=out_of_range,
+            operand_names=[*operand_names],
+            scalar_names=[*scalar_names],
         )
         self._construct()
 
@@ -173,8 +187,10 @@ class Kernel(_core.Kernel):
         """
         kernel = self if shape is None else self.with_shape(shape)
         if dynamic is None:
-            return PreparedOp(kernel, _core.prepare(kernel, arrays, 0), arrays)
-        return PreparedOp(kernel, _core.prepare_dynamic(kernel, arrays, _dynamic_axes(dynamic)), arrays)
+            return PreparedOp(kernel._trace, _core.prepare(kernel, arrays, 0), arrays)
+        return PreparedOp(
+            kernel._trace, _core.prepare_dynamic(kernel, arrays, _dynamic_axes(dynamic)), arrays
+        )
 
     def batch(self, items: Items, *, scalars: BatchScalars = (), stream: Stream = None) -> None:
         """Gives what a call on each item's arrays would, in few launches.
@@ -183,15 +199,12 @@ class Kernel(_core.Kernel):
         for all of them, or a list for each.
         """
         batch = batch_of(items)
-        try:
-            if not _core.batch(self, *batch, *batch.flat_scalars(scalars), stream):
-                self._trace_batch(batch, scalars, stream)
-        except Error as raised:
-            raise batch.reworded(raised, scalars) from None
+        if not _core.batch(self, *batch, *batch.flat_scalars(scalars), stream):
+            batch.trace(self._trace, scalars, stream)
 
     def prepare_batch(self, items: Items) -> PreparedOp:
         """batch() as a prepared op."""
-        return PreparedBatch(self, batch_of(items))
+        return PreparedBatch(self, self._trace, batch_of(items))
 
     def compile_ahead(self, *arrays: Array) -> bool:
         """Whether a call's best kernel is ready. If not, its compile starts in the background."""
@@ -205,20 +218,25 @@ class Kernel(_core.Kernel):
         source: str = _core.inspect(self, arrays, arch, prepared)["source"]
         return source
 
+    def ir(self, *arrays: Array, arch: str | None = None) -> str:
+        """The text as the library understands it for these arrays. The form may change between releases."""
+        ir: str = _core.inspect(self, arrays, arch, False)["ir"]
+        return ir
+
     def explain(self, *arrays: Array, arch: str | None = None, prepared: bool = False) -> str:
         """The plan behind source(), and why it was chosen. The wording may change between releases."""
         facts = _core.inspect(self, arrays, arch, prepared)
-        del facts["source"]
+        del facts["source"], facts["ir"]
         operands, notes, weighed = map(facts.pop, ["operands", "notes", "weighed"])
         rows = [*facts.items()]
-        rows += [(f"x{k}", "{} {}, strides {}: {}".format(*operand)) for k, operand in enumerate(operands)]
+        rows += [(name, "{} {}, strides {}: {}".format(*operand)) for name, *operand in operands]
         rows += [("note", note) for note in notes]
         rows += [("weighed", f"{cost:.3f}  {plan}") for plan, cost in weighed]
-        return "\n".join(f"{label:13}{value}" for label, value in rows)
+        return "\n".join(f"{label:12} {value}" for label, value in rows)
 
     def _construct(self) -> None:
         super().__init__(self._definition)
-        self._included = self._definition.included()
+        self._included = Texts(self._definition.expression, self._definition.preamble).included()
 
     def _varied(self, definition: Definition) -> Kernel:
         varied = type(self).__new__(type(self))
@@ -226,15 +244,10 @@ class Kernel(_core.Kernel):
         _core.Kernel.__init__(varied, definition, self)
         return varied
 
-    def _trace_batch(self, batch: Batch, scalars: BatchScalars, stream: Stream) -> None:
-        for arrays, own_scalars in batch.calls(scalars):
-            self._trace(arrays, own_scalars, stream, None)
-
     def _trace(self, arrays: tuple[Array, ...], scalars: Any, stream: Stream, shape: Any) -> None:
         """Makes the call as an operator, which PyTorch's tracers record."""
         from . import _operators
 
         kernel = self if shape is None else self.with_shape(shape)
-        _operators.call_kernel(
-            kernel, json.dumps([kernel._definition, kernel._included]), arrays, scalars, stream
-        )
+        identity = json.dumps([kernel._definition, kernel._included])
+        _operators.call_kernel(kernel, identity, kernel._definition.operand_names, arrays, scalars, stream)

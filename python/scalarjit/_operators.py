@@ -10,9 +10,9 @@ from typing import Any
 
 import torch
 
+from . import _core
 from ._errors import type_error, value_error
 from ._frameworks import Number, adapter_of
-from ._kernel import Kernel
 from ._types import Stream
 
 _READ_KINDS = ("in", "raw", "indexed")
@@ -72,7 +72,14 @@ def plain_number(number: Any) -> Any:
     return number.item() if hasattr(number, "item") else number
 
 
-def call_kernel(kernel: Kernel, identity: str, arrays: Sequence[Any], scalars: Any, stream: Stream) -> None:
+def call_kernel(
+    kernel: _core.Kernel,
+    identity: str,
+    names: Sequence[str],
+    arrays: Sequence[Any],
+    scalars: Any,
+    stream: Stream,
+) -> None:
     refuse_stream(stream)
     numbers = [plain_number(number) for number in (() if scalars is None else scalars)]
     if len(arrays) != len(kernel.kinds):
@@ -81,8 +88,9 @@ def call_kernel(kernel: Kernel, identity: str, arrays: Sequence[Any], scalars: A
         )
     for operand, array in enumerate(arrays):
         if not isinstance(array, torch.Tensor):
+            own = names[operand] if names else f"x{operand}"
             raise type_error(
-                f"x{operand} is a {type(array).__name__}, but PyTorch's tracer records only tensors"
+                f"{own} is a {type(array).__name__}, but PyTorch's tracer records only tensors", operand
             )
 
     def register(name: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from . import _core
-from ._errors import Error, ErrorCode, error
+from ._errors import ErrorCode, error
 from ._types import LONG_NAMES, Layout, dense_layout
 
 # NumPy's names that the library lacks, or that mean another width in C++.
@@ -57,17 +57,10 @@ class Outcome(NamedTuple):
     """The outputs that were not given."""
 
 
-def refusal(code: ErrorCode, message: str) -> Error:
-    """An error that is in the user's names already."""
-    raised = error(code, message)
-    vars(raised)["_is_worded"] = True
-    return raised
-
-
 def parse_parameters(text: str, is_output: bool) -> tuple[Parameter, ...]:
     """Reads a list such as "T x, raw int32 table"."""
     if not isinstance(text, str):
-        raise refusal(ErrorCode.type, f'parameters are one string, as in "T x, T y", but not {text!r}')
+        raise error(ErrorCode.type, f'parameters are one string, as in "T x, T y", but not {text!r}')
     return tuple(_parse_parameter(part, is_output) for part in text.split(",")) if text.strip() else ()
 
 
@@ -77,7 +70,7 @@ def _parse_parameter(text: str, is_output: bool) -> Parameter:
         allowed += [["reduced"], ["detached"], ["detached", "raw"], ["detached", "reduced"]]
     words = text.split()
     if len(words) < 2 or sorted(words[:-2]) not in allowed or not words[-1].isidentifier():
-        raise refusal(
+        raise error(
             ErrorCode.invalid_argument,
             f"{text.strip()!r} is no parameter; write a type and a name, as in 'T x' or 'float32 x', which "
             "may follow 'raw', or for an output 'reduced' and 'detached'",
@@ -85,7 +78,7 @@ def _parse_parameter(text: str, is_output: bool) -> Parameter:
     *marks, specifier, name = words
     if specifier.lower() in ("i8", "u8"):
         prefix = "uint" if specifier.lower() == "u8" else "int"
-        raise refusal(
+        raise error(
             ErrorCode.type,
             f"{name} has the type {specifier}, which is 8 bits to scalarjit but 8 bytes to NumPy and CuPy; "
             f"write {prefix}8 or {prefix}64",
@@ -93,16 +86,6 @@ def _parse_parameter(text: str, is_output: bool) -> Parameter:
     if not (len(specifier) == 1 and specifier.isidentifier()):
         specifier = _NUMPY_NAMES.get(specifier) or _core.short_name(specifier)
     return Parameter(name, specifier, is_output, "raw" in marks, "reduced" in marks, "detached" in marks)
-
-
-def axes_in(rank: int, axes: Sequence[int] | str) -> list[int]:
-    """The reduced axes of a shape, rising and counted from the start."""
-    if isinstance(axes, str):
-        return [*range(rank)]
-    for axis in axes:
-        if not -rank <= axis < rank:
-            raise refusal(ErrorCode.shape, f"reduced axis {axis} is no axis of a call of rank {rank}")
-    return sorted({axis % rank for axis in axes})
 
 
 def work_out(
@@ -113,36 +96,30 @@ def work_out(
     keepdims: bool,
 ) -> Outcome:
     """An output that is not given has the argument None."""
-    given = [(p, argument) for p, argument in zip(parameters, arguments, strict=True) if argument]
-    types = _types_of(parameters, given)
-    ordinary = [(p, a.shape, a.strides) for p, a in given if a.shape is not None and not p.is_raw]
-    shape = _shape_of([(p, own) for p, own, _ in ordinary if not p.is_reduced], stated_shape)
-    reduced = axes_in(len(shape), reduce_axes)
-    kept = tuple(1 if axis in reduced else extent for axis, extent in enumerate(shape))
-    left = [axis for axis in range(len(shape)) if axis not in reduced]
-    dropped = tuple(shape[axis] for axis in left)
+    given = [(k, p, own) for k, (p, own) in enumerate(zip(parameters, arguments, strict=True)) if own]
+    types = _types_of(parameters, [(p, own) for _, p, own in given])
+    ordinary = [
+        (k, p.name, p.is_output, p.is_reduced, own.shape, own.strides)
+        for k, p, own in given
+        if own.shape is not None and not p.is_raw
+    ]
+    if stated_shape is None and all(parameters[k].is_reduced for k, *_ in ordinary):
+        raise error(ErrorCode.shape, "no array that is not raw gives the call a shape; give size= or shape=")
+    whole, with_ones, without = _core.output_shapes(ordinary, stated_shape, reduce_axes)
 
-    for parameter, own, _ in ordinary:
-        fitting = [kept, dropped] if parameter.is_reduced else [shape]
-        if parameter.is_output and not any(_is_same(own, extents) for extents in fitting):
-            wanted = " or ".join(map(str, fitting))
-            raise refusal(ErrorCode.shape, f"{parameter.name} has shape {tuple(own)}, but must have {wanted}")
-
-    order = _order_of(shape, [(own, strides) for p, own, strides in ordinary if not p.is_output])
     results = []
-    for parameter, argument in zip(parameters, arguments, strict=True):
-        if argument is not None:
+    for position, parameter in enumerate(parameters):
+        if arguments[position] is not None:
             continue
-        dtype = types[parameter.type]
         if parameter.is_raw and stated_shape is None:
-            raise refusal(
-                ErrorCode.shape, f"the raw output {parameter.name} has no shape; pass it in, or give size="
+            raise error(
+                ErrorCode.shape,
+                f"the raw output {parameter.name} has no shape; pass it in, or give size=",
+                position,
             )
-        if parameter.is_reduced and not keepdims:
-            results.append(dense_layout(dtype, dropped, [left.index(a) for a in order if a in left]))
-        else:
-            results.append(dense_layout(dtype, kept if parameter.is_reduced else shape, order))
-    return Outcome(types, shape, results)
+        shape, order = whole if not parameter.is_reduced else with_ones if keepdims else without
+        results.append(dense_layout(types[parameter.type], shape, order))
+    return Outcome(types, whole[0], results)
 
 
 def _types_of(parameters: Sequence[Parameter], given: Sequence[tuple[Parameter, Argument]]) -> dict[str, str]:
@@ -155,10 +132,11 @@ def _types_of(parameters: Sequence[Parameter], given: Sequence[tuple[Parameter, 
         setter = setters.setdefault(parameter.type, parameter.name)
         if wanted != argument.dtype:
             reason = f"shares {parameter.type} with {setter}," if parameter.is_placeholder else "is declared"
-            raise refusal(
+            raise error(
                 ErrorCode.type,
                 f"{parameter.name} holds {LONG_NAMES[argument.dtype]}, but {reason} {LONG_NAMES[wanted]}; "
                 "convert it, or give it a placeholder of its own",
+                parameters.index(parameter),
             )
     # Where only numbers share a placeholder, the most general sets it.
     numbers = [(parameter, argument) for parameter, argument in given if parameter.type not in types]
@@ -166,9 +144,10 @@ def _types_of(parameters: Sequence[Parameter], given: Sequence[tuple[Parameter, 
         types[parameter.type] = _core.short_name(argument.dtype)
     for parameter in parameters:
         if parameter.type not in types:
-            raise refusal(
+            raise error(
                 ErrorCode.type,
                 f"no argument says what {parameter.type} is; pass the output {parameter.name} in",
+                parameters.index(parameter),
             )
     return types
 
@@ -178,48 +157,3 @@ def _generality(dtype: str) -> tuple[int, int, str]:
     name = _core.short_name(dtype)
     bits = re.search(r"\d+", name)
     return (0, 0, name) if bits is None else ({"i": 1, "u": 1, "c": 3}.get(name[0], 2), int(bits[0]), name)
-
-
-def _is_same(first: Sequence[int], second: Sequence[int]) -> bool:
-    return len(first) == len(second) and all(a == b for a, b in zip(first, second, strict=True))
-
-
-def _shape_of(
-    arrays: Sequence[tuple[Parameter, Sequence[int]]], stated: Sequence[int] | None
-) -> tuple[int, ...]:
-    if stated is None and not arrays:
-        raise refusal(
-            ErrorCode.shape, "no array that is not raw gives the call a shape; give size= or shape="
-        )
-    shape = [*(stated or ())]
-    for parameter, own in arrays:
-        before = tuple(shape)
-        fits = stated is None or len(own) <= len(shape)
-        shape[:0] = own[: max(len(own) - len(shape), 0)]
-        for axis in range(-len(own), 0):
-            if own[axis] == shape[axis] or own[axis] == 1:
-                continue
-            fits = fits and stated is None and shape[axis] == 1
-            shape[axis] = own[axis]
-        if not fits:
-            other = "with the shape of the arrays before it," if stated is None else "to the stated shape"
-            raise refusal(
-                ErrorCode.shape,
-                f"{parameter.name} has shape {tuple(own)}, which does not broadcast {other} {before}",
-            )
-    return tuple(shape)
-
-
-def _order_of(shape: Sequence[int], inputs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> list[int]:
-    """The axes, slowest first, in the first input that has an element of its own for each of the call's."""
-    order = [*range(len(shape))]
-    for own, strides in inputs:
-        if not _is_same(own, shape):
-            continue
-        moving = [axis for axis in order if shape[axis] != 1]
-        if all(strides[axis] != 0 for axis in moving):
-            ranked = sorted(moving, key=lambda axis: -abs(strides[axis]))
-            for place, axis in zip(moving, ranked, strict=True):
-                order[place] = axis
-            break
-    return order

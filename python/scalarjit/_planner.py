@@ -1,16 +1,15 @@
 """All that a Function decides from the types and layouts of its arguments."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import _core
 from ._adapter import Maker, stream_handle
-from ._errors import Error, ErrorCode, value_error
+from ._errors import type_error, value_error
 from ._frameworks import Number, adapter_of
 from ._function_text import Definition, FunctionText
 from ._kernel import Kernel
-from ._parameters import Argument, Outcome, parse_parameters, refusal, work_out
+from ._parameters import Argument, Outcome, parse_parameters, work_out
 from ._types import Layout, Stream
 
 Arguments = tuple[Any, ...]
@@ -24,7 +23,6 @@ class Plan(NamedTuple):
     like: int
     """The array whose framework allocates the results."""
     results: list[tuple[Layout, Maker | None]]
-    more_scalars: list[int]
 
 
 def arrays_among(arguments: Arguments) -> list[Any]:
@@ -48,8 +46,7 @@ class Planner:
         """With None for the outputs that are left out."""
         if len(arguments) not in (len(self.inputs), len(self.parameters)):
             inputs, outputs = (", ".join(p.name for p in part) for part in (self.inputs, self.outputs))
-            raise refusal(
-                ErrorCode.type,
+            raise type_error(
                 f"{self._definition.name} takes the inputs ({inputs}), and then none or all of the outputs "
                 f"({outputs}), but the call has {len(arguments)} argument(s)",
             )
@@ -80,16 +77,13 @@ class Planner:
             (layout, adapters[like].maker(arrays[like], layout) if is_one_framework else None)
             for layout in outcome.results
         ]
-        return Plan(kernel, like, results, [math.prod(outcome.shape)] * self.text.uses_count)
+        return Plan(kernel, like, results)
 
     def with_results(self, arguments: Arguments, shape: Shape, like: Any, stream: Stream) -> Arguments:
         """The arguments with all outputs, of which the new ones are of the same kind as `like`."""
-        layouts = [*map(_core.describe, arrays_among(arguments))]
+        layouts = self.layouts(arguments)
         outcome = self.work_out(arguments, layouts, shape)
-        try:
-            kinds = self._kernel_for(arguments, outcome).kinds
-        except Error as raised:
-            raise self.reworded(raised, arguments) from None
+        kinds = self._kernel_for(arguments, outcome).kinds
         adapter, handle = adapter_of(type(like)), None if stream is None else stream_handle(stream)
         results = [adapter.empty(like, layout, None, handle) for layout in outcome.results]
         for result, kind in zip(results, kinds[len(layouts) :], strict=False):
@@ -97,28 +91,27 @@ class Planner:
                 _core.clear(result, stream)
         return tuple(results.pop(0) if given is None else given for given in self.completed(arguments))
 
-    def reworded(self, raised: Error, arguments: Arguments) -> Error:
-        """The error of a call on these arguments, in the user's names."""
-        if vars(raised).get("_is_worded"):
-            return raised
-        return self.text.translation(self._sorts(arguments)).reword(raised)
+    def layouts(self, arguments: Arguments) -> list[Any]:
+        """The type, shape and strides of each array among the arguments."""
+        whole = self.completed(arguments)
+        given = [k for k in self.operands(arguments) if whole[k] is not None or k < len(self.inputs)]
+        return [_core.describe(whole[k], self.parameters[k].name, k) for k in given]
+
+    def operands(self, arguments: Arguments) -> list[int]:
+        """The positions of the kernel's operands: the given arrays, and then the other outputs."""
+        whole, inputs = self.completed(arguments), len(self.inputs)
+        arrays = [k for k, given in enumerate(whole) if k >= inputs or not adapter_of(type(given)).is_number]
+        return sorted(arrays, key=lambda k: k >= inputs and whole[k] is None)
 
     def used_after_reductions(self, arguments: Arguments, outcome: Outcome) -> set[str]:
-        """The input arrays that the operation still uses once it has all its reductions."""
+        """The arrays that the operation still uses once it has all its reductions."""
         used = _core.used_after_reductions(self._kernel_for(arguments, outcome)._definition)
-        arrays = [p for p, is_array in zip(self.inputs, self._sorts(arguments), strict=False) if is_array]
-        return {parameter.name for operand, parameter in enumerate(arrays) if used >> operand & 1}
+        return {self.parameters[k].name for bit, k in enumerate(self.operands(arguments)) if used >> bit & 1}
 
     def _kernel_for(self, arguments: Arguments, outcome: Outcome) -> Kernel:
-        sorts = self._sorts(arguments)
-        key = (*sorts, *sorted(outcome.types.items()))
+        arrays = self.operands(arguments)
+        key = (*arrays, *sorted(outcome.types.items()))
         if key not in self._kernels:
-            self._kernels[key] = self.text.kernel(sorts, outcome.types)
+            numbers = [k for k in range(len(self.inputs)) if k not in arrays]
+            self._kernels[key] = self.text.kernel(numbers, arrays, outcome.types)
         return self._kernels[key]
-
-    def _sorts(self, arguments: Arguments) -> list[bool | None]:
-        """True for an array, False for a number, and None for an output that is not given."""
-        return [
-            (None if given is None else True) if p.is_output else not adapter_of(type(given)).is_number
-            for p, given in zip(self.parameters, self.completed(arguments), strict=True)
-        ]

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import _core
-from ._batches import Batch, BatchScalars, batch_of, renamed
-from ._errors import Error, value_error
+from ._batches import Batch, BatchScalars, TraceCall, batch_of
+from ._errors import value_error
 from ._types import Array, Stream
-
-if TYPE_CHECKING:
-    from ._kernel import Kernel
 
 
 class PreparedOp:
@@ -18,9 +15,9 @@ class PreparedOp:
 
     __module__ = "scalarjit"
 
-    def __init__(self, kernel: Kernel, prepared: _core.Prepared, arrays: tuple[Array, ...]) -> None:
+    def __init__(self, trace: TraceCall, prepared: _core.Prepared, arrays: tuple[Array, ...]) -> None:
         """For the package's own use: see Kernel.prepare and prepare_copy."""
-        self._kernel = kernel
+        self._trace = trace
         self._prepared = prepared
         self._arrays: tuple[Array, ...] | None = arrays
 
@@ -28,7 +25,7 @@ class PreparedOp:
         """Runs on the present values of its own arrays, or on others that are given."""
         own = self._own()
         if not self._prepared.run(arrays or own, not arrays, scalars, False, stream):
-            self._kernel._trace(arrays or own, scalars, stream, None)
+            self._trace(arrays or own, scalars, stream, None)
 
     def close(self) -> None:
         """Lets go of the arrays."""
@@ -47,13 +44,10 @@ class PreparedOp:
 
 
 class PreparedBatch(PreparedOp):
-    def __init__(self, kernel: Kernel, batch: Batch) -> None:
+    def __init__(self, kernel: _core.Kernel, trace: TraceCall, batch: Batch) -> None:
         if not batch.arrays:
             raise value_error("a prepared batch needs at least one item")
-        try:
-            super().__init__(kernel, _core.prepare(kernel, *batch), batch.arrays)
-        except Error as raised:
-            raise renamed(raised, batch.name) from None
+        super().__init__(trace, _core.prepare(kernel, *batch), batch.arrays)
         self._width = batch.width
 
     def run(self, *items: Any, scalars: BatchScalars = (), stream: Stream = None) -> None:
@@ -65,8 +59,5 @@ class PreparedBatch(PreparedOp):
                 f"the op has {len(own.arrays) // own.width} item(s) of {own.width} array(s), but the run "
                 f"gives {len(items)} of {batch.width}"
             )
-        try:
-            if not self._prepared.run(batch.arrays, not items, *batch.flat_scalars(scalars), stream):
-                self._kernel._trace_batch(batch, scalars, stream)
-        except Error as raised:
-            raise batch.reworded(raised, scalars) from None
+        if not self._prepared.run(batch.arrays, not items, *batch.flat_scalars(scalars), stream):
+            batch.trace(self._trace, scalars, stream)

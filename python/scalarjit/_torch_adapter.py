@@ -9,11 +9,12 @@ from ._adapter import (
     PER_THREAD_STREAM,
     Adapter,
     Maker,
+    UnusableArray,
     dtype_in,
     not_exported,
     require_version,
 )
-from ._errors import type_error, value_error
+from ._errors import ErrorCode
 from ._types import Layout
 
 
@@ -30,18 +31,22 @@ class Torch(Adapter):
     def current_stream(self, array: Any) -> int | None:
         return self.torch.cuda.current_stream(array.device).cuda_stream if array.is_cuda else None
 
-    def export(self, array: Any, stream: int, operand: int) -> object:
+    def export(self, array: Any, stream: int) -> object:
         if array.is_quantized:
-            raise type_error(f"x{operand} is a quantised tensor; pass its dequantize() or int_repr()")
+            raise UnusableArray(ErrorCode.type, "is a quantised tensor; pass its dequantize() or int_repr()")
         if array.is_nested or array.layout != self.torch.strided:
             layout = "nested" if array.is_nested else array.layout
-            raise type_error(f"x{operand} has the layout {layout}, but must be a dense strided tensor")
+            raise UnusableArray(
+                ErrorCode.type, f"has the layout {layout}, but must be a dense strided tensor"
+            )
         if not (array.is_cuda or array.is_cpu):
-            raise value_error(f"x{operand} is on {array.device}, but must be on a CUDA GPU or the CPU")
+            raise UnusableArray(
+                ErrorCode.invalid_argument, f"is on {array.device}, but must be on a CUDA GPU or the CPU"
+            )
         try:
             return self.torch.to_dlpack(array)  # __dlpack__ would refuse what the caller deals with.
         except (BufferError, RuntimeError) as refusal:
-            raise not_exported(operand, refusal) from refusal
+            raise not_exported(refusal) from refusal
 
     def empty(self, like: Any, layout: Layout, device: Any, stream: int | None) -> Any:
         device = like.device if device is None else self.torch.device(device)

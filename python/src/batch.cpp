@@ -13,13 +13,21 @@ namespace {
 
 using Views = Span<TensorView>;
 
+Labels copy_labels(std::size_t outputs) {
+  return [outputs](std::size_t index) {
+    return Label{index < outputs ? fmt::format("destination {}", index)
+                                 : fmt::format("source {}", index - outputs)};
+  };
+}
+
 // These two do nothing and return false under a tracer.
 
 bool run_batch(const Kernel& kernel, const nb::tuple& arrays, std::size_t width, nb::handle numbers,
                bool are_per_item, nb::handle stream) {
   if (is_traced(items_of(arrays))) return false;
-  const std::vector<Scalar> scalars = scalars_from(numbers);
-  const Operands operands(items_of(arrays), batch_kinds(kernel, width, arrays.size()), stream, Purpose::run);
+  const std::vector<Scalar> scalars = kernel.scalars(numbers, are_per_item ? arrays.size() / width : 0);
+  const Operands operands(items_of(arrays), batch_kinds(kernel, width, arrays.size()), stream, Purpose::run,
+                          kernel.labels(width));
   kernel.admit(operands);
   operands.run(
       [&] { call_batch(kernel, operands.views(), width, scalars, are_per_item, operands.stream()); });
@@ -31,7 +39,8 @@ template <void Copy(Views destinations, Views sources, int axis, Stream stream)>
 bool run_copies(const nb::tuple& arrays, std::size_t outputs, int axis, std::string_view backend,
                 nb::handle stream) {
   if (is_traced(items_of(arrays))) return false;
-  const Operands operands(items_of(arrays), std::vector(outputs, OperandKind::out), stream, Purpose::run);
+  const Operands operands(items_of(arrays), std::vector(outputs, OperandKind::out), stream, Purpose::run,
+                          copy_labels(outputs));
   operands.require(parse_backend(backend));
   operands.refuse_lost_gradient();
   const Views views = operands.views();
@@ -49,7 +58,7 @@ void copy_parts(Views to, Views from, int axis, Stream stream) { split_copy_out(
 /// The type and extents of the row-major result.
 template <Layout Join(Span<Layout> sources, int axis)>
 nb::tuple joined_shape(const nb::tuple& sources, int axis) {
-  const Operands operands(items_of(sources), {}, nb::none(), Purpose::inspect);
+  const Operands operands(items_of(sources), {}, nb::none(), Purpose::inspect, copy_labels(0));
   const Layout layout = Join(aligned_layouts(operands.views()), axis);
   return nb::make_tuple(name_of(layout.dtype), tuple_of(layout.shape.extents()));
 }

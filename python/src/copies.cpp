@@ -52,7 +52,7 @@ bool transpose_arrays(nb::handle destination, nb::handle source, std::string_vie
 
 bool fill_array(nb::handle destination, nb::handle number, std::string_view backend, nb::handle stream) {
   if (is_traced({destination.ptr()})) return false;
-  const Scalar value = scalar_from(number, 0);
+  const Scalar value = scalar_from(number, {[](std::size_t) { return Label{"scalar s0"}; }, 0});
   const Operands operands({destination.ptr()}, {OperandKind::out}, stream, Purpose::run);
   operands.require(parse_backend(backend));
   operands.run([&] { fill(operands.views()[0], value, operands.stream()); });

@@ -5,7 +5,6 @@
 #include <bit>
 
 #include "core/dtype.hpp"
-#include "core/fail.hpp"
 
 namespace scalarjit::dlpack {
 namespace {
@@ -21,18 +20,19 @@ constexpr std::array<DLDataType, all_dtypes.size()> element_types = {{
     {kDLFloat4_e2m1fn, 4, 2}, {kDLInt, 4, 2},
 }};
 
-DType dtype_of(DLDataType type, std::size_t operand) {
+DType dtype_of(DLDataType type, python::Argument array) {
   const std::optional<DType> found = find_dtype(type);
   if (!found) {
-    fail(ErrorCode::type,
-         "x{} has DLPack type code {} with {} x {} bits; the types are bool, integers of 8 to 64 bits, f16, "
-         "bf16, f32, f64, f8e4m3, f8e5m2, f8e8m0, f4e2m1x2, i4x2, c64 and c128",
-         operand, type.code, type.lanes, type.bits);
+    array.refuse(
+        ErrorCode::type,
+        "has DLPack type code {} with {} x {} bits; the types are bool, integers of 8 to 64 bits, f16, "
+        "bf16, f32, f64, f8e4m3, f8e5m2, f8e8m0, f4e2m1x2, i4x2, c64 and c128",
+        type.code, type.lanes, type.bits);
   }
   return *found;
 }
 
-Device device_of(const DLTensor& tensor, std::size_t operand) {
+Device device_of(const DLTensor& tensor, python::Argument array) {
   switch (tensor.device.device_type) {
     case kDLCPU:
     case kDLCUDAHost: return Device::host();
@@ -40,8 +40,9 @@ Device device_of(const DLTensor& tensor, std::size_t operand) {
     case kDLCUDAManaged: return Device::cuda(tensor.device.device_id);
     default: break;
   }
-  fail(ErrorCode::invalid_argument, "x{} is on DLPack device type {}, but must be on a CUDA GPU or the CPU",
-       operand, static_cast<int>(tensor.device.device_type));
+  array.refuse(ErrorCode::invalid_argument,
+               "is on DLPack device type {}, but must be on a CUDA GPU or the CPU",
+               static_cast<int>(tensor.device.device_type));
 }
 
 StridedShape shape_of(const DLTensor& tensor) {
@@ -67,9 +68,9 @@ std::optional<DType> find_dtype(DLDataType type) {
   return all_dtypes[found - element_types.begin()];
 }
 
-TensorView view_of(const DLTensor& tensor, std::size_t operand) {
-  return {static_cast<std::byte*>(tensor.data) + tensor.byte_offset, dtype_of(tensor.dtype, operand),
-          shape_of(tensor), device_of(tensor, operand)};
+TensorView view_of(const DLTensor& tensor, python::Argument array) {
+  return {static_cast<std::byte*>(tensor.data) + tensor.byte_offset, dtype_of(tensor.dtype, array),
+          shape_of(tensor), device_of(tensor, array)};
 }
 
 }  // namespace scalarjit::dlpack

@@ -2,9 +2,9 @@
 
 #include <dlpack/dlpack.h>
 
-#include <cstddef>
 #include <optional>
 
+#include "labels.hpp"
 #include "scalarjit/tensor_view.hpp"
 
 static_assert(DLPACK_MAJOR_VERSION == 1 && DLPACK_MINOR_VERSION >= 3, "the module needs DLPack 1.3 or later");
@@ -14,7 +14,7 @@ namespace scalarjit::dlpack {
 /// None if scalarjit has no such type.
 std::optional<DType> find_dtype(DLDataType type);
 
-/// Throws if scalarjit has no such type or device, naming the operand.
-TensorView view_of(const DLTensor& tensor, std::size_t operand);
+/// Throws if scalarjit has no such type or device.
+TensorView view_of(const DLTensor& tensor, python::Argument array);
 
 }  // namespace scalarjit::dlpack

@@ -52,7 +52,7 @@ std::vector<int> growth_of(const Call& call, std::size_t operand, const StridedS
 DynamicOp prepare_dynamic(const Kernel& kernel, const nb::tuple& arrays,
                           const std::vector<std::pair<int, std::int64_t>>& axes) {
   const std::vector<OperandKind> kinds = batch_kinds(kernel, arrays.size(), arrays.size());
-  const Operands operands(items_of(arrays), kinds, nb::none(), Purpose::run);
+  const Operands operands(items_of(arrays), kinds, nb::none(), Purpose::run, kernel.labels());
   operands.require(kernel.backend);
   PrepareOptions options;
   for (const auto& [axis, max_extent] : axes) options.dynamic.push_back({axis, max_extent});
@@ -65,8 +65,9 @@ DynamicOp prepare_dynamic(const Kernel& kernel, const nb::tuple& arrays,
   }
 
   const Kernel own = kernel;
+  const Device device = operands.common_device();
   const nb::gil_scoped_release release;
-  DynamicOp self{own, own.kernel.prepare(common_device(operands.views()), layouts, options), axes.size()};
+  DynamicOp self{own, own.kernel.prepare(device, layouts, options), axes.size()};
   const Call& call = PreparedOp::State::of(self.op).call;
   for (const Layout& layout : layouts) {
     self.operands.push_back({layout, growth_of(call, self.operands.size(), layout.shape)});
@@ -86,27 +87,29 @@ DynamicOp prepare_dynamic(const Kernel& kernel, const nb::tuple& arrays,
 void match(const DynamicOp& self, std::size_t operand, const TensorView& view,
            std::vector<std::int64_t>& extents) {
   const auto& [example, grows_with] = self.operands[operand];
+  const Labels labels = self.kernel.labels();
+  const Argument array{labels, operand};
   if (view.dtype != example.dtype) {
-    fail(ErrorCode::type, "x{} holds {}, but the op was prepared for {}", operand, name_of(view.dtype),
-         name_of(example.dtype));
+    array.refuse(ErrorCode::type, "holds {}, but the op was prepared for {}", name_of(view.dtype),
+                 name_of(example.dtype));
   }
   if (view.device != self.op.device()) {
-    fail(ErrorCode::invalid_argument, "x{} is on {}, but the op was prepared for {}", operand,
-         to_string(view.device), to_string(self.op.device()));
+    array.refuse(ErrorCode::invalid_argument, "is on {}, but the op was prepared for {}",
+                 to_string(view.device), to_string(self.op.device()));
   }
   if (is_ordinary(self.op.kinds()[operand]) ? view.shape.rank() != example.shape.rank()
                                             : view.shape != example.shape) {
-    fail(ErrorCode::shape, "x{} is {}, but the op was prepared for {}", operand, to_string(view.shape),
-         to_string(example.shape));
+    array.refuse(ErrorCode::shape, "is {}, but the op was prepared for {}", to_string(view.shape),
+                 to_string(example.shape));
   }
   for (int axis = 0; axis < view.shape.rank(); ++axis) {
     const int position = grows_with[axis];
     if (position != fixed && extents[position] < 0) extents[position] = view.shape.extent(axis);
     const std::int64_t wanted = position == fixed ? example.shape.extent(axis) : extents[position];
     if (view.shape.extent(axis) == wanted) continue;
-    fail(ErrorCode::shape, "x{} has shape {}, but its axis {} must have extent {}, as {}", operand,
-         tuple_text(view.shape.extents()), axis, wanted,
-         position == fixed ? "when the op was prepared" : "in the arrays before it");
+    array.refuse(ErrorCode::shape, "has shape {}, but its axis {} must have extent {}, as {}",
+                 tuple_text(view.shape.extents()), axis, wanted,
+                 position == fixed ? "when the op was prepared" : "in the arrays before it");
   }
 }
 
@@ -133,8 +136,8 @@ void launch(const DynamicOp& self, Span<TensorView> views, Span<Scalar> scalars,
 bool run_dynamic(const DynamicOp& self, const nb::tuple& arrays, bool /*are_own*/, nb::handle numbers,
                  bool /*are_per_item*/, nb::handle stream) {
   if (is_traced(items_of(arrays))) return false;
-  const std::vector<Scalar> scalars = scalars_from(numbers);
-  const Operands operands(items_of(arrays), self.op.kinds(), stream, Purpose::run);
+  const std::vector<Scalar> scalars = self.kernel.scalars(numbers);
+  const Operands operands(items_of(arrays), self.op.kinds(), stream, Purpose::run, self.kernel.labels());
   self.kernel.admit(operands);
   operands.run([&] { launch(self, operands.views(), scalars, operands.stream()); });
   return true;

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "backend/cuda/driver.hpp"
-#include "core/fail.hpp"
 #include "core/immortal.hpp"
 
 namespace scalarjit::python {
@@ -39,13 +38,13 @@ Framework learn_framework(nb::handle type) {
 }
 
 /// The CUDA array interface does not say which GPU holds an array.
-Device gpu_holding(std::uintptr_t address, std::size_t operand) {
+Device gpu_holding(std::uintptr_t address, Argument array) {
   if (address == 0) return Device::cuda();
   static const DriverCall<PFN_cuPointerGetAttribute_v4000> attribute(cuda_driver().lookup,
                                                                      "cuPointerGetAttribute", 4000);
   int index = 0;
   if (attribute.unchecked(&index, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) != CUDA_SUCCESS) {
-    fail(ErrorCode::invalid_argument, "x{} gives the address {:#x}, which is on no GPU", operand, address);
+    array.refuse(ErrorCode::invalid_argument, "gives the address {:#x}, which is on no GPU", address);
   }
   return Device::cuda(index);
 }
@@ -62,7 +61,7 @@ const Framework& framework_of(nb::handle argument) {
   return known.try_emplace(type.inc_ref().ptr(), std::move(framework)).first->second;
 }
 
-TensorView view_of_memory(nb::handle memory, std::size_t operand) {
+TensorView view_of_memory(nb::handle memory, Argument array) {
   const auto address = nb::cast<std::uintptr_t>(memory.attr("address"));
   const DType dtype = parse_dtype(nb::cast<std::string_view>(memory.attr("dtype")));
   const auto extents = nb::cast<std::vector<std::int64_t>>(memory.attr("shape"));
@@ -71,15 +70,16 @@ TensorView view_of_memory(nb::handle memory, std::size_t operand) {
     auto strides = nb::cast<std::vector<std::int64_t>>(memory.attr("strides"));
     for (std::size_t axis = 0; axis < std::min(strides.size(), extents.size()); ++axis) {
       if (extents[axis] > 1 && strides[axis] % size_of(dtype) != 0) {
-        fail(ErrorCode::alignment, "x{} has a stride of {} bytes, which is no whole number of {} elements",
-             operand, strides[axis], name_of(dtype));
+        array.refuse(ErrorCode::alignment,
+                     "has a stride of {} bytes, which is no whole number of {} elements", strides[axis],
+                     name_of(dtype));
       }
       strides[axis] /= size_of(dtype);
     }
     shape = StridedShape(extents, strides);
   }
   const Device device =
-      nb::cast<bool>(memory.attr("is_on_gpu")) ? gpu_holding(address, operand) : Device::host();
+      nb::cast<bool>(memory.attr("is_on_gpu")) ? gpu_holding(address, array) : Device::host();
   return {std::bit_cast<void*>(address), dtype, shape, device};
 }
 

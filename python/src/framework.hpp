@@ -23,6 +23,6 @@ struct Framework {
 const Framework& framework_of(nb::handle argument);
 
 /// The address and device of a _adapter.Memory, as a view.
-TensorView view_of_memory(nb::handle memory, std::size_t operand);
+TensorView view_of_memory(nb::handle memory, Argument array);
 
 }  // namespace scalarjit::python

@@ -1,6 +1,8 @@
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -63,13 +65,11 @@ struct FunctionPlan {
   /// The operand whose framework allocates the results.
   std::size_t like = 0;
   std::vector<Result> results{};
-  std::vector<Scalar> more_scalars{};
 
   FunctionPlan(nb::handle plan, Span<TensorView> views)
       : owner(plan.attr("kernel")),
         kernel(nb::cast<const Kernel*>(owner)),
-        like(nb::cast<std::size_t>(plan.attr("like"))),
-        more_scalars(scalars_from(plan.attr("more_scalars"))) {
+        like(nb::cast<std::size_t>(plan.attr("like"))) {
     for (const nb::handle result : plan.attr("results")) {
       results.emplace_back(result[0], result[1], views[like].device);
     }
@@ -89,8 +89,11 @@ struct FunctionArguments {
 
 class Function {
  public:
-  Function(std::size_t inputs, std::size_t outputs, nb::object planner)
-      : inputs_(inputs), outputs_(outputs), planner_(std::move(planner)) {}
+  Function(std::vector<std::string> names, std::size_t inputs, nb::object planner)
+      : names_(std::move(names)),
+        inputs_(inputs),
+        outputs_(names_.size() - inputs),
+        planner_(std::move(planner)) {}
 
   /// Returns the outputs as a tuple. Returns None, having done nothing, for a call with a wrong count or no
   /// array, and unless `is_dispatched` for one that PyTorch has to see as an operator.
@@ -100,7 +103,8 @@ class Function {
     if (!is_dispatched && is_watched(arguments)) return nb::none();
     FunctionArguments sorted = sort(arguments);
     if (sorted.arrays.empty()) return nb::none();
-    Operands operands(sorted.arrays, sorted.kinds, stream, Purpose::run);
+    const auto label = [this, &arguments](std::size_t operand) { return label_of(arguments, operand); };
+    Operands operands(sorted.arrays, sorted.kinds, stream, Purpose::run, label);
     if (!is_dispatched && operands.gradient_input()) return nb::none();
 
     const std::shared_ptr<const FunctionPlan> plan = plan_for(given, operands.views(), shape);
@@ -114,15 +118,22 @@ class Function {
       }
       PyTuple_SET_ITEM(outputs.ptr(), static_cast<Py_ssize_t>(output), array.release().ptr());
     }
-    sorted.scalars.insert(sorted.scalars.end(), plan->more_scalars.begin(), plan->more_scalars.end());
-    operands.run([&] {
-      const Span<TensorView> views = operands.views();
-      const Span<OperandKind> kinds = plan->kernel->kernel.kinds();
-      for (std::size_t operand = sorted.arrays.size(); operand < views.size(); ++operand) {
-        if (kinds[operand] != OperandKind::out) clear(views[operand], operands.stream());
-      }
-      plan->kernel->kernel(views, sorted.scalars, operands.stream());
-    });
+    try {
+      operands.run([&] {
+        const Span<TensorView> views = operands.views();
+        const Span<OperandKind> kinds = plan->kernel->kernel.kinds();
+        for (std::size_t operand = sorted.arrays.size(); operand < views.size(); ++operand) {
+          if (kinds[operand] != OperandKind::out) clear(views[operand], operands.stream());
+        }
+        plan->kernel->kernel(views, sorted.scalars, operands.stream());
+      });
+    } catch (const Error& error) {
+      const auto& [operand, place] = error.subject();
+      // On a GPU, a coordinate out of range is an earlier call's.
+      const bool is_earlier = error.code() == ErrorCode::index && plan->kernel->backend == Device::Kind::cuda;
+      if (!operand || is_earlier) throw;
+      throw Error(error.code(), error.what(), {label(*operand).operand, place});
+    }
     return outputs;
   }
 
@@ -130,7 +141,20 @@ class Function {
   /// Trades about a kilobyte an entry against asking Python again, which compiles nothing.
   static constexpr std::size_t capacity = 1024;
 
+  /// The kernel's operands are the arrays that are given, and then the outputs that are not.
+  [[nodiscard]] Label label_of(Span<PyObject*> arguments, std::size_t operand) const {
+    std::vector<std::size_t> positions;
+    for (std::size_t position = 0; position < names_.size(); ++position) {
+      if (position >= inputs_ || !framework_of(arguments[position]).is_number) positions.push_back(position);
+    }
+    std::ranges::stable_partition(positions, [&](std::size_t position) {
+      return position < inputs_ || (position < arguments.size() && arguments[position] != Py_None);
+    });
+    return {names_[positions.at(operand)], static_cast<int>(positions[operand])};
+  }
+
   [[nodiscard]] FunctionArguments sort(Span<PyObject*> arguments) const {
+    const Labels numbers = [this](std::size_t position) { return Label{"scalar " + names_[position]}; };
     FunctionArguments sorted;
     sorted.arrays.reserve(arguments.size());
     sorted.kinds.reserve(arguments.size());
@@ -141,7 +165,7 @@ class Function {
       if (const Framework& framework = framework_of(argument); is_input && framework.is_number) {
         const nb::object number =
             framework.unwrap.is_valid() ? framework.unwrap(argument) : nb::borrow(argument);
-        sorted.scalars.push_back(scalar_from(number, sorted.scalars.size()));
+        sorted.scalars.push_back(scalar_from(number, {numbers, index}));
       } else {
         sorted.arrays.push_back(argument.ptr());
         sorted.kinds.push_back(is_input ? OperandKind::in : OperandKind::inout);
@@ -186,6 +210,7 @@ class Function {
 
   using Plans = std::unordered_map<std::string, std::shared_ptr<const FunctionPlan>>;
 
+  std::vector<std::string> names_;
   std::size_t inputs_;
   std::size_t outputs_;
   nb::object planner_;
@@ -220,6 +245,10 @@ PyObject* call_function(PyObject* self, PyObject* arguments, PyObject* keywords)
   return nullptr;
 }
 
+nb::tuple describe_array(nb::handle array, const std::string& name, int position) {
+  return described(view_of_array(array, [&](std::size_t) { return Label{name, position}; }));
+}
+
 /// For a new output that was made outside a call.
 void clear_array(nb::handle array, nb::handle stream) {
   const Operands operands({array.ptr()}, {OperandKind::out}, stream, Purpose::dispatched);
@@ -230,7 +259,7 @@ void clear_array(nb::handle array, nb::handle stream) {
 
 void bind_functions(nb::module_& core) {
   const auto any = nb::arg().none();
-  core.def("describe", [](nb::handle array) { return described(view_of_array(array)); });
+  core.def("describe", describe_array, any, nb::arg(), nb::arg());
   core.def("clear", clear_array, nb::arg(), any);
   core.def("shorten_calls", [](const nb::type_object& type) {
     const ternaryfunc slot =
@@ -238,7 +267,7 @@ void bind_functions(nb::module_& core) {
     if (slot != call_function) call_in_python = slot;
   });
   nb::class_<Function>(core, "Function")
-      .def(nb::init<std::size_t, std::size_t, nb::object>())
+      .def(nb::init<std::vector<std::string>, std::size_t, nb::object>())
       .def("call", &Function::call, nb::arg(), any, any, nb::arg());
 }
 

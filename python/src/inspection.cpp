@@ -13,7 +13,7 @@ namespace {
 
 nb::dict inspect_kernel(const Kernel& self, const nb::tuple& arrays, std::optional<std::string> architecture,
                         bool prepared) {
-  const Operands operands(items_of(arrays), {}, nb::none(), Purpose::inspect);
+  const Operands operands(items_of(arrays), {}, nb::none(), Purpose::inspect, self.labels());
   const Span<TensorView> views = operands.views();
   if (!architecture) {
     architecture = to_string(backend_for(views.empty() ? Device::host() : views[0].device).architecture());
@@ -24,7 +24,8 @@ nb::dict inspect_kernel(const Kernel& self, const nb::tuple& arrays, std::option
                               : self.kernel.inspect_call(layouts, *architecture);
   nb::list accesses;
   for (const auto& [dtype, kind, strides, access] : seen.operands) {
-    accesses.append(nb::make_tuple(name_of(kind), name_of(dtype), tuple_of(strides), access));
+    accesses.append(nb::make_tuple(self.labels()(accesses.size()).name, name_of(kind), name_of(dtype),
+                                   tuple_of(strides), access));
   }
   nb::list weighed;
   for (const auto& [plan, cost] : seen.weighed) weighed.append(nb::make_tuple(plan, cost));
@@ -46,6 +47,7 @@ nb::dict inspect_kernel(const Kernel& self, const nb::tuple& arrays, std::option
   facts["weighed"] = weighed;
   facts["notes"] = seen.notes;
   facts["source"] = seen.source;
+  facts["ir"] = seen.ir;
   return facts;
 }
 

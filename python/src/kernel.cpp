@@ -8,6 +8,7 @@
 #include "cases/syntax.hpp"
 #include "core/fail.hpp"
 #include "expression/expression.hpp"
+#include "expression/names.hpp"
 #include "runtime/allocator.hpp"
 #include "runtime/call_cache.hpp"
 #include "runtime/prepared_op.hpp"
@@ -43,27 +44,32 @@ std::vector<std::int64_t> extents_from(nb::handle shape) {
        nb::repr(shape).c_str());
 }
 
-std::vector<int> reduce_axes_of(nb::handle definition) {
-  if (nb::isinstance<nb::str>(definition.attr("reduce_axes"))) return {all_axes};
-  return field_of<std::vector<int>>(definition, "reduce_axes");
+/// `own` counts within an item of `width`, if that is not 0.
+Label label_in_item(std::size_t index, std::size_t width, const auto& own) {
+  if (width == 0) return own(index);
+  Label label = own(index % width);
+  label.name.insert(0, fmt::format("item {}: ", index / width));
+  return label;
 }
 
 /// A kernel that differs from `base` only in what the two can differ in and still share their plans.
 void construct_variant(Kernel* self, nb::handle definition, const Kernel& base) {
   const nb::object shape = definition.attr("shape");
-  const ScalarKernel kernel = base.kernel.over(reduce_axes_of(definition));
-  new (self) Kernel{shape.is_none() ? kernel : kernel.with_shape(extents_from(shape)), base.backend};
+  const ScalarKernel kernel = base.kernel.over(reduce_axes_from(definition.attr("reduce_axes")));
+  new (self) Kernel{shape.is_none() ? kernel : kernel.with_shape(extents_from(shape)), base.backend,
+                    base.operand_names, base.scalar_names};
 }
 
 /// From a _kernel.Definition.
 KernelOptions options_from(nb::handle definition) {
-  KernelOptions options{
-      .preamble = field_of<std::string>(definition, "preamble"),
-      .fast_math = field_of<bool>(definition, "fast_math"),
-      .tuning = tuning_from(definition.attr("tuning")),
-      .reduce_axes = reduce_axes_of(definition),
-      .batch_invariant = field_of<bool>(definition, "batch_invariant"),
-      .out_of_range = parse_out_of_range(field_of<std::string>(definition, "out_of_range"))};
+  KernelOptions options{.preamble = field_of<std::string>(definition, "preamble"),
+                        .fast_math = field_of<bool>(definition, "fast_math"),
+                        .tuning = tuning_from(definition.attr("tuning")),
+                        .reduce_axes = reduce_axes_from(definition.attr("reduce_axes")),
+                        .batch_invariant = field_of<bool>(definition, "batch_invariant"),
+                        .out_of_range = parse_out_of_range(field_of<std::string>(definition, "out_of_range")),
+                        .operand_names = field_of<Names>(definition, "operand_names"),
+                        .scalar_names = field_of<Names>(definition, "scalar_names")};
   for (const auto& name : field_of<Names>(definition, "scalars"))
     options.scalars.push_back(parse_dtype(name));
   for (const auto& name : field_of<Names>(definition, "kinds")) options.kinds.push_back(parse_kind(name));
@@ -71,31 +77,39 @@ KernelOptions options_from(nb::handle definition) {
 }
 
 void construct_kernel(Kernel* self, nb::handle definition) {
+  const KernelOptions options = options_from(definition);
   construct_variant(self, definition,
-                    {ScalarKernel(field_of<std::string>(definition, "expression"), options_from(definition)),
-                     parse_backend(field_of<std::string>(definition, "backend"))});
+                    {ScalarKernel(field_of<std::string>(definition, "expression"), options),
+                     parse_backend(field_of<std::string>(definition, "backend")), options.operand_names,
+                     options.scalar_names});
 }
 
-std::shared_ptr<const Expression> expression_of(nb::handle definition) {
-  return read_expression(field_of<std::string>(definition, "expression"), options_from(definition));
-}
-
-nb::bytes text_with_includes(nb::handle definition) {
-  const auto expression = expression_of(definition);
-  const std::string text = (std::string(expression->preamble) + '\0').append(expression->text);
-  return nb::bytes(text.data(), text.size());
+/// The texts with their included files, and which of the names they have anywhere but in comments and
+/// strings.
+nb::tuple scan_texts(nb::handle texts, Names names) {
+  const lex::Source source(field_of<std::string>(texts, "preamble"),
+                           field_of<std::string>(texts, "expression"));
+  const lex::LexedText preamble("preamble", source.preamble_text().bytes);
+  const lex::LexedText expression("expression", source.expression_text().bytes);
+  std::erase_if(names, [&](std::string_view name) {
+    return std::ranges::count(preamble.tokens(), name, &lex::Token::text) == 0 &&
+           std::ranges::count(expression.tokens(), name, &lex::Token::text) == 0;
+  });
+  const std::string whole = preamble.text().bytes + '\0' + expression.text().bytes;
+  return nb::make_tuple(nb::bytes(whole.data(), whole.size()), names);
 }
 
 std::uint32_t used_after_reductions(nb::handle definition) {
-  const auto expression = expression_of(definition);
+  const auto expression =
+      read_expression(field_of<std::string>(definition, "expression"), options_from(definition));
   return expression->passes.empty() ? 0 : expression->passes.back().operands;
 }
 
 void run_kernel(const Kernel& self, nb::handle arrays, nb::handle numbers, nb::handle stream,
                 nb::handle shape) {
-  const std::vector<Scalar> scalars = scalars_from(numbers);
+  const std::vector<Scalar> scalars = self.scalars(numbers);
   const ScalarKernel kernel = shape.is_none() ? self.kernel : self.kernel.with_shape(extents_from(shape));
-  const Operands operands(items_of(arrays), kernel.kinds(), stream, Purpose::run);
+  const Operands operands(items_of(arrays), kernel.kinds(), stream, Purpose::run, self.labels());
   self.admit(operands);
   operands.run([&] { kernel(operands.views(), scalars, operands.stream()); });
 }
@@ -133,7 +147,7 @@ PyObject* call_kernel(PyObject* self, PyObject* arrays, PyObject* keywords) try 
 }
 
 bool compile_ahead(const Kernel& self, const nb::tuple& arrays) {
-  const Operands operands(items_of(arrays), {}, nb::none(), Purpose::inspect);
+  const Operands operands(items_of(arrays), {}, nb::none(), Purpose::inspect, self.labels());
   operands.require(self.backend);
   const nb::gil_scoped_release release;
   return self.kernel.compile_ahead(operands.views());
@@ -152,15 +166,28 @@ void Kernel::admit(const Operands& operands) const {
   operands.refuse_lost_gradient();
 }
 
-Device common_device(Span<TensorView> views) {
-  const Device device = views.empty() ? Device::host() : views[0].device;
-  for (const TensorView& view : views) {
-    if (view.device == device) continue;
-    fail(ErrorCode::invalid_argument,
-         "x{} is on {} and x0 on {}, but a kernel's operands must share a device", &view - views.data(),
-         to_string(view.device), to_string(device));
-  }
-  return device;
+Labels Kernel::labels(std::size_t width) const {
+  return [this, width](std::size_t index) {
+    return label_in_item(index, width, [&](std::size_t own) {
+      return own < operand_names.size() ? Label{operand_names[own], static_cast<int>(own)}
+                                        : numbered_operand(own);
+    });
+  };
+}
+
+std::vector<Scalar> Kernel::scalars(nb::handle numbers, std::size_t items) const {
+  return scalars_from(numbers, [this, width = items == 0 ? 0 : nb::len(numbers) / items](std::size_t index) {
+    return label_in_item(index, width, [&](std::size_t own) {
+      return Label{own < scalar_names.size() ? "scalar " + scalar_names[own]
+                                             : fmt::format("scalar s{}", own)};
+    });
+  });
+}
+
+std::vector<int> reduce_axes_from(nb::handle axes) {
+  std::vector<int> result = {all_axes};
+  if (nb::isinstance<nb::str>(axes) || nb::try_cast(axes, result)) return result;
+  fail(ErrorCode::type, "reduce_axes cannot be {}", nb::repr(axes).c_str());
 }
 
 void run_with_workspace(const PreparedOp& op, RunArguments arguments, Stream stream) {
@@ -178,7 +205,8 @@ std::vector<Layout> aligned_layouts(Span<TensorView> views) {
 
 void bind_kernels(nb::module_& core) {
   static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_kernel)}, {0, nullptr}};
-  core.def("text_with_includes", text_with_includes);
+  core.def("scan_texts", scan_texts);
+  core.def("is_usable_name", is_usable_name);
   core.def("used_after_reductions", used_after_reductions);
   nb::class_<Kernel>(core, "Kernel", nb::type_slots(slots))
       .def("__init__", construct_kernel)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "operands.hpp"
@@ -11,13 +12,21 @@ namespace scalarjit::python {
 struct Kernel {
   ScalarKernel kernel;
   Device::Kind backend;
+  std::vector<std::string> operand_names;
+  std::vector<std::string> scalar_names;
+
+  /// For a call's arrays or, if `width` is not 0, those of items with that many each. It refers to the
+  /// kernel.
+  [[nodiscard]] Labels labels(std::size_t width = 0) const;
+  /// From a sequence of numbers or None, which if `items` is not 0 holds those of that many in turn.
+  [[nodiscard]] std::vector<Scalar> scalars(nb::handle numbers, std::size_t items = 0) const;
 
   /// Throws unless the operands suit the backend, and the kernel would lose no gradient.
   void admit(const Operands& operands) const;
 };
 
-/// The device of all these operands, or the host if there are none. Throws if they differ.
-Device common_device(Span<TensorView> views);
+/// From a sequence of axes, or "all".
+std::vector<int> reduce_axes_from(nb::handle axes);
 
 /// Runs the op with a workspace in scratch memory.
 void run_with_workspace(const PreparedOp& op, RunArguments arguments, Stream stream);

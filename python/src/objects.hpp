@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "labels.hpp"
 #include "scalarjit/scalar.hpp"
 #include "scalarjit/span.hpp"
 
@@ -30,10 +31,10 @@ inline Span<PyObject*> items_of(nb::handle tuple) {
 /// A list of numbers as a tuple.
 nb::tuple tuple_of(Span<std::int64_t> values);
 
-Scalar scalar_from(nb::handle number, std::size_t index);
+Scalar scalar_from(nb::handle number, Argument argument);
 
 /// From a sequence of numbers, or None.
-std::vector<Scalar> scalars_from(nb::handle numbers);
+std::vector<Scalar> scalars_from(nb::handle numbers, const Labels& labels);
 
 /// Inside a catch block, sets Python's error from the exception.
 void raise_current_exception();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
@@ -85,9 +86,9 @@ bool framework_serves_capture(nb::handle like, DeviceStream captured) {
   return framework_of(like).adapter.attr("serves_capture")(like, handle, captured.capture_id()).is(Py_True);
 }
 
-[[noreturn]] void refuse_read_only(std::size_t operand, nb::handle array) {
-  fail(ErrorCode::invalid_argument, "x{} is written, but is a read-only {}", operand,
-       Py_TYPE(array.ptr())->tp_name);
+[[noreturn]] void refuse_read_only(Argument argument, nb::handle array) {
+  argument.refuse(ErrorCode::invalid_argument, "is written, but is a read-only {}",
+                  Py_TYPE(array.ptr())->tp_name);
 }
 
 }  // namespace
@@ -98,8 +99,9 @@ Device::Kind parse_backend(std::string_view name) {
   fail(ErrorCode::invalid_argument, "unknown backend '{}'; the backends are 'cuda' and 'host'", name);
 }
 
-Operands::Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle stream, Purpose purpose)
-    : purpose_(purpose) {
+Operands::Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle stream, Purpose purpose,
+                   Labels labels)
+    : purpose_(purpose), labels_(std::move(labels)) {
   arrays_.reserve(arrays.size() + 1);  // Most functions add one result.
   views_.reserve(arrays.size() + 1);
   views_.resize(arrays.size());
@@ -108,7 +110,7 @@ Operands::Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle s
     const bool is_output =
         purpose != Purpose::inspect && operand < kinds.size() && is_written(kinds[operand]);
     Array& array = arrays_.emplace_back(Array{arrays[operand], &framework_of(arrays[operand]), is_output});
-    if (is_output && array.framework->is_immutable) refuse_read_only(operand, array.object);
+    if (is_output && array.framework->is_immutable) refuse_read_only(argument(operand), array.object);
     array.is_borrowed = borrow(operand, array.object);
   }
   if (!stream.is_none()) stream_ = stream_from(stream);
@@ -137,14 +139,25 @@ void Operands::add_result(nb::handle array, const TensorView& view) {
   views_.push_back(view);
 }
 
+Device Operands::common_device() const {
+  const Device device = views_.empty() ? Device::host() : views_[0].device;
+  for (std::size_t operand = 0; operand < views_.size(); ++operand) {
+    if (views_[operand].device == device) continue;
+    argument(operand).refuse(ErrorCode::invalid_argument,
+                             "is on {} and {} on {}, but a kernel's operands must share a device",
+                             to_string(views_[operand].device), labels_(0).name, to_string(device));
+  }
+  return device;
+}
+
 void Operands::refuse_lost_gradient() const {
   if (!gradient_input_) return;
   for (std::size_t operand = 0; operand < arrays_.size(); ++operand) {
     if (!arrays_[operand].is_output || !has_gradients(views_[operand].dtype)) continue;
-    fail(ErrorCode::invalid_argument,
-         "x{} requires a gradient or has a tangent, but none flows through a write in place; use a "
-         "scalarjit.Function or a copy into a new tensor, or say that none is wanted with detach()",
-         *gradient_input_);
+    argument(*gradient_input_)
+        .refuse(ErrorCode::invalid_argument,
+                "requires a gradient or has a tangent, but none flows through a write in place; use a "
+                "scalarjit.Function or a copy into a new tensor, or say that none is wanted with detach()");
   }
 }
 
@@ -169,12 +182,12 @@ void Operands::require(Device::Kind backend) const {
     const Device device = views_[operand].device;
     if (device.kind == backend) continue;
     if (backend == Device::Kind::host) {
-      fail(ErrorCode::invalid_argument, R"(x{} is on {}, but backend="host" takes arrays on the CPU)",
-           operand, to_string(device));
+      argument(operand).refuse(ErrorCode::invalid_argument,
+                               R"(is on {}, but backend="host" takes arrays on the CPU)", to_string(device));
     }
-    fail(ErrorCode::invalid_argument,
-         R"(x{} is on the CPU; move it to the GPU, or pass backend="host" to run on the host backend)",
-         operand);
+    argument(operand).refuse(
+        ErrorCode::invalid_argument,
+        R"(is on the CPU; move it to the GPU, or pass backend="host" to run on the host backend)");
   }
 }
 
@@ -267,46 +280,58 @@ bool Operands::borrow(std::size_t operand, nb::handle object) {
     PyErr_Clear();  // Asking for a capsule fails too, and says why more clearly.
     return false;
   }
-  views_[operand] = dlpack::view_of(tensor, operand);
+  views_[operand] = dlpack::view_of(tensor, argument(operand));
   return true;
 }
 
-void Operands::take_capsule(std::size_t operand, nb::handle object) {
+nb::object Operands::exported(std::size_t operand, nb::handle object) const {
   static PyObject* const method = interned("export");
-  Array& array = arrays_[operand];
   const auto stream = reinterpret_cast<std::uintptr_t>(stream_.handle());
+  try {
+    return arrays_[operand].framework->adapter.attr(nb::handle(method))(object, stream);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(nb::module_::import_("scalarjit._adapter").attr("UnusableArray"))) throw;
+    const nb::object reasons = error.value().attr("args");
+    argument(operand).refuse(static_cast<ErrorCode>(nb::cast<int>(reasons[0])), "{}",
+                             nb::str(reasons[1]).c_str());
+  }
+}
+
+void Operands::take_capsule(std::size_t operand, nb::handle object) {
+  Array& array = arrays_[operand];
   // The capsule is left unconsumed, so it releases the array when it is dropped.
   array.capsule = array.framework->is_unordered ? unordered_capsule(object) : nb::object();
-  if (!array.capsule.is_valid()) {
-    array.capsule = array.framework->adapter.attr(nb::handle(method))(object, stream, operand);
-  }
+  if (!array.capsule.is_valid()) array.capsule = exported(operand, object);
   PyObject* capsule = array.capsule.ptr();
   if (PyTuple_Check(capsule) && nb::hasattr(capsule, "address")) return take_memory(operand, capsule);
   const auto [tensor, flags] = contents_of(capsule);
-  if (tensor == nullptr) fail(ErrorCode::type, "x{}'s __dlpack__ gave no capsule of DLPack 0 or 1", operand);
+  if (tensor == nullptr)
+    argument(operand).refuse(ErrorCode::type, "has a __dlpack__ that gave no capsule of DLPack 0 or 1");
   // A write to a copy would be lost.
   if (array.is_output && (flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0)
-    refuse_read_only(operand, object);
-  views_[operand] = dlpack::view_of(*tensor, operand);
+    refuse_read_only(argument(operand), object);
+  views_[operand] = dlpack::view_of(*tensor, argument(operand));
 }
 
 void Operands::take_memory(std::size_t operand, nb::handle memory) {
   const Array& array = arrays_[operand];
-  if (array.is_output && memory.attr("is_read_only").is(Py_True)) refuse_read_only(operand, array.object);
-  views_[operand] = view_of_memory(memory, operand);
+  if (array.is_output && memory.attr("is_read_only").is(Py_True))
+    refuse_read_only(argument(operand), array.object);
+  views_[operand] = view_of_memory(memory, argument(operand));
 }
 
 void Operands::admit_tensor(std::size_t operand, Autograd& autograd) {
   Array& array = arrays_[operand];
   if (purpose_ == Purpose::run) {
     if (array.is_output) {
-      autograd.check_output(*array.framework, array.object, operand);
-      if (is_inference_output(array.object, operand)) are_plain_ = false;
+      autograd.check_output(*array.framework, array.object, argument(operand));
+      if (is_inference_output(array.object, argument(operand))) are_plain_ = false;
     } else if (!gradient_input_ && autograd.follows(*array.framework, array.object)) {
       gradient_input_ = operand;
     }
   }
-  if (is_lazy_tensor(array.object, views_[operand], operand, array.is_output)) resolve_tensor(operand);
+  if (is_lazy_tensor(array.object, views_[operand], argument(operand), array.is_output))
+    resolve_tensor(operand);
 }
 
 void Operands::resolve_tensor(std::size_t operand) {
@@ -315,10 +340,10 @@ void Operands::resolve_tensor(std::size_t operand) {
   if (work().is_capturing()) {
     const DeviceStream own{views_[operand].device, current_stream(operand).value_or(Stream())};
     if (!own.is_capturing() || !framework_serves_capture(array.object, own)) {
-      fail(ErrorCode::invalid_argument,
-           "x{} is a conjugated, negated or zero tensor, whose temporary copy only a capture by PyTorch can "
-           "keep; pass its clone()",
-           operand);
+      argument(operand).refuse(
+          ErrorCode::invalid_argument,
+          "is a conjugated, negated or zero tensor, whose temporary copy only a capture by PyTorch can "
+          "keep; pass its clone()");
     }
   }
   are_plain_ = false;
@@ -340,8 +365,8 @@ void Operands::publish_writes() const {
   if (written.is_valid()) increment_versions(written);
 }
 
-TensorView view_of_array(nb::handle array) {
-  return Operands({array.ptr()}, {}, nb::none(), Purpose::inspect).views()[0];
+TensorView view_of_array(nb::handle array, const Labels& labels) {
+  return Operands({array.ptr()}, {}, nb::none(), Purpose::inspect, labels).views()[0];
 }
 
 }  // namespace scalarjit::python

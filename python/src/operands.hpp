@@ -26,7 +26,8 @@ enum class Purpose : std::uint8_t {
 class Operands {
  public:
   /// Borrows the arrays. With `stream` None it takes the current one of an operand on a GPU, an output first.
-  Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle stream, Purpose purpose);
+  Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle stream, Purpose purpose,
+           Labels labels = numbered_operand);
 
   /// Appends an output that was just allocated, of which its framework has nothing to learn.
   void add_result(nb::handle array);
@@ -35,6 +36,10 @@ class Operands {
 
   [[nodiscard]] Span<TensorView> views() const { return views_; }
   [[nodiscard]] Stream stream() const { return stream_; }
+  [[nodiscard]] Argument argument(std::size_t operand) const { return {labels_, operand}; }
+
+  /// The device of them all, or the host if there are none. Throws if they differ.
+  [[nodiscard]] Device common_device() const;
 
   /// The first input whose gradient PyTorch would follow.
   [[nodiscard]] std::optional<std::size_t> gradient_input() const { return gradient_input_; }
@@ -89,12 +94,14 @@ class Operands {
   [[nodiscard]] Lender make_lender() const;
   bool borrow(std::size_t operand, nb::handle object);
   void take_capsule(std::size_t operand, nb::handle object);
+  [[nodiscard]] nb::object exported(std::size_t operand, nb::handle object) const;
   void take_memory(std::size_t operand, nb::handle memory);
   void admit_tensor(std::size_t operand, Autograd& autograd);
   void resolve_tensor(std::size_t operand);
   void publish_writes() const;
 
   Purpose purpose_;
+  Labels labels_;
   Stream stream_;
   Device device_ = Device::host();  ///< The stream's: the first GPU among the operands.
   std::vector<DeviceStream> other_streams_;
@@ -107,6 +114,6 @@ class Operands {
 };
 
 /// An array's address and layout, with no regard to streams or autograd.
-TensorView view_of_array(nb::handle array);
+TensorView view_of_array(nb::handle array, const Labels& labels = numbered_operand);
 
 }  // namespace scalarjit::python

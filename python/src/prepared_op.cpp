@@ -29,9 +29,9 @@ std::vector<void*> pointers_of(Span<TensorView> views) {
   return pointers;
 }
 
-PreparedOp prepare_views(const ScalarKernel& kernel, Span<TensorView> views, std::size_t width) {
+PreparedOp prepare_views(const ScalarKernel& kernel, Device device, Span<TensorView> views,
+                         std::size_t width) {
   const nb::gil_scoped_release release;
-  const Device device = common_device(views);
   const PrepareOptions options{.alignment = useful_alignment};
   if (width == 0) return kernel.prepare(device, aligned_layouts(views), options);
   std::vector<std::vector<Layout>> items;
@@ -44,11 +44,11 @@ PreparedOp prepare_views(const ScalarKernel& kernel, Span<TensorView> views, std
 Prepared prepare_kernel(const Kernel& kernel, const nb::tuple& arrays, std::size_t width) {
   const std::vector<OperandKind> kinds =
       batch_kinds(kernel, width == 0 ? arrays.size() : width, arrays.size());
-  const Operands operands(items_of(arrays), kinds, nb::none(), Purpose::run);
+  const Operands operands(items_of(arrays), kinds, nb::none(), Purpose::run, kernel.labels(width));
   operands.require(kernel.backend);
   const Span<TensorView> views = operands.views();
   return {kernel,
-          prepare_views(kernel.kernel, views, width),
+          prepare_views(kernel.kernel, operands.common_device(), views, width),
           width,
           {views.begin(), views.end()},
           operands.are_plain() ? Snapshot::of(items_of(arrays)) : std::nullopt,
@@ -75,7 +75,7 @@ bool try_prepared(const Prepared& self, Span<void*> pointers, Span<Scalar> scala
 bool try_again(const Prepared& self, Span<PyObject*> tensors, Span<Scalar> scalars, nb::handle stream) {
   if (!self.snapshot || !self.snapshot->still_serves(tensors)) return false;
   // One tensor is enough to give the stream and to lend memory.
-  const Operands first({tensors[0]}, {}, stream, Purpose::dispatched);
+  const Operands first({tensors[0]}, {}, stream, Purpose::dispatched, self.direct.labels(self.width));
   bool has_run = false;
   first.run([&] { has_run = try_prepared(self, self.pointers, scalars, first.stream()); });
   if (!has_run) return false;
@@ -92,9 +92,11 @@ bool try_again(const Prepared& self, Span<PyObject*> tensors, Span<Scalar> scala
 bool run_prepared(const Prepared& self, const nb::tuple& arrays, bool are_own, nb::handle numbers,
                   bool are_per_item, nb::handle stream) {
   if (is_traced(items_of(arrays))) return false;
-  const std::vector<Scalar> scalars = scalars_from(numbers);
+  const std::vector<Scalar> scalars =
+      self.direct.scalars(numbers, are_per_item ? arrays.size() / self.width : 0);
   if (are_own && try_again(self, items_of(arrays), scalars, stream)) return true;
-  const Operands operands(items_of(arrays), self.op.kinds(), stream, Purpose::run);
+  const Operands operands(items_of(arrays), self.op.kinds(), stream, Purpose::run,
+                          self.direct.labels(self.width));
   self.direct.admit(operands);
   operands.run([&] {
     const Span<TensorView> views = operands.views();

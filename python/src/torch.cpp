@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/dtype.hpp"
-#include "core/fail.hpp"
 
 namespace scalarjit::python {
 namespace {
@@ -101,33 +100,32 @@ bool Autograd::follows(const Framework& torch, nb::handle tensor) {
   return *has_duals_ && torch.adapter.attr("has_tangent")(tensor).is(Py_True);
 }
 
-void Autograd::check_output(const Framework& torch, nb::handle tensor, std::size_t operand) {
+void Autograd::check_output(const Framework& torch, nb::handle tensor, Argument array) {
   if (!follows(torch, tensor)) return;
   if (!records(tensor)) {
-    fail(ErrorCode::invalid_argument,
-         "x{} is written, but has a tangent, which a write in place would leave as it was; write to a new "
-         "tensor",
-         operand);
+    array.refuse(
+        ErrorCode::invalid_argument,
+        "is written, but has a tangent, which a write in place would leave as it was; write to a new "
+        "tensor");
   }
-  fail(ErrorCode::invalid_argument,
-       "x{} is written, but requires a gradient, and a write in place has no backward pass; make the call "
-       "under torch.no_grad() or on a detached tensor",
-       operand);
+  array.refuse(
+      ErrorCode::invalid_argument,
+      "is written, but requires a gradient, and a write in place has no backward pass; make the call "
+      "under torch.no_grad() or on a detached tensor");
 }
 
-bool is_inference_output(nb::handle tensor, std::size_t operand) {
+bool is_inference_output(nb::handle tensor, Argument array) {
   static PyObject* const is_inference = interned("is_inference");
   if (!answers_yes(tensor, is_inference)) return false;
   if (gives_true(torch_parts().is_inference_mode_enabled)) return true;
-  fail(
+  array.refuse(
       ErrorCode::invalid_argument,
-      "x{} is written, but is an inference tensor; make the call under torch.inference_mode(), or on a clone",
-      operand);
+      "is written, but is an inference tensor; make the call under torch.inference_mode(), or on a clone");
 }
 
 void increment_versions(nb::handle tensors) { torch_parts().increment_version(tensors); }
 
-bool is_lazy_tensor(nb::handle tensor, const TensorView& view, std::size_t operand, bool is_output) {
+bool is_lazy_tensor(nb::handle tensor, const TensorView& view, Argument array, bool is_output) {
   static PyObject* const is_neg = interned("is_neg");
   static PyObject* const is_conj = interned("is_conj");
   static PyObject* const is_zero = interned("_is_zerotensor");
@@ -135,11 +133,11 @@ bool is_lazy_tensor(nb::handle tensor, const TensorView& view, std::size_t opera
     return answers_yes(tensor, is_neg) || (is_complex(view.dtype) && answers_yes(tensor, is_conj));
   }
   if (!answers_yes(tensor, is_zero)) {
-    fail(ErrorCode::invalid_argument, "x{} is a {} with no memory of its own", operand,
-         Py_TYPE(tensor.ptr())->tp_name);
+    array.refuse(ErrorCode::invalid_argument, "is a {} with no memory of its own",
+                 Py_TYPE(tensor.ptr())->tp_name);
   }
   if (is_output) {
-    fail(ErrorCode::invalid_argument, "x{} is written, but is a zero tensor, which is immutable", operand);
+    array.refuse(ErrorCode::invalid_argument, "is written, but is a zero tensor, which is immutable");
   }
   return true;
 }

@@ -23,7 +23,7 @@ class Autograd {
   /// Whether it would follow the tensor's values through an operator, in either direction.
   bool follows(const Framework& torch, nb::handle tensor);
   /// Throws if a write to the tensor would need a derivative.
-  void check_output(const Framework& torch, nb::handle tensor, std::size_t operand);
+  void check_output(const Framework& torch, nb::handle tensor, Argument array);
 
  private:
   bool records(nb::handle tensor);
@@ -33,13 +33,13 @@ class Autograd {
 };
 
 /// Throws if it is one outside inference mode, as PyTorch would.
-bool is_inference_output(nb::handle tensor, std::size_t operand);
+bool is_inference_output(nb::handle tensor, Argument array);
 
 /// Tells autograd of writes to a list of tensors.
 void increment_versions(nb::handle tensors);
 
 /// Whether a tensor's values differ from what its memory holds, which DLPack does not say: it is lazily
 /// conjugated or negated, or is a zero tensor. Throws for any other tensor that has no memory.
-bool is_lazy_tensor(nb::handle tensor, const TensorView& view, std::size_t operand, bool is_output);
+bool is_lazy_tensor(nb::handle tensor, const TensorView& view, Argument array, bool is_output);
 
 }  // namespace scalarjit::python

@@ -92,6 +92,7 @@ def test_any_name_works_and_scopes_are_those_of_cpp():
         "switch (i) { case 0: default: T c, b; b = 7; s = b; }",
         "[[maybe_unused]] T c = 1, b; b = 7; s = b;",
         "T (b); b = 7; s = b;",
+        "\n#define S(n) s##n\nT s0 = 7; s = S(0);",
         "if (T* b = &s) *b = 7;",
         "T two[] = {3, 4}; s = [](T (&b)[2]) constexpr { return b[0] + b[1]; }(two);",
         "s = [](auto&&... b) { return (b + ...); }(3, 4);",
@@ -113,7 +114,7 @@ def test_a_name_means_what_it_would_in_cpp(inner):
 
 def test_the_library_sees_the_text_that_a_person_would_write():
     text = host("T x, T w, float32 eps", "T y", "y = x * w / eps").source(numbers(3), numbers(3), 1)
-    assert "*x2 = sj_quotient(*x0 * *x1, s0, reciprocal)" in text
+    assert "y = sj_quotient(x * w, eps, reciprocal)" in text
     plain = "T a[2] = {x, w}; if (x > w) y = w; else { y = x * w; }"
     plain += "for (int k = 0; k < w; ++k) y += max(a[k], w);"
     assert "auto" not in host("T x, T w", "T y", plain).source(numbers(3), numbers(3)).rpartition("#line")[2]
@@ -237,14 +238,14 @@ BAD = [
     (lambda x: add(x), TypeError, r"add takes the inputs \(a, b\), .* 1 argument"),
     (lambda x: add(x, x.astype("f8")), TypeError, "b holds float64, but shares T with a, float32"),
     (lambda x: add(x, x, x.astype("f8")), TypeError, "a holds float32, but shares T with c, float64"),
-    (lambda x: add(x, x[:2]), ValueError, r"b has shape \(2,\), which does not broadcast .* \(3,\)"),
-    (lambda x: add(x, x, x[:1]), ValueError, r"c has shape \(1,\), but must have \(3,\)"),
-    (lambda x: add(x, x, size=4), ValueError, r"a has shape \(3,\), .* stated shape \(4,\)"),
+    (lambda x: add(x, x[:2]), ValueError, r"b has shape \(2\), which does not broadcast .* \(3\)"),
+    (lambda x: add(x, x, x[:1]), ValueError, r"c has shape \(1\), but must have \(3\)"),
+    (lambda x: add(x, x, size=4), ValueError, r"a has shape \(3\), .* call's shape \(4\)"),
     (lambda x: add(1, [1]), TypeError, "^b is a list"),
     (lambda x: add(x, None), TypeError, "^b is a NoneType"),
     (lambda x: add(x, x, 3), TypeError, "^c is a int"),
     (lambda x: add(1, x, np.broadcast_to(x, 3)), ValueError, "^c is written, but is a read-only"),
-    (lambda x: add(x.astype("i4"), 0.5), TypeError, "^b is 0.5, which i32 cannot hold"),
+    (lambda x: add(x.astype("i4"), 0.5), TypeError, "^scalar b is 0.5, which i32 cannot hold"),
     (lambda x: add(1, 2), ValueError, "give size= or shape="),
     (lambda x: add(x, x, size=-1), ValueError, "negative"),
     (lambda x: add(x, x, size=3, shape=3), ValueError, "not both"),
@@ -264,11 +265,7 @@ BAD = [
         ValueError,
         "line 1 of the operation",
     ),
-    (
-        lambda x: host("T a", "T b", "T s0 = a; b = S(0)", preamble="#define S(n) s##n")(x),
-        ValueError,
-        "one like s0",
-    ),
+    (lambda x: host("T a", "raw T h", "a"), ValueError, "never assigns the output h"),
     (lambda x: host("T a", "T a", "a = 1"), ValueError, "two parameters are named a"),
     (lambda x: host("a", "T b", "b = a"), ValueError, "'a' is no parameter"),
     (lambda x: host("reduced T a", "T b", "b = a"), ValueError, "'reduced T a' is no parameter"),

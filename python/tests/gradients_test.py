@@ -64,7 +64,8 @@ def test_an_input_with_one_value_for_a_group_has_its_gradient_counted_once(funct
     for after in ["y = reduce_sum(x) + b", "T c = b; T s = reduce_sum(x); y = s + c"]:
         with pytest.raises(RuntimeError, match="mark grad_b reduced"):
             gradients(after, *plain)
-    assert gradients("y = reduce_sum(x + b)", *plain) == [[1] * 6, [3, 3]]
+    for within in ["y = reduce_sum(x + b)", "T t = x + b; y = reduce_sum(t)"]:
+        assert gradients(within, *plain) == [[1] * 6, [3, 3]]
 
     text = "grad_x = grad_y; grad_b = reduce_mean(grad_y)"
     right = gradients("y = reduce_sum(x) + b", "T grad_y", "T grad_x, reduced T grad_b", text, reduce_axes=1)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "capi/translate.hpp"
@@ -27,10 +28,18 @@ struct sj_buffer {
 
 namespace scalarjit::capi {
 
-/// The message of this thread's latest failure.
-const char* last_error();
+/// Plain arrays, so that keeping one cannot fail and needs no destructor at a thread's exit.
+struct Failure {
+  std::array<char, 4096> message{};
+  std::array<char, 1024> file{};
+  std::int32_t operand = -1;
+  sj_text_place place{};  ///< Its file is null if there is none.
+};
 
-/// Keeps the message of the exception that is being handled, and gives its status.
+/// This thread's latest.
+const Failure& last_failure();
+
+/// Keeps the exception that is being handled, and gives its status.
 sj_status report_failure() noexcept;
 
 sj_status guarded(const auto& action) noexcept {

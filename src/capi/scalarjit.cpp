@@ -36,7 +36,14 @@ extern "C" {
 
 const char* sj_version() { return version(); }
 
-const char* sj_last_error() { return last_error(); }
+const char* sj_last_error() { return last_failure().message.data(); }
+
+int32_t sj_last_error_operand() { return last_failure().operand; }
+
+const sj_text_place* sj_last_error_place() {
+  const sj_text_place& place = last_failure().place;
+  return place.file != nullptr ? &place : nullptr;
+}
 
 int sj_cuda_device_count() {
   int count = 0;
@@ -214,6 +221,10 @@ const char* sj_inspection_signature(const sj_inspection* inspection) {
 
 const char* sj_inspection_source(const sj_inspection* inspection) {
   return inspection != nullptr ? inspection->value.source.c_str() : nullptr;
+}
+
+const char* sj_inspection_ir(const sj_inspection* inspection) {
+  return inspection != nullptr ? inspection->value.ir.c_str() : nullptr;
 }
 
 const char* sj_inspection_note(const sj_inspection* inspection, size_t index) {

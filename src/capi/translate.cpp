@@ -26,6 +26,13 @@ Enum constant_from(std::int32_t value, std::string_view family, Enum last) {
   return static_cast<Enum>(value);
 }
 
+std::vector<std::string> names_from(const char* const* names, std::size_t count, std::string_view member) {
+  std::vector<std::string> result;
+  for (const char* name : array_of(names, count, member))
+    result.emplace_back(&required(name, fmt::format("{}[{}]", member, result.size())));
+  return result;
+}
+
 Tuning tuning_from(const sj_kernel_options& options) {
   const Span<std::int64_t> tile = array_of(options.tile, options.tile_rank, "tile");
   Tuning tuning{
@@ -85,6 +92,8 @@ KernelOptions translate(const sj_kernel_options* options) {
   result.batch_invariant = options->batch_invariant != 0;
   result.out_of_range = constant_from(options->out_of_range, "SJ_OUT_OF_RANGE", OutOfRange::report);
   result.tuning = tuning_from(*options);
+  result.operand_names = names_from(options->operand_names, options->operand_name_count, "operand_names");
+  result.scalar_names = names_from(options->scalar_names, options->scalar_name_count, "scalar_names");
   return result;
 }
 

@@ -107,6 +107,11 @@ std::int64_t shrunk_extent(std::int64_t extent, double ratio) {
 
 }  // namespace
 
+std::string Case::name_of(std::size_t operand) const {
+  return operand < options.operand_names.size() ? options.operand_names[operand]
+                                                : fmt::format("x{}", operand);
+}
+
 std::int64_t distinct_elements(const StridedShape& shape) {
   std::int64_t count = shape.count() == 0 ? 0 : 1;
   for (const int axis : moving_axes(shape)) count *= shape.extent(axis);

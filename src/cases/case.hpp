@@ -46,6 +46,9 @@ struct Case {
 
   /// The traffic that its speed is judged by.
   std::int64_t bytes = 0;
+
+  /// As its text calls an operand, whether or not the text has that many.
+  [[nodiscard]] std::string name_of(std::size_t operand) const;
 };
 
 /// The elements of a view, counting one for each axis of stride 0.

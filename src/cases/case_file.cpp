@@ -53,9 +53,17 @@ void read_scalar(JsonObject& scalar, Case& item) {
   const DType dtype = parse_dtype(scalar.required("dtype", as_text));
   const Scalar value = scalar.optional("value", as_scalar).value_or(1);
   std::array<std::byte, sizeof(std::complex<double>)> trial{};
-  store_scalar(value, static_cast<int>(item.scalars.size()), dtype, trial.data());
+  const std::size_t k = item.scalars.size();
+  const std::vector<std::string>& names = item.options.scalar_names;
+  store_scalar(value, k < names.size() ? names[k] : fmt::format("s{}", k), dtype, trial.data());
   item.options.scalars.push_back(dtype);
   item.scalars.push_back(value);
+}
+
+std::vector<std::string> as_names(const CaseJson& list) {
+  std::vector<std::string> names;
+  read_each(list, "name ", [&](const CaseJson& name) { names.push_back(as_text(name)); });
+  return names;
 }
 
 /// An array, one axis alone, or a string such as "0,2" or "all".
@@ -111,6 +119,9 @@ void read_case(JsonObject& object, Case& item) {
   item.op = object.optional("op", as_text).value_or("");
   item.expression = object.required("expr", as_text);
   item.options.preamble = object.optional("preamble", as_text).value_or("");
+  item.options.operand_names =
+      object.optional("operand_names", as_names).value_or(std::vector<std::string>());
+  item.options.scalar_names = object.optional("scalar_names", as_names).value_or(std::vector<std::string>());
   item.options.fast_math = object.optional("fast_math", as_flag).value_or(false);
   item.options.reduce_axes = object.optional("reduce_axes", as_axes).value_or(std::vector<int>());
   item.options.batch_invariant = object.optional("batch_invariant", as_flag).value_or(false);
@@ -128,7 +139,8 @@ void read_case(JsonObject& object, Case& item) {
   item.bytes = bytes.value_or(least_traffic(item));  // This also checks the case.
   for (const auto& [k, values] : item.values) {
     if (is_written(call_of(item).expression->kinds[k]))
-      fail(ErrorCode::invalid_argument, "x{} has \"values\", which are for an operand that is only read", k);
+      fail_for(k, ErrorCode::invalid_argument,
+               "{} has \"values\", which are for an operand that is only read", item.name_of(k));
   }
   if (item.bytes < 0)
     fail(ErrorCode::invalid_argument, "\"bytes\" is {}, but must not be negative", item.bytes);
@@ -186,6 +198,8 @@ std::string case_text(const Case& item) {
   if (!item.op.empty()) object["op"] = item.op;
   object["expr"] = item.expression;
   if (!item.options.preamble.empty()) object["preamble"] = item.options.preamble;
+  if (!item.options.operand_names.empty()) object["operand_names"] = item.options.operand_names;
+  if (!item.options.scalar_names.empty()) object["scalar_names"] = item.options.scalar_names;
   if (item.options.fast_math) object["fast_math"] = true;
   const std::vector<int>& axes = item.options.reduce_axes;
   if (!axes.empty()) object["reduce_axes"] = axes == std::vector{all_axes} ? CaseJson("all") : CaseJson(axes);

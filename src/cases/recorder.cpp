@@ -65,6 +65,10 @@ Case recorded_case(const Call& call, const Tuning& tuning) {
   if (call.reduces && call.extents.empty()) item.options.reduce_axes = {all_axes};
   item.options.batch_invariant = call.batch_invariant;
   item.options.out_of_range = expression.out_of_range;
+  if (const ir::Program& program = expression.program; program.is_named) {
+    for (const ir::Operand& operand : program.operands) item.options.operand_names.push_back(operand.name);
+    for (const ir::Scalar& scalar : program.scalars) item.options.scalar_names.push_back(scalar.name);
+  }
   item.scalars.assign(expression.scalars.size(), 1);
   item.shape = call.extents;
   for (int slot = 0; slot < std::ssize(call.operands); ++slot)

@@ -12,9 +12,10 @@ auto within(std::string_view place, const Action& action) {
   try {
     return action();
   } catch (const CompileError& error) {
-    throw CompileError(fmt::format("{}: {}", place, error.what()), error.log(), error.source());
+    throw CompileError(fmt::format("{}: {}", place, error.what()), error.log(), error.source(),
+                       error.subject());
   } catch (const Error& error) {
-    fail(error.code(), "{}: {}", place, error.what());
+    throw Error(error.code(), fmt::format("{}: {}", place, error.what()), error.subject());
   }
 }
 

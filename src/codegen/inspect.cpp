@@ -74,8 +74,10 @@ Inspection inspect_plan(const Call& call, const PlanOptions& options) {
     shown.strides = slowest_first(operand.strides);
     for (std::int64_t& stride : shown.strides) stride /= size_of(operand.dtype);
     const std::vector<int> slots = operand.slots();
+    std::vector<std::string_view> names;
+    for (const int slot : slots) names.emplace_back(call.expression->name_of(slot));
     shown.access =
-        slots.size() == 1 ? words : fmt::format("{}, x{} together", words, fmt::join(slots, " and x"));
+        slots.size() == 1 ? words : fmt::format("{}, {} together", words, fmt::join(names, " and "));
     for (const int slot : slots) seen.operands[slot] = shown;
   }
   seen.cell = slowest_first(cells.cell);

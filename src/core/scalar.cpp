@@ -35,7 +35,7 @@ float round_to_odd(long double value) {
 /// Converts the alternatives of Scalar::Value to To.
 template <class To>
 struct ScalarCast {
-  int index;
+  std::string_view name;
   DType dtype;
 
   template <class From>
@@ -44,7 +44,7 @@ struct ScalarCast {
       if (!holds_exactly<To>(value) ||
           (dtype == DType::i4x2 &&
            (std::cmp_less(static_cast<To>(value), -8) || std::cmp_greater(static_cast<To>(value), 7)))) {
-        fail(ErrorCode::type, "scalar s{} is {}, which {} cannot hold", index, value, name_of(dtype));
+        fail(ErrorCode::type, "scalar {} is {}, which {} cannot hold", name, value, name_of(dtype));
       }
     }
     if constexpr (std::is_same_v<To, float>) {
@@ -59,8 +59,7 @@ struct ScalarCast {
   To operator()(std::complex<double> value) const {
     if constexpr (std::is_arithmetic_v<To>) {
       if (value.imag() != 0) {
-        fail(ErrorCode::type, "scalar s{} has an imaginary part, which {} cannot hold", index,
-             name_of(dtype));
+        fail(ErrorCode::type, "scalar {} has an imaginary part, which {} cannot hold", name, name_of(dtype));
       }
       return (*this)(value.real());
     } else {
@@ -76,9 +75,9 @@ DType carrier_of(DType dtype) {
   return is_narrow_float(dtype) || is_pair(dtype) ? DType::f32 : dtype;
 }
 
-void store_scalar(const Scalar& scalar, int index, DType dtype, std::byte* destination) {
+void store_scalar(const Scalar& scalar, std::string_view name, DType dtype, std::byte* destination) {
   const auto store = [&]<class To>(To value) {
-    value = std::visit(ScalarCast<To>{index, dtype}, scalar.value());
+    value = std::visit(ScalarCast<To>{name, dtype}, scalar.value());
     std::memcpy(destination, &value, sizeof value);
   };
   switch (carrier_of(dtype)) {

@@ -11,7 +11,7 @@
 #include "analysis/variation.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
-#include "core/text.hpp"
+#include "expression/names.hpp"
 #include "expression/specialize.hpp"
 #include "ir/builtins.hpp"
 #include "lex/recursion.hpp"
@@ -33,8 +33,7 @@ void check_names(const KernelOptions& options) {
   std::set<std::string_view> seen;
   for (const auto* names : {&options.operand_names, &options.scalar_names}) {
     for (const std::string& name : *names) {
-      if (!lex::is_identifier(name) || starts_with_any(name, {"sj_", "SJ_"}) ||
-          lex::Token{.text = name}.is_any({"INFINITY", "NAN", "M_PI"}))
+      if (!is_usable_name(name))
         fail(ErrorCode::invalid_argument,
              "{:?} cannot be a name; it must be a C++ identifier that is no keyword or macro, and does not "
              "start with sj_",

@@ -158,8 +158,8 @@ Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> s
   const Binding& binding = *plan.binding;
   std::memcpy(parameters, binding.parameters.data(), binding.parameters.size());
   for (std::size_t k = 0; k < scalars.size(); ++k) {
-    store_scalar(scalars[k], static_cast<int>(k), plan.spec->expression->scalars[k],
-                 parameters + binding.scalar_offsets[k]);
+    store_scalar(scalars[k], plan.spec->expression->program.scalars[k].name,
+                 plan.spec->expression->scalars[k], parameters + binding.scalar_offsets[k]);
   }
   Geometry geometry{0, static_cast<std::uint32_t>(plan.spec->config.threads),
                     static_cast<std::uint32_t>(binding.grid.shared_bytes),

@@ -9,6 +9,7 @@
 #include "expression/specialize.hpp"
 #include "plan/groups.hpp"
 #include "plan/overlap.hpp"
+#include "plan/shapes.hpp"
 #include "plan/strides.hpp"
 
 namespace scalarjit {
@@ -20,26 +21,9 @@ ExtentList list_of(Span<std::int64_t> values) { return {values.begin(), values.e
 
 bool is_ordinary_output(OperandKind kind) { return is_written(kind) && is_ordinary(kind); }
 
-/// The shape that the ordinary operands stretch to together, less any output of a lower rank, which lacks the
-/// reduced axes. Mismatches show when each is stretched.
-ExtentList common_extents(Span<OperandKind> kinds, Span<Layout> layouts) {
-  int rank = 0;
-  for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
-    if (is_ordinary(kinds[operand])) rank = std::max(rank, layouts[operand].shape.rank());
-  }
-  ExtentList extents(rank, 1);
-  // Inputs come first, so that a mismatch is laid at an output's door.
-  for (const bool outputs : {false, true}) {
-    for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
-      const OperandKind kind = kinds[operand];
-      const Span<std::int64_t> own = layouts[operand].shape.extents();
-      if (!is_ordinary(kind) || is_written(kind) != outputs || (outputs && std::ssize(own) < rank)) continue;
-      const auto tail = extents.end() - std::ssize(own);
-      std::transform(own.begin(), own.end(), tail, tail,
-                     [](std::int64_t extent, std::int64_t common) { return common == 1 ? extent : common; });
-    }
-  }
-  return extents;
+Shaped<std::int64_t> shaped(const Expression& expression, Span<Layout> layouts, std::size_t operand) {
+  return {operand, expression.name_of(operand), is_written(expression.kinds[operand]),
+          layouts[operand].shape.extents()};
 }
 
 ExtentList implied_extents(const Expression& expression, Span<Layout> layouts, bool reduces) {
@@ -51,30 +35,26 @@ ExtentList implied_extents(const Expression& expression, Span<Layout> layouts, b
          "kernel.with_shape({{1024}})");
   }
   const std::size_t first = std::ranges::find_if(kinds, is_ordinary_output) - kinds.begin();
-  if (first == kinds.size() || reduces) return common_extents(kinds, layouts);
+  if (first == kinds.size() || reduces) {
+    std::vector<Shaped<std::int64_t>> ordinary;
+    for (std::size_t operand = 0; operand < kinds.size(); ++operand) {
+      if (is_ordinary(kinds[operand])) ordinary.push_back(shaped(expression, layouts, operand));
+    }
+    return common_extents(ordinary);
+  }
 
   ExtentList extents = list_of(layouts[first].shape.extents());
   for (std::size_t other = first + 1; other < kinds.size(); ++other) {
     if (is_ordinary_output(kinds[other]) && list_of(layouts[other].shape.extents()) != extents) {
-      fail(ErrorCode::shape,
-           "outputs never broadcast, but x{} ({}) has shape {} and x{} ({}) has shape {}; if one of them is "
-           "only read, state its kind as in",
-           first, name_of(kinds[first]), tuple_text(extents), other, name_of(kinds[other]),
-           tuple_text(layouts[other].shape.extents()));
+      fail_for(
+          other, ErrorCode::shape,
+          "outputs never broadcast, but {} ({}) has shape {} and {} ({}) has shape {}; if one of them is "
+          "only read, state its kind as in",
+          expression.name_of(first), name_of(kinds[first]), tuple_text(extents), expression.name_of(other),
+          name_of(kinds[other]), tuple_text(layouts[other].shape.extents()));
     }
   }
   return extents;
-}
-
-StridedShape stretch_operand(std::size_t operand, const StridedShape& shape, const ExtentList& extents) {
-  const Span<std::int64_t> own = shape.extents();
-  const auto stretches = [](std::int64_t from, std::int64_t to) { return from == to || from == 1; };
-  if (own.size() > extents.size() ||
-      !std::equal(own.begin(), own.end(), extents.end() - std::ssize(own), stretches)) {
-    fail(ErrorCode::shape, "x{} has shape {}, which does not broadcast to the call's shape {}", operand,
-         tuple_text(own), tuple_text(extents));
-  }
-  return shape.broadcast(extents);
 }
 
 /// An output has the call's shape or, in a reduction, one value a group.
@@ -83,8 +63,9 @@ void place_output(Call& call, std::size_t operand) {
   const ExtentList own = list_of(output.shape.extents());
   if (own == call.extents) return;
   if (!call.reduces) {
-    fail(ErrorCode::shape, "outputs never broadcast, but x{} has shape {} and the stated shape is {}",
-         operand, tuple_text(own), tuple_text(call.extents));
+    fail_for(operand, ErrorCode::shape,
+             "outputs never broadcast, but {} has shape {} and the stated shape is {}",
+             call.expression->name_of(operand), tuple_text(own), tuple_text(call.extents));
   }
   const ExtentList with_ones = per_group_extents(call.reduced_axes, call.extents);
   ExtentList without;
@@ -92,9 +73,10 @@ void place_output(Call& call, std::size_t operand) {
     if (!call.is_reduced(axis)) without.push_back(with_ones[axis]);
   }
   if (own != with_ones && own != without) {
-    fail(ErrorCode::shape,
-         "output x{} has shape {}, but must have the call's shape {} or one value a group, as {} or {}",
-         operand, tuple_text(own), tuple_text(call.extents), tuple_text(with_ones), tuple_text(without));
+    fail_for(operand, ErrorCode::shape,
+             "output {} has shape {}, but must have the call's shape {} or one value a group, as {} or {}",
+             call.expression->name_of(operand), tuple_text(own), tuple_text(call.extents),
+             tuple_text(with_ones), tuple_text(without));
   }
   ExtentList strides(with_ones.size());
   for (std::size_t axis = 0, kept = 0; axis < strides.size(); ++axis) {
@@ -127,19 +109,19 @@ void add_dynamic_axis(Call& call, DynamicAxis dynamic) {
     if (!is_ordinary(kind)) continue;
     StridedShape& shape = call.operands[operand].shape;
     if (kind == OperandKind::in && given == 1 && dynamic.max_extent > 1 && shape.stride(axis) != 0) {
-      fail(ErrorCode::shape,
-           "at extent 1 it is ambiguous whether x{} grows with dynamic axis {} or broadcasts along it; give "
-           "the layouts at a larger extent, such as {}",
-           operand, axis, dynamic.max_extent);
+      fail_for(
+          operand, ErrorCode::shape,
+          "at extent 1 it is ambiguous whether {} grows with dynamic axis {} or broadcasts along it; give "
+          "the layouts at a larger extent, such as {}",
+          call.expression->name_of(operand), axis, dynamic.max_extent);
     }
     const bool per_group = call.operands[operand].per_group;
     if (is_written(kind) && !per_group && call.is_reduced(axis) && dynamic.max_extent > 1 &&
         std::ranges::equal(shape.extents(), per_group_extents(call.reduced_axes, shape.extents()))) {
-      fail(ErrorCode::shape,
-           "at extent 1 it is ambiguous whether output x{} grows with dynamic axis {} or has one value a "
-           "group; "
-           "give the layouts at a larger extent, such as {}",
-           operand, axis, dynamic.max_extent);
+      fail_for(operand, ErrorCode::shape,
+               "at extent 1 it is ambiguous whether output {} grows with dynamic axis {} or has one value a "
+               "group; give the layouts at a larger extent, such as {}",
+               call.expression->name_of(operand), axis, dynamic.max_extent);
     }
     shape = StridedShape(per_group_extents(per_group ? call.reduced_axes : 0, call.extents), shape.strides(),
                          shape.offset());
@@ -172,28 +154,33 @@ void check_ranks(const Call& call) {
     const Span<std::int64_t> extents =
         operand < 0 ? Span<std::int64_t>(call.extents) : call.operands[operand].shape.extents();
     if (is_exact ? std::ssize(extents) == rank : std::ssize(extents) >= rank) continue;
-    const std::string owner = operand < 0 ? "the call" : fmt::format("x{}", operand);
-    fail(ErrorCode::shape, "{} has shape {}, but {} {}", owner, tuple_text(extents), where.line(),
-         is_exact
-             ? fmt::format(
-                   "gives it {} coordinate(s); give one for each axis, or use {}[n] for a row-major position",
-                   rank, owner)
-             : fmt::format("asks for an extent that needs rank {}", rank));
+    const std::string owner = operand < 0 ? "the call" : call.expression->name_of(operand);
+    const std::string need =
+        is_exact
+            ? fmt::format(
+                  "gives it {} coordinate(s); give one for each axis, or use {}[n] for a row-major position",
+                  rank, owner)
+            : fmt::format("asks for an extent that needs rank {}", rank);
+    throw Error(ErrorCode::shape,
+                fmt::format("{} has shape {}, but {} {}", owner, tuple_text(extents), where.line(), need),
+                {operand < 0 ? std::nullopt : std::optional(operand), where.place()});
   }
 }
 
 void check_output(const Call& call, std::size_t operand) {
   const StridedShape& shape = call.operands[operand].shape;
+  const std::string& name = call.expression->name_of(operand);
   const Overlaps answer = overlaps_itself(shape);
   if (answer == Overlaps::undecided) {
-    fail(ErrorCode::overlap_undecided, "deciding whether output x{}, {}, overlaps itself would take too long",
-         operand, to_string(shape));
+    fail_for(operand, ErrorCode::overlap_undecided,
+             "deciding whether output {}, {}, overlaps itself would take too long", name, to_string(shape));
   }
   if (answer == Overlaps::yes) {
-    fail(ErrorCode::overlap, "output x{}, {}, overlaps itself{}", operand, to_string(shape),
-         call.dynamic_axes.empty() ? "; each of its elements needs a place of its own"
-                                   : " at the largest extents; strides stay as prepared, so they must leave "
-                                     "room or be declared to vary");
+    fail_for(operand, ErrorCode::overlap, "output {}, {}, overlaps itself{}", name, to_string(shape),
+             call.dynamic_axes.empty()
+                 ? "; each of its elements needs a place of its own"
+                 : " at the largest extents; strides stay as prepared, so they must leave "
+                   "room or be declared to vary");
   }
 }
 
@@ -205,37 +192,35 @@ Specialization specialization_for(const Call& call) {
   return wanted;
 }
 
-void check_prepare_options(const std::vector<OperandKind>& kinds, const PrepareOptions& options) {
+void check_prepare_options(const Expression& expression, const PrepareOptions& options) {
+  const std::vector<OperandKind>& kinds = expression.kinds;
   if (options.alignment < 0 || std::popcount(static_cast<unsigned>(options.alignment)) > 1) {
     fail(ErrorCode::invalid_argument,
          "the promised alignment is {}, but must be a power of two, or 0 for none", options.alignment);
   }
   const auto exists = [&](int operand) { return operand >= 0 && operand < std::ssize(kinds); };
   for (const auto [output, input] : options.overlap) {
-    if (!exists(output) || !exists(input) || !is_written(kinds[output]) || is_written(kinds[input])) {
+    if (!exists(output) || !exists(input)) {
       fail(ErrorCode::invalid_argument,
-           "overlap is declared between x{} and x{}, but must name an output, then an operand that is only "
-           "read",
-           output, input);
+           "overlap is declared between operands {} and {}, but there are only {}, counted from 0", output,
+           input, kinds.size());
+    }
+    if (!is_written(kinds[output]) || is_written(kinds[input])) {
+      fail_for(
+          is_written(kinds[output]) ? input : output, ErrorCode::invalid_argument,
+          "overlap is declared between {} and {}, but must name an output, then an operand that is only read",
+          expression.name_of(output), expression.name_of(input));
     }
     if (std::ranges::count(options.strides, input, &DynamicStrides::operand) > 0) {
-      fail(ErrorCode::invalid_argument,
-           "x{} is declared both to overlap and to have strides that vary; copy it aside with an op of its "
-           "own",
-           input);
+      fail_for(
+          input, ErrorCode::invalid_argument,
+          "{} is declared both to overlap and to have strides that vary; copy it aside with an op of its own",
+          expression.name_of(input));
     }
   }
 }
 
 }  // namespace
-
-std::vector<std::int64_t> broadcast_extents(Span<OperandKind> kinds, Span<Layout> layouts) {
-  ExtentList extents = common_extents(kinds, layouts);
-  for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
-    if (kinds[operand] == OperandKind::in) stretch_operand(operand, layouts[operand].shape, extents);
-  }
-  return extents;
-}
 
 bool needs_stated_shape(const Expression& expression) {
   const bool has_position =
@@ -248,11 +233,11 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
                const PrepareOptions& options, const Domain& domain) {
   const std::vector<OperandKind>& kinds = expression->kinds;
   if (layouts.size() != kinds.size()) {
-    fail(ErrorCode::invalid_argument, "the expression has {} operand(s), x0 to x{}, but the call gives {}",
-         kinds.size(), kinds.size() - 1, layouts.size());
+    fail(ErrorCode::invalid_argument, "the expression has {} operand(s), {} to {}, but the call gives {}",
+         kinds.size(), expression->name_of(0), expression->name_of(kinds.size() - 1), layouts.size());
   }
   check_reduce_axes(*expression, domain.reduce_axes);
-  check_prepare_options(kinds, options);
+  check_prepare_options(*expression, options);
   const int alignment =
       options.alignment == 0 ? useful_alignment : std::min(options.alignment, useful_alignment);
 
@@ -265,8 +250,9 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
     const auto& [dtype, shape] = layouts[operand];
     const bool stretches = is_ordinary(kinds[operand]) && !is_written(kinds[operand]);
-    call.operands.push_back({dtype, stretches ? stretch_operand(operand, shape, call.extents) : shape,
-                             std::max(alignment, size_of(dtype))});
+    if (stretches) check_stretches(shaped(*call.expression, layouts, operand), call.extents);
+    call.operands.push_back(
+        {dtype, stretches ? shape.broadcast(call.extents) : shape, std::max(alignment, size_of(dtype))});
     if (is_ordinary_output(kinds[operand])) place_output(call, operand);
   }
   check_coordinates(call);

@@ -17,7 +17,4 @@ bool needs_stated_shape(const Expression& expression);
 Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layouts,
                const PrepareOptions& options = {}, const Domain& domain = {});
 
-/// The shape that the ordinary operands broadcast to. It throws if an input does not.
-std::vector<std::int64_t> broadcast_extents(Span<OperandKind> kinds, Span<Layout> layouts);
-
 }  // namespace scalarjit

@@ -44,29 +44,6 @@ void check_reduce_axes(const Expression& expression, Span<int> axes) {
        expression.program.is_named ? "y = reduce_sum(x)" : "*x0 = reduce_sum(*x1)");
 }
 
-std::uint32_t reduced_axes_of(Span<int> axes, Span<std::int64_t> extents) {
-  const auto rank = static_cast<int>(extents.size());
-  if (std::ranges::count(axes, all_axes) > 0) {
-    if (axes.size() > 1) fail(ErrorCode::shape, "reduce_axes has all the axes and more; give all_axes alone");
-    return static_cast<std::uint32_t>((std::uint64_t{1} << rank) - 1);
-  }
-  std::uint32_t reduced = 0;
-  for (const int axis : axes) {
-    if (axis < -rank || axis >= rank) {
-      fail(ErrorCode::shape, "reduce_axes has axis {}, but the call's shape {} has {}", axis,
-           tuple_text(extents),
-           rank == 0 ? "none; give all_axes" : fmt::format("the axes {} to {}", -rank, rank - 1));
-    }
-    const int own = axis < 0 ? axis + rank : axis;
-    if ((reduced >> own & 1U) != 0) {
-      fail(ErrorCode::shape, "reduce_axes names axis {} of the shape {} twice; give each axis once", own,
-           tuple_text(extents));
-    }
-    reduced |= 1U << own;
-  }
-  return reduced;
-}
-
 std::vector<std::int64_t> per_group_extents(std::uint32_t reduced_axes, Span<std::int64_t> extents) {
   std::vector<std::int64_t> kept(extents.begin(), extents.end());
   for (std::size_t axis = 0; axis < kept.size(); ++axis) {

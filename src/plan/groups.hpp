@@ -18,9 +18,6 @@ std::vector<int> axes_from(Span<std::int64_t> values);
 /// Throws unless the expression has reductions exactly if there are axes.
 void check_reduce_axes(const Expression& expression, Span<int> axes);
 
-/// Bit k for each axis k that a list names. Throws if one is out of range or repeated.
-std::uint32_t reduced_axes_of(Span<int> axes, Span<std::int64_t> extents);
-
 /// The extents of an output with one value a group.
 std::vector<std::int64_t> per_group_extents(std::uint32_t reduced_axes, Span<std::int64_t> extents);
 

@@ -30,7 +30,8 @@ class Detours {
   /// `own` is the call that writes them, which is changed to use the buffers.
   template <class IsWanted>
   Detours(const Call& whole, Call& own, std::vector<LinkOperand>& places, Chain& chain,
-          const IsWanted& is_wanted) {
+          const IsWanted& is_wanted)
+      : expression_(*whole.expression) {
     for (std::size_t k = 0; k < whole.operands.size(); ++k) {
       const Call::Operand& output = whole.operands[k];
       if (!output.per_group || !is_wanted(k)) continue;
@@ -39,7 +40,7 @@ class Detours {
       detours_.push_back({k, output, own.operands[k], places[k]});
       if (is_read(whole.expression->kinds[k]))
         chain.add_copy(own.operands[k], places[k], output, {k},
-                       fmt::format("fetches the old values of x{}", k));
+                       fmt::format("fetches the old values of {}", whole.expression->name_of(k)));
     }
   }
 
@@ -47,7 +48,8 @@ class Detours {
 
   void deliver(Chain& chain) const {
     for (const auto& [slot, output, buffer, place] : detours_)
-      chain.add_copy(output, {slot}, buffer, place, fmt::format("puts the values of x{} in place", slot));
+      chain.add_copy(output, {slot}, buffer, place,
+                     fmt::format("puts the values of {} in place", expression_.name_of(slot)));
   }
 
  private:
@@ -57,6 +59,7 @@ class Detours {
     Call::Operand buffer;
     LinkOperand place;
   };
+  const Expression& expression_;
   std::vector<Detour> detours_;
 };
 

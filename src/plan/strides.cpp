@@ -47,17 +47,23 @@ Axes call_axes_of(const Call& call, std::size_t operand, int rank) {
 
 void check_declaration(const Call& call, const DynamicStrides& declared, Span<Layout> prepared) {
   const auto [operand, rule, bound] = declared;
-  if (operand < 0 || operand >= std::ssize(prepared) || !is_ordinary(call.expression->kinds[operand])) {
+  if (operand < 0 || operand >= std::ssize(prepared)) {
     fail(ErrorCode::invalid_argument,
-         "strides are declared to vary for x{}, but only an operand that is written as *xk can have such",
-         operand);
+         "strides are declared to vary for operand {}, but there are only {}, counted from 0", operand,
+         prepared.size());
+  }
+  const std::string& name = call.expression->name_of(operand);
+  if (!is_ordinary(call.expression->kinds[operand])) {
+    fail_for(operand, ErrorCode::invalid_argument,
+             "strides are declared to vary for {}, but a raw or indexed operand cannot have such", name);
   }
   if (std::ranges::count(call.varying, operand, &VaryingStrides::operand) > 0)
-    fail(ErrorCode::invalid_argument, "the strides of x{} are declared twice", operand);
+    fail_for(operand, ErrorCode::invalid_argument, "the strides of {} are declared twice", name);
   if (rule != StrideRule::dense && rule != StrideRule::given)
     fail(ErrorCode::invalid_argument, "{} is not the number of a stride rule", static_cast<int>(rule));
   if (bound < 0)
-    fail(ErrorCode::invalid_argument, "the bound of x{} is {}, but must be 0 or more", operand, bound);
+    fail_for(operand, ErrorCode::invalid_argument, "the bound of {} is {}, but must be 0 or more", name,
+             bound);
 }
 
 /// An operand's shape with a model in place of each stride that a kernel under this assumption cannot know.
@@ -132,11 +138,10 @@ void add_varying_strides(Call& call, const DynamicStrides& declared, Span<Layout
     varying.order.push_back(axis);
     has_passed_dynamic |= has(call.dynamic_axes, axis);
     if (is_dense && has_passed_dynamic && strides[axis] < 0) {
-      fail(ErrorCode::invalid_argument,
-           "x{} runs backwards along axis {}, so its start would move with a dynamic extent; declare its "
-           "strides "
-           "given, and move its pointer",
-           declared.operand, axis);
+      fail_for(declared.operand, ErrorCode::invalid_argument,
+               "{} runs backwards along axis {}, so its start would move with a dynamic extent; declare its "
+               "strides given, and move its pointer",
+               call.expression->name_of(declared.operand), axis);
     }
     if (is_dense || std::abs(strides[axis]) < span) strides[axis] = strides[axis] < 0 ? -span : span;
     span = span_of(shape.extent(axis), strides[axis]);

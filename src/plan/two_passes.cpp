@@ -37,8 +37,9 @@ CopiedCall with_copy(CopiedCall next, std::size_t input, std::size_t output) {
   const Call::Operand buffer{source.dtype,
                              dense_like(source.shape.extents(), next.call.operands[output].shape)};
   next.places[input] = next.copies.reserve(buffer);
-  next.copies.add_copy(buffer, next.places[input], source, {input},
-                       fmt::format("copies x{} into the output's order", input));
+  next.copies.add_copy(
+      buffer, next.places[input], source, {input},
+      fmt::format("copies {} into the output's order", next.call.expression->name_of(input)));
   next.call.operands[input] = {buffer.dtype, buffer.shape.broadcast(next.call.extents)};
 
   Chain chain = next.copies;

@@ -27,7 +27,9 @@ AddressRange address_range(DType dtype, const StridedShape& shape, const void* p
   return {base + shape.lowest() * size, base + (shape.highest() + 1) * size};
 }
 
-[[noreturn]] void refuse_overlap(Overlaps answer, std::size_t output, std::size_t other, bool is_output) {
+[[noreturn]] void refuse_overlap(const Expression& expression, Overlaps answer, std::size_t output,
+                                 std::size_t other) {
+  const bool is_output = is_written(expression.kinds[other]);
   const std::string remedy =
       is_output
           ? "outputs must be disjoint"
@@ -36,10 +38,12 @@ AddressRange address_range(DType dtype, const StridedShape& shape, const void* p
                 output, other);
   const std::string_view role = is_output ? "output" : "input";
   if (answer == Overlaps::undecided) {
-    fail(ErrorCode::overlap_undecided, "deciding whether output x{} overlaps {} x{} would take too long; {}",
-         output, role, other, remedy);
+    fail_for(output, ErrorCode::overlap_undecided,
+             "deciding whether output {} overlaps {} {} would take too long; {}", expression.name_of(output),
+             role, expression.name_of(other), remedy);
   }
-  fail(ErrorCode::overlap, "output x{} overlaps {} x{}; {}", output, role, other, remedy);
+  fail_for(output, ErrorCode::overlap, "output {} overlaps {} {}; {}", expression.name_of(output), role,
+           expression.name_of(other), remedy);
 }
 
 Findings find_overlap(const Call& call, Span<void*> pointers, Span<std::int64_t> extents,
@@ -69,16 +73,15 @@ Findings find_overlap(const Call& call, Span<void*> pointers, Span<std::int64_t>
           continue;
         }
         if (!is_declared) {
-          fail(ErrorCode::overlap,
-               "output x{} has one value a group, and overlaps input x{}, which was prepared with one for "
-               "each "
-               "element; prepare that input with extent 1 on the reduced axes",
-               output, other);
+          fail_for(output, ErrorCode::overlap,
+                   "output {} has one value a group, and overlaps input {}, which was prepared with one for "
+                   "each element; prepare that input with extent 1 on the reduced axes",
+                   call.expression->name_of(output), call.expression->name_of(other));
         }
       }
       const Overlaps answer = overlaps(written, touched);
       if (answer == Overlaps::no) continue;
-      if (!is_declared) refuse_overlap(answer, output, other, is_output);
+      if (!is_declared) refuse_overlap(*call.expression, answer, output, other);
       findings.endangered.set(other);
     }
   }
@@ -97,17 +100,20 @@ void check_scalar_count(const Expression& expression, Span<Scalar> scalars) {
 void check_scalar_values(const Expression& expression, Span<Scalar> scalars) {
   std::array<std::byte, sizeof(Scalar)> unused{};
   for (std::size_t index = 0; index < scalars.size(); ++index) {
-    store_scalar(scalars[index], static_cast<int>(index), expression.scalars[index], unused.data());
+    store_scalar(scalars[index], expression.program.scalars[index].name, expression.scalars[index],
+                 unused.data());
   }
 }
 
-void check_pointer(std::size_t operand, const void* pointer, DType dtype, bool is_needed) {
+void check_pointer(const Expression& expression, std::size_t operand, const void* pointer, DType dtype,
+                   bool is_needed) {
   if (pointer == nullptr && is_needed) {
-    fail(ErrorCode::invalid_argument, "x{} is a null pointer, which only an empty operand may be", operand);
+    fail_for(operand, ErrorCode::invalid_argument, "{} is a null pointer, which only an empty operand may be",
+             expression.name_of(operand));
   }
   if ((reinterpret_cast<std::uintptr_t>(pointer) & (size_of(dtype) - 1)) != 0) {
-    fail(ErrorCode::alignment, "x{} is at {}, which is not aligned to the {} bytes of {}", operand, pointer,
-         size_of(dtype), name_of(dtype));
+    fail_for(operand, ErrorCode::alignment, "{} is at {}, which is not aligned to the {} bytes of {}",
+             expression.name_of(operand), pointer, size_of(dtype), name_of(dtype));
   }
 }
 

@@ -26,7 +26,8 @@ void check_scalar_count(const Expression& expression, Span<Scalar> scalars);
 void check_scalar_values(const Expression& expression, Span<Scalar> scalars);
 
 /// `is_needed` is false where no element will be touched, which allows a null pointer.
-void check_pointer(std::size_t operand, const void* pointer, DType dtype, bool is_needed);
+void check_pointer(const Expression& expression, std::size_t operand, const void* pointer, DType dtype,
+                   bool is_needed);
 
 /// `extents` is the call's whole shape as it is now. A raw operand keeps its own. `shapes`, here and below,
 /// has each operand's shape in this run if any strides vary.

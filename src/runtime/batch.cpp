@@ -43,10 +43,10 @@ void check_same_count(std::size_t operands, std::size_t in_first_item) {
   fail(ErrorCode::invalid_argument, "it has {} operand(s), but item 0 has {}", operands, in_first_item);
 }
 
-void check_same_type(std::size_t operand, DType dtype, DType in_first_item) {
+void check_same_type(const Expression& expression, std::size_t operand, DType dtype, DType in_first_item) {
   if (dtype == in_first_item) return;
-  fail(ErrorCode::type, "x{} is {}, but {} in item 0; make a batch for each set of types", operand,
-       name_of(dtype), name_of(in_first_item));
+  fail_for(operand, ErrorCode::type, "{} is {}, but {} in item 0; make a batch for each set of types",
+           expression.name_of(operand), name_of(dtype), name_of(in_first_item));
 }
 
 std::size_t scratch_share(const BoundPlan& plan) {
@@ -71,10 +71,12 @@ void check_independence(Span<BatchEntry> entries, std::vector<Claim>& claims) {
   if (!conflict) return;
   const auto& [output, other, answer] = *conflict;
   const bool is_sure = answer == Overlaps::yes;
-  fail(is_sure ? ErrorCode::overlap : ErrorCode::overlap_undecided,
-       "item {}: output x{} {} {} x{} of item {}; items run in no order, so put these in separate calls",
-       entries[output.item].number, output.operand, is_sure ? "overlaps" : "is too hard to tell apart from",
-       other.is_written ? "output" : "input", other.operand, entries[other.item].number);
+  const Expression& expression = *entries[output.item].call->expression;
+  fail_for(output.operand, is_sure ? ErrorCode::overlap : ErrorCode::overlap_undecided,
+           "item {}: output {} {} {} {} of item {}; items run in no order, so put these in separate calls",
+           entries[output.item].number, expression.name_of(output.operand),
+           is_sure ? "overlaps" : "is too hard to tell apart from", other.is_written ? "output" : "input",
+           expression.name_of(other.operand), entries[other.item].number);
 }
 
 void check_item_scalars(const Expression& expression, std::size_t count, const BatchRun& run) {

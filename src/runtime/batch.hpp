@@ -48,7 +48,7 @@ void for_item(std::size_t number, const Action& action) {
   } catch (const CompileError&) {
     throw;
   } catch (const Error& error) {
-    fail(error.code(), "item {}: {}", number, error.what());
+    throw Error(error.code(), fmt::format("item {}: {}", number, error.what()), error.subject());
   }
 }
 
@@ -56,7 +56,7 @@ void for_item(std::size_t number, const Action& action) {
 void check_same_count(std::size_t operands, std::size_t in_first_item);
 
 /// Throws unless an operand has the type that it has in item 0.
-void check_same_type(std::size_t operand, DType dtype, DType in_first_item);
+void check_same_type(const Expression& expression, std::size_t operand, DType dtype, DType in_first_item);
 
 /// The room that an item's partial results take among those of the others.
 std::size_t scratch_share(const BoundPlan& plan);

@@ -92,10 +92,13 @@ class BatchPlanner {
     for (std::size_t operand = 0; operand < operands_; ++operand) {
       const TensorView& view = operands[operand];
       if (view.device != device()) {
-        fail(ErrorCode::invalid_argument, "x{} is on {} and x0 of item 0 on {}, but a batch has one device",
-             operand, to_string(view.device), to_string(device()));
+        fail_for(operand, ErrorCode::invalid_argument,
+                 "{} is on {} and {} of item 0 on {}, but a batch has one device",
+                 call.expression->name_of(operand), to_string(view.device), call.expression->name_of(0),
+                 to_string(device()));
       }
-      check_pointer(operand, view.data, view.dtype, is_touched(call, operand, call.extents));
+      check_pointer(*call.expression, operand, view.data, view.dtype,
+                    is_touched(call, operand, call.extents));
       bases[operand] = aligned_start(view).base;
     }
     const Span<void*> pointers(bases, operands_);

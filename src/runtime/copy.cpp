@@ -21,8 +21,8 @@ void copy_between_devices(const TensorView& destination, const TensorView& sourc
                           bool non_blocking) {
   make_call(copy_expression(), {destination.layout(), source.layout()});
   const bool is_needed = destination.shape.count() > 0;
-  check_pointer(0, destination.data, destination.dtype, is_needed);
-  check_pointer(1, source.data, source.dtype, is_needed);
+  check_pointer(*copy_expression(), 0, destination.data, destination.dtype, is_needed);
+  check_pointer(*copy_expression(), 1, source.data, source.dtype, is_needed);
   if (!is_needed) return;
 
   // The simulator stands for a GPU beside the host, and for the host beside a GPU.

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "expression/expression.hpp"
+#include "scalarjit/error.hpp"
 
 namespace scalarjit {
 
@@ -28,8 +28,8 @@ struct IndexFault {
 /// The number by which a kernel names its expression in a fault. It holds until the process ends.
 std::uint32_t number_for_faults(const Expression& expression);
 
-/// The fault in words, if the record holds one. A kernel may be writing to it meanwhile.
-std::optional<std::string> describe_fault(IndexFault& record);
+/// The fault as an error, if the record holds one. A kernel may be writing to it meanwhile.
+std::optional<Error> describe_fault(IndexFault& record);
 
 /// If the record holds a fault, makes room for the next and throws it.
 void throw_fault(IndexFault& record);

@@ -37,7 +37,7 @@ PreparedBatch sort_into_varieties(const BatchKernel& kernel, Span<std::vector<La
         batch.varieties.push_back({make_call(kernel.expression, layouts, options, kernel.domain)});
       check_same_count(layouts.size(), items[0].size());
       for (std::size_t k = 0; k < layouts.size(); ++k)
-        check_same_type(k, layouts[k].dtype, items[0][k].dtype);
+        check_same_type(*kernel.expression, k, layouts[k].dtype, items[0][k].dtype);
     });
     batch.items.push_back({variety});
     batch.kinds.insert(batch.kinds.end(), batch.expression->kinds.begin(), batch.expression->kinds.end());

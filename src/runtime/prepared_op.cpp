@@ -51,10 +51,12 @@ void check_run_pointers(const PreparedOp::State& op, const Call& call, Span<void
   }
   for (std::size_t operand = 0; operand < pointers.size(); ++operand) {
     const Call::Operand& expected = call.operands[operand];
-    check_pointer(operand, pointers[operand], expected.dtype, is_touched(call, operand, extents));
+    check_pointer(*call.expression, operand, pointers[operand], expected.dtype,
+                  is_touched(call, operand, extents));
     if (op.promised_alignment != 0 && !is_multiple(pointers[operand], op.promised_alignment)) {
-      fail(ErrorCode::alignment, "x{} is at {}, but the op was promised pointers aligned to {} bytes",
-           operand, pointers[operand], op.promised_alignment);
+      fail_for(operand, ErrorCode::alignment,
+               "{} is at {}, but the op was promised pointers aligned to {} bytes",
+               call.expression->name_of(operand), pointers[operand], op.promised_alignment);
     }
   }
 }
@@ -85,7 +87,8 @@ void check_workspace(const PreparedOp::State& op, std::size_t used, const Call& 
   for (std::size_t operand = 0; operand < arguments.pointers.size(); ++operand) {
     if (overlaps(workspace, footprint_of(call, operand, arguments.pointers[operand], extents, shapes)) !=
         Overlaps::no) {
-      fail(ErrorCode::overlap, "the workspace's {} bytes overlap x{}", bytes, operand);
+      fail_for(operand, ErrorCode::overlap, "the workspace's {} bytes overlap {}", bytes,
+               call.expression->name_of(operand));
     }
   }
 }

@@ -48,22 +48,24 @@ StridedShape shape_in_run(const Call& call, const VaryingStrides& varying, Span<
   try {
     return {{extents.data(), rank}, {strides.data(), rank}, operand.shape.offset()};
   } catch (const Error& error) {
-    fail(error.code(), "x{}: {}", varying.operand, error.what());
+    fail_for(varying.operand, error.code(), "{}: {}", call.expression->name_of(varying.operand),
+             error.what());
   }
 }
 
 void check_shape(const Call& call, const VaryingStrides& varying, const StridedShape& shape) {
   if (shape.count() == 0) return;
+  const std::string& name = call.expression->name_of(varying.operand);
   if (varying.bound != 0 && (shape.lowest() < 0 || shape.highest() >= varying.bound)) {
-    fail(ErrorCode::shape, "x{}, {}, reaches element {}, but its declared bound allows 0 to {}",
-         varying.operand, to_string(shape), shape.lowest() < 0 ? shape.lowest() : shape.highest(),
-         varying.bound - 1);
+    fail_for(varying.operand, ErrorCode::shape,
+             "{}, {}, reaches element {}, but its declared bound allows 0 to {}", name, to_string(shape),
+             shape.lowest() < 0 ? shape.lowest() : shape.highest(), varying.bound - 1);
   }
   if (varying.rule == StrideRule::dense || !is_written(call.expression->kinds[varying.operand])) return;
   if (const Overlaps answer = overlaps_itself(shape); answer != Overlaps::no) {
-    fail(answer == Overlaps::yes ? ErrorCode::overlap : ErrorCode::overlap_undecided,
-         "output x{}, {}, {} itself; each of its elements needs a place of its own", varying.operand,
-         to_string(shape), answer == Overlaps::yes ? "overlaps" : "may overlap");
+    fail_for(varying.operand, answer == Overlaps::yes ? ErrorCode::overlap : ErrorCode::overlap_undecided,
+             "output {}, {}, {} itself; each of its elements needs a place of its own", name,
+             to_string(shape), answer == Overlaps::yes ? "overlaps" : "may overlap");
   }
 }
 

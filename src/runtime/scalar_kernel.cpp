@@ -66,11 +66,13 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
   for (std::size_t operand = 0; operand < operands.size(); ++operand) {
     const TensorView& view = operands[operand];
     if (view.device != planned.device) {
-      fail(ErrorCode::invalid_argument,
-           "x{} is on {} and x0 on {}, but a kernel's operands must share a device", operand,
-           to_string(view.device), to_string(planned.device));
+      fail_for(operand, ErrorCode::invalid_argument,
+               "{} is on {} and {} on {}, but a kernel's operands must share a device",
+               state_->expression->name_of(operand), to_string(view.device), state_->expression->name_of(0),
+               to_string(planned.device));
     }
-    check_pointer(operand, view.data, view.dtype, is_touched(planned.call, operand, planned.call.extents));
+    check_pointer(*state_->expression, operand, view.data, view.dtype,
+                  is_touched(planned.call, operand, planned.call.extents));
     bases[operand] = aligned_start(view).base;
   }
   const Span<void*> pointers(bases.data(), operands.size());
@@ -110,8 +112,8 @@ void ScalarKernel::batch(Span<BatchItem> items, Span<Scalar> scalars, Stream str
   for (const BatchItem& item : items) {
     for_item(views.size(), [&] {
       const std::vector<TensorView>& first = items[0].operands;
-      for (std::size_t k = 0; k < std::min(item.operands.size(), first.size()); ++k)
-        check_same_type(k, item.operands[k].dtype, first[k].dtype);
+      for (std::size_t k = 0; k < std::min({item.operands.size(), first.size(), kinds().size()}); ++k)
+        check_same_type(*state_->expression, k, item.operands[k].dtype, first[k].dtype);
     });
     views.push_back({item.operands, item.scalars.empty() ? scalars : item.scalars});
   }

@@ -2,6 +2,7 @@
 
 #include "core/log.hpp"
 #include "runtime/compact.hpp"
+#include "runtime/quoted_text.hpp"
 
 namespace scalarjit {
 namespace {
@@ -22,9 +23,9 @@ std::string staged_part(const Call& call, std::size_t operand) {
 
 void note_declared_staging(const Call& call, Span<Overlap> declared, std::vector<std::string>& notes) {
   for (const auto [output, input] : declared) {
-    notes.push_back(
-        fmt::format("x{} is staged in a run in which it overlaps x{}: {} are first copied to the workspace.",
-                    input, output, staged_part(call, input)));
+    notes.push_back(fmt::format(
+        "{} is staged in a run in which it overlaps {}: {} are first copied to the workspace.",
+        call.expression->name_of(input), call.expression->name_of(output), staged_part(call, input)));
   }
 }
 
@@ -33,8 +34,8 @@ void note_raw_staging(const Call& call, std::vector<std::string>& notes) {
     const OperandKind kind = call.expression->kinds[operand];
     if (is_ordinary(kind) || is_written(kind)) continue;
     notes.push_back(
-        fmt::format("x{} is staged in a call in which it overlaps an output: {} are first copied aside.",
-                    operand, staged_part(call, operand)));
+        fmt::format("{} is staged in a call in which it overlaps an output: {} are first copied aside.",
+                    call.expression->name_of(operand), staged_part(call, operand)));
   }
 }
 
@@ -43,12 +44,12 @@ void warn_of_staging(const Expression& expression, OperandSet staged, Span<Tenso
     if (!staged[operand]) continue;
     const TensorView& view = operands[operand];
     const OperandKind kind = expression.kinds[operand];
-    warn_once(
-        fmt::format("staging x{} of {}", operand, expression.text),
-        fmt::format("x{} of '{}' overlaps an output, so it is staged: {} are first copied aside. To avoid "
-                    "that, pass views that do not overlap{}",
-                    operand, expression.text, staged_part(kind, view.dtype, view.shape),
-                    !is_ordinary(kind) ? ", or read and write through one operand" : ""));
+    warn_once(fmt::format("staging {} of {}", expression.name_of(operand), expression.text),
+              fmt::format("{} of {} overlaps an output, so it is staged: {} are first copied aside. To avoid "
+                          "that, pass views that do not overlap{}",
+                          expression.name_of(operand), quoted_text(expression.text),
+                          staged_part(kind, view.dtype, view.shape),
+                          !is_ordinary(kind) ? ", or read and write through one operand" : ""));
   }
 }
 

@@ -66,6 +66,36 @@ TEST_P(CInterface, ACoordinateOutOfRangeIsReportedOnce) {
   EXPECT_EQ(out.read(), (Ints{1, 2, 0, 4, 5, 0}));
 }
 
+TEST(CNames, ReachErrorsAndTheIr) {
+  std::array<const char*, 2> names = {"y", "x"};
+  const char* const factor = "a";
+  sj_kernel_options options = test::with_integer_scalar();
+  options.operand_names = names.data();
+  options.operand_name_count = names.size();
+  options.scalar_names = &factor;
+  options.scalar_name_count = 1;
+  sj_kernel* created = nullptr;
+  EXPECT_TRUE(failed_with(SJ_ERROR_COMPILE, "x gives only",
+                          sj_kernel_create("y = a;\ny += x[1] + x", &options, &created)));
+  EXPECT_EQ(sj_last_error_operand(), 1);
+  const sj_text_place* place = sj_last_error_place();
+  ASSERT_NE(place, nullptr);
+  EXPECT_EQ(std::tuple(std::string(place->file), place->line, place->column), std::tuple("expression", 2, 6));
+
+  ASSERT_EQ(sj_kernel_create("y = a * abs(x)", &options, &created), SJ_OK);
+  const KernelHandle kernel(created, sj_kernel_destroy);
+  sj_inspection* seen = nullptr;
+  ASSERT_EQ(sj_inspect_call(kernel.get(), c_layouts.data(), 2, "sm_90", &seen), SJ_OK);
+  EXPECT_NE(std::string(sj_inspection_ir(seen)).find("call abs"), std::string::npos);
+  sj_inspection_destroy(seen);
+
+  names[1] = nullptr;
+  EXPECT_TRUE(failed_with(SJ_ERROR_INVALID_ARGUMENT, "operand_names[1]",
+                          sj_kernel_create("y = 1", &options, &created)));
+  EXPECT_EQ(sj_last_error_operand(), -1);
+  EXPECT_EQ(sj_last_error_place(), nullptr);
+}
+
 TEST_P(CInterface, CallsAndRunsWithoutAllocating) {
   KernelHandle kernel = c_axpy();
   EXPECT_EQ(sj_kernel_operand_count(kernel.get()), 3U);

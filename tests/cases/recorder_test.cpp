@@ -72,6 +72,16 @@ TEST_F(Recording, AnIndexedCallKeepsItsTableAndItsStatedShape) {
   EXPECT_EQ(signature_of(*make_plan(call_of(item), {.form = Form::run_time}).spec), signature_of(*plan.spec));
 }
 
+TEST_F(Recording, ANamedCallKeepsItsNames) {
+  const KernelOptions options{.scalars = {DType::f32}, .operand_names = {"x", "y"}, .scalar_names = {"a"}};
+  const Call call = make_call(read_expression("y = a * x", options), {{DType::f16, {9}}, {DType::f32, {9}}});
+  const BoundPlan plan = make_plan(call, {.form = Form::run_time});
+  record_direct(call, {}, plan);
+  const Case item = read_cases(path).at(0);
+  EXPECT_EQ(item.options.operand_names, options.operand_names);
+  EXPECT_EQ(signature_of(*make_plan(call_of(item), {.form = Form::run_time}).spec), signature_of(*plan.spec));
+}
+
 TEST_F(Recording, ACaseIsReadBackAsTheSameCall) {
   const auto expression = read_expression("*x0 = reduce_sum(*x1 * *x2)");
   const Domain rows{{}, {1}};

@@ -13,7 +13,7 @@ namespace {
 template <class T>
 T stored_as(DType dtype, const Scalar& scalar) {
   std::array<std::byte, 16> bytes{};
-  store_scalar(scalar, 0, dtype, bytes.data());
+  store_scalar(scalar, "s0", dtype, bytes.data());
   return std::bit_cast<std::array<T, 16 / sizeof(T)>>(bytes)[0];
 }
 

@@ -18,6 +18,20 @@ TEST(Commands, EveryHelpHasAnExample) {
   }
 }
 
+TEST(Commands, NamesReachThePlanTheIrAndACaseFile) {
+  const test::CommandLine shell;
+  const std::string named =
+      " 'y = exp(a * x)' --operand-names y,x --scalar-names a -s f32=2 --shape 2048,4096 f16 f32:1,2048";
+  EXPECT_TRUE(shell("explain" + named).is(0, "x runs along another axis"));
+  EXPECT_TRUE(shell("explain" + named).is(0, "\n  y            out f16"));
+  EXPECT_TRUE(shell("explain --json" + named).is(0, R"("name":"x")"));
+  const test::CommandResult ir = shell("source --emit ir" + named);
+  EXPECT_TRUE(ir.is(0, "call exp"));
+  shell.write("named.json", shell("cases" + named).out);
+  EXPECT_EQ(shell("source --emit ir --cases named.json").out, ir.out);
+  EXPECT_TRUE(shell("explain --cases named.json --operand-names a,b").is(2, "go with an expression"));
+}
+
 TEST(Commands, WrongUsageIsTwoAndAFailureIsOne) {
   const test::CommandLine shell;
   EXPECT_TRUE(shell("").is(2, "explain"));

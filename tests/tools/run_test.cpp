@@ -31,6 +31,39 @@ TEST_P(RunCommand, BroadcastsAndTakesTheFirstInputsType) {
   EXPECT_EQ(shell.read("the sum.npy"), npy_of<float>(DType::f32, {2, 3}, {8, 16, 24, 2, 10, 18}));
 }
 
+TEST_P(RunCommand, AnOutputHasItsResultsType) {
+  shell.write("bytes.npy", npy_of<std::uint8_t>(DType::u8, {2}, {51, 249}));
+  ASSERT_TRUE(run("'*x0 = *x1 / 255.0f' bytes.npy -o ratio.npy").is(0));
+  EXPECT_EQ(shell.read("ratio.npy"), npy_of<float>(DType::f32, {2}, {51 / 255.0F, 249 / 255.0F}));
+  ASSERT_TRUE(run("'*x0 = reduce_sum(*x1)' bytes.npy --reduce-axes 0 -o sum.npy").is(0));
+  EXPECT_EQ(shell.read("sum.npy"), npy_of<std::int64_t>(DType::i64, {2}, {300, 300}));
+
+  std::vector<std::uint16_t> halves(30002);
+  halves.back() = 0x3C00;
+  shell.write("halves.npy", npy_of(DType::f16, {30002}, halves));
+  ASSERT_TRUE(run("'*x0 = reduce_argmax(*x1)' halves.npy --reduce-axes 0 -o top.npy").is(0));
+  EXPECT_TRUE(shell.read("top.npy") == npy_of(DType::i64, {30002}, std::vector<std::int64_t>(30002, 30001)));
+
+  shell.write("picks.npy", npy_of<std::int32_t>(DType::i32, {1}, {1}));
+  ASSERT_TRUE(run("'*x0 = x2(*x1)' picks.npy ratio.npy -o picked.npy").is(0));
+  EXPECT_EQ(shell.read("picked.npy"), npy_of<float>(DType::f32, {1}, {249 / 255.0F}));
+}
+
+TEST_P(RunCommand, AnEmptyGroupKeepsItsOtherInputs) {
+  shell.write("none.npy", npy_of<float>(DType::f32, {2, 0}, {}));
+  shell.write("bias.npy", npy_of<float>(DType::f32, {2, 1}, {10, 20}));
+  ASSERT_TRUE(
+      run("'*x0 = reduce_sum(*x1) + *x2' none.npy bias.npy --reduce-axes 1 --dtype 'f32[2]' -o c.npy").is(0));
+  EXPECT_EQ(shell.read("c.npy"), npy_of<float>(DType::f32, {2}, {10, 20}));
+}
+
+TEST_P(RunCommand, TakesNames) {
+  const std::string named = "'y = k * a + b' --operand-names a,b,y --scalar-names k -s f32=-2 -o c.npy ";
+  ASSERT_TRUE(run(named + "a.npy b.npy").is(0));
+  EXPECT_EQ(shell.read("c.npy"), npy_of<float>(DType::f32, {2, 3}, {8, 16, 24, 2, 10, 18}));
+  EXPECT_TRUE(run(named + "a.npy").is(2, "a is in, b is in, y is out"));
+}
+
 TEST_P(RunCommand, DealsOutputsInOrderAndKeepsOldValues) {
   shell.write("e.cu", "\xEF\xBB\xBF// Two outputs.\r\n*x1 = twice(*x0);\r\n*x2 += i1;\r\n");
   ASSERT_TRUE(run("--expr-file e.cu --preamble '__device__ int twice(int v) { return 2 * v; }' --shape 2x3 "

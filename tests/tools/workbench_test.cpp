@@ -39,6 +39,22 @@ class WorkbenchCheck : public test::OnEachDevice {
   std::optional<Workbench> bench_;
 };
 
+TEST_P(WorkbenchCheck, ChecksANamedCase) {
+  const Work work =
+      set_up(R"json("expr": "y = max(i, max) + x0(i1) + _ind.size(); if (i < 0) continue; y += 1",
+      "operand_names": ["y", "i", "x0"], "scalar_names": ["max"], "scalars": [{"dtype": "f32"}],
+      "operands": [{"dtype": "f32"}, {"dtype": "f16"}, {"dtype": "f32", "shape": [5]}])json");
+  EXPECT_EQ(check(work), std::nullopt);
+  EXPECT_NE(check(with_word(work, 3, 12345)).value_or("").find("of y's buffer"), std::string::npos);
+  EXPECT_EQ(
+      check(set_up(
+          R"("expr": "to = from", "operand_names": ["to", "from"], "operands": [{"dtype": "f16"}, {"dtype": "f32"}])")),
+      std::nullopt);
+  EXPECT_EQ(check(set_up(R"json("expr": "y = reduce_sum(x)", "operand_names": ["y", "x"], "reduce_axes": 1,
+      "operands": [{"dtype": "f32", "shape": [6]}, {"dtype": "f32"}])json")),
+            std::nullopt);
+}
+
 TEST_P(WorkbenchCheck, FillsAnInputWithItsStatedValues) {
   set_up(R"("expr": "*x0 = *x1", "operands": [{"dtype": "i32"},
       {"dtype": "i32", "values": {"below": 33, "distinct": true}}])");

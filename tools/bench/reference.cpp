@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "bench/wide_reference.hpp"
 #include "core/dtype.hpp"
+#include "ir/builtins.hpp"
 
 namespace scalarjit {
 namespace {
@@ -31,6 +33,11 @@ template <int Rank>
 struct ReferenceShape {
   int64_t sizes[Rank + 1];
   __device__ int64_t operator()(int axis) const { return sizes[axis < 0 ? axis + Rank : axis]; }
+  __device__ int64_t size() const {
+    int64_t count = 1;
+    for (int axis = 0; axis < Rank; ++axis) count *= sizes[axis];
+    return count;
+  }
 };
 
 template <class T, int Rank>
@@ -40,11 +47,7 @@ struct ReferenceTable {
   ReferenceShape<Rank> extent;
   ReferenceShape<Rank> strides;
 
-  __device__ int64_t size() const {
-    int64_t count = 1;
-    for (int axis = 0; axis < Rank; ++axis) count *= extent(axis);
-    return count;
-  }
+  __device__ int64_t size() const { return extent.size(); }
   template <class... C>
   __device__ bool contains(C... c) const {
     int axis = 0;
@@ -77,8 +80,36 @@ std::string table_argument(std::size_t operand, const StridedShape& shape) {
 }
 
 std::string statement_text(const Call& call) {
-  if (!call.expression->is_copy || moves_bits(call)) return std::string(call.expression->text);
-  return fmt::format("*x0 = convert<{}>(*x1)", cpp_name_of(call.operands[0].dtype));
+  const Expression& expression = *call.expression;
+  if (!expression.is_copy || moves_bits(call)) return std::string(expression.text);
+  return fmt::format("{0}{1} = convert<{3}>({0}{2})", expression.program.is_named ? "" : "*",
+                     expression.name_of(0), expression.name_of(1), cpp_name_of(call.operands[0].dtype));
+}
+
+/// In `max(x, max)` the first is the function, which C++ would let the parameter hide. A macro leads past it.
+std::string calls_past_parameters(const Expression& expression) {
+  const ir::Program& program = expression.program;
+  std::set<std::string_view> values;
+  for (const ir::Scalar& scalar : program.scalars) values.insert(scalar.name);
+  for (const ir::Operand& operand : program.operands) {
+    if (is_ordinary(operand.kind)) values.insert(operand.name);
+  }
+  const lex::Tokens& tokens = program.source->tokens;
+  std::string text;
+  for (int at = program.source->expression.first; at < program.source->expression.end; ++at) {
+    const std::string_view name = tokens[at].text;
+    const bool is_function =
+        ir::find_builtin(name) != nullptr || tokens.has_any(program.source->preamble, {name});
+    const bool is_called = tokens[at + 1].is("(") && !tokens[at - 1].is_any({".", "->", "::"}) &&
+                           (!tokens[at - 1].is_name() || tokens[at - 1].is_any({"return", "else"}));
+    if (!is_called || values.count(name) == 0 || !is_function) continue;
+    values.erase(name);
+    text += fmt::format(
+        "template <class... A>\n__device__ auto reference_{0}(A&&... a) {{ return {0}(a...); }}\n"
+        "#define {0}(...) reference_{0}(__VA_ARGS__)\n",
+        name);
+  }
+  return text;
 }
 
 }  // namespace
@@ -104,12 +135,15 @@ Case reference_case(const Case& item) {
 
   // The statement becomes a function whose parameters have the names that it expects.
   const std::vector<std::size_t> owners = buffer_owners(item);
+  const ir::Program& program = call.expression->program;
+  std::set<std::string> names;
   std::vector<std::string> types;
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
   const auto pass = [&](const std::string& name, std::string argument) {
+    if (!names.insert(name).second) return;  // An operand's name hides an index.
     types.push_back("class Type_" + name);
-    parameters.push_back(fmt::format("Type_{0} {0}", name));
+    parameters.push_back(fmt::format("Type_{0}{1} {0}", name, argument.starts_with('*') ? "&" : ""));
     arguments.push_back(std::move(argument));
   };
   for (std::size_t k = 0; k < call.operands.size(); ++k) {
@@ -117,14 +151,17 @@ Case reference_case(const Case& item) {
     const DType dtype = moves_bits(call) ? bits_type(call.operands[k].dtype) : call.operands[k].dtype;
     reference.options.kinds.push_back(is_written(kind) ? OperandKind::raw_out : OperandKind::raw);
     reference.operands.push_back({dtype, {buffer_elements(item.operands[k])}});
-    pass(fmt::format("x{}", k), is_indexed(kind)
-                                    ? table_argument(owners[k], call.operands[k].shape)
-                                    : address_text(owners[k], call.operands[k].shape, is_raw(kind)));
+    const StridedShape& shape = call.operands[k].shape;
+    const std::string place =
+        is_indexed(kind) ? table_argument(owners[k], shape) : address_text(owners[k], shape, is_raw(kind));
+    pass(program.operands[k].name, program.is_named && is_ordinary(kind) ? "*(" + place + ")" : place);
   }
-  for (std::size_t k = 0; k < item.scalars.size(); ++k) pass(fmt::format("s{}", k), fmt::format("s{}", k));
+  for (std::size_t k = 0; k < item.scalars.size(); ++k) pass(program.scalars[k].name, fmt::format("s{}", k));
   pass("i", "i");
-  if (call.expression->uses.uses_extents)
-    pass("extent", fmt::format("ReferenceShape<{}>{{{}}}", flat.rank(), fmt::join(item.shape, ", ")));
+  if (call.expression->uses.uses_extents) {
+    for (const char* name : {"extent", "_ind"})
+      pass(name, fmt::format("ReferenceShape<{}>{{{}}}", flat.rank(), fmt::join(item.shape, ", ")));
+  }
   reference.expression = fmt::format("if (i < {}LL) {{\n", flat.count());
   for (int axis = 0; axis < flat.rank(); ++axis) {
     reference.expression += fmt::format("  const int64_t at{} = uint64_t(i) / {}ULL % {}ULL;\n", axis,
@@ -134,8 +171,10 @@ Case reference_case(const Case& item) {
   }
   reference.expression += fmt::format("  reference_statement({});\n}}", fmt::join(arguments, ", "));
   reference.options.preamble = fmt::format(
-      "{}\n\ntemplate <{}>\n__device__ void reference_statement({}) {{ {{\n{}\n\n; }} }}\n",
-      call.expression->preamble, fmt::join(types, ", "), fmt::join(parameters, ", "), statement_text(call));
+      "{}\n\n{}template <{}>\n__device__ void reference_statement({}) {{ do {{\n{}\n\n; }} while (false); "
+      "}}\n",
+      call.expression->preamble, calls_past_parameters(*call.expression), fmt::join(types, ", "),
+      fmt::join(parameters, ", "), statement_text(call));
 
   if (call.expression->uses.uses_extents || std::ranges::any_of(call.expression->kinds, is_indexed))
     reference.options.preamble.insert(0, table_text);

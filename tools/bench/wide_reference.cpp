@@ -15,6 +15,9 @@ namespace {
 /// Each more doubles the runs. Later results share their bits.
 constexpr std::size_t most_independent_results = 4;
 
+/// Among named operands, the added one that says which way each result is moved.
+constexpr std::string_view move_name = "reference_move";
+
 // Sums and products of integers are exact, and pass through all of this as they are.
 constexpr std::string_view widening_text = R"(
 template <class T>
@@ -98,9 +101,9 @@ class Widener {
       text += expression().text.substr(begin, start - begin);
       text += fmt::format(
           "reference_result({0}(reference_wide({1})), reduce_mean{2}(reference_size({1})), {3}, {4}, "
-          "{5}, "
-          "*x{6} == 0 ? 0 : int((*x{6} - 1) >> {7} & 1) * 2 - 1)",
-          name->text, argument, type, of_size, of_result, of_one, call_.operands.size(),
+          "{5}, {6} == 0 ? 0 : int(({6} - 1) >> {7} & 1) * 2 - 1)",
+          name->text, argument, type, of_size, of_result, of_one,
+          expression().program.is_named ? std::string(move_name) : fmt::format("*x{}", call_.operands.size()),
           k % most_independent_results);
       begin = close->end;
     }
@@ -128,6 +131,7 @@ Case wide_reference_case(const Case& item) {
   reference.options.batch_invariant = false;
   reference.options.kinds = expression.kinds;
   reference.options.kinds.push_back(OperandKind::in);
+  if (expression.program.is_named) reference.options.operand_names.emplace_back(move_name);
   reference.operands.push_back({DType::u64, StridedShape()});
   return reference;
 }

@@ -63,6 +63,7 @@ void Workbench::set_up(const Case& item, const CaseKernel& reference, std::size_
   for (std::size_t k = 0; k < item.operands.size(); ++k) {
     const Layout& layout = item.operands[k];
     Region& region = regions_.emplace_back();
+    region.name = item.name_of(k);
     region.bytes = whole_pages(buffer_elements(layout) * size_of(layout.dtype)) + 2 * arena_page;
     region.start = take(region.bytes);
     if (is_written(call.expression->kinds[k])) region.expected = take(region.bytes);
@@ -152,11 +153,12 @@ std::optional<std::string> Workbench::check(const Work& work) const {
       const std::size_t position = (word - 1) * word_bytes;
       if (region.highest) {
         return fmt::format(
-            "the 8 bytes at byte {} of x{}'s buffer are {:#018x}, which rounding cannot explain",
-            static_cast<std::int64_t>(position - arena_page), k, read_word(region.start + position));
+            "the 8 bytes at byte {} of {}'s buffer are {:#018x}, which rounding cannot explain",
+            static_cast<std::int64_t>(position - arena_page), region.name,
+            read_word(region.start + position));
       }
-      return fmt::format("the 8 bytes at byte {} of x{}'s buffer are {:#018x}, but should be {:#018x}",
-                         static_cast<std::int64_t>(position - arena_page), k,
+      return fmt::format("the 8 bytes at byte {} of {}'s buffer are {:#018x}, but should be {:#018x}",
+                         static_cast<std::int64_t>(position - arena_page), region.name,
                          read_word(region.start + position), read_word(*region.expected + position));
     }
   }

@@ -47,6 +47,7 @@ class Workbench {
  private:
   /// An operand's buffer and its guards. Positions are bytes into the arena.
   struct Region {
+    std::string name;
     std::size_t start = 0;
     std::size_t bytes = 0;
     std::optional<std::size_t> expected{};  ///< The twin that the reference writes, for an output.

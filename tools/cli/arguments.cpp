@@ -58,7 +58,7 @@ Case typed_case(const KernelArguments& arguments) {
   if (!arguments.shape) throw UsageError("an expression needs --shape, as in --shape 4096,4096");
   item.shape = parse_argument("--shape", [&] { return parse_integers(*arguments.shape); });
   for (const std::string& word : operand_words(arguments)) {
-    const std::string name = fmt::format("x{} ('{}')", item.operands.size(), word);
+    const std::string name = fmt::format("{} ('{}')", item.name_of(item.operands.size()), word);
     item.operands.push_back(parse_argument(name, [&] { return parse_operand(word, item.shape); }));
   }
   const std::size_t count = read_expression(item.expression, item.options)->kinds.size();
@@ -80,8 +80,9 @@ std::vector<Case> gather_cases(const CaseArguments& arguments) {
         "--cases and --random stand in for the expression and its operands; give one or the other");
   }
   if (kernel.shape || !kernel.scalars.empty() || !kernel.kinds.empty() || !kernel.preamble.empty() ||
-      !kernel.preamble_file.empty()) {
-    throw UsageError("--shape, --scalar, --kinds and a preamble go with an expression, and there is none");
+      !kernel.preamble_file.empty() || !kernel.operand_names.empty() || !kernel.scalar_names.empty()) {
+    throw UsageError(
+        "--shape, --scalar, --kinds, names and a preamble go with an expression, and there is none");
   }
   if (!names_cases(arguments)) return parse_cases(embedded::everyday, "everyday.json");
   std::vector<Case> cases;
@@ -132,6 +133,8 @@ Case kernel_case(const KernelArguments& arguments) {
   for (const std::string& text : arguments.kinds) {
     item.options.kinds.push_back(parse_argument("--kinds", [&] { return parse_kind(text); }));
   }
+  item.options.operand_names = arguments.operand_names;
+  item.options.scalar_names = arguments.scalar_names;
   override_options(arguments, item.options);
   return item;
 }

@@ -23,6 +23,8 @@ struct KernelArguments {
   std::string preamble_file;
   std::vector<std::string> scalars;
   std::vector<std::string> kinds;
+  std::vector<std::string> operand_names;
+  std::vector<std::string> scalar_names;
   bool fast_math = false;
   std::string reduce_axes;
   bool batch_invariant = false;

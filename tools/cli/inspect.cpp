@@ -13,6 +13,7 @@
 #include "codegen/render.hpp"
 #include "compile/nvrtc.hpp"
 #include "core/text.hpp"
+#include "ir/dump.hpp"
 
 // The subcommands that look at cases without running them.
 
@@ -44,7 +45,8 @@ std::string explanation_json(const Case& item, const Inspection& seen, Architect
                  {"signature", seen.signature},
                  {"notes", seen.notes}};
   for (const Inspection::Operand& operand : seen.operands) {
-    object["operands"].push_back({{"dtype", name_of(operand.dtype)},
+    object["operands"].push_back({{"name", item.name_of(&operand - seen.operands.data())},
+                                  {"dtype", name_of(operand.dtype)},
                                   {"kind", name_of(operand.kind)},
                                   {"strides", operand.strides},
                                   {"access", operand.access}});
@@ -67,7 +69,7 @@ std::string explanation_text(const Case& item, const Inspection& seen, Architect
   for (std::size_t k = 0; k < seen.operands.size(); ++k) {
     const Inspection::Operand& operand = seen.operands[k];
     const std::string strides = !is_ordinary(operand.kind) ? "" : ", strides " + tuple_text(operand.strides);
-    row(fmt::format("x{}", k),
+    row(item.name_of(k),
         fmt::format("{} {}{}: {}", name_of(operand.kind), name_of(operand.dtype), strides, operand.access));
   }
   row("tile", fmt::format("{}, in cells of {}", tuple_text(seen.tile), tuple_text(seen.cell)));
@@ -81,6 +83,23 @@ std::string explanation_text(const Case& item, const Inspection& seen, Architect
   for (const auto& [plan, cost] : seen.weighed)
     row(std::exchange(label, ""), fmt::format("{:.3f}  {}", cost, plan));
   return text;
+}
+
+std::string kernel_code(const Case& item, Architecture architecture, const SourceArguments& arguments) {
+  const BoundPlan plan = plan_of(item, architecture);
+  const KernelSource kernel = render(*plan.spec);
+  std::string result = arguments.kernel_only ? without_library(kernel) : kernel.text;
+  if (arguments.emit != "cuda") {
+    result = compile(
+        nvrtc_recipe(kernel, architecture, arguments.emit == "ptx" ? NvrtcOutput::ptx : NvrtcOutput::cubin));
+  }
+  if (launches_kernel(plan.schedule)) return result;
+  const std::string note = fmt::format(
+      "// {}. This is the kernel that would serve instead.\n",
+      plan.schedule == Schedule::memcpy ? "A memcpy serves this dense copy" : "There is nothing to do");
+  if (arguments.emit != "cubin") return note + result;
+  std::cerr << "scalarjit:" << note.substr(2);
+  return result;
 }
 
 }  // namespace
@@ -98,23 +117,8 @@ void source(const SourceArguments& arguments) {
     throw UsageError("a cubin is not text; give -o FILE");
   }
   const Architecture architecture = choose_architecture(arguments.architecture);
-  const BoundPlan plan = plan_of(cases[0], architecture);
-  const KernelSource kernel = render(*plan.spec);
-  std::string result = arguments.kernel_only ? without_library(kernel) : kernel.text;
-  if (arguments.emit != "cuda") {
-    result = compile(
-        nvrtc_recipe(kernel, architecture, arguments.emit == "ptx" ? NvrtcOutput::ptx : NvrtcOutput::cubin));
-  }
-  if (!launches_kernel(plan.schedule)) {
-    const std::string note = fmt::format(
-        "// {}. This is the kernel that would serve instead.\n",
-        plan.schedule == Schedule::memcpy ? "A memcpy serves this dense copy" : "There is nothing to do");
-    if (arguments.emit == "cubin") {
-      std::cerr << "scalarjit:" << note.substr(2);
-    } else {
-      result.insert(0, note);
-    }
-  }
+  const std::string result = arguments.emit == "ir" ? ir::dump(planner_input(cases[0]).expression->program)
+                                                    : kernel_code(cases[0], architecture, arguments);
   if (arguments.output.empty()) {
     std::cout << result;
   } else {

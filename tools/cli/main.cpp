@@ -53,6 +53,13 @@ void add_kernel_options(CLI::App& command, KernelArguments& arguments, const cha
                "Of x0, x1, ...: automatic, in, out, inout, indexed, indexed_out, raw or raw_out")
       ->type_name("KIND,...")
       ->delimiter(',');
+  add_repeated(command, "--operand-names", arguments.operand_names,
+               "Names for x0, x1, ..., as in y,x for 'y = a * x'")
+      ->type_name("NAME,...")
+      ->delimiter(',');
+  add_repeated(command, "--scalar-names", arguments.scalar_names, "Names for s0, s1, ...")
+      ->type_name("NAME,...")
+      ->delimiter(',');
   command.add_flag("--fast-math", arguments.fast_math, "Allow fused multiply-add and approximate functions");
   command
       .add_option("--reduce-axes", arguments.reduce_axes,
@@ -92,13 +99,13 @@ void add_case_options(CLI::App& command, CaseArguments& arguments) {
 
 void add_inspecting_commands(CLI::App& app) {
   constexpr const char* architecture_help = "The architecture (default: the GPU's, or sm_90)";
-  CLI::App& source_command = add_command(app, "source", "Print a kernel as CUDA C++, PTX or a cubin",
+  CLI::App& source_command = add_command(app, "source", "Print a kernel as CUDA C++, IR, PTX or a cubin",
                                          "source '*x0 = *x1' --shape 4096,4096 f16 f32:1,4096 --arch sm_90");
   SourceArguments& shown = on_arguments(source_command, source);
   add_case_options(source_command, shown.cases);
   source_command.add_option("--arch", shown.architecture, architecture_help);
   source_command.add_option("--emit", shown.emit, "What to print (default: cuda)")
-      ->transform(CLI::IsMember({"cuda", "ptx", "cubin"}, CLI::ignore_case));
+      ->transform(CLI::IsMember({"cuda", "ir", "ptx", "cubin"}, CLI::ignore_case));
   source_command.add_flag("--kernel-only", shown.kernel_only,
                           "Leave out the library, and print only what was generated");
   source_command.add_option("-o,--output", shown.output, "Write to a file")->type_name("FILE");
@@ -124,7 +131,7 @@ void add_running_commands(CLI::App& app) {
                      "The expression, then a file for each operand that it only reads");
   add_repeated(run_command, "-o,--output", files.outputs, "The file of the next operand that it writes")
       ->type_name("FILE");
-  add_repeated(run_command, "--dtype", files.dtypes, "The next output's type (default: the first input's)")
+  add_repeated(run_command, "--dtype", files.dtypes, "The next output's type (default: the result's)")
       ->type_name("DTYPE");
   run_command.add_option("--backend", files.backend,
                          "cuda, cuda:N or host (default: the GPU, if there is one)");

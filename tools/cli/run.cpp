@@ -15,6 +15,7 @@
 #include "core/dtype.hpp"
 #include "core/text.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/shapes.hpp"
 #include "rewrite/rewrites.hpp"
 #include "scalarjit/device_tensor.hpp"
 #include "scalarjit/scalar_kernel.hpp"
@@ -36,7 +37,7 @@ std::vector<FileOperand> deal_files(const Expression& expression, const RunFileA
     std::vector<std::string> roles;
     roles.reserve(kinds.size());
     for (const OperandKind kind : kinds)
-      roles.push_back(fmt::format("x{} is {}", roles.size(), name_of(kind)));
+      roles.push_back(fmt::format("{} is {}", expression.name_of(roles.size()), name_of(kind)));
     throw UsageError(fmt::format(
         "the expression writes {} operand(s) and only reads {}, but the command gives {} file(s) "
         "with -o and {} without ({}; --kinds states otherwise)",
@@ -66,19 +67,19 @@ bool starts_from_file(const FileOperand& operand) {
 }
 
 /// The shape that the files' ordinary operands broadcast to.
-std::vector<std::int64_t> shape_of_files(const std::vector<FileOperand>& operands) {
-  // The operands that have no say stand as raw ones.
-  std::vector<OperandKind> kinds;
-  std::vector<Layout> layouts;
-  std::vector<std::string> names;
-  for (const FileOperand& operand : operands) {
-    const bool has_say = starts_from_file(operand) && is_ordinary(operand.kind);
-    if (has_say) names.push_back(fmt::format("x{} is {}", layouts.size(), operand.path));
-    kinds.push_back(has_say ? OperandKind::in : OperandKind::raw);
-    layouts.push_back(operand.array.layout);
+std::vector<std::int64_t> shape_of_files(const Expression& expression,
+                                         const std::vector<FileOperand>& operands) {
+  std::vector<Shaped<std::int64_t>> files;
+  std::vector<std::string> paths;
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    if (!starts_from_file(operands[k]) || !is_ordinary(operands[k].kind)) continue;
+    const StridedShape& shape = operands[k].array.layout.shape;
+    files.push_back({k, expression.name_of(k), false, shape.extents(), shape.strides()});
+    paths.push_back(fmt::format("{} is {}", expression.name_of(k), operands[k].path));
   }
-  if (names.empty()) throw UsageError("no file gives the output's shape; give --shape");
-  return within(fmt::to_string(fmt::join(names, ", ")), [&] { return broadcast_extents(kinds, layouts); });
+  if (files.empty()) throw UsageError("no file gives the output's shape; give --shape");
+  return within(fmt::to_string(fmt::join(paths, ", ")),
+                [&] { return infer_outputs(files, {}, {}).whole.extents; });
 }
 
 /// A floating result keeps the type of the first floating input, and any other has its own. One that only
@@ -114,8 +115,8 @@ std::vector<std::int64_t> load_operands(const Expression& expression, std::vecto
     files.push_back(&operand);
   }
   const std::optional<std::string>& given = arguments.kernel.shape;
-  std::vector<std::int64_t> shape =
-      given ? parse_argument("--shape", [&] { return parse_integers(*given); }) : shape_of_files(operands);
+  std::vector<std::int64_t> shape = given ? parse_argument("--shape", [&] { return parse_integers(*given); })
+                                          : shape_of_files(expression, operands);
 
   const auto first_input =
       std::ranges::find_if(files, [](const FileOperand* file) { return !is_written(file->kind); });

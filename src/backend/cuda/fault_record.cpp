@@ -37,10 +37,10 @@ void FaultRecord::log_once() {
   IndexFault* const record = reported_;
   if (record == nullptr || is_logged_ || std::atomic_ref(record->state) != IndexFault::complete) return;
   std::unique_lock lock(mutex_);
-  const std::optional<std::string> message = describe_fault(*record);
-  if (!message || is_logged_.exchange(true)) return;
+  const std::optional<Error> fault = describe_fault(*record);
+  if (!fault || is_logged_.exchange(true)) return;
   lock.unlock();  // A log callback may call the library.
-  log_message(LogLevel::warning, "in an earlier call, {}", *message);
+  log_message(LogLevel::warning, "in an earlier call, {}", fault->what());
 }
 
 void FaultRecord::throw_and_clear() {

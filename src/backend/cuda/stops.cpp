@@ -40,15 +40,15 @@ struct StopWatcher {
 void throw_stopping_fault() {
   auto& watcher = immortal<StopWatcher>();
   for (const WatchedGpu& each : watcher.watched()) {
-    if (const std::optional<std::string> message = describe_fault(*each.record)) {
+    if (const std::optional<Error> fault = describe_fault(*each.record)) {
       watcher.has_thrown = true;
-      throw Error(ErrorCode::index, *message);
+      throw Error(*fault);
     }
   }
 }
 
 /// Waits for the GPU's work. The record is read only after a failed assertion, since a reset frees it.
-std::optional<std::string> fault_at_exit(const WatchedGpu& watched) {
+std::optional<Error> fault_at_exit(const WatchedGpu& watched) {
   std::packaged_task<CUresult()> wait([gpu = watched.gpu] {
     const ContextGuard context(*gpu);
     return gpu->driver().context_synchronize.unchecked();
@@ -63,15 +63,15 @@ void fail_exit_if_stopped() {
   auto& watcher = immortal<StopWatcher>();
   if (watcher.process != getpid() || watcher.has_thrown) return;
   for (const WatchedGpu& each : watcher.watched()) {
-    std::optional<std::string> message;
+    std::optional<Error> fault;
     try {
-      message = fault_at_exit(each);
+      fault = fault_at_exit(each);
     } catch (const std::exception&) {
       continue;  // The program has shut this GPU down, or there is no thread to wait on.
     }
-    if (!message) continue;
+    if (!fault) continue;
     // The log's callback may belong to an interpreter that has ended by now.
-    std::fprintf(stderr, "scalarjit: %s\n", message->c_str());
+    std::fprintf(stderr, "scalarjit: %s\n", fault->what());
     std::exit(EXIT_FAILURE);  // glibc goes on with the remaining exit handlers.
   }
 }

@@ -27,7 +27,8 @@ std::string TiledPlan::reason(const Problem& problem) const {
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     const Problem::Operand& operand = problem.operands[k];
     if (cells.patterns[k].rows && !operand.order.empty() && operand.order[0] != 0) {
-      return fmt::format("x{} runs along another axis than the output", operand.slot);
+      return fmt::format("{} runs along another axis than the output",
+                         problem.expression->name_of(operand.slot));
     }
   }
   return "the runs that the operands share are short or misaligned";
