@@ -147,7 +147,7 @@ class Kernel(_core.Kernel):
             scalar_names: Names for all the scalars, beside those.
         """
         if any(isinstance(given, str) for given in (scalars, kinds, operand_names, scalar_names)):
-            raise type_error('scalars, kinds and names are lists, as in scalars=["f32"]')
+            raise type_error('scalars, kinds and the like are lists of names, as in scalars=["f32"]')
         names = [*map(dtype_name, scalars)]
         self._definition = Definition(
             *(expression, names, preamble, [*kinds], fast_math, backend, tuning_of(tuning)),

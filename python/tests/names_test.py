@@ -112,7 +112,10 @@ AT = "template <class A> __device__ float at(const A& a) { return a[1]; }"
         (("T x", "T y", "y = cumsum(x)"), {}, "cumsum"),
         (("T x", "raw T y", "atomic_mul(y(i), x)"), {}, "atomic_mul"),
         (("raw T x", "T y", "const T* p = &x[0]; y = p[1]"), {}, "give a helper x itself"),
-        (("T x", "T y", "y = at(x)"), {"preamble": AT}, "x gives only its current element.* raw"),
+        (("T x", "T y", "y = at(x)"), {"preamble": AT}, "x gives only its current element.* mark it raw"),
+        (("T x", "T y", "y = at(x)"), {"preamble": "float at(const T* a) { return a[1]; }"}, "mark it raw"),
+        (("T x", "T y", "y = x(1)"), {}, "mark it raw"),
+        (("T x", "T y", "y[i] = x"), {}, "mark it raw"),
     ],
 )
 def test_a_message_names_the_cause(texts, options, message):
@@ -123,6 +126,10 @@ def test_a_message_names_the_cause(texts, options, message):
 def test_the_advice_of_those_messages_works():
     x = np.float32([[1, 2], [3, 4]])
     assert host("raw T x", "T y", "y = at(x)", preamble=AT)(x, size=1).tolist() == [2]
+    preamble = """
+        struct Ramp { float v; Ramp(float v) : v(v) {} float operator[](int k) { return k * v; } };
+        float at(Ramp a) { return a[3]; }"""
+    assert host("T x", "T y", "y = at(x)", preamble=preamble)(x[0]).tolist() == [3, 6]
     swap = host("int32 r, int32 c", "raw T a, T y", "auto old = a(r, c); a(r, c) = 9; y = old")
     assert swap(1, 0, x, None, size=1)[1].tolist() == [3] and x[1, 0] == 9
 

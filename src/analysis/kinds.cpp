@@ -51,8 +51,8 @@ OperandKind table_kind(const ir::Program& program, int k, const ir::Mentions& us
   if (uses.coordinates && stated != OperandKind::automatic && !is_indexed(stated)) {
     uses.coordinates.reject(
         fmt::format("{} is stated as {}, which takes no coordinates; state it as indexed or indexed_out, "
-                    "or leave its kind out",
-                    name, name_of(stated)),
+                    "or leave its kind out{}",
+                    name, name_of(stated), program.is_named ? "; in a Function, mark it raw" : ""),
         k);
   }
   if (uses.element) {
@@ -82,8 +82,8 @@ std::pair<OperandKind, std::string> ordinary_kind(const ir::Program& program, co
     uses.position.reject(
         fmt::format(
             "{0} gives only its current element; to reach others, write {0}(...) with coordinates, or "
-            "state its kind as raw, raw_out, indexed or indexed_out",
-            name),
+            "state its kind as raw, raw_out, indexed or indexed_out{1}",
+            name, program.is_named ? "; in a Function, mark it raw" : ""),
         k);
   }
   if (stated == OperandKind::in && uses.write)

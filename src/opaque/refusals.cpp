@@ -94,6 +94,36 @@ class AddressCheck {
   int operand_;
 };
 
+/// Refuses an element as the argument of a helper that surely subscripts it, since a number has no
+/// subscripts.
+void check_subscripts(const Context& context, Range element, int operand) {
+  const lex::Tokens& tokens = context.tokens;
+  if (!tokens[element.first - 1].is_any({"(", ","}) || !tokens[element.end].is_any({",", ")"})) return;
+  const int open = tokens[element.first].parent;
+  const std::span<const syntax::Global> helpers = context.globals.named(tokens[open - 1].text);
+  if (helpers.size() != 1 || helpers[0].parameters == nowhere || !context.is_free_name(open - 1) ||
+      context.local_of(open - 1) != nowhere)
+    return;
+  const std::vector<Range> parameters = tokens.items(tokens.inside(helpers[0].parameters));
+  const std::size_t position = tokens.items({open + 1, element.end}).size() - 1;
+  if (position >= parameters.size()) return;
+
+  // A class may be made from a number, and `if constexpr` may tell a number from an array.
+  const int name = parameters[position].last();
+  const Range type{parameters[position].first, name};
+  const Range body{name + 1, helpers[0].declaration.end};
+  const auto is_global = [&](int at) { return !context.globals.named(tokens[at].text).empty(); };
+  if ((!tokens.has_any(type, {"*"}) && lex::Tokens::find(type, is_global) != nowhere) ||
+      tokens.has_any(body, {"constexpr"}))
+    return;
+  const auto subscripts = [&](int at) {
+    return tokens[at].is(tokens[name].text) && tokens[at + 1].is_any({"[", "("}) &&
+           context.is_free_name(at) && context.local_of(at) == name;
+  };
+  if (lex::Tokens::find(body, subscripts) != nowhere)
+    reject_as_pointer(tokens[element.first], context.program, operand);
+}
+
 /// `(T*)&element`, `(T&)element` and their forms with reinterpret_cast become calls of `sj::within`.
 void respell_cast(const Context& context, Range value, std::map<int, std::string>& respellings) {
   const lex::Tokens& tokens = context.tokens;
@@ -135,11 +165,12 @@ void respell_count(const Context& context, Range address, std::map<int, std::str
 
 void reject_as_pointer(const lex::Token& name, const ir::Program& program, int operand) {
   const std::string& own = program.operands[operand].name;
-  name.reject(fmt::format("{0} gives only its current element, as {1}{0}; to reach others, write {0}(...) "
-                          "with coordinates, or "
-                          "state its kind as raw, raw_out, indexed or indexed_out",
-                          own, program.is_named ? "" : "*"),
-              operand);
+  name.reject(
+      fmt::format("{0} gives only its current element, as {1}{0}; to reach others, write {0}(...) "
+                  "with coordinates, or "
+                  "state its kind as raw, raw_out, indexed or indexed_out{2}",
+                  own, program.is_named ? "" : "*", program.is_named ? "; in a Function, mark it raw" : ""),
+      operand);
 }
 
 void reject_reduction(const lex::Token& name, std::string_view obstacle) {
@@ -164,6 +195,7 @@ void check_thread_use(const Context& context, int at) {
 void check_address(const Context& context, Range element, int operand,
                    std::map<int, std::string>& respellings) {
   constexpr int most_hops = 2;
+  if (context.program.is_named) check_subscripts(context, element, operand);
   Range value = with_brackets(context, element);
   if (context.tokens[value.first - 1].is("&") && !context.ends_value(value.first - 2)) {
     --value.first;

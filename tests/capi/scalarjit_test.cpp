@@ -235,7 +235,7 @@ TEST(CErrors, ComeAsAStatusAndAMessageOfTheirOwnThread) {
       failed_with(invalid, "'operands'", sj_kernel_call(kernel.get(), nullptr, 3, nullptr, 0, nullptr)));
   EXPECT_TRUE(
       failed_with(SJ_ERROR_LIMIT, "33", sj_kernel_call(kernel.get(), nullptr, 33, nullptr, 0, nullptr)));
-  EXPECT_TRUE(failed_with(invalid, "device -2", sj_synchronize(-2, nullptr)));
+  EXPECT_TRUE(failed_with(invalid, "device -3", sj_synchronize(-3, nullptr)));
 
   const auto fill_with = [](sj_layout layout, sj_dtype scalar_type = SJ_I64) {
     const sj_tensor tensor{nullptr, SJ_HOST, layout};

@@ -169,7 +169,7 @@ TEST_P(RunTimeStrides, AreCheckedBeforeAnythingIsWritten) {
   const auto prepare = [&](const PrepareOptions& options, const StridedShape& from = {2, 3}) {
     return prepare_copy(device(), matrix, {DType::i32, from}, options);
   };
-  EXPECT_ERROR(invalid_argument, "x2", prepare({.strides = {{2}}}));
+  EXPECT_ERROR(invalid_argument, "operand 2", prepare({.strides = {{2}}}));
   EXPECT_ERROR(invalid_argument, "twice", prepare({.strides = {{1}, {1, given}}}));
   EXPECT_ERROR(invalid_argument, "bound", prepare({.strides = {{1, given, -1}}}));
   EXPECT_ERROR(invalid_argument, "copy it aside", prepare({.overlap = {{0, 1}}, .strides = {{1}}}));

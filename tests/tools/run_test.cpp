@@ -36,7 +36,7 @@ TEST_P(RunCommand, AnOutputHasItsResultsType) {
   ASSERT_TRUE(run("'*x0 = *x1 / 255.0f' bytes.npy -o ratio.npy").is(0));
   EXPECT_EQ(shell.read("ratio.npy"), npy_of<float>(DType::f32, {2}, {51 / 255.0F, 249 / 255.0F}));
   ASSERT_TRUE(run("'*x0 = reduce_sum(*x1)' bytes.npy --reduce-axes 0 -o sum.npy").is(0));
-  EXPECT_EQ(shell.read("sum.npy"), npy_of<std::int64_t>(DType::i64, {2}, {300, 300}));
+  EXPECT_EQ(shell.read("sum.npy"), npy_of<std::uint64_t>(DType::u64, {2}, {300, 300}));
 
   std::vector<std::uint16_t> halves(30002);
   halves.back() = 0x3C00;
