@@ -3,20 +3,9 @@
 #include <algorithm>
 #include <embedded/templates.hpp>
 
-#include "core/dtype.hpp"
 #include "plan/common/varieties.hpp"
 
 namespace scalarjit {
-namespace {
-
-std::string table_type(const Problem& problem, const Problem::TableLayout& table) {
-  return fmt::format("Table<{}, {}{}, {}, {}, {}>", table.slot,
-                     is_written(problem.expression->kinds[table.slot]) ? "" : "const ",
-                     cpp_name_of(table.dtype), table.shape.rank(), table.is_wide ? "int64_t" : "int32_t",
-                     table.merged ? table.merged->rank() : 1);
-}
-
-}  // namespace
 
 void KernelConfig::include(std::string_view file) {
   if (std::ranges::count(templates, file) == 0) templates.push_back(file);
@@ -43,12 +32,7 @@ KernelConfig config_of(const Problem& problem, const Cells& cells) {
   config.add_type("LaneOrder", instance("AxisList", cells.lane_order));
   config.add_constant("inlined", std::min(problem.most_inlined, static_cast<int>(product_of(cells.cell))));
   config.operands.resize(problem.expression->kinds.size());
-  for (const Problem::TableLayout& table : problem.tables)
-    config.operands[table.slot] = IndexedCode{table_type(problem, table)};
-  if (!problem.tables.empty() || problem.expression->uses.uses_extents) {
-    config.include(embedded::table);
-    config.include(embedded::indexed);
-  }
+  render_tables(problem, config);
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     std::visit([&](const auto& own) { render_operand(own, problem, k, cells, config); },
                problem.operands[k].variety);

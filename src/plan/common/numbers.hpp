@@ -103,6 +103,7 @@ class NumberLister {
 
  private:
   void put_operand(std::size_t k, const Cells& cells, const Tiling* tiling);
+  /// In plan/lookups.
   void put_table(const Problem::TableLayout& table, bool is_general);
   void put_index(int index, bool is_general);
   void put_call_extents();

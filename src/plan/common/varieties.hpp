@@ -33,4 +33,7 @@ void render_operand(const InterleavedOperand& own, const Problem& problem, std::
 void render_operand(const IndexedOperand& own, const Problem& problem, std::size_t k, const Cells& cells,
                     KernelConfig& config);
 
+/// Adds the type of each table that lookups reach, and the templates for coordinates.
+void render_tables(const Problem& problem, KernelConfig& config);
+
 }  // namespace scalarjit

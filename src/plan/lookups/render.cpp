@@ -1,10 +1,18 @@
 #include <embedded/templates.hpp>
 
+#include "core/dtype.hpp"
 #include "plan/common/varieties.hpp"
 #include "plan/lookups/rows.hpp"
 
 namespace scalarjit {
 namespace {
+
+std::string table_type(const Problem& problem, const Problem::TableLayout& table) {
+  return fmt::format("Table<{}, {}{}, {}, {}, {}>", table.slot,
+                     is_written(problem.expression->kinds[table.slot]) ? "" : "const ",
+                     cpp_name_of(table.dtype), table.shape.rank(), table.is_wide ? "int64_t" : "int32_t",
+                     table.merged ? table.merged->rank() : 1);
+}
 
 std::string ramp_type(const TableRamp& ramp, const Access& access) {
   const std::string how =
@@ -51,6 +59,15 @@ std::string describe_lookup(const Problem& problem, const Problem::Operand& oper
 }
 
 }  // namespace
+
+void render_tables(const Problem& problem, KernelConfig& config) {
+  for (const Problem::TableLayout& table : problem.tables)
+    config.operands[table.slot] = IndexedCode{table_type(problem, table)};
+  if (!problem.tables.empty() || problem.expression->uses.uses_extents) {
+    config.include(embedded::table);
+    config.include(embedded::indexed);
+  }
+}
 
 void render_operand(const IndexedOperand& own, const Problem& problem, std::size_t k, const Cells& cells,
                     KernelConfig& config) {
