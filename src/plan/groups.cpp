@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
 
@@ -16,6 +18,38 @@ bool has_groups(const Call& call, Span<std::int64_t> extents) {
     if (extents[axis] == 0 && !call.is_reduced(axis)) return false;
   }
   return true;
+}
+
+/// How many bytes of an operand lie together within one group.
+double run_bytes(const Call& call, const Call::Operand& operand) {
+  double run = 1;
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (int axis = 0; axis < std::ssize(call.extents); ++axis) {
+      if (!call.is_reduced(axis) || call.extents[axis] <= 1 ||
+          std::abs(static_cast<double>(operand.shape.stride(axis))) != run)
+        continue;
+      run *= static_cast<double>(call.extents[axis]);
+      grew = true;
+    }
+  }
+  return run * size_of(operand.dtype);
+}
+
+/// What must stay on the chip between passes: a group, and as many others as share its cache lines.
+double held_bytes(const Call& call) {
+  constexpr double line = 128;
+  const auto members = static_cast<double>(group_size(call.reduced_axes, call.extents));
+  double most = 0;
+  for (std::size_t k = 0; k < call.operands.size(); ++k) {
+    const Call::Operand& operand = call.operands[k];
+    if (!is_ordinary(call.expression->kinds[k]) || operand.per_group || operand.broadcasts_in_group) continue;
+    bool is_broadcast = false;
+    for (int axis = 0; axis < std::ssize(call.extents); ++axis)
+      is_broadcast |= call.extents[axis] > 1 && operand.shape.stride(axis) == 0;
+    if (is_broadcast) continue;
+    most = std::max(most, members * size_of(operand.dtype) * std::max(1.0, line / run_bytes(call, operand)));
+  }
+  return most;
 }
 
 }  // namespace
@@ -109,14 +143,15 @@ void check_group_outputs(const Call& call) {
 }
 
 rewrite::Merges merges_for(const Call& call) {
-  // Each merge of two states takes an exponential, which a short group cannot spread over many terms.
-  const std::int64_t least_for_softmax = getenv("SJ_SOFT") ? atoll(getenv("SJ_SOFT")) : 128;
-  // A variance takes more work than two means, so it pays only if it saves reading the group again.
-  const std::int64_t least_for_moments = getenv("SJ_MOM") ? atoll(getenv("SJ_MOM")) : 1 << 18;
-  // With batch_invariant, a dynamic axis must not change how a group rounds.
+  if (!call.reduces) return {};
+  // With batch_invariant, neither a layout nor a dynamic axis may change how a group rounds.
   if (call.batch_invariant) return {.softmax = true};
-  const std::int64_t size = group_size(call.reduced_axes, call.extents);
-  return {size >= least_for_softmax, size >= least_for_moments};
+  // One pass for two takes more work an element, so it pays where it saves reading the group again.
+  constexpr double most_bytes_on_chip = 1 << 18;
+  const bool is_read_again = held_bytes(call) > most_bytes_on_chip;
+  // Its exponential is also the quick one, though a short group cannot spread a merge's over many terms.
+  const bool is_less_work = !call.expression->fast_math && group_size(call.reduced_axes, call.extents) >= 128;
+  return {.softmax = is_read_again || is_less_work, .moments = is_read_again};
 }
 
 }  // namespace scalarjit

@@ -35,7 +35,7 @@ void check_groups(const Call& call, Span<std::int64_t> extents);
 /// Throws if an output has one value a group, but the text gives it one that may vary within the group.
 void check_group_outputs(const Call& call);
 
-/// The pairs of reductions that are quicker in one pass for groups of this size.
+/// The pairs of reductions that are quicker in one pass for this call.
 rewrite::Merges merges_for(const Call& call);
 
 }  // namespace scalarjit
