@@ -158,50 +158,6 @@ struct Variance : State {
   }
 };
 
-/// The sum of exp(value - top). The top is kept finite, so that infinities need no case of their own.
-template <class T, class Position>
-struct LogSumExp : State {
-  static_assert(Arithmetic<T>::is_real, "reduce_logsumexp takes real numbers");
-  using Real = typename Arithmetic<T>::Real;
-  static constexpr Real largest = sizeof(Real) == 4 ? 3.402823466e38 : 1.7976931348623157e308;
-  Real top = -largest;
-  Real sum = 0;
-
-  template <int N>
-  SJ_INLINE void take(const Array<T, N>& values, Position, Position) {
-    const auto value = [&](int k) SJ_INLINE_LAMBDA { return Real(values.at[k]); };
-    const auto larger = [](Real a, Real b) SJ_INLINE_LAMBDA { return ::fmax(a, b); };
-    top = ::fmin(larger(top, in_pairs<N>(value, larger)), Real(largest));
-    sum = sum_of<N>([&](int k) SJ_INLINE_LAMBDA { return weight(value(k) - top); });
-  }
-  SJ_INLINE void merge(const LogSumExp& other) {
-    const bool rises = top < other.top;
-    sum = ::fma(rises ? sum : other.sum, weight(-::fabs(top - other.top)), rises ? other.sum : sum);
-    top = rises ? other.top : top;
-  }
-  SJ_INLINE Real result(int64_t) const { return top + ::log(sum); }
-
-  /// The quick exponential loses digits only far below 0, where the weight is too small to matter.
-  static SJ_INLINE Real weight(Real exponent) {
-#ifdef __CUDA_ARCH__
-    if constexpr (is_same<Real, float>) {
-      asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(exponent) : "f"(exponent * 1.442695041f));
-      return exponent;
-    }
-#endif
-    return ::exp(exponent);
-  }
-};
-
-/// The sum of exp(value - maximum), with no pass to find the maximum first.
-template <class T, class Position>
-struct SumOfExp : LogSumExp<T, Position> {
-  /// Beside an infinite maximum, some difference is a NaN.
-  SJ_INLINE T result(int64_t count) const {
-    return (this->sum == 0 && count > 0) || ::isinf(this->sum) ? T(NAN) : this->sum;
-  }
-};
-
 /// The largest value or the smallest. NaN wins.
 template <class T, bool IsMax>
 struct Extreme : State {
@@ -238,6 +194,51 @@ struct Extreme : State {
     }
 #endif
     return beats(b, a) || b != b ? b : a;
+  }
+};
+
+/// The sum of exp(value - top). The top is kept finite, so that infinities need no case of their own.
+template <class T, class Position>
+struct LogSumExp : State {
+  static_assert(Arithmetic<T>::is_real, "reduce_logsumexp takes real numbers");
+  using Real = typename Arithmetic<T>::Real;
+  static constexpr Real largest = sizeof(Real) == 4 ? 3.402823466e38 : 1.7976931348623157e308;
+  Real top = -largest;
+  Real sum = 0;
+
+  template <int N>
+  SJ_INLINE void take(const Array<T, N>& values, Position, Position) {
+    const auto value = [&](int k) SJ_INLINE_LAMBDA { return Real(values.at[k]); };
+    // The compiler shares this work with a maximum of the same values.
+    const auto larger = [](Real a, Real b) SJ_INLINE_LAMBDA { return Extreme<Real, true>::better(a, b); };
+    top = ::fmin(::fmax(top, in_pairs<N>(value, larger)), Real(largest));
+    sum = sum_of<N>([&](int k) SJ_INLINE_LAMBDA { return weight(value(k) - top); });
+  }
+  SJ_INLINE void merge(const LogSumExp& other) {
+    const bool rises = top < other.top;
+    sum = ::fma(rises ? sum : other.sum, weight(-::fabs(top - other.top)), rises ? other.sum : sum);
+    top = rises ? other.top : top;
+  }
+  SJ_INLINE Real result(int64_t) const { return top + ::log(sum); }
+
+  /// The quick exponential loses digits only far below 0, where the weight is too small to matter.
+  static SJ_INLINE Real weight(Real exponent) {
+#ifdef __CUDA_ARCH__
+    if constexpr (is_same<Real, float>) {
+      asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(exponent) : "f"(exponent * 1.442695041f));
+      return exponent;
+    }
+#endif
+    return ::exp(exponent);
+  }
+};
+
+/// The sum of exp(value - maximum), with no pass to find the maximum first.
+template <class T, class Position>
+struct SumOfExp : LogSumExp<T, Position> {
+  /// Beside an infinite maximum, some difference is a NaN.
+  SJ_INLINE T result(int64_t count) const {
+    return (this->sum == 0 && count > 0) || ::isinf(this->sum) ? T(NAN) : this->sum;
   }
 };
 

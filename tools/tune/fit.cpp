@@ -25,6 +25,9 @@ constexpr double usual_error = 0.03;
 /// How hard a weight is held to its start, in the loss of one case.
 constexpr double anchoring = 0.01;
 
+/// A case from a model counts as this many random ones.
+constexpr double named_case_share = 3;
+
 constexpr int fit_steps = 200;
 constexpr double first_step_size = 0.08;
 /// The change in a weight's logarithm by which its effect is measured.
@@ -74,12 +77,13 @@ Values loss_gradient(const std::vector<Evidence>& evidence, const Weights& weigh
   for (const Evidence& each : evidence) {
     const Values costs = log_costs(each, weights);
     const Values slopes = loss_slopes(costs, each.log_times);
+    const double share = each.name.starts_with("random_") ? 1 : named_case_share;
     for (std::size_t k = 0; k < free.size(); ++k) {
       Weights nudged = weights;
       nudged.values[free[k]] *= std::exp(nudge);
       const Values moved = log_costs(each, nudged);
       for (std::size_t plan = 0; plan < costs.size(); ++plan)
-        gradient[k] += slopes[plan] * (moved[plan] - costs[plan]) / nudge;
+        gradient[k] += share * slopes[plan] * (moved[plan] - costs[plan]) / nudge;
     }
   }
   return gradient;
