@@ -128,11 +128,11 @@ struct Passes {};
 
 /// The states of the groups in one cell.
 template <class One, int Groups>
-struct Bundle {
+struct PackStates {
   static constexpr bool is_symmetric = One::is_symmetric;
   One at[Groups];
 
-  SJ_INLINE void merge(const Bundle& other) {
+  SJ_INLINE void merge(const PackStates& other) {
 #pragma unroll
     for (int group = 0; group < Groups; ++group) at[group].merge(other.at[group]);
   }

@@ -64,7 +64,9 @@ struct Replay {
       auto walk = first();
       finish_walk<Own>(known, walk);
     } else {
-      Bundle<StatesOf<Own, Count>, Groups::count> states;
+      static_assert(sizeof(StatesOf<Own, Count>) <= Plan::most_state_bytes,
+                    "a reducer's row understates its size");
+      PackStates<StatesOf<Own, Count>, Groups::count> states;
       if (!Plan::splits || schedule.step == Pass) {
         (add_walk<Pass, Own>(states, known, walks), ...);
       } else {
@@ -99,7 +101,7 @@ struct Replay {
       finish_walk<Own>(known, walk);
     } else {
       using One = StatesOf<Own, Count>;
-      Bundle<One, Groups::count> states;
+      PackStates<One, Groups::count> states;
       if constexpr (One::has_own_identity) {
         const auto visit = [&](const auto&, auto... values) {
           for (int g = 0; g < Groups::count; ++g)

@@ -77,7 +77,8 @@ OperandKind table_kind(const ir::Program& program, int k, const ir::Mentions& us
 /// The kind of an operand whose current element is used. If that is `inout` unasked, it gives a reason too.
 std::pair<OperandKind, std::string> ordinary_kind(const ir::Program& program, const ir::Slice& live, int k,
                                                   const ir::Mentions& uses) {
-  const auto& [name, stated, type] = program.operands[k];
+  const std::string& name = program.operands[k].name;
+  const OperandKind stated = program.operands[k].kind;
   if (uses.position) {
     uses.position.reject(
         fmt::format(
@@ -107,7 +108,7 @@ std::pair<OperandKind, std::string> ordinary_kind(const ir::Program& program, co
         k);
   if (old.read) return because(old.read, "reads it before it is assigned");
   if (old.maybe_read) return because(old.maybe_read, "may read it before it is assigned");
-  if (!old.may_stay || (stated == OperandKind::out && uses.how != "updates it"))
+  if (!old.may_stay || (stated == OperandKind::out && uses.how != ir::by_updating))
     return {OperandKind::out, {}};
   return uses.write ? because(uses.write, "assigns it, but not on every path")
                     : because(uses.doubt, uses.how);

@@ -2,12 +2,13 @@
 
 #include "plan/groups.hpp"
 
+#include "core/text.hpp"
 namespace scalarjit::capi {
 namespace {
 
 static_assert(SJ_I4X2 == static_cast<int>(DType::i4x2) && SJ_F32 == static_cast<int>(DType::f32));
 static_assert(SJ_KIND_INDEXED_OUT == static_cast<int>(OperandKind::indexed_out));
-static_assert(SJ_SCHEDULE_TILED == static_cast<int>(Schedule::tiled));
+static_assert(SJ_SCHEDULE_REDUCTION == static_cast<int>(last_schedule));
 static_assert(SJ_OUT_OF_RANGE_REPORT == static_cast<int>(OutOfRange::report));
 static_assert(SJ_STRIDES_GIVEN == static_cast<int>(StrideRule::given));
 static_assert(SJ_ERROR_INDEX == static_cast<int>(ErrorCode::index));
@@ -38,7 +39,7 @@ Tuning tuning_from(const sj_kernel_options& options) {
   Tuning tuning{
       .tile = {tile.begin(), tile.end()}, .threads = options.threads, .two_passes = options.two_passes != 0};
   if (options.schedule != SJ_SCHEDULE_NONE)
-    tuning.schedule = constant_from(options.schedule, "SJ_SCHEDULE", Schedule::reduction);
+    tuning.schedule = constant_from(options.schedule, "SJ_SCHEDULE", last_schedule);
   return tuning;
 }
 

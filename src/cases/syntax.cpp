@@ -160,7 +160,7 @@ std::vector<int> parse_axes(std::string_view text) {
 
 OperandKind parse_kind(std::string_view text) { return parse_name(text, "kind", OperandKind::indexed_out); }
 
-Schedule parse_schedule(std::string_view text) { return parse_name(text, "schedule", Schedule::reduction); }
+Schedule parse_schedule(std::string_view text) { return parse_name(text, "schedule", last_schedule); }
 
 OutOfRange parse_out_of_range(std::string_view text) {
   return parse_name(text, "response", OutOfRange::report);

@@ -40,6 +40,7 @@ std::string_view name_of(OutOfRange response) { return response == OutOfRange::r
 
 std::string_view name_of(Schedule schedule) {
   constexpr std::array names = {"none", "memcpy", "direct", "tiled", "reduction"};
+  static_assert(names.size() == static_cast<std::size_t>(last_schedule) + 1);
   return names.at(static_cast<std::size_t>(schedule));
 }
 

@@ -5,9 +5,13 @@
 #include <string>
 #include <string_view>
 
+#include "scalarjit/options.hpp"
 #include "scalarjit/span.hpp"
 
 namespace scalarjit {
+
+/// The last of the schedules that have names.
+inline constexpr Schedule last_schedule = Schedule::reduction;
 
 /// For example "(4, 8)".
 std::string tuple_text(Span<std::int64_t> values);

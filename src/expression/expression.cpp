@@ -130,7 +130,7 @@ void analyze(Expression& expression) {
   expression.uses = analysis::all_inputs(program, live_code(program));
   expression.ranks_needed = analysis::ranks_needed(program);
   expression.passes = analysis::find_passes(program, expression.fast_math);
-  if (expression.specializations) return;
+  if (!expression.is_typed()) return;
 
   expression.effects = analysis::effects_of(program);
   expression.lookups = analysis::find_lookups(program);
@@ -142,7 +142,7 @@ void analyze(Expression& expression) {
     for (const ir::Id id : pass.reductions) {
       const ir::Reducer& reducer = *ir::find_reducer(program[id].name);
       expression.finds_positions |= reducer.finds_position;
-      if (!reducer.has_identity) expression.needs_members = reducer.name;
+      if (!reducer.has_identity) expression.needs_members = program[id].name;
       roots.push_back(id);
     }
   }

@@ -68,6 +68,8 @@ struct Expression {
   std::shared_ptr<Specializations> specializations{};
   const Expression* untyped = nullptr;
 
+  [[nodiscard]] bool is_typed() const { return specializations == nullptr; }
+
   /// As the text and its errors call an operand.
   [[nodiscard]] const std::string& name_of(std::size_t operand) const {
     return program.operands[operand].name;

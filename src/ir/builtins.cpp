@@ -118,51 +118,50 @@ constexpr BuiltinRow builtin_rows[] = {
     {{Header::atomics, 2, Result::element}, "atomic_add atomic_min atomic_max"},
     {{Header::atomics, 2, Result::element, varies, cudas}, "atomicAdd atomicSub atomicMin atomicMax"},
     {{Header::cuda, 2, Result::element, varies, cudas}, "atomicExch atomicCAS atomicAnd atomicOr atomicXor"},
+};
 
-    {{Header::reducers, 1, Result::total}, "reduce_sum reduce_prod"},
-    {{Header::reducers, 1, Result::real}, "reduce_mean"},
-    {{Header::reducers, 4, Result::real}, "reduce_var"},
-    {{Header::reducers, 5, Result::real}, "reduce_logsumexp sj_sum_of_exp"},
-    {{Header::reducers, 1, Result::sum}, "reduce_min reduce_max"},
-    {{Header::reducers, 4, Result::fixed, DType::i64}, "reduce_argmin reduce_argmax"},
-    {{Header::reducers, 1, Result::fixed, DType::boolean}, "reduce_any reduce_all"},
-    {{Header::reducers, 4}, "reduce"},
+constexpr Reducer extreme = {.most_state_bytes = 8, .has_identity = false};
+constexpr Reducer position = {.merge_work = 12, .state_bytes = 8, .has_identity = false, .finds_position = true};
+
+struct ReducerRow {
+  BuiltinRow row;
+  Reducer reducer{};
+};
+
+constexpr ReducerRow reducer_rows[] = {
+    {{{Header::reducers, 1, Result::total}, "reduce_sum reduce_prod"}},
+    {{{Header::reducers, 1, Result::real}, "reduce_mean"}},
+    {{{Header::reducers, 4, Result::real}, "reduce_var"}, {.merge_work = 14, .state_bytes = 16, .most_state_bytes = 32}},
+    {{{Header::reducers, 5, Result::real}, "reduce_logsumexp sj_sum_of_exp"}, {.merge_work = 10, .state_bytes = 8}},
+    {{{Header::reducers, 1, Result::sum}, "reduce_min reduce_max"}, extreme},
+    {{{Header::reducers, 4, Result::fixed, DType::i64}, "reduce_argmin reduce_argmax"}, position},
+    {{{Header::reducers, 1, Result::fixed, DType::boolean}, "reduce_any reduce_all"}, {.most_state_bytes = 8}},
+    {{{Header::reducers, 4}, "reduce"}, {.merge_work = 8, .state_bytes = 16, .most_state_bytes = 288}},
 };
 // clang-format on
-
-constexpr auto reducers = std::to_array<Reducer>({
-    {"reduce_sum"},
-    {"reduce_prod"},
-    {"reduce_mean"},
-    {"reduce_var", 14, 16, 32},
-    {"reduce_logsumexp", 10, 8, 16},
-    {"sj_sum_of_exp", 10, 8, 16},
-    {"reduce_min", 1, 4, 8, false},
-    {"reduce_max", 1, 4, 8, false},
-    {"reduce_argmin", 12, 8, 16, false, true},
-    {"reduce_argmax", 12, 8, 16, false, true},
-    {"reduce_any", 1, 4, 8},
-    {"reduce_all", 1, 4, 8},
-    {"reduce", 8, 16, 288},
-});
 
 struct BuiltinIndex {
   std::unordered_map<std::string_view, Builtin> by_name;
   std::deque<std::string> float_names;
 
   BuiltinIndex() {
-    for (const auto& [row, names] : builtin_rows) {
-      for (std::size_t start = 0, end = 0; start < names.size(); start = end + 1) {
-        end = std::min(names.find(' ', start), names.size());
-        add(names.substr(start, end - start), row);
-      }
+    for (const BuiltinRow& row : builtin_rows) add(row, nullptr);
+    for (const auto& [row, reducer] : reducer_rows) add(row, &reducer);
+  }
+
+  void add(BuiltinRow row, const Reducer* reducer) {
+    row.builtin.reducer = reducer;
+    for (std::size_t start = 0, end = 0; start < row.names.size(); start = end + 1) {
+      end = std::min(row.names.find(' ', start), row.names.size());
+      add(row.names.substr(start, end - start), row.builtin);
     }
   }
 
   /// Beside `exp`, CUDA has `expf`.
   void add(std::string_view name, const Builtin& row) {
     by_name[name] = row;
-    if (!row.is_cudas || name.starts_with("__") || row.result == Result::element) return;
+    const bool has_no_twin = name.starts_with("__") || row.header == Header::prelude || name == "abs";
+    if (!row.is_cudas || has_no_twin || row.result == Result::element) return;
     const bool gives_float = row.header == Header::math && row.result != Result::fixed;
     by_name.try_emplace(
         float_names.emplace_back(std::string(name) + 'f'),
@@ -181,8 +180,8 @@ const Builtin* find_builtin(std::string_view name) {
 const Builtin& builtin(std::string_view name) { return *find_builtin(name); }
 
 const Reducer* find_reducer(std::string_view name) {
-  const auto* found = std::ranges::find(reducers, name, &Reducer::name);
-  return found == reducers.end() ? nullptr : found;
+  const Builtin* found = find_builtin(name);
+  return found == nullptr ? nullptr : found->reducer;
 }
 
 std::optional<DType> find_type(std::string_view name) {

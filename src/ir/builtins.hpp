@@ -6,8 +6,7 @@
 
 #include "scalarjit/dtype.hpp"
 
-// The names that a text can use without declaring them. To add one, define it in a file of templates/ and
-// give it a row in builtins.cpp.
+// The names that a text can use without declaring them. docs/architecture.md says how to add one.
 
 namespace scalarjit::ir {
 
@@ -49,21 +48,8 @@ enum class Result : std::uint8_t {
   element,     ///< That of the indexed operand that it updates.
 };
 
-struct Builtin {
-  Header header = Header::cuda;
-  int work = 1;  ///< Roughly the instructions of one call, in float. For a reduction, those for each term.
-  Result result = Result::unknown;
-  std::optional<DType> type{};
-  bool is_cudas = false;  ///< Whether CUDA has a function of this name, which a helper overloads.
-};
-
-/// In the units of Builtin::work, and for lack of a better guess.
-inline constexpr double work_of_division = 12;
-inline constexpr double rounds_of_unknown_loop = 64;
-
 /// What the planner must know of a reduction.
 struct Reducer {
-  std::string_view name;
   int merge_work = 1;
   /// The size of its state if that holds floats, and whatever it holds.
   int state_bytes = 4;
@@ -71,6 +57,19 @@ struct Reducer {
   bool has_identity = true;  ///< Whether it has a value for an empty group.
   bool finds_position = false;
 };
+
+struct Builtin {
+  Header header = Header::cuda;
+  int work = 1;  ///< Roughly the instructions of one call, in float. For a reduction, those for each term.
+  Result result = Result::unknown;
+  std::optional<DType> type{};
+  bool is_cudas = false;  ///< Whether CUDA has a function of this name, which a helper overloads.
+  const Reducer* reducer = nullptr;
+};
+
+/// In the units of Builtin::work, and for lack of a better guess.
+inline constexpr double work_of_division = 12;
+inline constexpr double rounds_of_unknown_loop = 64;
 
 /// Null for any other name. Those that start with `sj_` are for rewrites to call.
 const Builtin* find_builtin(std::string_view name);

@@ -6,6 +6,9 @@
 
 namespace scalarjit::ir {
 
+/// The `Mentions::how` of a write that surely reads too, as `+=` does.
+inline constexpr std::string_view by_updating = "updates it";
+
 /// Where the text first uses one operand in each way, in live code or dead.
 struct Mentions {
   lex::Location element{};

@@ -27,7 +27,9 @@ inline constexpr int flat_index = -1;
 /// Stands for the call's own shape where a number stands for an operand.
 inline constexpr int whole_call = -1;
 
-/// In brackets are an instruction's inputs. Those with a star are defined later than it is.
+/// In brackets are an instruction's inputs. Those with a star are defined later than it is. Code tests
+/// for ranges of these, so a new one goes among its like: up to `contains` they only compute, and from
+/// `reduce` on they stand at the top level.
 enum class Op : std::uint8_t {
   // Leaves, which belong to no scope.
   constant,  ///< An integer is `number`. Any other is its spelling, `name`, and a string is a u64.
@@ -44,7 +46,7 @@ enum class Op : std::uint8_t {
   construct,  ///< (parts...), of a complex number or a pair.
   member,     ///< (a), for `a.real()` and the like.
   call,       ///< (arguments...), of a built-in.
-  select,     ///< (condition, a, b), all of which are worked out.
+  select,     ///< (condition, a, b), all worked out. Only coordinates have it, as `?:` is a join.
 
   // Operands that are reached by coordinates.
   place,         ///< (coordinates...) in operand `number`. `name` is "[" for a position, and otherwise "(".

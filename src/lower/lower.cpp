@@ -30,7 +30,8 @@ class Statements {
         declined.emplace_back(k, where.at);
       }
       for (const Node* node : trees_[k]) {
-        if (node->form == Form::variable || node->form == Form::alias) locals_.insert(tokens_[node->at].text);
+        if (node->kind == NodeKind::variable || node->kind == NodeKind::alias)
+          locals_.insert(tokens_[node->at].text);
       }
     }
     for (const auto& [k, at] : declined) decline(ranges_[k].first, at);

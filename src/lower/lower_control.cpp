@@ -10,8 +10,8 @@ namespace scalarjit::lower {
 namespace {
 
 bool has_own_break(const lex::Tokens& tokens, const Node& statement) {
-  if (statement.form != Form::block && statement.form != Form::choice)
-    return statement.form == Form::jump && tokens[statement.at].is("break");
+  if (statement.kind != NodeKind::block && statement.kind != NodeKind::choice)
+    return statement.kind == NodeKind::jump && tokens[statement.at].is("break");
   return std::ranges::any_of(statement.parts, [&](const Node* part) { return has_own_break(tokens, *part); });
 }
 
@@ -86,15 +86,17 @@ std::vector<int> Lowering::slots_changed_by(const Node& loop) {
 /// Such a step may as well run after a `break`, and the compiler then still sees how many rounds there can
 /// be.
 bool Lowering::counts_own_variable(const Node& step, const Node& loop) const {
-  const bool adds_literal = step.form == Form::assignment && tokens_[step.at].is_any({"+=", "-="}) &&
-                            step.parts[1]->form == Form::literal;
-  if (!adds_literal && step.form != Form::prefix && step.form != Form::postfix) return false;
+  const bool adds_literal = step.kind == NodeKind::assignment && tokens_[step.at].is_any({"+=", "-="}) &&
+                            step.parts[1]->kind == NodeKind::literal;
+  if (!adds_literal && step.kind != NodeKind::prefix && step.kind != NodeKind::postfix) return false;
   const auto* counter = std::get_if<Variable>(frame_->names.find(tokens_[step.parts[0]->at].text));
-  return step.parts[0]->form == Form::name && counter != nullptr && counter->declared_at > loop.at;
+  return step.parts[0]->kind == NodeKind::name && counter != nullptr && counter->declared_at > loop.at;
 }
 
 void Lowering::loop(const Node& node) {
-  const auto& [condition, step, body] = std::tie(node.parts[0], node.parts[1], node.parts[2]);
+  const Node* const condition = node.parts[0];
+  const Node* const step = node.parts[1];
+  const Node* const body = node.parts[2];
   const Id yes = builder_.truth(true);
   const int is_looping = frame_->are_looping.emplace_back(new_slot(yes, "looping"));
   const std::vector<int> slots = slots_changed_by(node);
@@ -148,11 +150,11 @@ void Lowering::loop(const Node& node) {
 
 Id Lowering::inline_helper(const syntax::Global& helper, const Node& call) {
   const Node& function = *helper.tree;
-  if (function.form != Form::function || call.type) decline(call.at);
+  if (function.kind != NodeKind::function || call.type) decline(call.at);
   std::span<const Node* const> parameters(function.parts.begin(), function.parts.end() - 1);
   const std::size_t outer_slots = values_.size();
   Frame callee = new_frame(helper.name);
-  for (; !parameters.empty() && parameters[0]->form == Form::alias; parameters = parameters.subspan(1))
+  for (; !parameters.empty() && parameters[0]->kind == NodeKind::alias; parameters = parameters.subspan(1))
     callee.names.declare(tokens_[parameters[0]->at].text, std::monostate());
   if (parameters.size() != call.parts.size()) decline(call.at);
   // A const reference is as good as a copy, unless the helper can change what it refers to.
@@ -163,7 +165,7 @@ Id Lowering::inline_helper(const syntax::Global& helper, const Node& call) {
     bind_parameter(*parameters[k], *call.parts[k], callee, may_alias);
 
   const Id result = in_frame(callee, [&] {
-    const bool is_deduced = function.type && function.type->form == syntax::TypeName::Form::automatic;
+    const bool is_deduced = function.type && function.type->kind == syntax::TypeName::NodeKind::automatic;
     if (function.type && !is_deduced) callee.type = resolve(*function.type, function.at);
     if (function.type) callee.result = new_slot(callee.type ? construct({}, *callee.type) : none);
     const std::string_view outer_what = within_;
@@ -184,7 +186,7 @@ void Lowering::bind_parameter(const Node& parameter, const Node& argument, Frame
   const std::string_view type_name = tokens_[declared.at].text;
   const Meaning* template_type = callee.names.find(type_name);
   const bool is_deduced =
-      declared.form == syntax::TypeName::Form::automatic ||
+      declared.kind == syntax::TypeName::NodeKind::automatic ||
       (template_type != nullptr && std::holds_alternative<std::monostate>(*template_type));
 
   if (const std::optional<Handle> handle = handle_of(argument)) {

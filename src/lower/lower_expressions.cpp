@@ -15,29 +15,29 @@ Id Lowering::expression(const Node& node) {
   if (const std::optional<int> operand = element_of(node)) return read(*operand);
   if (const Id own = place(node); own != none)
     return builder_.add({.op = Op::load, .inputs = {own}, .where = token.location()});
-  switch (node.form) {
-    case Form::literal: return literal(node);
-    case Form::name: return name(node);
-    case Form::unary:
+  switch (node.kind) {
+    case NodeKind::literal: return literal(node);
+    case NodeKind::name: return name(node);
+    case NodeKind::unary:
       if (token.is_any({"*", "&"})) decline(node.at);
       return builder_.add({.op = Op::unary,
                            .inputs = {value(*node.parts[0])},
                            .name = token.text,
                            .where = token.location()});
-    case Form::binary: return operators(node);
-    case Form::assignment:
-    case Form::prefix:
-    case Form::postfix: return assignment(node);
-    case Form::conditional:
+    case NodeKind::binary: return operators(node);
+    case NodeKind::assignment:
+    case NodeKind::prefix:
+    case NodeKind::postfix: return assignment(node);
+    case NodeKind::conditional:
       return branch(
           value(*node.parts[0]), "under '?'", [&] { return expression(*node.parts[1]); },
           [&] { return expression(*node.parts[2]); });
-    case Form::cast:
+    case NodeKind::cast:
       // `decltype(*x0)` is a reference.
-      if (!node.type || node.type->form == syntax::TypeName::Form::element) decline(node.at);
+      if (!node.type || node.type->kind == syntax::TypeName::NodeKind::element) decline(node.at);
       return construct(node.parts, resolve(*node.type, node.at));
-    case Form::call: return call(node);
-    case Form::member: return member(node);
+    case NodeKind::call: return call(node);
+    case NodeKind::member: return member(node);
     default: decline(node.at);
   }
 }
@@ -73,7 +73,7 @@ Id Lowering::name(const Node& node) {
     return builder_.add({.op = is_scalar ? Op::scalar : Op::index, .number = own->number});
   }
   if (const syntax::Global* constant = global(node.at)) {
-    if (constant->tree->form != Form::variable || constant->tree->parts.empty()) decline(node.at);
+    if (constant->tree->kind != NodeKind::variable || constant->tree->parts.empty()) decline(node.at);
     Frame own{.visible_end = constant->name};
     return in_frame(own, [&] {
       declare(*constant->tree);
@@ -90,7 +90,7 @@ Id Lowering::name(const Node& node) {
 /// A long sum leans to the left, so that side is walked by a loop.
 Id Lowering::operators(const Node& node) {
   std::vector<const Node*> chain = {&node};
-  while (chain.back()->parts[0]->form == Form::binary) chain.push_back(chain.back()->parts[0]);
+  while (chain.back()->parts[0]->kind == NodeKind::binary) chain.push_back(chain.back()->parts[0]);
   Id left = expression(*chain.back()->parts[0]);
   for (auto link = chain.rbegin(); link != chain.rend(); ++link) {
     const lex::Token& sign = tokens_[(*link)->at];
@@ -116,10 +116,10 @@ Id Lowering::operators(const Node& node) {
 /// As in C++, the right side runs first.
 Id Lowering::assignment(const Node& node) {
   const lex::Token& sign = tokens_[node.at];
-  const bool takes_list = sign.is("=") && node.parts[1]->form == Form::list;
-  Id result = takes_list                      ? none
-              : node.form == Form::assignment ? value(*node.parts[1])
-                                              : builder_.integer(1, DType::i32);
+  const bool takes_list = sign.is("=") && node.parts[1]->kind == NodeKind::list;
+  Id result = takes_list                          ? none
+              : node.kind == NodeKind::assignment ? value(*node.parts[1])
+                                                  : builder_.integer(1, DType::i32);
   const Target own = target(*node.parts[0]);
   if (takes_list) result = initial_value(*node.parts[1], own.type);
   builder_.where = sign.location();
@@ -134,7 +134,7 @@ Id Lowering::assignment(const Node& node) {
   } else {
     builder_.label(values_[own.slot] = result, labels_[own.slot]);
   }
-  return node.form == Form::postfix ? old : result;
+  return node.kind == NodeKind::postfix ? old : result;
 }
 
 Id Lowering::call(const Node& node) {
@@ -162,9 +162,10 @@ Id Lowering::built_in(const Node& node) {
   if (known->result == ir::Result::element) {
     // CUDA's atomics take the element's address, and ours the element.
     const Node* element = arguments.empty() ? &node : arguments[0];
-    const bool is_address = element->form == Form::unary && tokens_[element->at].is("&");
+    const bool is_address = element->kind == NodeKind::unary && tokens_[element->at].is("&");
     if (is_address) element = element->parts[0];
-    if (arguments.size() < 2 || is_address != known->is_cudas || element->form < Form::call) decline(node.at);
+    if (arguments.size() < 2 || is_address != known->is_cudas || element->kind < NodeKind::call)
+      decline(node.at);
     own.op = Op::atomic;
     own.inputs = {target(*element).place};
     arguments = arguments.subspan(1);
@@ -172,7 +173,7 @@ Id Lowering::built_in(const Node& node) {
   for (const Node* argument : arguments) {
     const lex::Token& first = tokens_[argument->at];
     const bool is_string =
-        name.is("printf") && argument->form == Form::literal && first.text.starts_with('"');
+        name.is("printf") && argument->kind == NodeKind::literal && first.text.starts_with('"');
     own.inputs.push_back(is_string
                              ? builder_.add({.op = Op::constant, .name = first.text, .type = DType::u64})
                              : value(*argument));
@@ -205,7 +206,7 @@ Id Lowering::member(const Node& node) {
   ir::Instruction own{.op = Op::member, .name = name.text, .where = name.location()};
   if (name.is_any({"real", "imag", "low", "high"}) && node.parts.size() == 1) {
     const std::optional<int> operand =
-        has_arrow && object.form == Form::name ? operand_at(object.at) : std::nullopt;
+        has_arrow && object.kind == NodeKind::name ? operand_at(object.at) : std::nullopt;
     if (has_arrow &&
         (!operand || builder_.program().is_named || is_raw(builder_.program().operands[*operand].kind)))
       decline(node.at);
@@ -214,7 +215,7 @@ Id Lowering::member(const Node& node) {
     return builder_.add(std::move(own));
   }
 
-  if (has_arrow || object.form != Form::name) decline(node.at);
+  if (has_arrow || object.kind != NodeKind::name) decline(node.at);
   const std::optional<syntax::Provided> shape = provided(object.at);
   if (shape && shape->sort == syntax::Provided::Sort::shape && name.is("size") && node.parts.size() == 1)
     return builder_.add({.op = Op::size, .number = ir::whole_call});
@@ -234,7 +235,7 @@ Id Lowering::member(const Node& node) {
 }
 
 Id Lowering::initial_value(const Node& node, Type type) {
-  return node.form == Form::list ? construct(node.parts, type) : cast(value(node), type);
+  return node.kind == NodeKind::list ? construct(node.parts, type) : cast(value(node), type);
 }
 
 Id Lowering::construct(std::span<const Node* const> parts, Type type) {

@@ -51,7 +51,7 @@ std::optional<int> Lowering::table_at(int at) const {
 
 /// The operand, if the node is its bare name and that does not stand for its element.
 std::optional<Lowering::Handle> Lowering::handle_of(const Node& node) const {
-  const std::optional<int> operand = node.form == Form::name ? operand_at(node.at) : std::nullopt;
+  const std::optional<int> operand = node.kind == NodeKind::name ? operand_at(node.at) : std::nullopt;
   if (!operand || (builder_.program().is_named && is_ordinary(builder_.program().operands[*operand].kind)))
     return {};
   return Handle{*operand};
@@ -59,9 +59,9 @@ std::optional<Lowering::Handle> Lowering::handle_of(const Node& node) const {
 
 /// The operand, if the node is its current element.
 std::optional<int> Lowering::element_of(const Node& node) {
-  const bool is_starred = node.form == Form::unary && tokens_[node.at].is("*");
+  const bool is_starred = node.kind == NodeKind::unary && tokens_[node.at].is("*");
   const Node& name = is_starred ? *node.parts[0] : node;
-  const std::optional<int> operand = name.form == Form::name ? operand_at(name.at) : std::nullopt;
+  const std::optional<int> operand = name.kind == NodeKind::name ? operand_at(name.at) : std::nullopt;
   if (!operand) return {};
   if (is_raw(builder_.program().operands[*operand].kind)) decline(name.at);
   if (is_starred == builder_.program().is_named)
@@ -72,9 +72,9 @@ std::optional<int> Lowering::element_of(const Node& node) {
 
 /// For `x(a, b)` or `x[n]`, and otherwise `none`.
 Id Lowering::place(const Node& node) {
-  const bool is_position = node.form == Form::subscript;
+  const bool is_position = node.kind == NodeKind::subscript;
   const std::optional<int> operand =
-      is_position || node.form == Form::call ? table_at(node.at) : std::nullopt;
+      is_position || node.kind == NodeKind::call ? table_at(node.at) : std::nullopt;
   if (!operand || node.type) return none;
   const lex::Location where = tokens_[node.at].location();
   ir::note(is_position ? mentions_[*operand].position : mentions_[*operand].coordinates, where);
@@ -94,7 +94,7 @@ Lowering::Target Lowering::target(const Node& node) {
     return {.place = own, .type = {.like = own}};
   }
   const auto* variable = std::get_if<Variable>(frame_->names.find(tokens_[node.at].text));
-  if (node.form != Form::name || variable == nullptr || variable->is_const) decline(node.at);
+  if (node.kind != NodeKind::name || variable == nullptr || variable->is_const) decline(node.at);
   if (variable->slot < max_operands) ir::note(mentions_[variable->slot].write, where);
   return {.slot = variable->slot, .type = variable->type};
 }
@@ -107,7 +107,7 @@ Lowering::Variable Lowering::referent(const syntax::TypeName& type, const Node& 
   if (const std::optional<int> operand = element_of(node)) {
     bound = {*operand, {.like = builder_.add({.op = Op::element, .number = *operand})}};
   } else if (const auto* variable = std::get_if<Variable>(frame_->names.find(tokens_[node.at].text));
-             variable != nullptr && node.form == Form::name) {
+             variable != nullptr && node.kind == NodeKind::name) {
     bound = {variable->slot, variable->type, variable->is_const};
   }
   if (bound.slot != none) {
@@ -117,20 +117,20 @@ Lowering::Variable Lowering::referent(const syntax::TypeName& type, const Node& 
     bound.is_const |= type.is_const;
     return bound;
   }
-  const bool may_be_lvalue = node.form == Form::conditional || node.form == Form::assignment ||
-                             node.form == Form::prefix || tokens_[node.at].is(",") ||
+  const bool may_be_lvalue = node.kind == NodeKind::conditional || node.kind == NodeKind::assignment ||
+                             node.kind == NodeKind::prefix || tokens_[node.at].is(",") ||
                              (!type.is_const && table_at(node.at));
   if (may_be_lvalue || (declared && !type.is_const)) decline(node.at);
   const Id temporary = declared ? initial_value(node, *declared) : value(node);
   return {new_slot(temporary, name), declared.value_or(Type{.like = temporary}),
-          type.is_const || node.form == Form::name};
+          type.is_const || node.kind == NodeKind::name};
 }
 
 Lowering::Type Lowering::resolve(const syntax::TypeName& type, int at) {
-  using TypeForm = syntax::TypeName::Form;
-  if (type.form == TypeForm::built_in) return {type.dtype};
-  if (type.form == TypeForm::automatic) decline(at);
-  if (type.form == TypeForm::element) {
+  using TypeForm = syntax::TypeName::NodeKind;
+  if (type.kind == TypeForm::built_in) return {type.dtype};
+  if (type.kind == TypeForm::automatic) decline(at);
+  if (type.kind == TypeForm::element) {
     const std::optional<int> operand = builder_.program().is_named ? std::nullopt : operand_at(type.at);
     if (!operand || !is_ordinary(builder_.program().operands[*operand].kind)) decline(type.at);
     ir::note(mentions_[*operand].element, tokens_[type.at].location());
@@ -141,7 +141,7 @@ Lowering::Type Lowering::resolve(const syntax::TypeName& type, int at) {
     return std::get<Type>(*local);
   }
   const syntax::Global* alias = global(type.at);
-  if (alias == nullptr || alias->tree->form != Form::alias || !alias->tree->type) decline(type.at);
+  if (alias == nullptr || alias->tree->kind != NodeKind::alias || !alias->tree->type) decline(type.at);
   const syntax::Depth depth(depth_);
   check_size(type.at);
   Frame own{.visible_end = alias->name};

@@ -7,7 +7,7 @@ namespace scalarjit::lower {
 namespace {
 
 bool ends_in_jump(const Node& block) {
-  return !block.parts.empty() && block.parts.back()->form == Form::jump;
+  return !block.parts.empty() && block.parts.back()->kind == NodeKind::jump;
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ void Lowering::sequence(std::span<const Node* const> statements) {
         return sequence(statements), none;
       });
     };
-    if (node->form == Form::choice && ends_in_jump(*node->parts[1]) && !statements.empty()) {
+    if (node->kind == NodeKind::choice && ends_in_jump(*node->parts[1]) && !statements.empty()) {
       // The rest is the other branch. That takes no flag, so an output that both assign is seen to be
       // assigned.
       if (!in_helper()) progress = node->at;
@@ -68,22 +68,22 @@ void Lowering::sequence(std::span<const Node* const> statements) {
 
 void Lowering::statement(const Node& node) {
   if (!in_helper()) progress = node.at;
-  switch (node.form) {
-    case Form::block: {
+  switch (node.kind) {
+    case NodeKind::block: {
       const syntax::Scopes<Meaning>::Scope scope(frame_->names);
       const std::size_t outer_slots = values_.size();
       sequence(node.parts);
       return values_.resize(outer_slots);
     }
-    case Form::choice:
+    case NodeKind::choice:
       branch(
           value(*node.parts[0]), "under a branch", [&] { return statement(*node.parts[1]), none; },
           [&] { return node.parts.size() > 2 ? statement(*node.parts[2]) : void(), none; });
       return;
-    case Form::variable:
-    case Form::alias: return declare(node);
-    case Form::loop: return loop(node);
-    case Form::jump: return jump(node);
+    case NodeKind::variable:
+    case NodeKind::alias: return declare(node);
+    case NodeKind::loop: return loop(node);
+    case NodeKind::jump: return jump(node);
     default: expression(node);
   }
 }
@@ -91,9 +91,9 @@ void Lowering::statement(const Node& node) {
 void Lowering::declare(const Node& node) {
   const std::string_view name = tokens_[node.at].text;
   if (!node.type) decline(node.at);
-  if (node.form == Form::alias) return frame_->names.declare(name, resolve(*node.type, node.at));
+  if (node.kind == NodeKind::alias) return frame_->names.declare(name, resolve(*node.type, node.at));
 
-  const bool is_deduced = node.type->form == syntax::TypeName::Form::automatic && !node.parts.empty();
+  const bool is_deduced = node.type->kind == syntax::TypeName::NodeKind::automatic && !node.parts.empty();
   if (const std::optional<Handle> handle = is_deduced ? handle_of(*node.parts[0]) : std::nullopt)
     return frame_->names.declare(name, *handle);
   Type type = is_deduced ? Type{} : resolve(*node.type, node.at);
@@ -101,7 +101,7 @@ void Lowering::declare(const Node& node) {
   if (node.type->is_reference) {
     // Opaque text could change what it refers to, and not name it.
     if (node.parts.empty() || (reader_ != nullptr && !in_helper())) decline(node.at);
-    const Node& given = node.parts[0]->form == Form::list && node.parts[0]->parts.size() == 1
+    const Node& given = node.parts[0]->kind == NodeKind::list && node.parts[0]->parts.size() == 1
                             ? *node.parts[0]->parts[0]
                             : *node.parts[0];
     return frame_->names.declare(

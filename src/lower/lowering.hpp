@@ -17,8 +17,8 @@ namespace scalarjit::lower {
 using ir::Id;
 using ir::none;
 using ir::Op;
-using syntax::Form;
 using syntax::Node;
+using syntax::NodeKind;
 
 /// Walks trees and builds their IR. It follows the value that each variable has at each point, joins the
 /// values that branches disagree on, and turns jumps into flags. Helpers are inlined. Anything else throws

@@ -170,8 +170,9 @@ int Reader::scatter_at(int start) const {
   const bool is_atomic = tokens_[start].text.starts_with("atomic") && tokens_[start + 1].is("(");
   const int name = !is_atomic ? start : start + (tokens_[start + 2].is("&") ? 3 : 2);
   const std::optional<syntax::Provided> provided = context_.spelt(name);
-  if (!provided || provided->sort != Sort::operand || context_.local_of(name) != nowhere ||
-      !tokens_[name + 1].is_any({"(", "["}) || is_raw(context_.program.operands[provided->number].kind))
+  if (!provided || provided->sort != Sort::operand || provided->number >= max_operands ||
+      context_.local_of(name) != nowhere || !tokens_[name + 1].is_any({"(", "["}) ||
+      is_raw(context_.program.operands[provided->number].kind))
     return nowhere;
   const bool is_unused =
       is_atomic ? tokens_[tokens_.after(start + 1)].is(";") : tokens_[tokens_.after(name + 1)].assigns();

@@ -60,7 +60,7 @@ std::string_view obstacle_before(const Context& context, Range statement, int in
 Range reduction_at(const Context& context, int at) {
   const lex::Tokens& tokens = context.tokens;
   const std::string_view name = tokens[at].text;
-  if (!name.starts_with("reduce") || ir::find_reducer(name) == nullptr || !context.is_ours(at) ||
+  if (name.starts_with("sj_") || ir::find_reducer(name) == nullptr || !context.is_ours(at) ||
       context.spelt(at))
     return {};
   // To take one of the user's for ours would go unnoticed. The other way round cannot compile.

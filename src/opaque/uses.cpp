@@ -1,5 +1,7 @@
 #include "opaque/uses.hpp"
 
+#include "ir/mentions.hpp"
+
 #include "ir/builtins.hpp"
 #include "lex/statements.hpp"
 
@@ -122,7 +124,8 @@ std::string_view how_it_may_change(const Context& context, Range value) {
   for (;;) {
     value = with_brackets(context, value);
     if (is_addressed(context, value)) return "takes its address";
-    if (is_plainly_written(context, value)) return tokens[value.end].is("=") ? "may assign it" : "updates it";
+    if (is_plainly_written(context, value))
+      return tokens[value.end].is("=") ? "may assign it" : ir::by_updating;
     if (tokens[value.end].is_any({".", "->"})) {
       const bool is_getter =
           tokens[value.end + 1].is_any({"real", "imag", "low", "high"}) && tokens[value.end + 3].is(")");

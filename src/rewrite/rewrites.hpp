@@ -14,6 +14,7 @@ namespace scalarjit::rewrite {
 ir::Program with_types(const ir::Program& program, std::span<const std::optional<DType>> types);
 
 /// Works out coordinates in 64 bits wherever an `int` could overflow, so that none wraps back into range.
+/// A variable that a loop changes keeps its own type.
 ir::Program widen_coordinates(const ir::Program& program);
 
 /// Turns `x.contains(...) ? x(...) : 0` into one load.

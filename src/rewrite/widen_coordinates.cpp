@@ -16,8 +16,8 @@ bool may_overflow(const ir::Instruction& own) {
 bool may_widen(const ir::Instruction& own) {
   if (own.type != DType::i32 && own.type != DType::i64) return false;
   if (own.op == Op::call)
-    return lex::Token{.text = own.name}.is_any(
-        {"min", "max", "abs", "clamp", "wrap", "reflect", "floor_div", "floor_mod"});
+    return lex::Token{.text = own.name}.is_any({"min", "max", "minimum", "maximum", "sign", "abs", "clamp",
+                                                "wrap", "reflect", "floor_div", "floor_mod"});
   return own.op == Op::unary || own.op == Op::binary || own.op == Op::join ||
          (own.op == Op::cast && own.type == DType::i64);
 }

@@ -14,9 +14,9 @@ Globals::Globals(const lex::Tokens& tokens, lex::Range preamble, Parser& parser)
     latest_.clear();
     try {
       for (const Node* node : parser.parse_global(declaration)) {
-        const int parameters = node->form == Form::function ? node->at + 1 : lex::nowhere;
+        const int parameters = node->kind == NodeKind::function ? node->at + 1 : lex::nowhere;
         add(node->at, {.declaration = declaration, .parameters = parameters, .tree = node});
-        if (node->form == Form::alias) latest_.pop_back();
+        if (node->kind == NodeKind::alias) latest_.pop_back();
       }
     } catch (const Declined&) {
       add_declined(declaration, false);

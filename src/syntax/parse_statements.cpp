@@ -20,7 +20,7 @@ Nodes Parser::parse_global(lex::Range range) {
   if (!starts_type(at_) && !next().is_any({"using", "typedef"})) decline();
   Nodes nodes = parse_statement({at_, end_});
   for (const Node* node : nodes) {
-    if (node->form == Form::variable && (!node->type || !node->type->is_const)) decline();
+    if (node->kind == NodeKind::variable && (!node->type || !node->type->is_const)) decline();
   }
   return nodes;
 }
@@ -44,15 +44,16 @@ void Parser::statement(Nodes& into) {
 
 const Node* Parser::scoped_statement() {
   const Scopes<Sort>::Scope scope(names_);
-  Node node{Form::block, at_};
+  Node node{NodeKind::block, at_};
   statement(node.parts);
-  return node.parts.size() == 1 && node.parts[0]->form == Form::block ? node.parts[0] : make(std::move(node));
+  return node.parts.size() == 1 && node.parts[0]->kind == NodeKind::block ? node.parts[0]
+                                                                          : make(std::move(node));
 }
 
 // block = "{" statement* "}"
 const Node* Parser::block() {
   const Scopes<Sort>::Scope scope(names_);
-  Node node{Form::block, at_};
+  Node node{NodeKind::block, at_};
   expect("{");
   while (!take("}")) statement(node.parts);
   return make(std::move(node));
@@ -60,7 +61,7 @@ const Node* Parser::block() {
 
 // choice = "if" "(" expression ")" statement ("else" statement)?
 const Node* Parser::choice() {
-  Node node{Form::choice, at_++, {in_brackets(), scoped_statement()}};
+  Node node{NodeKind::choice, at_++, {in_brackets(), scoped_statement()}};
   if (take("else")) node.parts.push_back(scoped_statement());
   return make(std::move(node));
 }
@@ -69,29 +70,29 @@ const Node* Parser::choice() {
 //      | "while" "(" expression ")" statement | "do" statement "while" "(" expression ")" ";"
 const Node* Parser::loop() {
   const int keyword = at_;
-  if (take("while")) return make({Form::loop, keyword, {in_brackets(), nullptr, scoped_statement()}});
+  if (take("while")) return make({NodeKind::loop, keyword, {in_brackets(), nullptr, scoped_statement()}});
   if (take("do")) {
     const Node* body = scoped_statement();
     expect("while");
     const Node* condition = in_brackets();
     expect(";");
-    return make({Form::loop, keyword, {condition, nullptr, body}});
+    return make({NodeKind::loop, keyword, {condition, nullptr, body}});
   }
   const Scopes<Sort>::Scope scope(names_);
-  Node whole{Form::block, at_++};
+  Node whole{NodeKind::block, at_++};
   expect("(");
   statement(whole.parts);
   const Node* condition = next().is(";") ? nullptr : expression();
   expect(";");
   const Node* step = next().is(")") ? nullptr : expression();
   expect(")");
-  whole.parts.push_back(make({Form::loop, keyword, {condition, step, scoped_statement()}}));
+  whole.parts.push_back(make({NodeKind::loop, keyword, {condition, step, scoped_statement()}}));
   return make(std::move(whole));
 }
 
 // jump = ("return" initializer? | "break" | "continue") ";"
 const Node* Parser::jump() {
-  Node node{Form::jump, at_++};
+  Node node{NodeKind::jump, at_++};
   if (tokens_[node.at].is("return") && !next().is(";")) node.parts.push_back(initializer());
   expect(";");
   return make(std::move(node));
@@ -101,14 +102,14 @@ const Node* Parser::jump() {
 // declarator  = ("&" | "&&")? name ("=" initializer | arguments)?
 void Parser::declaration(Nodes& into) {
   TypeName type = type_name();
-  if (type.form == TypeName::Form::element) decline();
+  if (type.kind == TypeName::NodeKind::element) decline();
   do {
     type.is_reference = take("&") || take("&&");
-    Node node{Form::variable, declared_name(Sort::value), {}, type};
+    Node node{NodeKind::variable, declared_name(Sort::value), {}, type};
     // `float f(float(v))` and `float f()` declare functions.
     if (next().is("(") && (starts_type(at_ + 1) || tokens_[at_ + 1].is(")"))) decline();
     if (next().is_any({"(", "{"})) {
-      node.parts.push_back(make({Form::list, at_, arguments()}));
+      node.parts.push_back(make({NodeKind::list, at_, arguments()}));
     } else if (take("=")) {
       node.parts.push_back(initializer());
     }
@@ -126,24 +127,24 @@ const Node* Parser::alias() {
     expect("=");
   }
   const TypeName type = type_name();
-  if (type.is_const || type.form == TypeName::Form::element || type.form == TypeName::Form::automatic)
+  if (type.is_const || type.kind == TypeName::NodeKind::element || type.kind == TypeName::NodeKind::automatic)
     decline();
   const int name = is_typedef ? at_++ : first;
   expect(";");
   names_.declare(tokens_[name].text, Sort::type);
-  return make({Form::alias, name, {}, type});
+  return make({NodeKind::alias, name, {}, type});
 }
 
 // function = ("template" "<" type-parameter ("," type-parameter)* ">")? specifier* ("void" | type-name) name
 //            "(" (parameter ("," parameter)*)? ")" block
 const Node* Parser::function() {
   const Scopes<Sort>::Scope scope(names_);
-  Node node{Form::function};
+  Node node{NodeKind::function};
   if (take("template")) {
     expect("<");
     do {
       if (!take("class")) expect("typename");
-      node.parts.push_back(make({Form::alias, declared_name(Sort::type)}));
+      node.parts.push_back(make({NodeKind::alias, declared_name(Sort::type)}));
     } while (take(","));
     expect(">");
   }
@@ -166,7 +167,7 @@ const Node* Parser::function() {
 const Node* Parser::parameter() {
   TypeName type = type_name();
   type.is_reference = take("&") || take("&&");
-  return make({Form::variable, declared_name(Sort::value), {}, type});
+  return make({NodeKind::variable, declared_name(Sort::value), {}, type});
 }
 
 }  // namespace scalarjit::syntax

@@ -15,14 +15,14 @@ struct Declined {
 };
 
 struct TypeName {
-  enum class Form : std::uint8_t {
+  enum class NodeKind : std::uint8_t {
     built_in,   ///< `dtype`
     alias,      ///< The name at `at`.
     automatic,  ///< `auto`
     element,    ///< `decltype(*x0)`, with the operand's name at `at`.
   };
 
-  Form form = Form::built_in;
+  NodeKind kind = NodeKind::built_in;
   DType dtype = DType::i32;
   int at = lex::nowhere;
   bool is_const = false;
@@ -30,7 +30,7 @@ struct TypeName {
 };
 
 /// In brackets are a node's parts, of which those with a `?` may be null or missing.
-enum class Form : std::uint8_t {
+enum class NodeKind : std::uint8_t {
   literal,
   name,
   unary,        ///< (operand)
@@ -55,7 +55,7 @@ enum class Form : std::uint8_t {
 };
 
 struct Node {
-  Form form = Form::literal;
+  NodeKind kind = NodeKind::literal;
   int at = lex::nowhere;  ///< Its operator, keyword or name.
   std::vector<const Node*> parts{};
   std::optional<TypeName> type{};

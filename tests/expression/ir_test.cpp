@@ -66,8 +66,8 @@ TEST(Ir, HasTheTypesThatTheCompilerFinds) {
                                      DType::f16, DType::f32,     DType::f64};
   std::string text = "*x0 = 0;";
   for (std::size_t a = 1; a < dtypes.size(); ++a) {
-    for (const char* one : {"-{}", "!{}", "abs({})", "sqrt({})", "sign({})", "sigmoid({})", "isnan({})",
-                            "signbit({})", "lround({})", "expf({})", "fabs({})"})
+    for (const char* one : {"-{}", "!{}", "abs({})", "sqrt({})", "sign({})", "sigmoid({})", "softplus({})",
+                            "isnan({})", "signbit({})", "lround({})", "expf({})", "fabs({})"})
       text += fmt::format("*x0 += {};", fmt::format(fmt::runtime(one), fmt::format("*x{}", a)));
     for (std::size_t b = a % 2 + 1; b < dtypes.size(); b += 2) {
       for (const char* two :

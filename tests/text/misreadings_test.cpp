@@ -87,8 +87,9 @@ TEST_P(Meaning, ACoordinateDoesNotWrapBeforeItsCheck) {
   const Flat row(device(), Ints{(1 << 26) + 1});
   const KernelOptions options{.kinds = {OperandKind::out, OperandKind::indexed},
                               .out_of_range = OutOfRange::report};
-  for (const char* text : {"*x0 = x1[*x2 * 64 + i1]", "int start = *x2 << 6; *x0 = x1[start + int(i1)]",
-                           "*x0 = x1[(*x2 > 0 ? *x2 * 64 : 0) + i1]"}) {
+  for (const char* text :
+       {"*x0 = x1[*x2 * 64 + i1]", "int start = *x2 << 6; *x0 = x1[start + int(i1)]",
+        "*x0 = x1[(*x2 > 0 ? *x2 * 64 : 0) + i1]", "*x0 = x1[maximum(*x2 * 64, 0) + i1]"}) {
     const auto run = [&] {
       ScalarKernel(text, options)({out.as({1, 64}), table, row.as({1, 1})});
       check_indices(device());

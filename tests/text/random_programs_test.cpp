@@ -217,7 +217,7 @@ TEST_P(Programs, ThatReduceGiveItTooUnlessAnArgumentMayFollowFromAnAtomic) {
   run_in_parallel("Checking programs", count, [&](std::size_t k) {
     const RandomPrograms programs(first + k, (first + k) % 3 == 0 ? Style::reduces : Style::scatters);
     try {
-      const ScalarKernel scanned(programs.text, options_for(programs));
+      const ScalarKernel kernel(programs.text, options_for(programs));
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), testing::HasSubstr("cannot depend on an atomic")) << programs.text;
       ++refused;

@@ -87,6 +87,9 @@ KernelConfig ReductionPlan::render(const Problem& problem) const {
 
   const Counts counts = count(problem, problem.extents, true);
   config.add_constant("passes", reducing_passes(problem));
+  config.add_constant(
+      "most_state_bytes",
+      std::ranges::max(problem.expression->passes, {}, &Pass::most_state_bytes).most_state_bytes);
   config.add_constant("finishes_all", finishes_all(problem));
   config.add_constant("may_be_empty", problem.may_have_empty_groups);
   config.add_constant("cascades",
