@@ -67,7 +67,7 @@ class CodePrinter {
   [[nodiscard]] Code leaf(const ir::Instruction& own) const;
   [[nodiscard]] Code call(ir::Id id) const;
   [[nodiscard]] Code access(ir::Id id) const;
-  [[nodiscard]] Code choice(ir::Id id, ir::Id condition) const;
+  [[nodiscard]] Code choice(ir::Id id, ir::Id test) const;
   [[nodiscard]] Code converted(ir::Id id, DType type) const;
   [[nodiscard]] std::string operand(ir::Id id, int least_precedence) const;
   [[nodiscard]] std::string assigned(ir::Id id) const;

@@ -43,8 +43,8 @@ void Context::find_helpers(std::span<const Range> statements) {
     }
   };
   for (const Range statement : statements) follow(statement);
-  for (std::size_t k = 0; k < helpers.size(); ++k)
-    follow(helpers[k]);  // NOLINT(modernize-loop-convert): it grows.
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows.
+  for (std::size_t k = 0; k < helpers.size(); ++k) follow(helpers[k]);
 }
 
 void Context::find_types(Range range) {

@@ -39,13 +39,19 @@ std::optional<Update> update_at(const ir::Program& program, Id store, Id first) 
     update.between.insert(program[id].inputs.begin(), program[id].inputs.end());
     update.between.insert(program[id].scope);
   }
+  if (update.load == none) return {};
+  // The update happens where the load stood, so nothing up to the store may see the element by another way.
+  for (Id id = update.load; id < store; ++id) {
+    const bool reads_table = (program[id].op == Op::load || program[id].op == Op::load_or_zero) &&
+                             program.table_of(id) == program.table_of(store);
+    if (program[id].opaque != none || (reads_table && !is_old_value(id))) return {};
+  }
   update.between.erase(update.between.begin(), update.between.upper_bound(update.load));
   const auto may_repeat = [&](Id id) {
     return is_pure(program, program[id]) || is_old_value(id) ||
            (program[id].op >= Op::branch && program[id].op <= Op::join);
   };
-  return update.load != none && std::ranges::all_of(update.between, may_repeat) ? std::optional(update)
-                                                                                : std::nullopt;
+  return std::ranges::all_of(update.between, may_repeat) ? std::optional(update) : std::nullopt;
 }
 
 /// The operands that are reached at one place alone, which differs for every element of the call.
@@ -131,9 +137,9 @@ ir::Program make_updates_atomic(const ir::Program& program, std::uint32_t long_a
     const Id first = std::exchange(after_last_write[table], id + 1);
     if (program[id].op != Op::store || has_bit(exempt, table) || is_raw(program.operands[table].kind))
       continue;
-    if (std::optional<Update> update = update_at(program, id, first)) {
+    if (const std::optional<Update> update = update_at(program, id, first)) {
       stores.insert(id);
-      by_load[update->load] = *std::move(update);
+      by_load[update->load] = *update;
     }
   }
 

@@ -125,6 +125,15 @@ TEST_P(Meaning, UpdatesThatCollideAllCount) {
   EXPECT_TRUE(taken == counting(100000));
 }
 
+TEST_P(Meaning, AReadBeforeAnUpdatesStoreSeesTheOldValue) {
+  const Flat table(device(), Ints{5, 7});
+  const Flat places(device(), Ints{0, 1});
+  const Flat seen(device(), Ints(2));
+  ScalarKernel("int old = x0(*x1); *x2 = x0(i); x0(*x1) = old + 1")({table, places, seen});
+  EXPECT_THAT(seen.read(), ElementsAre(5, 7));
+  EXPECT_THAT(table.read(), ElementsAre(6, 8));
+}
+
 TEST(Updates, AreAtomicUnlessThePlacesSurelyDiffer) {
   const auto is_atomic = [](const char* text, std::int64_t rows) {
     const Layout layout{DType::i32, {rows, 64}};
