@@ -2,7 +2,7 @@
 
 python examples/sentence_encoder.py [--arrays numpy|torch|cupy] [--model NAME_OR_FOLDER] [SENTENCE...]
 
-It needs the packages huggingface_hub, safetensors and tokenizers. NumPy runs on the host backend.
+It needs the packages huggingface_hub, safetensors and tokenizers. NumPy runs on the CPU.
 """
 
 import argparse

@@ -26,7 +26,7 @@ endfunction()
 
 function(scalarjit_gather_notices output)
   file(WRITE "${output}" "These libraries are part of scalarjit's binaries.\n\n")
-  set(hints "${SCALARJIT_XXHASH_INCLUDE_DIR}")
+  set(hints "${SCALARJIT_XXHASH_INCLUDE_DIR}" "${SCALARJIT_ASIO_INCLUDE_DIR}")
   foreach(package IN ITEMS fmt spdlog nlohmann_json CLI11)
     list(APPEND hints "${${package}_DIR}/../../../include" "${${package}_DIR}/../../../../include")
   endforeach()
@@ -35,6 +35,7 @@ function(scalarjit_gather_notices output)
       "spdlog;spdlog/spdlog.h;libspdlog-dev;spdlog"
       "nlohmann/json;nlohmann/json.hpp;nlohmann-json3-dev;nlohmann-json;json-devel"
       "xxHash;xxhash.h;libxxhash-dev;xxhash;xxhash-libs"
+      "Asio;asio.hpp;libasio-dev;asio;asio-devel"
       "CLI11;CLI/CLI.hpp;libcli11-dev;cli11;cli11-devel")
     list(POP_FRONT library title header)
     unset(path)

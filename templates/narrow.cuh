@@ -74,27 +74,32 @@ struct Format {
     return (__float_as_uint(value) & 0x80000000u) >> sign_shift;
   }
 
+  // Both are a few operations with no branch, which a CPU's compiler turns into vectors.
+
   static SJ_INLINE Bits encode(float value) {
-    const uint32_t magnitude = __float_as_uint(value) & 0x7fffffffu;
-    if (magnitude > 0x7f800000u) return Bits(magnitude_mask | (sizeof(Bits) == 1 ? sign_of(value) : 0));
-    uint32_t code = (magnitude - rebias + (1u << (dropped - 1)) - 1 + (magnitude >> dropped & 1)) >> dropped;
-    if (rebias != 0 && magnitude < smallest_normal) {
-      code =
-          __float_as_uint(__uint_as_float(magnitude) + __uint_as_float(subnormal_anchor)) - subnormal_anchor;
+    const int32_t magnitude = __float_as_uint(value) & 0x7fffffffu;
+    const uint32_t nan = magnitude_mask | (sizeof(Bits) == 1 ? sign_of(value) : 0);
+    uint32_t code = uint32_t(magnitude + (1u << (dropped - 1)) - 1 + (magnitude >> dropped & 1)) >> dropped;
+    if constexpr (!has_floats_range) {
+      // A normal value has an anchor of its own, whose distance from the subnormals' gives its exponent.
+      const int32_t capped = sj::min(magnitude, int32_t((Largest << dropped) + rebias));
+      const uint32_t anchor = sj::max(capped & 0x7f800000, int32_t(smallest_normal)) + (dropped << 23);
+      code = __float_as_uint(__uint_as_float(capped) + __uint_as_float(anchor)) - anchor +
+             ((anchor - subnormal_anchor) >> dropped);
     }
-    return Bits(sj::min(code, Largest) | sign_of(value));
+    const uint32_t is_nan = uint32_t((0x7f800000 - magnitude) >> 31);
+    return Bits(((code | sign_of(value)) & ~is_nan) | (nan & is_nan));
   }
 
   static SJ_INLINE float decode(Bits bits) {
-    const uint32_t code = bits & magnitude_mask;
-    uint32_t magnitude = (code << dropped) + rebias;
-    if (code > Largest) return __uint_as_float(0x7fffffffu);
-    if (has_infinity && code == Largest) magnitude = 0x7f800000u;
-    if (code < 1u << MantissaBits) {
-      magnitude =
-          __float_as_uint(__uint_as_float(subnormal_anchor + code) - __uint_as_float(subnormal_anchor));
-    }
-    return __uint_as_float(magnitude | (bits - code) << sign_shift);
+    const int32_t high = uint32_t(bits) << sign_shift;
+    const int32_t code = uint32_t(high & 0x7fffffff) >> (sign_shift - dropped);
+    // Read as if it were normal, a subnormal is halfway between its value and the smallest normal.
+    const float normal = __uint_as_float(code + rebias);
+    const float subnormal = normal + normal - __uint_as_float(smallest_normal);
+    uint32_t result = __float_as_uint(subnormal < normal ? subnormal : normal) | (high & 0x80000000u);
+    if constexpr (has_infinity) result |= (int32_t(Largest << dropped) - 1 - code) >> 31 & 0x7f800000u;
+    return __uint_as_float(code > int32_t(Largest << dropped) ? 0x7fffffffu : result);
   }
 };
 

@@ -193,7 +193,7 @@ struct Extreme : State {
       return a;
     }
 #endif
-    return beats(b, a) || b != b ? b : a;
+    return beats(b, a) | (b != b) ? b : a;
   }
 };
 
@@ -273,7 +273,9 @@ struct Winner : State {
   SJ_INLINE void merge(const Winner& other) {
     const bool wins = Best::beats(other.value, value) | (other.value != other.value);
     const bool loses = Best::beats(value, other.value) | (value != value);
-    if (wins == loses ? other.position < position : wins) *this = other;
+    const bool takes = (wins & !loses) | ((wins == loses) & (other.position < position));
+    value = takes ? other.value : value;
+    position = takes ? other.position : position;
   }
   SJ_INLINE int64_t result(int64_t) const { return int64_t(position); }
 };

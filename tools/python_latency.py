@@ -1,10 +1,11 @@
 """Host time of a small call from Python, and time to a new kernel's first result, beside PyTorch and CuPy.
 
-PYTHONPATH=build/python python3 tools/python_latency.py
+PYTHONPATH=build/python python3 tools/python_latency.py [--cpu]
 """
 
 from __future__ import annotations
 
+import argparse
 import os
 import statistics
 import tempfile
@@ -84,7 +85,28 @@ def measure() -> None:
     host_times(statements, names, torch.cuda.synchronize)
 
 
+def measure_cpu() -> None:
+    import numpy as np
+    import scalarjit as sj
+
+    a, b, o = np.random.default_rng().integers(0, 100, (3, ELEMENTS)).astype(np.float32)
+
+    def ours(constant: int) -> Any:
+        sj.Kernel(f"*x0 = *x1 * {constant} + *x2")(o, a, b)
+        return o
+
+    print("A new kernel's first result:")
+    first_results({"scalarjit": ours}, lambda constant: a * constant + b)
+    add, function = sj.Kernel("*x0 = *x1 + *x2"), sj.Function("T a, T b", "T o", "o = a + b")
+    names = {"add": add, "function": function, "np": np, "a": a, "b": b, "o": o}
+    print(f"A call on {ELEMENTS} elements of NumPy:")
+    host_times(["add(o, a, b)", "function(a, b)", "np.add(a, b, o)"], names, lambda: None)
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cpu", action="store_true", help="on the CPU, beside NumPy")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for cache in [
             "SCALARJIT_CACHE_DIR",
@@ -93,7 +115,7 @@ def main() -> None:
             "CUDA_CACHE_PATH",
         ]:
             os.environ[cache] = tempfile.mkdtemp(dir=folder)
-        measure()
+        (measure_cpu if arguments.cpu else measure)()
 
 
 if __name__ == "__main__":

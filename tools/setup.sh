@@ -99,7 +99,8 @@ configure() {
   # CMake has the last word on what is present, since it also looks where the compiler does not.
   cmake --preset "$@" >"$build/configure.log" 2>&1 && return
   require fmt/core.h=libfmt-dev spdlog/spdlog.h=libspdlog-dev CLI/CLI.hpp=libcli11-dev xxhash.h=libxxhash-dev \
-    nlohmann/json.hpp=nlohmann-json3-dev gtest/gtest.h=libgtest-dev gmock/gmock.h=libgmock-dev
+    nlohmann/json.hpp=nlohmann-json3-dev gtest/gtest.h=libgtest-dev gmock/gmock.h=libgmock-dev \
+    asio/thread_pool.hpp=libasio-dev
   cmake --preset "$@" >"$build/configure.log" 2>&1 && return
   if ! grep -qE '^SCALARJIT_(CUDA|NVRTC)_.*-NOTFOUND' "$build/CMakeCache.txt" 2>/dev/null; then
     cat "$build/configure.log" >&2

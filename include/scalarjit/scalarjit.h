@@ -182,18 +182,19 @@ typedef struct sj_run_arguments {
 /* The settings of the process. Each says which member of sj_option holds its value. Null text is empty. */
 typedef int32_t sj_option_name;
 enum {
-  SJ_SETTING_CACHE_DIR = 1001,         /* text */
-  SJ_SETTING_CACHE_MAX_MB = 1002,      /* integer */
-  SJ_SETTING_LOG_LEVEL = 1003,         /* integer: an sj_log_level */
-  SJ_SETTING_DUMP_DIR = 1004,          /* text */
-  SJ_SETTING_NO_COMPILE = 1005,        /* integer: 0 or 1 */
-  SJ_SETTING_DEPENDENT_LAUNCH = 1006,  /* integer: 0 or 1 */
-  SJ_SETTING_RECORD_FILE = 1007,       /* text */
-  SJ_SETTING_NVRTC = 1008,             /* text */
-  SJ_SETTING_HOST_COMPILER = 1009,     /* text */
-  SJ_SETTING_WEIGHTS_FILE = 1010,      /* text */
-  SJ_SETTING_COMPILE_PROCESSES = 1011, /* integer */
-  SJ_SETTING_BACKGROUND_COMPILE = 1012 /* integer: 0 or 1 */
+  SJ_SETTING_CACHE_DIR = 1001,          /* text */
+  SJ_SETTING_CACHE_MAX_MB = 1002,       /* integer */
+  SJ_SETTING_LOG_LEVEL = 1003,          /* integer: an sj_log_level */
+  SJ_SETTING_DUMP_DIR = 1004,           /* text */
+  SJ_SETTING_NO_COMPILE = 1005,         /* integer: 0 or 1 */
+  SJ_SETTING_DEPENDENT_LAUNCH = 1006,   /* integer: 0 or 1 */
+  SJ_SETTING_RECORD_FILE = 1007,        /* text */
+  SJ_SETTING_NVRTC = 1008,              /* text */
+  SJ_SETTING_HOST_COMPILER = 1009,      /* text */
+  SJ_SETTING_WEIGHTS_FILE = 1010,       /* text */
+  SJ_SETTING_COMPILE_PROCESSES = 1011,  /* integer */
+  SJ_SETTING_BACKGROUND_COMPILE = 1012, /* integer: 0 or 1 */
+  SJ_SETTING_HOST_THREADS = 1013        /* integer */
 };
 
 /* One setting. An unknown name is refused. Of two with one name, the later holds. */

@@ -31,7 +31,7 @@ struct Settings {
   /// SCALARJIT_NVRTC: the path of the NVRTC library, or "none" to run from the cache alone. It has no effect
   /// once NVRTC is loaded.
   std::string nvrtc{};
-  /// SCALARJIT_CXX: the host backend's compiler, as one program's name or path.
+  /// SCALARJIT_CXX: the compiler for the host and the simulator, as one program's name or path.
   std::string host_compiler = "c++";
   /// SCALARJIT_WEIGHTS: a file from `scalarjit tune`, by which plans are chosen. It is read once. A warmed
   /// cache serves only the weights that it was warmed with.
@@ -42,6 +42,9 @@ struct Settings {
   /// SCALARJIT_BACKGROUND_COMPILE: lets a direct call with new layouts run a general kernel at once, while
   /// its best one is planned and compiled on another thread. It applies only where both give the same bits.
   bool background_compile = false;
+  /// SCALARJIT_HOST_THREADS: the most threads that one call on the host uses, the caller's among them. With 0
+  /// it is the number of cores that the process may use. No result depends on it.
+  int host_threads = 0;
 };
 
 /// Throws if an environment variable has a value that it does not accept.

@@ -39,7 +39,7 @@ def _unmoved(gradient: Any) -> list[Any]:
 
 
 def copy_(
-    dst: A, src: Array, non_blocking: bool = False, *, stream: Stream = None, backend: Backend = "cuda"
+    dst: A, src: Array, non_blocking: bool = False, *, stream: Stream = None, backend: Backend = "auto"
 ) -> A:
     """Broadcasts and converts `src` into `dst`, which it may overlap, and returns `dst`.
 
@@ -52,10 +52,10 @@ def copy_(
 
 
 @overload
-def copy(src: A, *, stream: Stream = None, backend: Backend = "cuda") -> A: ...
+def copy(src: A, *, stream: Stream = None, backend: Backend = "auto") -> A: ...
 @overload
-def copy(src: Array, *, like: A, stream: Stream = None, backend: Backend = "cuda") -> A: ...
-def copy(src: Array, *, like: Array | None = None, stream: Stream = None, backend: Backend = "cuda") -> Any:
+def copy(src: Array, *, like: A, stream: Stream = None, backend: Backend = "auto") -> A: ...
+def copy(src: Array, *, like: Array | None = None, stream: Stream = None, backend: Backend = "auto") -> Any:
     """A new array with the values of `src`, and the kind, shape, strides, type and device of `like`.
 
     Without `like` it is dense, with its axes in the same order in memory as those of `src`.
@@ -78,7 +78,7 @@ def to_copy(
     memory_format: object = None,
     non_blocking: bool = False,
     stream: Stream = None,
-    backend: Backend = "cuda",
+    backend: Backend = "auto",
 ) -> A:
     """A new array of the same kind as `src`.
 
@@ -104,10 +104,10 @@ def to_copy(
 
 
 @overload
-def t_copy(src: A, *, stream: Stream = None, backend: Backend = "cuda") -> A: ...
+def t_copy(src: A, *, stream: Stream = None, backend: Backend = "auto") -> A: ...
 @overload
-def t_copy(src: Array, *, out: A, stream: Stream = None, backend: Backend = "cuda") -> A: ...
-def t_copy(src: Array, *, out: Array | None = None, stream: Stream = None, backend: Backend = "cuda") -> Any:
+def t_copy(src: Array, *, out: A, stream: Stream = None, backend: Backend = "auto") -> A: ...
+def t_copy(src: Array, *, out: Array | None = None, stream: Stream = None, backend: Backend = "auto") -> Any:
     """The transpose of a matrix, in a new row-major array or in `out`. Ranks 0 and 1 are only copied."""
     if out is None:
 
@@ -121,7 +121,7 @@ def t_copy(src: Array, *, out: Array | None = None, stream: Stream = None, backe
     return out
 
 
-def fill(dst: A, value: Number, *, stream: Stream = None, backend: Backend = "cuda") -> A:
+def fill(dst: A, value: Number, *, stream: Stream = None, backend: Backend = "auto") -> A:
     """Sets every element of `dst`, and returns it."""
     if not _core.fill(dst, value, backend, stream):
         fill_kernel = Kernel("*x0 = s0", scalars=[cast(Any, dst).dtype], backend=backend)
@@ -129,6 +129,6 @@ def fill(dst: A, value: Number, *, stream: Stream = None, backend: Backend = "cu
     return dst
 
 
-def prepare_copy(dst: Array, src: Array, *, backend: Backend = "cuda") -> PreparedOp:
+def prepare_copy(dst: Array, src: Array, *, backend: Backend = "auto") -> PreparedOp:
     """copy_() on one device as a prepared op."""
     return Kernel(_COPY, backend=backend).prepare(dst, src)

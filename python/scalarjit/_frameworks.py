@@ -151,9 +151,13 @@ def _numpy_dtype(module: Any, dtype: str) -> Any:
 
 def default_array(backend: Backend) -> Any:
     """An array of the framework that the program uses, on its current device, for a call that has none."""
-    for name in ["numpy"] if backend == "host" else ["cupy", "torch"]:
-        if module := sys.modules.get(name):
-            return module.empty(0, device="cuda") if name == "torch" else module.empty(0)
+    cupy, torch, numpy = map(sys.modules.get, ["cupy", "torch", "numpy"])
+    if cupy and backend in ("auto", "cuda"):
+        return cupy.empty(0)
+    if torch and (backend == "cuda" or (backend == "auto" and torch.cuda.is_available())):
+        return torch.empty(0, device="cuda")
+    if numpy and backend != "cuda":
+        return numpy.empty(0)
     raise value_error("no argument is an array, so give one as like=, to name the framework and the device")
 
 

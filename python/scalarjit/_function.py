@@ -48,7 +48,7 @@ class Function(FunctionBase):
         out_of_range: OutOfRange = "stop",
         fast_math: bool = False,
         tuning: Tuning | None = None,
-        backend: Backend = "cuda",
+        backend: Backend = "auto",
         backward: Function | None = None,
     ) -> None:
         """Reads the parameters and compiles nothing.

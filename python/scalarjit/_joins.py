@@ -15,7 +15,7 @@ A = TypeVar("A", bound=Array)
 
 
 def copy_all(
-    dsts: Iterable[Array], srcs: Iterable[Array], *, stream: Stream = None, backend: Backend = "cuda"
+    dsts: Iterable[Array], srcs: Iterable[Array], *, stream: Stream = None, backend: Backend = "auto"
 ) -> None:
     """copy_() for each pair. No destination may overlap another pair."""
     targets, sources = _listed(dsts, "dsts"), _listed(srcs, "srcs")
@@ -27,7 +27,7 @@ def copy_all(
 
 
 def concat(
-    srcs: Iterable[A], axis: int = 0, *, out: Any = None, stream: Stream = None, backend: Backend = "cuda"
+    srcs: Iterable[A], axis: int = 0, *, out: Any = None, stream: Stream = None, backend: Backend = "auto"
 ) -> A:
     """Joins arrays along an axis that they have, in a new row-major array or in `out` of any type."""
     sources = _listed(srcs, "srcs")
@@ -46,7 +46,7 @@ def concat(
 
 
 def stack(
-    srcs: Iterable[A], axis: int = 0, *, out: Any = None, stream: Stream = None, backend: Backend = "cuda"
+    srcs: Iterable[A], axis: int = 0, *, out: Any = None, stream: Stream = None, backend: Backend = "auto"
 ) -> A:
     """concat() along a new axis."""
     sources = _listed(srcs, "srcs")
@@ -61,7 +61,7 @@ def stack(
 
 
 def split_copy(
-    src: A, sizes: Sequence[int], axis: int = 0, *, stream: Stream = None, backend: Backend = "cuda"
+    src: A, sizes: Sequence[int], axis: int = 0, *, stream: Stream = None, backend: Backend = "auto"
 ) -> list[A]:
     """Cuts an axis into parts of the given sizes, each a new row-major array."""
     dtype, shape, _ = _core.describe(src, "the source", 0)

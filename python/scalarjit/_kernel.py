@@ -123,7 +123,7 @@ class Kernel(_core.Kernel):
         preamble: str = "",
         kinds: Sequence[str] = (),
         fast_math: bool = False,
-        backend: Backend = "cuda",
+        backend: Backend = "auto",
         tuning: Tuning | None = None,
         reduce_axes: AxesLike = None,
         batch_invariant: bool = False,
@@ -139,7 +139,7 @@ class Kernel(_core.Kernel):
             kinds: "in", "out", "inout", "indexed", "indexed_out", "raw", "raw_out" or "automatic" for x0, x1,
                 ... Those left out are inferred.
             fast_math: Allows fused multiply-add and approximate functions.
-            backend: "host" runs the kernel on the CPU, for testing.
+            backend: By default a call runs where its arrays are. "cuda" or "host" insists on one place.
             reduce_axes: The axis or axes that `reduce_sum` and its like run along, or "all".
             batch_invariant: Makes a group's bits depend only on its own values, at some cost in speed.
             out_of_range: With "report", a bad coordinate leaves the GPU usable, for check_indices() to raise.
@@ -211,9 +211,9 @@ class Kernel(_core.Kernel):
         return self._compile_ahead(arrays)
 
     def source(self, *arrays: Array, arch: str | None = None, prepared: bool = False) -> str:
-        """The CUDA source of a call on these arrays, or of a prepared op. It needs no GPU.
+        """The source of a call on these arrays, or of a prepared op. It needs no GPU.
 
-        `arch` is a name such as "sm_90", and defaults to that of the arrays' GPU.
+        `arch` is a name such as "sm_90", and defaults to that of the arrays' device.
         """
         source: str = _core.inspect(self, arrays, arch, prepared)["source"]
         return source

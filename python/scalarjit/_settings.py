@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     weights_file: str
     compile_processes: int
     background_compile: bool
+    host_threads: int
 
 
 def settings() -> Settings:
@@ -55,7 +56,7 @@ def check_indices(like: Array | None = None, *, stream: Stream = None) -> None:
 
     It checks the GPU of `like`, which is any array. The default is the current GPU of CuPy or PyTorch.
     """
-    _core.check_indices(default_array("cuda") if like is None else like, stream)
+    _core.check_indices(default_array("auto") if like is None else like, stream)
 
 
 def stats() -> dict[str, int]:

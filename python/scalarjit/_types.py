@@ -31,7 +31,7 @@ class CudaStream(Protocol):
 
 
 Array: TypeAlias = DLPackArray | CudaArray
-Backend: TypeAlias = Literal["cuda", "host"]
+Backend: TypeAlias = Literal["auto", "cuda", "host", "simulator"]
 Number: TypeAlias = complex | SupportsIndex | SupportsFloat | SupportsComplex
 OutOfRange: TypeAlias = Literal["stop", "report"]
 Stream: TypeAlias = CudaStream | int | None

@@ -26,8 +26,8 @@ bool run_batch(const Kernel& kernel, const nb::tuple& arrays, std::size_t width,
                bool are_per_item, nb::handle stream) {
   if (is_traced(items_of(arrays))) return false;
   const std::vector<Scalar> scalars = kernel.scalars(numbers, are_per_item ? arrays.size() / width : 0);
-  const Operands operands(items_of(arrays), batch_kinds(kernel, width, arrays.size()), stream, Purpose::run,
-                          kernel.labels(width));
+  Operands operands(items_of(arrays), batch_kinds(kernel, width, arrays.size()), stream, Purpose::run,
+                    kernel.labels(width));
   kernel.admit(operands);
   operands.run(
       [&] { call_batch(kernel, operands.views(), width, scalars, are_per_item, operands.stream()); });
@@ -39,8 +39,8 @@ template <void Copy(Views destinations, Views sources, int axis, Stream stream)>
 bool run_copies(const nb::tuple& arrays, std::size_t outputs, int axis, std::string_view backend,
                 nb::handle stream) {
   if (is_traced(items_of(arrays))) return false;
-  const Operands operands(items_of(arrays), std::vector(outputs, OperandKind::out), stream, Purpose::run,
-                          copy_labels(outputs));
+  Operands operands(items_of(arrays), std::vector(outputs, OperandKind::out), stream, Purpose::run,
+                    copy_labels(outputs));
   operands.require(parse_backend(backend));
   operands.refuse_lost_gradient();
   const Views views = operands.views();

@@ -13,11 +13,11 @@ namespace {
 /// The operands of a copy, which may also pass between the CPU and a GPU.
 Operands copy_operands(nb::handle destination, nb::handle source, std::string_view backend_name,
                        nb::handle stream) {
-  const Device::Kind backend = parse_backend(backend_name);
+  const WantedBackend backend = parse_backend(backend_name);
   Operands operands({destination.ptr(), source.ptr()}, {OperandKind::out, OperandKind::in}, stream,
                     Purpose::run);
   const Span<TensorView> views = operands.views();
-  if (backend == Device::Kind::host || views[0].device == views[1].device) operands.require(backend);
+  if (backend != Device::Kind::cuda || views[0].device == views[1].device) operands.require(backend);
   return operands;
 }
 
@@ -53,7 +53,7 @@ bool transpose_arrays(nb::handle destination, nb::handle source, std::string_vie
 bool fill_array(nb::handle destination, nb::handle number, std::string_view backend, nb::handle stream) {
   if (is_traced({destination.ptr()})) return false;
   const Scalar value = scalar_from(number, {[](std::size_t) { return Label{"scalar s0"}; }, 0});
-  const Operands operands({destination.ptr()}, {OperandKind::out}, stream, Purpose::run);
+  Operands operands({destination.ptr()}, {OperandKind::out}, stream, Purpose::run);
   operands.require(parse_backend(backend));
   operands.run([&] { fill(operands.views()[0], value, operands.stream()); });
   return true;

@@ -52,7 +52,7 @@ std::vector<int> growth_of(const Call& call, std::size_t operand, const StridedS
 DynamicOp prepare_dynamic(const Kernel& kernel, const nb::tuple& arrays,
                           const std::vector<std::pair<int, std::int64_t>>& axes) {
   const std::vector<OperandKind> kinds = batch_kinds(kernel, arrays.size(), arrays.size());
-  const Operands operands(items_of(arrays), kinds, nb::none(), Purpose::run, kernel.labels());
+  Operands operands(items_of(arrays), kinds, nb::none(), Purpose::run, kernel.labels());
   operands.require(kernel.backend);
   PrepareOptions options;
   for (const auto& [axis, max_extent] : axes) options.dynamic.push_back({axis, max_extent});
@@ -137,7 +137,7 @@ bool run_dynamic(const DynamicOp& self, const nb::tuple& arrays, bool /*are_own*
                  bool /*are_per_item*/, nb::handle stream) {
   if (is_traced(items_of(arrays))) return false;
   const std::vector<Scalar> scalars = self.kernel.scalars(numbers);
-  const Operands operands(items_of(arrays), self.op.kinds(), stream, Purpose::run, self.kernel.labels());
+  Operands operands(items_of(arrays), self.op.kinds(), stream, Purpose::run, self.kernel.labels());
   self.kernel.admit(operands);
   operands.run([&] { launch(self, operands.views(), scalars, operands.stream()); });
   return true;

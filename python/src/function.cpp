@@ -130,7 +130,7 @@ class Function {
     } catch (const Error& error) {
       const auto& [operand, place] = error.subject();
       // On a GPU, a coordinate out of range is an earlier call's.
-      const bool is_earlier = error.code() == ErrorCode::index && plan->kernel->backend == Device::Kind::cuda;
+      const bool is_earlier = error.code() == ErrorCode::index && operands.views()[0].device.is_gpu();
       if (!operand || is_earlier) throw;
       throw Error(error.code(), error.what(), {label(*operand).operand, place});
     }

@@ -16,7 +16,10 @@ nb::dict inspect_kernel(const Kernel& self, const nb::tuple& arrays, std::option
   const Operands operands(items_of(arrays), {}, nb::none(), Purpose::inspect, self.labels());
   const Span<TensorView> views = operands.views();
   if (!architecture) {
-    architecture = to_string(backend_for(views.empty() ? Device::host() : views[0].device).architecture());
+    Device device = views.empty() ? Device::host() : views[0].device;
+    // Arrays on the CPU may stand for a GPU's.
+    if (!device.is_gpu() && self.backend && self.backend != Device::Kind::host) device = Device::simulator();
+    architecture = to_string(backend_for(device).architecture());
   }
   const std::vector<Layout> layouts = aligned_layouts(views);
   const Inspection seen = prepared

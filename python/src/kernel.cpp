@@ -109,7 +109,7 @@ void run_kernel(const Kernel& self, nb::handle arrays, nb::handle numbers, nb::h
                 nb::handle shape) {
   const std::vector<Scalar> scalars = self.scalars(numbers);
   const ScalarKernel kernel = shape.is_none() ? self.kernel : self.kernel.with_shape(extents_from(shape));
-  const Operands operands(items_of(arrays), kernel.kinds(), stream, Purpose::run, self.labels());
+  Operands operands(items_of(arrays), kernel.kinds(), stream, Purpose::run, self.labels());
   self.admit(operands);
   operands.run([&] { kernel(operands.views(), scalars, operands.stream()); });
 }
@@ -147,7 +147,7 @@ PyObject* call_kernel(PyObject* self, PyObject* arrays, PyObject* keywords) try 
 }
 
 bool compile_ahead(const Kernel& self, const nb::tuple& arrays) {
-  const Operands operands(items_of(arrays), {}, nb::none(), Purpose::inspect, self.labels());
+  Operands operands(items_of(arrays), {}, nb::none(), Purpose::inspect, self.labels());
   operands.require(self.backend);
   const nb::gil_scoped_release release;
   return self.kernel.compile_ahead(operands.views());
@@ -161,7 +161,7 @@ nb::tuple kinds_of(const Kernel& self) {
 
 }  // namespace
 
-void Kernel::admit(const Operands& operands) const {
+void Kernel::admit(Operands& operands) const {
   operands.require(backend);
   operands.refuse_lost_gradient();
 }

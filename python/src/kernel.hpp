@@ -11,7 +11,7 @@ namespace scalarjit::python {
 /// The C++ half of scalarjit.Kernel.
 struct Kernel {
   ScalarKernel kernel;
-  Device::Kind backend;
+  WantedBackend backend;
   std::vector<std::string> operand_names;
   std::vector<std::string> scalar_names;
 
@@ -22,7 +22,7 @@ struct Kernel {
   [[nodiscard]] std::vector<Scalar> scalars(nb::handle numbers, std::size_t items = 0) const;
 
   /// Throws unless the operands suit the backend, and the kernel would lose no gradient.
-  void admit(const Operands& operands) const;
+  void admit(Operands& operands) const;
 };
 
 /// From a sequence of axes, or "all".

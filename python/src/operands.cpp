@@ -93,10 +93,13 @@ bool framework_serves_capture(nb::handle like, DeviceStream captured) {
 
 }  // namespace
 
-Device::Kind parse_backend(std::string_view name) {
+WantedBackend parse_backend(std::string_view name) {
+  if (name == "auto") return std::nullopt;
   if (name == "cuda") return Device::Kind::cuda;
   if (name == "host") return Device::Kind::host;
-  fail(ErrorCode::invalid_argument, "unknown backend '{}'; the backends are 'cuda' and 'host'", name);
+  if (name == "simulator") return Device::Kind::simulator;
+  fail(ErrorCode::invalid_argument,
+       "unknown backend '{}'; the backends are 'auto', 'cuda', 'host' and 'simulator'", name);
 }
 
 Operands::Operands(Span<PyObject*> arrays, Span<OperandKind> kinds, nb::handle stream, Purpose purpose,
@@ -132,11 +135,13 @@ void Operands::add_result(nb::handle array) {
   arrays_.push_back({array, &framework_of(array)});
   views_.emplace_back();
   if (!borrow(operand, array)) take_capsule(operand, array);
+  if (is_simulated_) views_.back().device = Device::simulator();
 }
 
 void Operands::add_result(nb::handle array, const TensorView& view) {
   arrays_.push_back({array, &framework_of(array)});
   views_.push_back(view);
+  if (is_simulated_) views_.back().device = Device::simulator();
 }
 
 Device Operands::common_device() const {
@@ -177,17 +182,21 @@ std::optional<Stream> Operands::current_stream(std::size_t operand) const {
   return Stream(static_cast<CUstream_st*>(handle));
 }
 
-void Operands::require(Device::Kind backend) const {
+void Operands::require(WantedBackend backend) {
+  if (!backend) return;
+  is_simulated_ = backend == Device::Kind::simulator;
   for (std::size_t operand = 0; operand < views_.size(); ++operand) {
-    const Device device = views_[operand].device;
-    if (device.kind == backend) continue;
-    if (backend == Device::Kind::host) {
+    Device& device = views_[operand].device;
+    if (backend == Device::Kind::cuda && !device.is_gpu()) {
       argument(operand).refuse(ErrorCode::invalid_argument,
-                               R"(is on {}, but backend="host" takes arrays on the CPU)", to_string(device));
+                               R"(is on the CPU, but backend="cuda" takes arrays on a GPU)");
     }
-    argument(operand).refuse(
-        ErrorCode::invalid_argument,
-        R"(is on the CPU; move it to the GPU, or pass backend="host" to run on the host backend)");
+    if (backend != Device::Kind::cuda && device.is_gpu()) {
+      argument(operand).refuse(ErrorCode::invalid_argument,
+                               R"(is on {}, but backend="{}" takes arrays on the CPU)", to_string(device),
+                               to_string(Device{*backend}));
+    }
+    if (is_simulated_) device = Device::simulator();
   }
 }
 
@@ -258,10 +267,10 @@ void Operands::hold_until_done() const {
 Lender Operands::make_lender() const {
   // A copy between the CPU and a GPU stages on the GPU.
   const bool has_gpu =
-      std::ranges::any_of(views_, [](const TensorView& view) { return view.device != Device::host(); });
+      std::ranges::any_of(views_, [](const TensorView& view) { return view.device.is_gpu(); });
   for (std::size_t operand = 0; operand < arrays_.size(); ++operand) {
     const Device device = views_[operand].device;
-    if (arrays_[operand].framework->lends_memory && has_gpu == (device != Device::host())) {
+    if (arrays_[operand].framework->lends_memory && has_gpu == device.is_gpu()) {
       const nb::handle like = arrays_[operand].object;
       return {device, [like](std::size_t bytes, Stream stream) { return lend_array(like, bytes, stream); },
               [like, device](Stream stream) {

@@ -13,8 +13,11 @@
 
 namespace scalarjit::python {
 
-/// Reads "cuda" or "host".
-Device::Kind parse_backend(std::string_view name);
+/// With none, a call runs where its arrays are.
+using WantedBackend = std::optional<Device::Kind>;
+
+/// Reads "auto", "cuda", "host" or "simulator".
+WantedBackend parse_backend(std::string_view name);
 
 enum class Purpose : std::uint8_t {
   inspect,     ///< Only the layouts and addresses matter.
@@ -49,8 +52,8 @@ class Operands {
   /// Whether there is no lazy tensor, and no inference tensor among the outputs.
   [[nodiscard]] bool are_plain() const { return are_plain_; }
 
-  /// Throws unless every operand is in the backend's memory.
-  void require(Device::Kind backend) const;
+  /// Throws unless every operand is in the backend's memory. The simulator takes the CPU's for its own.
+  void require(WantedBackend backend);
 
   /// Calls `launch` without the GIL, since it may compile, and then tells the frameworks of the writes. Its
   /// work follows what the operands' own streams have now, and precedes what they get later.
@@ -111,6 +114,7 @@ class Operands {
   std::vector<TensorView> views_;
   std::optional<std::size_t> gradient_input_;
   bool are_plain_ = true;
+  bool is_simulated_ = false;
 };
 
 /// An array's address and layout, with no regard to streams or autograd.

@@ -44,7 +44,7 @@ PreparedOp prepare_views(const ScalarKernel& kernel, Device device, Span<TensorV
 Prepared prepare_kernel(const Kernel& kernel, const nb::tuple& arrays, std::size_t width) {
   const std::vector<OperandKind> kinds =
       batch_kinds(kernel, width == 0 ? arrays.size() : width, arrays.size());
-  const Operands operands(items_of(arrays), kinds, nb::none(), Purpose::run, kernel.labels(width));
+  Operands operands(items_of(arrays), kinds, nb::none(), Purpose::run, kernel.labels(width));
   operands.require(kernel.backend);
   const Span<TensorView> views = operands.views();
   return {kernel,
@@ -95,8 +95,7 @@ bool run_prepared(const Prepared& self, const nb::tuple& arrays, bool are_own, n
   const std::vector<Scalar> scalars =
       self.direct.scalars(numbers, are_per_item ? arrays.size() / self.width : 0);
   if (are_own && try_again(self, items_of(arrays), scalars, stream)) return true;
-  const Operands operands(items_of(arrays), self.op.kinds(), stream, Purpose::run,
-                          self.direct.labels(self.width));
+  Operands operands(items_of(arrays), self.op.kinds(), stream, Purpose::run, self.direct.labels(self.width));
   self.direct.admit(operands);
   operands.run([&] {
     const Span<TensorView> views = operands.views();

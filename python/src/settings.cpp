@@ -30,6 +30,7 @@ void for_each_setting(Settings& all, const auto& visit) {
   visit("weights_file", all.weights_file);
   visit("compile_processes", all.compile_processes);
   visit("background_compile", all.background_compile);
+  visit("host_threads", all.host_threads);
 }
 
 // Every text among the settings is a path, which need not be UTF-8.

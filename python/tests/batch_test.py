@@ -63,7 +63,7 @@ def test_joins_and_splits_are_numpys():
         (lambda a, b: sj.copy_all([a, b], [b, None], backend="host"), TypeError, "^source 1 is a NoneType"),
         (lambda a, b: sj.concat([], backend="host"), ValueError, "one"),
         (lambda a, b: sj.concat([a, b], 1, backend="host"), ValueError, "axis 1"),
-        (lambda a, b: sj.stack([a, b]), ValueError, "is on the CPU"),
+        (lambda a, b: sj.stack([a, b], backend="cuda"), ValueError, "is on the CPU"),
         (lambda a, b: sj.split_copy(a, [1, 1], backend="host"), ValueError, "add up to 2"),
         (lambda a, b: sj.split_copy(a, [4, -1], backend="host"), ValueError, "negative"),
     ],

@@ -53,10 +53,10 @@ def test_a_call_states_its_shape():
 def test_tuning_reaches_the_planner():
     arrays = np.empty((300, 700), np.int32), np.empty((700, 300), np.int32).T
     for schedule in ("direct", "tiled"):
-        text = add(tuning=sj.Tuning(schedule, threads=96)).explain(*arrays)
+        text = add(tuning=sj.Tuning(schedule, threads=96)).explain(*arrays, arch="sm_90")
         assert re.search(rf"schedule +{schedule}\n", text) and re.search(r"threads +96\n", text)
     with pytest.raises(ValueError, match="tile"):
-        add(tuning=sj.Tuning(tile=[1, 2, 3])).explain(*arrays)
+        add(tuning=sj.Tuning(tile=[1, 2, 3])).explain(*arrays, arch="sm_90")
 
 
 @pytest.fixture
@@ -70,11 +70,11 @@ def dear_accesses(tmp_path):
 
 
 @pytest.mark.usefixtures("dear_accesses")
-@pytest.mark.parametrize("backend", ["host", "cuda"])
+@pytest.mark.parametrize("backend", ["simulator", "cuda"])
 def test_two_passes_copy_an_input_first_only_if_allowed(request, backend):
     if backend == "cuda":
         request.getfixturevalue("gpu")
-    arrays = np if backend == "host" else pytest.importorskip("cupy")
+    arrays = np if backend == "simulator" else pytest.importorskip("cupy")
     a = arrays.arange(1024 * 16 * 16, dtype="float32").reshape(1024, 16, 16)
     b = arrays.arange(3 + 16 * 16, dtype="float32")[3:].reshape(16, 16).T
     out = arrays.zeros_like(a)

@@ -251,7 +251,7 @@ BAD = [
     (lambda x: add(x, x, size=3, shape=3), ValueError, "not both"),
     (lambda x: add(x, x, out=x), TypeError, "but not out"),
     (lambda x: add(x, x, block_size=0), ValueError, "block_size"),
-    (lambda x: sj.Function("T a", "T b", "b = a")(x), ValueError, "^a is on the CPU"),
+    (lambda x: sj.Function("T a", "T b", "b = a", backend="cuda")(x), ValueError, "^a is on the CPU"),
     (lambda x: host("T x1", "T x0", "x0 = x1")(x, x[:1]), ValueError, "^x0 has shape"),
     (lambda x: host("int32 a", "T b", "b = a")(x, x), TypeError, "a holds float32, but is declared int32"),
     (lambda x: host("T a", "U b", "b = a")(x), TypeError, "what U is; pass the output b in"),

@@ -131,5 +131,5 @@ def test_every_type_keeps_its_name(dtype: str) -> None:
 def test_a_large_transpose_is_tiled_and_exact() -> None:
     src = np.random.default_rng(1).random((517, 389), np.float32)
     dst = np.empty((389, 517), np.float16)
-    assert "tiled" in sj.Kernel("*x0 = *x1").explain(dst, src.T).splitlines()[1]
+    assert "tiled" in sj.Kernel("*x0 = *x1").explain(dst, src.T, arch="sm_90").splitlines()[1]
     np.testing.assert_array_equal(sj.copy_(dst, src.T, backend="host"), src.T.astype(np.float16))

@@ -109,7 +109,7 @@ def test_copies_pass_between_host_and_gpu_but_kernels_do_not() -> None:
     assert there.is_cuda
     assert torch.equal(sj.to_copy(there, torch.float64, device="cpu"), host.T.double())
     assert (sj.copy_(host.numpy().T * 0, there) == host.numpy().T).all()
-    with pytest.raises(ValueError, match="x1 is on the CPU"):
+    with pytest.raises(ValueError, match="x1 is on host and x0 on cuda"):
         sj.Kernel("*x0 = *x1")(there, host.T)
     with pytest.raises(ValueError, match="x0 is on cuda:0"):
         sj.copy_(there, host.T, backend="host")

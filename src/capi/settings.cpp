@@ -33,6 +33,7 @@ void visit_setting(const sj_option& option, auto& all, const auto& visit) {
     case SJ_SETTING_WEIGHTS_FILE: return visit("SJ_SETTING_WEIGHTS_FILE", all.weights_file);
     case SJ_SETTING_COMPILE_PROCESSES: return visit("SJ_SETTING_COMPILE_PROCESSES", all.compile_processes);
     case SJ_SETTING_BACKGROUND_COMPILE: return visit("SJ_SETTING_BACKGROUND_COMPILE", all.background_compile);
+    case SJ_SETTING_HOST_THREADS: return visit("SJ_SETTING_HOST_THREADS", all.host_threads);
     default:
       fail(ErrorCode::invalid_argument, "{} is not the name of a setting in scalarjit {}", option.name,
            version());

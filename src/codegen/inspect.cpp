@@ -25,7 +25,8 @@ std::string reason_for(const BoundPlan& bound, const PlanOptions& options) {
     return fmt::format(
         "it is quicker as {} kernels that share {} bytes of scratch memory, and this is the main one",
         bound.chain.size(), bound.scratch_bytes);
-  if (options.tuning.schedule || !options.tuning.tile.empty()) return "the caller's override";
+  if ((options.tuning.schedule || !options.tuning.tile.empty()) && !problem.machine.is_cpu)
+    return "the caller's override";
   if (form_for(problem, options) == Form::plain) return "the problem is small, so it shares the plain kernel";
   return std::visit([&](const auto& plan) { return plan.reason(problem); }, bound.binding->plan);
 }

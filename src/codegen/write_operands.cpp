@@ -13,8 +13,9 @@ namespace scalarjit {
 std::string KernelWriter::element_type(int slot) const {
   const OperandKind kind = expression_.kinds[slot];
   const bool is_raw_bool = kind == OperandKind::raw && spec_.dtypes[slot] == DType::boolean;
-  return (is_written(kind) ? "" : "const ") +
-         (is_raw_bool ? "sj::BoolByte" : qualified_name_of(spec_.dtypes[slot]));
+  const auto* ordinary = std::get_if<OrdinaryCode>(&spec_.config.operands[slot]);
+  const DType dtype = ordinary != nullptr && ordinary->is_widened ? DType::f32 : spec_.dtypes[slot];
+  return (is_written(kind) ? "" : "const ") + (is_raw_bool ? "sj::BoolByte" : qualified_name_of(dtype));
 }
 
 /// A name stands for the element itself, and `xk` for something that `*` turns into it.

@@ -1,10 +1,12 @@
 #include "compile/host_compiler.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <embedded/cpu.hpp>
 #include <embedded/host.hpp>
 #include <map>
 #include <mutex>
@@ -17,6 +19,7 @@
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
 #include "core/sanitizer.hpp"
+#include "scalarjit/options.hpp"
 #include "scalarjit/settings.hpp"
 
 namespace scalarjit {
@@ -42,8 +45,10 @@ CompilerRun run_host_compiler(std::vector<std::string> arguments, const ScratchF
   const auto [error, status] = spawn.run(arguments, std::move(environment));
   if (error != 0) {
     fail(ErrorCode::unavailable,
-         "cannot run the host backend's compiler '{}': {}; set SCALARJIT_CXX to g++ or clang++", arguments[0],
-         std::generic_category().message(error));
+         "kernels for the CPU need a C++ compiler, and '{}' cannot be run: {}; install g++ (as in 'apt-get "
+         "install "
+         "g++'), or set SCALARJIT_CXX to the path of g++ or clang++",
+         arguments[0], std::generic_category().message(error));
   }
   return {status == 0, read_regular_file(log).value_or(""), WIFSIGNALED(status) ? WTERMSIG(status) : 0};
 }
@@ -62,6 +67,43 @@ std::string build_on_host(const Recipe& recipe) {
     fail(ErrorCode::driver, "the host backend's compiler was ended by signal {}", run.signal);
   if (!run.succeeded || !binary) throw explain_compile_log(recipe.source, run.output);
   return std::move(*binary);
+}
+
+/// What a kernel for the CPU may use beyond its architecture's baseline.
+struct CpuFeatures {
+  /// The level x86-64-v3, with AVX2 and FMA. Stopping there gives all such processors the same kernels and
+  /// bits.
+  bool has_avx2 = false;
+  /// All the functions of templates/cpu/vector_math.hpp, which came with glibc 2.35.
+  bool has_vector_math = false;
+
+  CpuFeatures() {
+#ifdef __x86_64__
+    has_avx2 =
+        __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+    void* const library = has_avx2 ? dlopen("libmvec.so.1", RTLD_LAZY | RTLD_LOCAL) : nullptr;
+    has_vector_math = library != nullptr && dlsym(library, "_ZGVdN8v_erff") != nullptr;
+#endif
+  }
+};
+
+/// None of these options changes a result.
+void optimise_for_cpu(Recipe& recipe, bool is_clang) {
+  const CpuFeatures& features = immortal<CpuFeatures>();
+  recipe.options.insert(recipe.options.end(), {"-fno-math-errno", "-fno-trapping-math", "-DSCALARJIT_CPU"});
+  if (!has_address_sanitizer && !has_thread_sanitizer) recipe.options.emplace_back("-O3");
+  // These passes turn choices into branches, which g++ then cannot vectorise.
+  if (!is_clang)
+    recipe.options.insert(recipe.options.end(), {"-fno-thread-jumps", "-fno-tree-sink", "-fno-tree-pre"});
+  if (has_thread_sanitizer) recipe.options.emplace_back("-fsanitize=thread");
+  if (features.has_avx2) {
+    recipe.target += "-v3";
+    recipe.options.emplace_back("-march=x86-64-v3");
+  }
+  if (features.has_vector_math) {
+    recipe.text.insert(0, embedded::vector_math);
+    recipe.options.insert(recipe.options.end(), {"-Wl,--no-as-needed", "-l:libmvec.so.1"});
+  }
 }
 
 struct HostCompilerVersions {
@@ -111,9 +153,10 @@ Recipe host_recipe(KernelSource source) {
                           {"-fsanitize=address,alignment", "-fno-sanitize-recover=all"});
   }
   // clang++ leaves a sanitizer's own symbols for the program to supply.
-  if (!has_address_sanitizer || !is_clang) {
+  if (!(has_address_sanitizer || has_thread_sanitizer) || !is_clang) {
     recipe.options.emplace_back("-Wl,--no-undefined");
   }
+  if (source.schedule == name_of(Schedule::loops)) optimise_for_cpu(recipe, is_clang);
   if (is_dumped(recipe)) recipe.options.emplace_back("-g");
   recipe.source = std::move(source);
   recipe.build = build_on_host;

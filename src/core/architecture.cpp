@@ -14,6 +14,8 @@ int most_shared_bytes(Architecture architecture) {
 
 Architecture parse_architecture(std::string_view text) {
   std::string digits = lower_case(text);
+  if (digits == "host") return Architecture::cpu();
+  if (digits == "simulator") return {};
   for (const std::string_view prefix : {"sm", "compute", "_"}) {
     if (digits.starts_with(prefix)) digits.erase(0, prefix.size());
   }
@@ -24,12 +26,14 @@ Architecture parse_architecture(std::string_view text) {
   int capability = 0;
   const char* end = digits.data() + digits.size();
   if (std::from_chars(digits.data(), end, capability).ptr != end || capability < 75 || capability > 999) {
-    fail(ErrorCode::invalid_argument, "unknown architecture '{}'; write one from sm_75 on, such as sm_90",
-         text);
+    fail(ErrorCode::invalid_argument,
+         "unknown architecture '{}'; write one from sm_75 on, such as sm_90, or host", text);
   }
   return {capability};
 }
 
-std::string to_string(Architecture architecture) { return "sm_" + std::to_string(architecture.capability); }
+std::string to_string(Architecture architecture) {
+  return architecture.is_cpu() ? "host" : "sm_" + std::to_string(architecture.capability);
+}
 
 }  // namespace scalarjit

@@ -71,6 +71,7 @@ struct SettingsStore {
   std::atomic<bool> dependent_launch = settings.dependent_launch;
   std::atomic<bool> recording = !settings.record_file.empty();
   std::atomic<bool> background_compile = compiles_in_background(settings);
+  std::atomic<int> host_threads = settings.host_threads;
 };
 
 }  // namespace
@@ -101,6 +102,7 @@ Settings settings_from(const std::function<const char*(const char*)>& variable) 
   read("SCALARJIT_WEIGHTS", settings.weights_file);
   read("SCALARJIT_COMPILE_PROCESSES", settings.compile_processes);
   read("SCALARJIT_BACKGROUND_COMPILE", settings.background_compile);
+  read("SCALARJIT_HOST_THREADS", settings.host_threads);
   return settings;
 }
 
@@ -118,9 +120,12 @@ void set_settings(const Settings& settings) {
     fail(ErrorCode::invalid_argument, "compile_processes is {}; it must be 0 or more",
          settings.compile_processes);
   }
+  if (settings.host_threads < 0)
+    fail(ErrorCode::invalid_argument, "host_threads is {}; it must be 0 or more", settings.host_threads);
   auto& store = immortal<SettingsStore>();
   const std::lock_guard lock(store.mutex);
   store.settings = settings;
+  store.host_threads = settings.host_threads;
   store.dependent_launch = settings.dependent_launch;
   store.recording = !settings.record_file.empty();
   store.background_compile = compiles_in_background(settings);
@@ -135,6 +140,8 @@ bool recording_enabled() { return immortal<SettingsStore>().recording.load(std::
 bool background_compile_enabled() {
   return immortal<SettingsStore>().background_compile.load(std::memory_order_relaxed);
 }
+
+int wanted_host_threads() { return immortal<SettingsStore>().host_threads.load(std::memory_order_relaxed); }
 
 Counters counters() {
   return {.compiles = total_of(Counter::compiles),

@@ -10,7 +10,7 @@
 
 namespace scalarjit {
 
-/// The last of the schedules that have names.
+/// The last of the schedules that a Tuning may name.
 inline constexpr Schedule last_schedule = Schedule::reduction;
 
 /// For example "(4, 8)".

@@ -130,8 +130,8 @@ BoundPlan plan_one_kernel(const Call& call, const PlanOptions& options) {
 
 BoundPlan make_plan(const Call& call, const PlanOptions& options) {
   BoundPlan plan = plan_one_kernel(call, options);
-  const bool may_chain = launches_kernel(plan.schedule) && options.batch_bytes == 0 &&
-                         call.dynamic_axes.empty() && call.varying.empty() &&
+  const bool may_chain = launches_kernel(plan.schedule) && !options.architecture.is_cpu() &&
+                         options.batch_bytes == 0 && call.dynamic_axes.empty() && call.varying.empty() &&
                          form_for(plan.binding->sizing.problem, options) != Form::plain;
   if (!may_chain) return plan;
   return weigh_two_passes(call, options, weigh_reduction_chains(call, options, std::move(plan)));

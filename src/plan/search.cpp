@@ -22,6 +22,12 @@ void for_each_schedule(const Visit& visit) {
   for_each_schedule(visit, static_cast<const Plan*>(nullptr));
 }
 
+/// The CPU has one schedule, and the others are for GPUs.
+template <class T>
+bool can_run(const Problem& problem) {
+  return (T::schedule == Schedule::loops) == problem.machine.is_cpu && T::accepts(problem);
+}
+
 /// What a plan's text starts with: its schedule's name, unless it shares that with another kind of plan.
 template <class T>
 std::string_view plan_name() {
@@ -36,7 +42,7 @@ std::string_view plan_name() {
 ScheduleLimits limits_for(const Problem& problem, std::optional<Schedule> schedule = {}) {
   ScheduleLimits most;
   for_each_schedule([&]<class T> {
-    if (schedule.value_or(T::schedule) != T::schedule || !T::accepts(problem)) return;
+    if (schedule.value_or(T::schedule) != T::schedule || !can_run<T>(problem)) return;
     most.plain_elements = std::max(most.plain_elements, T::limits.plain_elements);
     most.tile_elements = std::max(most.tile_elements, T::limits.tile_elements);
   });
@@ -46,7 +52,7 @@ ScheduleLimits limits_for(const Problem& problem, std::optional<Schedule> schedu
 void check_schedule(const Problem& problem, Schedule schedule) {
   std::set<std::string_view> accepting;
   for_each_schedule([&]<class T> {
-    if (T::accepts(problem)) accepting.insert(name_of(T::schedule));
+    if (can_run<T>(problem)) accepting.insert(name_of(T::schedule));
   });
   if (!accepting.contains(name_of(schedule))) {
     fail(ErrorCode::invalid_argument, "schedule '{}' cannot run this call; give '{}'", name_of(schedule),
@@ -86,7 +92,8 @@ Request request_for(const Problem& problem, const PlanOptions& options, SearchEf
   const Tuning& tuning = options.tuning;
   check_threads(tuning.threads);
   Request request{problem, search == SearchEffort::quick ? form_for(problem, options) : options.form, search};
-  if (request.form == Form::plain) return request;
+  if (problem.machine.is_cpu) request.schedule = Schedule::loops;
+  if (request.form == Form::plain || problem.machine.is_cpu) return request;
   if (tuning.schedule && launches_kernel(*tuning.schedule)) check_schedule(problem, *tuning.schedule);
   request.box = forced_box(problem, tuning);
   request.threads = tuning.threads;
@@ -98,7 +105,7 @@ Request request_for(const Problem& problem, const PlanOptions& options, SearchEf
 Shortlist<Plan> propose_plans(Request request) {
   Shortlist<Plan> shortlist;
   for_each_schedule([&]<class T> {
-    if (request.schedule.value_or(T::schedule) != T::schedule || !T::accepts(request.problem)) return;
+    if (request.schedule.value_or(T::schedule) != T::schedule || !can_run<T>(request.problem)) return;
     if (request.form == Form::general && !shortlist.empty()) return;
     for (auto& [plan, cost] : T::propose(request)) add_to(shortlist, {std::move(plan), cost});
     if (!shortlist.empty()) request.rival = std::min(request.rival, shortlist.front().cost);
@@ -161,7 +168,7 @@ Plan parse_plan(const Problem& problem, std::string_view text) {
   std::optional<Plan> plan;
   for_each_schedule([&]<class T> {
     if (text.substr(0, text.find(' ')) != plan_name<T>()) return;
-    choices.require(T::accepts(problem), "schedule");
+    choices.require(can_run<T>(problem), "schedule");
     plan = T::from(problem, choices);
   });
   choices.require(plan && to_string(problem, *plan) == text, "words and their order");
@@ -174,7 +181,7 @@ Form form_for(const Problem& problem, const PlanOptions& options) {
       (tuning.schedule && launches_kernel(*tuning.schedule)) || !tuning.tile.empty() || tuning.threads != 0;
   const ScheduleLimits limits = limits_for(problem);
   if (limits.tile_elements == 0 && tuning.tile == Sizes{1}) return Form::plain;
-  if (options.form == Form::general && !is_tuned && SkewedPlan::accepts(problem)) return Form::general;
+  if (options.form == Form::general && !is_tuned && can_run<SkewedPlan>(problem)) return Form::general;
   if (problem.is_empty || (problem.count() <= limits.plain_elements && !is_tuned)) return Form::plain;
   return options.form == Form::general ? Form::run_time : options.form;
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <variant>
 
+#include "plan/cpu/plan.hpp"
 #include "plan/direct/plan.hpp"
 #include "plan/plan.hpp"
 #include "plan/reduction/plan.hpp"
@@ -18,7 +19,7 @@ using OneOf = std::variant<Schedules...>;
 
 /// One way to run a problem: a plain value. This is the only list of the schedules, in the order in which
 /// they propose.
-using Plan = OneOf<SkewedPlan, DirectPlan, TiledPlan, ReductionPlan>;
+using Plan = OneOf<SkewedPlan, DirectPlan, TiledPlan, ReductionPlan, LoopPlan>;
 
 Schedule schedule_of(const Plan& plan);
 const Cells& cells_of(const Plan& plan);

@@ -47,8 +47,8 @@ struct SignatureWriter {
   }
   void put_code(PointerCode /*code*/) {}
   void put_code(const OrdinaryCode& code) {
-    const auto& [type] = code;
-    put(type);
+    const auto& [type, is_widened] = code;
+    put_all(type, is_widened);
   }
   void put_code(const InterleavedCode& code) {
     const auto& [type, slots] = code;

@@ -53,8 +53,9 @@ PreparedStep prepare_step(const PreparedOp::State& op, const Call& call, const T
   if (variants.unaligned) add(*variants.unaligned);
   if (needs_plain) add(variants.plain);
 
-  // The plain kernel shares the best one's compile, where there is one.
-  const bool shares = needs_plain && launches_kernel(step[0].plan.schedule) && step[0].plan.chain.empty();
+  // The plain kernel shares the best one's compile, where there is one. On the CPU, each may see other types.
+  const bool shares = needs_plain && !op.backend->architecture().is_cpu() &&
+                      launches_kernel(step[0].plan.schedule) && step[0].plan.chain.empty();
   load_kernels(*op.backend, step[0], shares ? &step.back() : nullptr);
   for (std::size_t k = 1; k < step.size() - (shares ? 1 : 0); ++k) load_kernels(*op.backend, step[k]);
   return step;

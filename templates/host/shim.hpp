@@ -15,18 +15,43 @@
       " \\divisor\n"             \
       ".Lno_divisor\\@:\n"       \
       ".endm");
+// The lowest value over -1 would trap too, so a division by -1 is a negation.
+#define SJ_SIGNED_GUARD(size, quotient) \
+  asm(".macro idiv" #size               \
+      " divisor:vararg\n"               \
+      "  cmp" #size                     \
+      " $-1, \\divisor\n"               \
+      "  jne .Lno_negation\\@\n"        \
+      "  neg " #quotient                \
+      "\n"                              \
+      "  xor %edx, %edx\n"              \
+      "  jmp .Lno_divisor\\@\n"         \
+      ".Lno_negation\\@:\n"             \
+      "  cmp" #size                     \
+      " $0, \\divisor\n"                \
+      "  je .Lno_divisor\\@\n"          \
+      "  ds idiv" #size                 \
+      " \\divisor\n"                    \
+      ".Lno_divisor\\@:\n"              \
+      ".endm");
 // clang-format off
 SJ_GUARD(div, b)  SJ_GUARD(div, w)  SJ_GUARD(div, l)  SJ_GUARD(div, q)
-SJ_GUARD(idiv, b) SJ_GUARD(idiv, w) SJ_GUARD(idiv, l) SJ_GUARD(idiv, q)
+SJ_GUARD(idiv, b) SJ_GUARD(idiv, w)
+SJ_SIGNED_GUARD(l, %eax) SJ_SIGNED_GUARD(q, %rax)
 // clang-format on
 #undef SJ_GUARD
+#undef SJ_SIGNED_GUARD
 #endif
 
 #define SCALARJIT_HOST 1
 
 #define __device__
 #define __host__
+#ifdef SCALARJIT_CPU
+#define __global__ __attribute__((flatten))
+#else
 #define __global__
+#endif
 #define __constant__
 #define __grid_constant__
 #define __launch_bounds__(...)

@@ -12,6 +12,29 @@
   }                                                           \
   SJ_HOST_EXPORT(name)
 
+// Those that have one right result, which the compiler may find in its own way, and for a whole vector.
+#define SJ_HOST_EXACT(name, parameters, arguments)                      \
+  namespace sj_host_double {                                            \
+  inline T name parameters { return __builtin_##name arguments; }       \
+  }                                                                     \
+  namespace sj_host_float {                                             \
+  inline T name parameters { return __builtin_##name##f arguments; }    \
+  inline T name##f parameters { return __builtin_##name##f arguments; } \
+  }                                                                     \
+  SJ_HOST_EXPORT(name)
+
+// As on a GPU, a number wins over a NaN, and -0 is below 0. Equal values differ at most in their signs.
+#define SJ_HOST_CHOICE(T, Bits, name, beats, signs)                                                     \
+  inline T name(T x, T y) {                                                                             \
+    const T tie = __builtin_bit_cast(T, __builtin_bit_cast(Bits, x) signs __builtin_bit_cast(Bits, y)); \
+    const T other = x == y ? tie : x;                                                                   \
+    return (y beats x) | (x != x) ? y : other;                                                          \
+  }
+#define SJ_HOST_EXTREME(name, beats, signs)             \
+  SJ_HOST_CHOICE(double, long long, name, beats, signs) \
+  SJ_HOST_CHOICE(float, int, name, beats, signs)        \
+  SJ_HOST_CHOICE(float, int, name##f, beats, signs)
+
 // The others, which are computed in double.
 #define SJ_HOST_DERIVED(name, parameters, arguments, ...)                   \
   namespace sj_host_double {                                                \
@@ -46,15 +69,19 @@ SJ_HOST_UNARY(sin)   SJ_HOST_UNARY(cos)    SJ_HOST_UNARY(tan)    SJ_HOST_UNARY(a
 SJ_HOST_UNARY(atan)  SJ_HOST_UNARY(sinh)   SJ_HOST_UNARY(cosh)   SJ_HOST_UNARY(tanh)   SJ_HOST_UNARY(asinh)
 SJ_HOST_UNARY(acosh) SJ_HOST_UNARY(atanh)  SJ_HOST_UNARY(exp)    SJ_HOST_UNARY(exp2)   SJ_HOST_UNARY(exp10)
 SJ_HOST_UNARY(expm1) SJ_HOST_UNARY(log)    SJ_HOST_UNARY(log2)   SJ_HOST_UNARY(log10)  SJ_HOST_UNARY(log1p)
-SJ_HOST_UNARY(logb)  SJ_HOST_UNARY(sqrt)   SJ_HOST_UNARY(cbrt)   SJ_HOST_UNARY(fabs)   SJ_HOST_UNARY(floor)
-SJ_HOST_UNARY(ceil)  SJ_HOST_UNARY(trunc)  SJ_HOST_UNARY(round)  SJ_HOST_UNARY(rint)   SJ_HOST_UNARY(nearbyint)
+SJ_HOST_UNARY(logb)  SJ_HOST_UNARY(cbrt)   SJ_HOST_UNARY(round)
 SJ_HOST_UNARY(erf)   SJ_HOST_UNARY(erfc)   SJ_HOST_UNARY(lgamma) SJ_HOST_UNARY(tgamma) SJ_HOST_UNARY(j0)
 SJ_HOST_UNARY(j1)    SJ_HOST_UNARY(y0)     SJ_HOST_UNARY(y1)
 
 SJ_HOST_BINARY(pow)  SJ_HOST_BINARY(atan2) SJ_HOST_BINARY(hypot) SJ_HOST_BINARY(fmod)  SJ_HOST_BINARY(remainder)
-SJ_HOST_BINARY(fmin) SJ_HOST_BINARY(fmax)  SJ_HOST_BINARY(fdim)  SJ_HOST_BINARY(copysign) SJ_HOST_BINARY(nextafter)
+SJ_HOST_BINARY(fdim) SJ_HOST_BINARY(nextafter)
 
-SJ_HOST_LIBM(T, fma, (T x, T y, T z), (x, y, z))
+SJ_HOST_EXACT(sqrt, (T x), (x))  SJ_HOST_EXACT(fabs, (T x), (x))  SJ_HOST_EXACT(floor, (T x), (x))
+SJ_HOST_EXACT(ceil, (T x), (x))  SJ_HOST_EXACT(trunc, (T x), (x)) SJ_HOST_EXACT(rint, (T x), (x))
+SJ_HOST_EXACT(nearbyint, (T x), (x)) SJ_HOST_EXACT(copysign, (T x, T y), (x, y))
+SJ_HOST_EXACT(fma, (T x, T y, T z), (x, y, z))
+SJ_HOST_EXTREME(fmin, <, |) SJ_HOST_EXTREME(fmax, >, &)
+
 SJ_HOST_LIBM(T, ldexp, (T x, int n), (x, n))
 SJ_HOST_LIBM(T, scalbn, (T x, int n), (x, n))
 SJ_HOST_LIBM(T, scalbln, (T x, long n), (x, n))

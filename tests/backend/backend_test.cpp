@@ -129,9 +129,9 @@ TEST_P(Backends, AgreeOnMathAndIntrinsics) {
   }
 }
 
-INSTANTIATE_ON_EACH_DEVICE(Backends);
+INSTANTIATE_ON_EACH_GPU(Backends);
 
-TEST(HostBackend, PoisonsSharedMemoryForEachBlock) {
+TEST(Simulator, PoisonsSharedMemoryForEachBlock) {
   Backend& backend = backend_for(Device::simulator());
   const LoadedKernel kernel =
       backend.load(plain_kernel("data[index] = shared[0]; shared[0] = 0;", "unsigned"));
@@ -140,7 +140,7 @@ TEST(HostBackend, PoisonsSharedMemoryForEachBlock) {
   EXPECT_EQ(seen, (std::vector{0xA5A5A5A5U, 0xA5A5A5A5U}));
 }
 
-TEST(HostBackend, WorksWithAnyCachePathAndWithNone) {
+TEST(Simulator, WorksWithAnyCachePathAndWithNone) {
   const test::ScopedSettings scope;
   Backend& backend = backend_for(Device::simulator());
   const std::string odd = scope.scratch() + "/a \"b\" 'c' $(d) {é}";
@@ -158,7 +158,7 @@ TEST(HostBackend, WorksWithAnyCachePathAndWithNone) {
   EXPECT_TRUE(scope.messages().empty());
 }
 
-TEST(HostBackend, NamesACompilerThatItCannotRun) {
+TEST(Simulator, NamesACompilerThatItCannotRun) {
   const test::ScopedSettings scope;
   scope.set(&Settings::host_compiler, "no such compiler; true");
   EXPECT_ERROR(unavailable, "'no such compiler; true'",

@@ -56,7 +56,7 @@ TEST_P(Lifetimes, ExitIsCleanWithKernelsAndMemoryInStaticObjects) {
   });
 }
 
-INSTANTIATE_ON_EACH_DEVICE(Lifetimes);
+INSTANTIATE_ON_EACH_GPU(Lifetimes);
 
 TEST_F(Contexts, AKernelRunsInEachAndLeavesTheCurrentOneAlone) {
   const Driver& driver = cuda_driver();

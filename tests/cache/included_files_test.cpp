@@ -29,7 +29,7 @@ struct NestedHeaders {
 };
 
 using IncludedFile = test::OnEachDevice;
-INSTANTIATE_ON_EACH_DEVICE(IncludedFile);
+INSTANTIATE_ON_CPU_AND_GPU(IncludedFile);
 
 TEST_P(IncludedFile, IsInTheKeyInMemoryAndOnDisk) {
   const NestedHeaders headers;

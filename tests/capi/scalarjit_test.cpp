@@ -44,7 +44,7 @@ class CInterface : public test::OnEachDevice {
  protected:
   static sj_device c_device() { return device().number(); }
 };
-INSTANTIATE_ON_EACH_DEVICE(CInterface);
+INSTANTIATE_ON_CPU_AND_GPU(CInterface);
 
 TEST_P(CInterface, ACoordinateOutOfRangeIsReportedOnce) {
   sj_kernel* created = nullptr;

@@ -163,7 +163,7 @@ TEST_P(RecordAndWarm, LeavesNothingToCompile) {
   shell.write("calls.json", recorded);
   scope.set(&Settings::record_file, "");
   scope.set(&Settings::cache_dir, scope.scratch() + "/warmed");
-  const std::string target = device().is_gpu() ? "" : " --arch simulator";
+  const std::string target = device().is_gpu() ? "" : " --arch " + to_string(device());
   ASSERT_TRUE(shell("cache warm --cases calls.json" + target).is(0, "2 case(s)"));
   EXPECT_TRUE(shell("cache list --json").is(0, R"("expr":"*x0 = *x1")")) << "the copy that stages x1";
 

@@ -141,13 +141,18 @@ class Conformance : public OnEachDevice {
   }
 };
 
-TEST_P(Conformance, DirectSchedule) {
+using GpuConformance = Conformance;
+using CpuConformance = Conformance;
+
+TEST_P(CpuConformance, Loops) { run_plans(Schedule::direct, 12'000'000, 30); }
+
+TEST_P(GpuConformance, DirectSchedule) {
   expect_features(run_plans(Schedule::direct, 1'000'000, 50),
                   {"vector", "reversed run", "interleaved run", "shifted words", "wrapping cell", "crossing",
                    "ragged cell"});
 }
 
-TEST_P(Conformance, TiledSchedule) {
+TEST_P(GpuConformance, TiledSchedule) {
   expect_features(run_plans(Schedule::tiled, 2'000'000, 50),
                   {"vector", "reversed run", "interleaved run", "shifted words", "ragged cell",
                    "partial tile", "exact rows", "skewed input", "skewed output", "halo"});
@@ -192,6 +197,8 @@ TEST_P(Conformance, Batches) {
 }
 
 INSTANTIATE_ON_EACH_DEVICE(Conformance);
+INSTANTIATE_ON_EACH_GPU(GpuConformance);
+INSTANTIATE_ON(CpuConformance, Device::host());
 
 }  // namespace
 }  // namespace scalarjit::test

@@ -122,7 +122,19 @@ class IndexedConformance : public OnEachDevice {
   int faults_ = 0;
 };
 
-TEST_P(IndexedConformance, RandomProblems) {
+using GpuIndexedConformance = IndexedConformance;
+using CpuIndexedConformance = IndexedConformance;
+
+TEST_P(CpuIndexedConformance, RandomProblems) {
+  for_each_seed(14'000'000, 24, [&](int /*k*/, int seed) {
+    Dice dice(seed);
+    const IndexedTrial trial = random_indexed_trial(dice, dice);
+    SCOPED_TRACE(trial.text);
+    check(trial, dice, std::nullopt);
+  });
+}
+
+TEST_P(GpuIndexedConformance, RandomProblems) {
   constexpr int first_seed = 5'000'000;
   const int programs = number_from_environment("SCALARJIT_TEST_PROGRAMS", 0);
   const std::vector<std::string> mechanisms = {"read elements",
@@ -177,6 +189,8 @@ TEST_P(IndexedConformance, Batches) {
 }
 
 INSTANTIATE_ON_EACH_DEVICE(IndexedConformance);
+INSTANTIATE_ON_EACH_GPU(GpuIndexedConformance);
+INSTANTIATE_ON(CpuIndexedConformance, Device::host());
 
 }  // namespace
 }  // namespace scalarjit::test

@@ -64,7 +64,7 @@ TEST_P(Prelude, ComplexArithmetic) {
                 {.scalars = {DType::c128}}, {std::complex<double>(1, -7)});
 }
 
-INSTANTIATE_ON_EACH_DEVICE(Prelude);
+INSTANTIATE_ON_CPU_AND_GPU(Prelude);
 
 }  // namespace
 }  // namespace scalarjit::test

@@ -121,7 +121,32 @@ class ReductionConformance : public OnEachDevice {
   }
 };
 
-TEST_P(ReductionConformance, EveryWayOfHoldingAGroup) {
+using GpuReductionConformance = ReductionConformance;
+using CpuReductionConformance = ReductionConformance;
+
+TEST_P(CpuReductionConformance, EveryWayOfWalkingGroups) {
+  for_each_seed(13'000'000, 16, [](int k, int seed) {
+    Dice dice(seed);
+    const bool lanes_are_groups = k % 2 == 0;
+    const bool splits = k % 8 < 2;
+    for (int tries = 0; tries < 1000; ++tries) {
+      const GroupTrial trial = random_group_trial(dice, dice, splits ? 400'000 : 40'000);
+      const GroupRun run(trial, device(), dice, true);
+      const BoundPlan bound =
+          make_plan(run.call(), {Architecture::cpu(), dice.one_in(2) ? Form::constant : Form::run_time});
+      const auto& plan = std::get<LoopPlan>(bound.binding->plan);
+      if (plan.lanes_are_groups(bound.binding->sizing.problem) != lanes_are_groups ||
+          (bound.steps > 1) != splits)
+        continue;
+      run.launch(device(), bound);
+      EXPECT_TRUE(run.matches()) << describe(trial);
+      return;
+    }
+    FAIL() << "no trial has such a plan";
+  });
+}
+
+TEST_P(GpuReductionConformance, EveryWayOfHoldingAGroup) {
   Backend& backend = backend_for(device());
   const Machine machine = machine_for(backend.architecture());
   std::vector<std::string> ways = {"thread",    "lanes",   "block",        "split", "side by side",
@@ -136,7 +161,7 @@ TEST_P(ReductionConformance, EveryWayOfHoldingAGroup) {
   });
 }
 
-TEST_P(ReductionConformance, ChainsOfKernels) {
+TEST_P(GpuReductionConformance, ChainsOfKernels) {
   Backend& backend = backend_for(device());
   for_each_seed(8'000'000, device().is_gpu() ? 60 : 6, [&](int k, int seed) {
     Dice dice(seed);
@@ -190,6 +215,8 @@ TEST_P(ReductionConformance, Batches) {
 }
 
 INSTANTIATE_ON_EACH_DEVICE(ReductionConformance);
+INSTANTIATE_ON_EACH_GPU(GpuReductionConformance);
+INSTANTIATE_ON(CpuReductionConformance, Device::host());
 
 }  // namespace
 }  // namespace scalarjit::test

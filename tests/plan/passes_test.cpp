@@ -12,7 +12,7 @@ class LargePlans : public test::OnEachDevice {
 
   test::CommandLine run_;
 };
-INSTANTIATE_ON_EACH_DEVICE(LargePlans);
+INSTANTIATE_ON_EACH_GPU(LargePlans);
 
 TEST_P(LargePlans, TakeTilesInPatchesOrOneAfterAnother) {
   run_.write("plans", R"(sm_90 {"name": "a", "expr": "*x0 = *x1", "shape": [205, 301], )"

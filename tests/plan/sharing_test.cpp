@@ -29,7 +29,7 @@ class SharedKernels : public test::OnEachDevice {
     EXPECT_EQ(bench.check(bench.bind(CaseKernel(device(), item))), std::nullopt) << case_text(item);
   }
 };
-INSTANTIATE_ON_EACH_DEVICE(SharedKernels);
+INSTANTIATE_ON_EACH_GPU(SharedKernels);
 
 TEST_P(SharedKernels, AreRightForExtentsShorterThanTheirTiles) {
   const std::vector<ChangingCopy> copies = changing_copies();

@@ -80,7 +80,7 @@ const void* kernel_run_by(FakeDriver& driver, const ScalarKernel& kernel, const 
 }
 
 using BackgroundCompile = test::OnEachDevice;
-INSTANTIATE_ON_EACH_DEVICE(BackgroundCompile);
+INSTANTIATE_ON_EACH_GPU(BackgroundCompile);
 
 TEST_P(BackgroundCompile, IsRightBeforeAndAfterWithManyThreads) {
   const BackgroundSettings scope;

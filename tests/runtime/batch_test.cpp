@@ -89,7 +89,8 @@ TEST_P(Batch, DoesEveryItemOfFewOrManyAmongEmptyOnes) {
     const Ragged ragged(device(), sizes);
     const std::uint64_t launches = counters().launches;
     add_scaled().batch(ragged.items);
-    EXPECT_LE(counters().launches - launches, 1 + sizes.size() / 64);
+    // The CPU has a kernel of its own for an item of a few thousand elements.
+    EXPECT_LE(counters().launches - launches, (device() == Device::host() ? 2 : 1) + sizes.size() / 64);
     EXPECT_EQ(ragged.out.read(), ragged.added);
 
     const PreparedOp op = add_scaled().prepare_batch(device(), layouts_of(ragged.items));

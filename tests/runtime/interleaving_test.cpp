@@ -61,7 +61,7 @@ TEST_P(Interleaving, ThreeChannelsChangePlacesInPlace) {
   EXPECT_TRUE(image.read() == expected);
 }
 
-INSTANTIATE_ON_EACH_DEVICE(Interleaving);
+INSTANTIATE_ON_EACH_GPU(Interleaving);
 
 TEST(InterleavedOutputs, ArePlannedAsWholeVectors) {
   const StridedShape even({1 << 24}, {2});

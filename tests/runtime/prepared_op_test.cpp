@@ -49,7 +49,8 @@ TEST_P(Prepared, RunsAnyExtentAndPointerWithoutCompilingOrAllocating) {
   EXPECT_TRUE(
       std::ranges::equal(op.kinds(), std::vector{OperandKind::out, OperandKind::in, OperandKind::in}));
   EXPECT_EQ(op.workspace_size(), 0U);
-  EXPECT_EQ(PreparedOp::State::of(op).step.size(), 2);
+  EXPECT_EQ(PreparedOp::State::of(op).step.size(),
+            device() == Device::host() ? 1 : 2);  // The CPU takes any pointer.
   const Ints initial = counting(2 * (max_rows + 2) * width);
   const Flat memory(device(), initial);
   const Counters before = counters();

@@ -11,7 +11,7 @@ using test::Flat;
 using test::Ints;
 
 using StatedShape = test::OnEachDevice;
-INSTANTIATE_ON_EACH_DEVICE(StatedShape);
+INSTANTIATE_ON_CPU_AND_GPU(StatedShape);
 
 ScalarKernel on_raw_pair(std::string_view text) {
   return ScalarKernel(text, {.kinds = {OperandKind::raw_out, OperandKind::raw}});

@@ -17,7 +17,7 @@ namespace scalarjit {
 namespace {
 
 class Tiles : public test::OnEachDevice {};
-INSTANTIATE_ON_EACH_DEVICE(Tiles);
+INSTANTIATE_ON_EACH_GPU(Tiles);
 
 TEST_P(Tiles, MayTakeAllOfTheSharedMemory) {
   const int most = most_shared_bytes(backend_for(device()).architecture());

@@ -12,7 +12,7 @@
 
 namespace scalarjit::test {
 
-/// A fixture whose TEST_Ps run on the simulator and on the first GPU:
+/// A fixture whose TEST_Ps run on the CPU, the simulator or the first GPU:
 ///
 ///     using Copy = test::OnEachDevice;
 ///     TEST_P(Copy, Works) { ... device() ... }
@@ -45,7 +45,17 @@ inline void PrintTo(const Device& device, std::ostream* stream) { *stream << to_
 
 }  // namespace scalarjit
 
-#define INSTANTIATE_ON_EACH_DEVICE(suite)                                                                  \
-  INSTANTIATE_TEST_SUITE_P(, suite,                                                                        \
-                           testing::Values(::scalarjit::Device::simulator(), ::scalarjit::Device::cuda()), \
-                           ::scalarjit::test::device_label)
+#define INSTANTIATE_ON(suite, ...) \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(__VA_ARGS__), ::scalarjit::test::device_label)
+
+#define INSTANTIATE_ON_EACH_DEVICE(suite)                                              \
+  INSTANTIATE_ON(suite, ::scalarjit::Device::host(), ::scalarjit::Device::simulator(), \
+                 ::scalarjit::Device::cuda())
+
+/// For tests of a GPU's plans, which the simulator runs where there is no GPU.
+#define INSTANTIATE_ON_EACH_GPU(suite) \
+  INSTANTIATE_ON(suite, ::scalarjit::Device::simulator(), ::scalarjit::Device::cuda())
+
+/// For tests that need only a result, which the CPU gives sooner than the simulator.
+#define INSTANTIATE_ON_CPU_AND_GPU(suite) \
+  INSTANTIATE_ON(suite, ::scalarjit::Device::host(), ::scalarjit::Device::cuda())

@@ -147,7 +147,7 @@ TEST_P(Text, AnEditedIncludedFileMakesANewKernel) {
   }
 }
 
-INSTANTIATE_ON_EACH_DEVICE(Text);
+INSTANTIATE_ON_CPU_AND_GPU(Text);
 
 TEST(Reading, LetsNothingWithAnEffectRunTwice) {
   const std::string preamble =

@@ -247,7 +247,7 @@ TEST_P(Meaning, EachCompilerGetsItsOwnReading) {
                 {.preamble = "#define TEXT(v) #v\n#define PASTE(a, b) a##b\n#define JOIN(a, b) PASTE(a, b)"});
 }
 
-INSTANTIATE_ON_EACH_DEVICE(Meaning);
+INSTANTIATE_ON_CPU_AND_GPU(Meaning);
 
 TEST(Passes, FollowFromWhatDependsOnWhat) {
   std::string text;

@@ -123,7 +123,7 @@ TEST_P(Words, HalfIntrinsicsWorkInTheNarrowType) {
                  {"__half_as_ushort(*x1) + __half2int_rn(__ushort_as_half(0x4100))", 0x6802}});
 }
 
-INSTANTIATE_ON_EACH_DEVICE(Words);
+INSTANTIATE_ON_CPU_AND_GPU(Words);
 
 TEST(Vocabulary, ReachesTheSourceOnlyWhereItIsNamed) {
   const auto source_of = [](const char* text) {

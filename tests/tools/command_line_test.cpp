@@ -136,7 +136,7 @@ TEST_P(BenchCommand, NeedsNoKernelBeyondACacheWarmedWithItsChecks) {
       {"name": "sum", "expr": "*x0 = reduce_sum(*x1);", "reduce_axes": [0], "shape": [900],
        "operands": [{"dtype": "f32", "shape": [1]}, {"dtype": "f32"}]}])");
   const std::string cache = "SCALARJIT_CACHE_DIR=kernels";
-  const std::string target = device().is_gpu() ? "" : " --arch simulator";
+  const std::string target = device().is_gpu() ? "" : " --arch " + to_string(device());
   const auto entries = [&] { return std::ranges::count(shell("cache list --json", cache).out, '\n'); };
   EXPECT_TRUE(shell("cache warm --checks --cases calls.json" + target, cache).is(0));
   const auto warmed = entries();
@@ -166,12 +166,12 @@ TEST_P(BenchCommand, ProvesAWarmedCache) {
       " --cases '" SCALARJIT_SOURCE_DIR "/cache/common-copies.json' --only cast_small_f32_f16";
   const std::string bench = "bench --backend " + to_string(device()) + cases;
   EXPECT_TRUE(shell(bench, "SCALARJIT_NO_COMPILE=1").is(1, "1 case(s) failed"));
-  EXPECT_TRUE(
-      shell("cache warm" + cases + (device().is_gpu() ? "" : " --arch simulator")).is(0, "1 compiled"));
+  EXPECT_TRUE(shell("cache warm" + cases + (device().is_gpu() ? "" : " --arch " + to_string(device())))
+                  .is(0, "1 compiled"));
   EXPECT_TRUE(shell(bench, "SCALARJIT_NO_COMPILE=1").is(0, "1 of 1 correct"));
 }
 
-INSTANTIATE_ON_EACH_DEVICE(BenchCommand);
+INSTANTIATE_ON_CPU_AND_GPU(BenchCommand);
 
 }  // namespace
 }  // namespace scalarjit

@@ -124,7 +124,7 @@ TEST_P(RunCommand, AFailureLeavesTheOutputAsItWas) {
     EXPECT_NE(entry.path().extension(), ".part");
 }
 
-INSTANTIATE_ON_EACH_DEVICE(RunCommand);
+INSTANTIATE_ON_CPU_AND_GPU(RunCommand);
 
 }  // namespace
 }  // namespace scalarjit

@@ -124,7 +124,7 @@ TEST_P(WorkbenchCheck, FollowsGathersAndOldValues) {
   EXPECT_TRUE(*distinct.begin() >= 0 && *distinct.rbegin() < 9);
 }
 
-INSTANTIATE_ON_EACH_DEVICE(WorkbenchCheck);
+INSTANTIATE_ON_CPU_AND_GPU(WorkbenchCheck);
 
 }  // namespace
 }  // namespace scalarjit

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iostream>
 
+#include "backend/cpu/threads.hpp"
 #include "backend/cuda/driver.hpp"
 #include "bench/floor.hpp"
 #include "bench/own_kernels.hpp"
@@ -13,6 +14,7 @@
 #include "cli/arguments.hpp"
 #include "cli/json_line.hpp"
 #include "codegen/render.hpp"
+#include "compile/host_compiler.hpp"
 #include "compile/nvrtc.hpp"
 #include "support/parallel.hpp"
 #include "support/progress.hpp"
@@ -54,11 +56,12 @@ void compile_trial(Trial& trial, Device device) {
   trial.schedule = plan_of(trial.item, backend_for(device).architecture()).schedule;
 }
 
-/// From the layouts to a cubin, with no cache and no other compile running.
+/// From the layouts to a binary, with no cache and no other compile running.
 void time_cold_compile(Trial& trial, Architecture architecture) {
   if (!launches_kernel(trial.schedule)) return;
   const auto start = std::chrono::steady_clock::now();
-  compile(nvrtc_recipe(render(*plan_of(trial.item, architecture).spec), architecture));
+  const KernelSource source = render(*plan_of(trial.item, architecture).spec);
+  compile(architecture.is_cpu() ? host_recipe(source) : nvrtc_recipe(source, architecture));
   trial.compile_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
@@ -147,8 +150,10 @@ void bench(const BenchArguments& arguments) {
     trials.push_back({std::move(item)});
   }
   backend_for(device);  // A missing GPU is one failure, and not one for each case.
-  const std::string device_name =
-      device.is_gpu() ? cuda_device_name(device.index) : "the " + to_string(device);
+  const std::string device_name = device.is_gpu() ? cuda_device_name(device.index)
+                                  : device == Device::host()
+                                      ? fmt::format("the CPU, with {} threads", host_thread_count())
+                                      : "the simulator";
 
   const auto for_all_trials = [&](std::string_view label, const std::function<void(Trial&)>& step) {
     run_in_parallel(label, trials.size(),

@@ -72,10 +72,17 @@ std::string explanation_text(const Case& item, const Inspection& seen, Architect
     row(item.name_of(k),
         fmt::format("{} {}{}: {}", name_of(operand.kind), name_of(operand.dtype), strides, operand.access));
   }
-  row("tile", fmt::format("{}, in cells of {}", tuple_text(seen.tile), tuple_text(seen.cell)));
-  row("grid", fmt::format("{} blocks of {} threads, with {} bytes of shared memory", seen.blocks,
-                          seen.threads, seen.shared_bytes));
-  row("index width", fmt::format("{} bits", seen.index_bits));
+  if (architecture.is_cpu()) {
+    row("tile", tuple_text(seen.tile));
+    row("blocks", fmt::format("{}, {}", seen.blocks,
+                              seen.threads == 1 || seen.blocks <= 1 ? "on the calling thread"
+                                                                    : "shared among threads"));
+  } else {
+    row("tile", fmt::format("{}, in cells of {}", tuple_text(seen.tile), tuple_text(seen.cell)));
+    row("grid", fmt::format("{} blocks of {} threads, with {} bytes of shared memory", seen.blocks,
+                            seen.threads, seen.shared_bytes));
+    row("index width", fmt::format("{} bits", seen.index_bits));
+  }
   row("kernel", seen.kernel_name);
   row("signature", seen.signature);
   for (const std::string& note : seen.notes) row("note", note);
@@ -117,6 +124,8 @@ void source(const SourceArguments& arguments) {
     throw UsageError("a cubin is not text; give -o FILE");
   }
   const Architecture architecture = choose_architecture(arguments.architecture);
+  if (architecture.is_cpu() && (arguments.emit == "ptx" || arguments.emit == "cubin"))
+    throw UsageError("the CPU has no PTX or cubin; leave out --emit, or give a GPU's --arch");
   const std::string result = arguments.emit == "ir" ? ir::dump(planner_input(cases[0]).expression->program)
                                                     : kernel_code(cases[0], architecture, arguments);
   if (arguments.output.empty()) {

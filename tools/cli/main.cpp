@@ -134,14 +134,14 @@ void add_running_commands(CLI::App& app) {
   add_repeated(run_command, "--dtype", files.dtypes, "The next output's type (default: the result's)")
       ->type_name("DTYPE");
   run_command.add_option("--backend", files.backend,
-                         "cuda, cuda:N or host (default: the GPU, if there is one)");
+                         "cuda, cuda:N, host or simulator (default: the GPU, if there is one)");
 
   CLI::App& bench_command =
       add_command(app, "bench", "Check cases and time them beside memcpy (default: the everyday suite)",
                   "bench --only permute");
   BenchArguments& timed = on_arguments(bench_command, bench);
   add_case_options(bench_command, timed.cases);
-  bench_command.add_option("--backend", timed.backend, "cuda, cuda:N or host (default: cuda)");
+  bench_command.add_option("--backend", timed.backend, "cuda, cuda:N, host or simulator (default: cuda)");
   bench_command.add_flag("--graph", timed.graph, "Time replays of a CUDA graph, as small cases need");
   bench_command.add_flag("--compile-times", timed.compile_times, "Also time a cold compile of each case");
   bench_command.add_flag("--json", timed.json, "Print one JSON object a case");
@@ -153,7 +153,7 @@ void add_tuning_command(CLI::App& app) {
                   "tune -o weights.json");
   TuneArguments& arguments = on_arguments(command, tune);
   add_case_options(command, arguments.cases);
-  command.add_option("--backend", arguments.backend, "cuda, cuda:N or host (default: cuda)");
+  command.add_option("--backend", arguments.backend, "cuda, cuda:N, host or simulator (default: cuda)");
   command.add_option("--plans", arguments.plans, "The plans to time for each case (default: 16)")
       ->check(CLI::Range(1, 10'000).description(""));
   command.add_option("--seconds", arguments.seconds, "Begin no case after this long (default: 600)")

@@ -155,7 +155,7 @@ std::vector<std::int64_t> load_operands(const Expression& expression, std::vecto
 Device choose_device(const std::string& backend) {
   if (!backend.empty()) return parse_backend(backend);
   if (cuda_device_count() > 0) return Device::cuda();
-  std::cerr << "scalarjit: there is no GPU, so this runs on the host backend\n";
+  std::cerr << "scalarjit: there is no GPU, so this runs on the CPU\n";
   return Device::host();
 }
 

@@ -18,10 +18,7 @@ KernelCounts load_cases(const std::vector<Case>& cases, const std::vector<std::s
   }
   std::deque<WarmingBackend> backends;
   for (const std::string& name : architectures) {
-    backends.emplace_back(lower_case(name) == "host" || lower_case(name) == "simulator"
-                              ? std::nullopt
-                              : std::optional(choose_architecture(name)),
-                          purpose);
+    backends.emplace_back(choose_architecture(name), purpose, lower_case(name) == "simulator");
   }
   if (backends.empty()) backends.emplace_back(choose_architecture(""), purpose);
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,28 +15,27 @@
 
 namespace scalarjit::cli {
 
-/// Stands in for a GPU while ops are prepared, so that the cache gets whatever preparing would load.
+/// Stands in for a device while ops are prepared, so that the cache gets whatever preparing would load.
 class WarmingBackend : public Backend {
  public:
   /// A check changes nothing, and throws `cache_miss` for a kernel that a program would have to compile.
   enum class Purpose : std::uint8_t { warm, check };
 
-  /// With no architecture, it stands in for the host backend.
-  explicit WarmingBackend(std::optional<Architecture> gpu, Purpose purpose = Purpose::warm)
-      : gpu_(gpu), purpose_(purpose) {}
+  explicit WarmingBackend(Architecture architecture, Purpose purpose = Purpose::warm,
+                          bool is_simulated = false)
+      : architecture_(architecture), is_gpu_(!architecture.is_cpu() && !is_simulated), purpose_(purpose) {}
 
   [[nodiscard]] int compiled() const { return compiled_; }
   [[nodiscard]] int found() const { return found_; }
 
-  [[nodiscard]] Architecture architecture() const override {
-    return gpu_ ? *gpu_ : backend_for(Device::host()).architecture();
-  }
+  [[nodiscard]] Architecture architecture() const override { return architecture_; }
   LoadedKernel load(const KernelSource& source) override {
     if (purpose_ == Purpose::check) {
       check(source);
       ++found_;
     } else {
-      ++(warm_cache(gpu_ ? nvrtc_recipe(source, *gpu_) : host_recipe(source)) ? compiled_ : found_);
+      ++(warm_cache(is_gpu_ ? nvrtc_recipe(source, architecture_) : host_recipe(source)) ? compiled_
+                                                                                         : found_);
     }
     return {};
   }
@@ -54,9 +52,9 @@ class WarmingBackend : public Backend {
 
  private:
   void check(const KernelSource& source) const {
-    if (gpu_) {
+    if (is_gpu_) {
       // Without a GPU, the driver that will load it is not known.
-      find_cached_gpu_binary(source, *gpu_,
+      find_cached_gpu_binary(source, architecture_,
                              cuda_device_count() > 0 ? cuda_driver_number() / 1000 : any_nvrtc);
     } else if (!find_in_cache(host_recipe(source))) {
       fail_cache_miss("a check compiles nothing", source, "host", "the folder has no entry for it");
@@ -65,7 +63,8 @@ class WarmingBackend : public Backend {
 
   [[noreturn]] static void refuse() { fail(ErrorCode::unavailable, "warming a cache runs nothing"); }
 
-  std::optional<Architecture> gpu_;
+  Architecture architecture_;
+  bool is_gpu_;
   Purpose purpose_;
   std::atomic<int> compiled_ = 0;
   std::atomic<int> found_ = 0;

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Times the same cases in scalarjit, PyTorch, torch.compile, CuPy and XLA, one after another on one card.
 
+With --backend host they run on the CPU, beside NumPy, numexpr, PyTorch and torch.compile.
 Other options, such as --cases, --only, --random and --scale, pick cases as in `scalarjit bench`.
 
     tools/peers/compare.py --out results --only permute
@@ -19,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from results import PEERS, read_lines, read_rows, summary, table
+from results import PEERS, USUAL_PEERS, read_lines, read_rows, summary, table
 
 HERE = Path(__file__).resolve().parent
 SMALL_SIZES = ["64KB", "256KB", "1MB", "4MB", "16MB"]
@@ -71,9 +72,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--peer", action="append", choices=PEERS, help="only this peer; may be repeated")
     parser.add_argument("--small", action="store_true", help="64 KB to 16 MB in CUDA graphs, against PyTorch")
     parser.add_argument("--graph", action="store_true", help="replay the cases in CUDA graphs")
-    parser.add_argument(
-        "--backend", choices=["cuda", "host"], default="cuda", help="host tries the script out"
-    )
+    parser.add_argument("--backend", choices=USUAL_PEERS, default="cuda", help="the GPU or the CPU")
     parser.add_argument("--workers", type=int, default=min(12, os.cpu_count() or 1), help="for torch.compile")
     arguments, selection = parser.parse_known_args()
     arguments.scalarjit = arguments.scalarjit.resolve()  # Or ./name would be sought on the PATH.
@@ -110,7 +109,7 @@ def main() -> None:
     if not read_rows(folder):
         sys.exit("scalarjit bench gave no results")
 
-    for peer in ["torch"] if arguments.small else arguments.peer or PEERS:
+    for peer in ["torch"] if arguments.small else arguments.peer or USUAL_PEERS[arguments.backend]:
         start = time.monotonic()
         if peer == "torch.compile" and arguments.workers > 1:
             fill_compile_cache(cases, device, arguments.workers)

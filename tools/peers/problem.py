@@ -16,6 +16,7 @@ from operations import compute
 BATCHES = 3
 LAUNCHES_IN_BATCH = 8
 LAUNCHES_IN_GRAPH = 64
+BATCH_SECONDS = 0.1
 
 DTYPE_NAMES = {
     "bool": "bool",
@@ -116,6 +117,15 @@ def host_seconds(launch: Callable[[], object], wait: Callable[[], object], calls
         wait()
         times.append((time.perf_counter() - start) / calls)
     return statistics.median(times)
+
+
+def cpu_seconds(launch: Callable[[], object], wait: Callable[[], object]) -> float:
+    """A batch is cut short where a peer takes a good part of a second for each launch."""
+    start = time.perf_counter()
+    launch()
+    wait()
+    calls = int(BATCH_SECONDS / (time.perf_counter() - start))
+    return host_seconds(launch, wait, max(1, min(calls, LAUNCHES_IN_BATCH)))
 
 
 def event_seconds(launch: Callable[[], object], calls: int = LAUNCHES_IN_BATCH) -> float:

@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-PEERS = ["torch", "torch.compile", "cupy", "xla"]
+PEERS = ["torch", "torch.compile", "cupy", "xla", "numpy", "numexpr"]
+USUAL_PEERS = {
+    "cuda": ["torch", "torch.compile", "cupy", "xla"],
+    "host": ["numpy", "numexpr", "torch", "torch.compile"],
+}
 
 
 @dataclass
@@ -72,6 +76,13 @@ def summary(rows: list[Row], tolerance: float) -> str:
                 f"{peer} {statistics.geometric_mean(ratios):.3f} / {min(ratios):.3f} ({len(ratios)})"
             )
         lines.append(f"{family:10} {'   '.join(cells)}")
+    for peer in entrants(rows)[1:]:
+        both = [row for row in rows if {"scalarjit", peer} <= row.ratios.keys()]
+        if leads := [(row.ratios["scalarjit"] / row.ratios[peer], row.name) for row in both]:
+            mean, (least, name) = statistics.geometric_mean(lead for lead, _ in leads), min(leads)
+            lines.append(
+                f"{mean:.2f} times {peer}'s speed on {len(both)} cases, and {least:.2f} at worst ({name})"
+            )
     behind = []
     for row in rows:
         ours = row.ratios.get("scalarjit", 0.0)

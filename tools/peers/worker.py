@@ -12,7 +12,8 @@ from typing import Any
 import torch
 from indexed import STATEMENTS, IndexedProblem
 from launchers import LAUNCHERS
-from problem import Problem, event_seconds, graph_seconds, host_seconds
+from on_numpy import CPU_LAUNCHERS
+from problem import Problem, cpu_seconds, event_seconds, graph_seconds, host_seconds
 from reductions import ReductionProblem
 
 # A case that takes longer ends this process, and the next one goes on from the case after it.
@@ -28,13 +29,18 @@ def problem_for(case: dict[str, Any], device: str) -> Problem | IndexedProblem |
 def measure(peer: str, case: dict[str, Any], device: str, mode: str) -> dict[str, Any]:
     problem = problem_for(case, device)
     expected = problem.expected()
-    launcher = LAUNCHERS[peer](problem) if isinstance(problem, Problem) else problem.launcher(peer)
+    if peer in CPU_LAUNCHERS:
+        launcher = CPU_LAUNCHERS[peer](problem)
+    else:
+        launcher = LAUNCHERS[peer](problem) if isinstance(problem, Problem) else problem.launcher(peer)
     launcher.launch()
     correct = problem.agrees(launcher.result(), expected)
     if mode == "compile":
         return {"correct": correct}
-    if launcher.wait or device == "cpu":
-        seconds = host_seconds(launcher.launch, launcher.wait or (lambda: None))
+    if device == "cpu":
+        seconds = cpu_seconds(launcher.launch, launcher.wait or (lambda: None))
+    elif launcher.wait:
+        seconds = host_seconds(launcher.launch, launcher.wait)
     else:
         seconds = graph_seconds(launcher.launch) if mode == "graph" else event_seconds(launcher.launch)
     return {"correct": correct, "seconds": seconds}
@@ -42,7 +48,7 @@ def measure(peer: str, case: dict[str, Any], device: str, mode: str) -> dict[str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=LAUNCHERS)
+    parser.add_argument("peer", choices=[*LAUNCHERS, *CPU_LAUNCHERS])
     parser.add_argument("device", choices=["cuda", "cpu"])
     parser.add_argument("mode", choices=["stream", "graph", "compile"])
     parser.add_argument("results", type=Path)

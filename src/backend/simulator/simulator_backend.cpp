@@ -1,33 +1,17 @@
 #include "backend/simulator/simulator_backend.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
-#include <atomic>
 #include <cstdlib>
 #include <cstring>
-#include <forward_list>
 #include <memory>
-#include <mutex>
 
+#include "backend/host/host_backend.hpp"
 #include "backend/simulator/fibers.hpp"
-#include "cache/disk_cache.hpp"
-#include "compile/files.hpp"
-#include "compile/host_compiler.hpp"
 #include "core/counters.hpp"
-#include "core/fail.hpp"
 #include "core/immortal.hpp"
-#include "runtime/index_faults.hpp"
 
 namespace scalarjit {
 namespace {
-
-struct HostKernel {
-  void (*run)(const void* parameters) = nullptr;
-  bool has_barriers = false;
-  unsigned cluster = 1;
-  IndexFault* (*fault)() = nullptr;  ///< This thread's record, if the kernel checks coordinates.
-};
 
 struct Free {
   void operator()(void* pointer) const { std::free(pointer); }
@@ -79,44 +63,11 @@ void run_block_in_turn(unsigned threads) {
   }
 }
 
-/// Not rounded up, so that AddressSanitizer sees the first byte too many.
-void* allocate_exactly(std::size_t bytes, std::size_t alignment) {
-  void* pointer = nullptr;
-  if (bytes != 0 && posix_memalign(&pointer, alignment, bytes) != 0) {
-    fail(ErrorCode::out_of_memory, "cannot allocate {} bytes on the host", bytes);
-  }
-  return pointer;
-}
-
-/// Of the call that this thread is making.
-thread_local IndexFault first_fault;
-
-class SimulatorBackend final : public Backend {
+class SimulatorBackend final : public HostBackend {
  public:
+  SimulatorBackend() : HostBackend({host_coordinates, host_shared_memory, host_barrier}) {}
+
   [[nodiscard]] Architecture architecture() const override { return {90}; }
-
-  LoadedKernel load(const KernelSource& source) override {
-    // The loader knows a library by its path, so no path may come twice. It also must not be the cache's own
-    // file, which any process may replace.
-    const std::string binary = find_or_compile(host_recipe(source));
-    const ScratchFolder scratch;
-    const std::string path = fmt::format("{}/{}.so", scratch.path(), loads_++);
-    replace_file(path, binary);
-    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) fail(ErrorCode::unavailable, "cannot load a host kernel: {}", dlerror());
-
-    using Bind = void (*)(const unsigned* (*)(), unsigned char* (*)(), void (*)());
-    reinterpret_cast<Bind>(dlsym(library, "sj_host_bind"))(host_coordinates, host_shared_memory,
-                                                           host_barrier);
-    const auto fault = reinterpret_cast<decltype(HostKernel::fault)>(dlsym(library, "sj_host_fault"));
-    const auto keep = [&](const char* entry, unsigned cluster) {
-      const auto run = reinterpret_cast<decltype(HostKernel::run)>(dlsym(library, entry));
-      const std::lock_guard lock(mutex_);
-      return &loaded_.emplace_front(HostKernel{run, source.has_barriers, cluster, fault});
-    };
-    return {keep("sj_host_run", source.cluster),
-            source.fallback_name.empty() ? nullptr : keep("sj_host_run_fallback", 1)};
-  }
 
   void launch(const Launch& launch, Stream /*stream*/) override {
     const Geometry& geometry = launch.geometry;
@@ -142,32 +93,8 @@ class SimulatorBackend final : public Backend {
       }
     }
     increment(Counter::launches);
-    if (kernel->fault == nullptr) return;
-    const IndexFault fault = std::exchange(*kernel->fault(), {});
-    if (first_fault.state == IndexFault::none) first_fault = fault;
+    note_fault(kernel->take_fault());
   }
-
-  void throw_index_fault() override { throw_fault(first_fault); }
-  void end_call() override { throw_fault(first_fault); }
-
-  void copy(const DenseCopy& copy, Stream /*stream*/) override {
-    if (copy.bytes == 0) return;
-    std::memcpy(copy.destination, copy.source, copy.bytes);
-    increment(Counter::memcpys);
-  }
-
-  void transfer(const DenseCopy& dense, Device /*destination*/, Device /*source*/, Stream stream) override {
-    copy(dense, stream);
-  }
-
-  void* allocate(std::size_t bytes, Stream /*stream*/) override { return allocate_exactly(bytes, 256); }
-  void deallocate(void* pointer, Stream /*stream*/) override { std::free(pointer); }
-  void synchronize(Stream /*stream*/) override {}
-
- private:
-  std::atomic<std::uint64_t> loads_ = 0;
-  std::mutex mutex_;
-  std::forward_list<HostKernel> loaded_;
 };
 
 }  // namespace

@@ -43,6 +43,7 @@ Machine machine_for(Architecture architecture) {
   constexpr double l2_loses = 0.4;
   constexpr double l2_holds_problem = 0.32;
 
+  if (architecture.is_cpu()) return {.is_cpu = true};
   Card card = cards.front();
   for (const Card& each : cards) {
     if (each.capability <= architecture.capability) card = each;

@@ -8,6 +8,7 @@ namespace scalarjit {
 /// What the planner knows of a GPU. It follows from an Architecture and not from the card at hand, so that a
 /// cache can be warmed without one.
 struct Machine {
+  bool is_cpu = false;  ///< If so, the rest means nothing.
   double multiprocessors = 132;
   /// What a multiprocessor has of each, for all of its blocks.
   double threads = 2048;

@@ -15,6 +15,7 @@ struct PointerCode {};
 
 struct OrdinaryCode {
   std::string type;
+  bool is_widened = false;  ///< Whether the text sees its element as a float.
 };
 
 /// Each of a set that moves as one has the same.

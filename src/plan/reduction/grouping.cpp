@@ -139,17 +139,6 @@ void add_repeats(const Problem& problem, const Sizes& cell, std::set<Sizes>& cel
 
 }  // namespace
 
-int reducing_passes(const Problem& problem) {
-  return static_cast<int>(problem.expression->passes.size()) - 1;
-}
-
-bool finishes_all(const Problem& problem) {
-  return problem.expression->effects.needs_every_element ||
-         std::ranges::any_of(problem.operands, [](const Problem::Operand& operand) {
-           return operand.writes && !operand.per_group;
-         });
-}
-
 std::uint32_t readers_of(const Problem& problem, const Problem::Operand& operand) {
   std::uint32_t readers = 0;
   for (int pass = 0; operand.reads && pass <= reducing_passes(problem); ++pass) {

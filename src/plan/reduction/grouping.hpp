@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 
+#include "plan/common/passes.hpp"
 #include "plan/common/staging.hpp"
 
 // How groups fall into cells. A cell holds a few members of each of a few groups, and those groups are a
@@ -51,12 +52,6 @@ struct CellGrouping {
   /// With `at_most`, the remainders are the most for any extents up to these.
   [[nodiscard]] Counts count(const Problem& problem, Span<std::int64_t> extents, bool at_most = false) const;
 };
-
-/// The passes that reduce. The one after them finishes the text.
-int reducing_passes(const Problem& problem);
-
-/// Whether the last pass runs for every element, and not only for each group's first.
-bool finishes_all(const Problem& problem);
 
 /// Bit p is set if pass p needs the operand's values.
 std::uint32_t readers_of(const Problem& problem, const Problem::Operand& operand);

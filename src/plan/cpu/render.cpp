@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <cstdlib>
+#include <embedded/cpu.hpp>
+#include <embedded/templates.hpp>
+
+#include "core/dtype.hpp"
+#include "plan/common/passes.hpp"
+#include "plan/common/varieties.hpp"
+#include "plan/cpu/plan.hpp"
+
+namespace scalarjit {
+namespace {
+
+/// A stride in elements, if the kernel gains from knowing it: the compiler vectorises a short step with
+/// shuffles.
+std::optional<std::int64_t> known_step(const LoopPlan& plan, const Problem& problem,
+                                       const Problem::Operand& operand, int axis) {
+  constexpr std::int64_t short_step = 4;
+  // A short strip is unrolled, and the loop around it is vectorised in its place.
+  const int length = plan.strip_length(problem);
+  const bool is_vectorised = axis == plan.inner || (!problem.reduces && axis == plan.across &&
+                                                    (length > 0 || has(plan.transposed, operand.slot)));
+  const std::int64_t step = operand.strides[axis] / operand.size;
+  const bool is_short = std::abs(step) <= std::max<std::int64_t>(short_step, axis == plan.inner ? 0 : length);
+  if (plan.is_plain || !is_vectorised || !is_short || has(operand.dynamic_strides, axis)) return std::nullopt;
+  return step;
+}
+
+void add_ordinary(const LoopPlan& plan, const Problem& problem, const Problem::Operand& operand,
+                  KernelConfig& config) {
+  std::vector<std::string> each;
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    const std::optional<std::int64_t> step = known_step(plan, problem, operand, axis);
+    each.push_back(step ? std::to_string(*step) : "any_step");
+  }
+  const std::string steps = instance("List", each);
+  const std::string_view type = cpp_name_of(operand.dtype);
+  const auto add = [&](std::string own_type, std::string_view words) {
+    config.operands[operand.slot] = OrdinaryCode{std::move(own_type), has(plan.widened, operand.slot)};
+    config.descriptions.push_back({operand.slot, std::string(words)});
+  };
+  if (has(plan.transposed, operand.slot))
+    return add(fmt::format("Transposed<Plan, {}, {}>", type, steps), "turned a tile at a time");
+  if (has(plan.widened, operand.slot))
+    return add(fmt::format("Widened<Plan, {}, {}, {}>", operand.reads, operand.writes, steps),
+               "converted a strip at a time");
+  if (operand.writes && operand.per_group)
+    return add(fmt::format("GroupOutput<Plan, {}, {}, {}>", type, operand.reads, steps), "one value a group");
+  const std::optional<std::int64_t> step = known_step(plan, problem, operand, plan.inner);
+  const bool is_present = problem.may_have_empty_groups && operand.broadcasts_in_group;
+  add(fmt::format("Strided<Plan, {}, {}, {}, {}{}>", type, operand.reads, operand.writes, steps,
+                  is_present ? ", true" : ""),
+      step == 0   ? "one value a strip"
+      : step == 1 ? "contiguous"
+      : step      ? "a short step, known to the compiler"
+                  : "by its stride");
+}
+
+void add_lookup(const LoopPlan& plan, const Problem& problem, const Problem::Operand& operand,
+                KernelConfig& config) {
+  const IndexedOperand& lookup = *operand.lookup();
+  // An empty group has no members to take a row's coordinates from.
+  const bool is_row =
+      lookup.moving >= 0 && plan.inner == 0 && !plan.is_plain && !problem.may_have_empty_groups;
+  config.descriptions.push_back({operand.slot, is_row ? "rows, checked once a strip" : "element by element"});
+  if (is_row)
+    config.held_rows.push_back(
+        {static_cast<std::size_t>(lookup.number), fmt::format("Along<{}>", lookup.moving), {}});
+}
+
+void add_tiles(const LoopPlan& plan, KernelConfig& config) {
+  config.runner = "Loops";
+  config.summary = "Loops for the CPU, over tiles of strips.";
+  config.add_type("Order", instance("AxisList", plan.order));
+  config.add_constant("across", plan.across);
+  if (!plan.transposed.empty()) {
+    config.templates.push_back(embedded::transposed);
+    config.add_constant("tile_height", static_cast<int>(plan.tile[plan.across]));
+  }
+  config.templates.push_back(embedded::loops);
+}
+
+void add_groups(const LoopPlan& plan, const Problem& problem, KernelConfig& config) {
+  constexpr int folded_rows = 8;
+  const bool lanes_are_groups = plan.lanes_are_groups(problem);
+  const auto width = static_cast<int>(plan.tile[plan.inner]);
+  Axes kept;
+  Axes reduced;
+  for (const int axis : plan.order) (problem.axes[axis].is_reduced() ? reduced : kept).push_back(axis);
+
+  config.runner = "GroupLoops";
+  config.summary =
+      fmt::format("Loops for the CPU, in {} passes. A strip has {}.", reducing_passes(problem) + 1,
+                  lanes_are_groups ? "one member of each of several groups" : "members of one group");
+  config.templates.insert(config.templates.end(),
+                          {embedded::reducers, embedded::passes, embedded::lanes, embedded::group_loops});
+  config.add_type("Kept", instance("AxisList", kept));
+  config.add_type("Reduced", instance("AxisList", reduced));
+  config.add_constant("lanes_are_groups", lanes_are_groups);
+  config.add_constant("lanes", lanes_are_groups ? width : LoopPlan::group_lanes);
+  config.add_constant("capacity", lanes_are_groups ? folded_rows * width : width);
+  config.add_constant("finds_positions", problem.expression->finds_positions);
+  config.add_constant("finishes_all", finishes_all(problem));
+  config.add_constant("may_be_empty", problem.may_have_empty_groups);
+  config.add_constant("splits", plan.most_parts > 1);
+  config.add_constant("state_bytes", most_state_bytes(problem));
+}
+
+}  // namespace
+
+KernelConfig LoopPlan::render(const Problem& problem) const {
+  KernelConfig config;
+  config.templates = {embedded::index, embedded::memory, embedded::strips};
+  config.threads = cells.threads;
+  config.operands.resize(problem.expression->kinds.size());
+  render_tables(problem, config);
+  for (const Problem::Operand& operand : problem.operands)
+    (operand.is<IndexedOperand>() ? add_lookup : add_ordinary)(*this, problem, operand, config);
+  config.add_constant("rank", problem.rank());
+  config.add_constant("inner", inner);
+  config.add_constant("strip_length", strip_length(problem));
+  if (problem.reduces || !transposed.empty() || !widened.empty())
+    config.add_constant("tile_width", static_cast<int>(tile[inner]));
+  if (!widened.empty()) config.templates.push_back(embedded::widened);
+  config.add_constant("has_rows", !config.held_rows.empty());
+  config.add_constant("is_independent", cells.threads > 1 && !problem.expression->program.opaque_text);
+  if (!problem.tables.empty()) config.templates.push_back(embedded::lookups);
+  if (problem.reduces) {
+    add_groups(*this, problem, config);
+  } else {
+    add_tiles(*this, config);
+  }
+  return config;
+}
+
+}  // namespace scalarjit

@@ -1,0 +1,218 @@
+#pragma once
+
+#include "../memory.cuh"
+
+// A strip is some consecutive elements along Plan::inner, and one plain loop runs the text over it, which the
+// compiler vectorises. Each operand gives that loop a cursor, whose `load` and `store` take an element's
+// number.
+
+namespace sj::detail {
+
+/// There is a spare axis after the last, whose extent is 1.
+template <class Plan>
+using Point = Array<int64_t, Plan::rank + 1>;
+
+/// What is known of the elements in a loop.
+enum Elements {
+  inside,   // Every row lookup is in range.
+  checked,  // Some may not be.
+  absent,   // They stand in for the members of empty groups.
+  muted,    // Likewise, and a bad coordinate may be a missing member's, so none is reported.
+};
+
+/// An operand's stride, in elements, that the kernel takes as a parameter.
+constexpr int any_step = 1 << 30;
+
+template <class T>
+SJ_INLINE T read_element(const T* address) {
+  if constexpr (is_same<T, bool>) {
+    return *reinterpret_cast<const uint8_t*>(address) != 0;
+  } else {
+    return *address;
+  }
+}
+
+/// Without members, only an operand that IsPresent has memory.
+template <class T, bool Reads, bool Writes, bool IsPresent>
+struct Cursor {
+  const T* source;
+  int64_t source_step;
+  T* target;
+  int64_t target_step;
+
+  template <Elements Known>
+  SJ_INLINE T load(int64_t k) const {
+    if constexpr (Reads && (IsPresent || Known < absent)) return read_element(source + k * source_step);
+    return T{};
+  }
+  template <Elements Known>
+  SJ_INLINE void store(int64_t k, const T& value) const {
+    if constexpr (Writes && (IsPresent || Known < absent)) target[k * target_step] = value;
+  }
+};
+
+/// An ordinary operand. Steps lists the stride along each axis, or any_step.
+template <class Plan, class T, bool Reads, bool Writes, class Steps, bool IsPresent = false>
+struct Strided {
+  T* origin;
+  Point<Plan> strides{};  // In bytes.
+
+  SJ_INLINE explicit Strided(const T* pointer) : origin(const_cast<T*>(pointer)) {}
+
+  template <int Axis>
+  SJ_INLINE int64_t step() const {
+    constexpr int literal = Steps::at(Axis);
+    return literal == any_step ? strides.at[Axis] >> __builtin_ctz(sizeof(T)) : literal;
+  }
+  SJ_INLINE T* address(const Point<Plan>& point) const { return address(point, Below<Plan::rank>()); }
+  template <int... Axis>
+  SJ_INLINE T* address(const Point<Plan>& point, List<Axis...>) const {
+    return origin + (int64_t(0) + ... + (point.at[Axis] * step<Axis>()));
+  }
+
+  SJ_INLINE Cursor<T, Reads, Writes, IsPresent> cursor(const Point<Plan>& first) const {
+    return {address(first), step<Plan::inner>(), address(first), step<Plan::inner>()};
+  }
+};
+
+/// A coordinate, or the flat index.
+template <class Plan>
+struct Index {
+  int64_t origin;
+  Point<Plan> strides;
+  uint32_t highest;
+
+  struct Counter {
+    int64_t first;
+    int64_t step;
+
+    template <Elements>
+    SJ_INLINE int64_t load(int64_t k) const {
+      return first + k * step;
+    }
+    template <Elements>
+    SJ_INLINE void store(int64_t, int64_t) const {}
+  };
+
+  SJ_INLINE Counter cursor(const Point<Plan>& first) const {
+    return {origin + dot(first, strides), strides.at[Plan::inner]};
+  }
+};
+
+template <class Operand, class Where>
+SJ_INLINE auto cursor_of(const Operand& operand, const Where& first) {
+  return operand.cursor(first);
+}
+
+/// An operand's value at one point, for a function that finds a row.
+template <class Operand, class Where>
+SJ_INLINE auto value_at(const Operand& operand, const Where& point) {
+  return cursor_of(operand, point).template load<checked>(0);
+}
+
+/// The elements from `begin` up to `end`.
+struct Interval {
+  int64_t begin;
+  int64_t end;
+};
+
+/// The part of an interval for which a cursor needs no check.
+template <class AnyCursor>
+SJ_INLINE Interval unchecked_part(const AnyCursor&, Interval interval) {
+  return interval;
+}
+
+/// Most cursors reach memory themselves, and have nothing to do around a strip.
+template <class AnyCursor>
+SJ_INLINE void begin_strip(const AnyCursor&, int64_t) {}
+template <class AnyCursor>
+SJ_INLINE void end_strip(const AnyCursor&, int64_t) {}
+
+/// Calls visit(k, values...) for each element, and if Stores, stores what that leaves in the values.
+template <class Plan, Elements Known, bool Stores, class Visitor, class... Cursors>
+SJ_INLINE void for_each_element(Interval interval, const Visitor& visit, const Cursors&... cursors) {
+  const auto run = [&](int64_t k, auto... values) {
+    visit(k, values...);
+    if constexpr (Stores) (cursors.template store<Known>(k, values), ...);
+  };
+  if constexpr (Plan::is_independent) {
+#pragma GCC ivdep
+    for (int64_t k = interval.begin; k < interval.end; ++k) run(k, cursors.template load<Known>(k)...);
+  } else {
+    for (int64_t k = interval.begin; k < interval.end; ++k) run(k, cursors.template load<Known>(k)...);
+  }
+}
+
+/// The same for a whole strip, of which only the ends may need checks.
+template <class Plan, bool Stores, class Visitor, class... Cursors>
+SJ_INLINE void run_strip(int64_t count, const Visitor& visit, const Cursors&... cursors) {
+  (begin_strip(cursors, count), ...);
+  if constexpr (Plan::has_rows) {
+    Interval middle = {0, count};
+    ((middle = unchecked_part(cursors, middle)), ...);
+    if (middle.begin >= middle.end) middle = {count, count};
+      // A loop, so that both ends share their code.
+#pragma GCC unroll 1
+    for (int side = 0; side < 2; ++side) {
+      const Interval edge = side == 0 ? Interval{0, middle.begin} : Interval{middle.end, count};
+      for_each_element<Plan, checked, Stores>(edge, visit, cursors...);
+      if (side == 0) for_each_element<Plan, inside, Stores>(middle, visit, cursors...);
+    }
+  } else {
+    for_each_element<Plan, checked, Stores>({0, count}, visit, cursors...);
+  }
+  if constexpr (Stores) (end_strip(cursors, count), ...);
+}
+
+/// The problem cut into tiles, and those dealt to blocks. A block is what one thread takes at a time.
+template <class Plan>
+struct Tiles {
+  uint32_t block = blockIdx.x;  // Within its own item, in a batch.
+  Point<Plan> extents;
+  Point<Plan> tile;
+  int64_t tiles;
+  int64_t tiles_per_block;
+
+  /// The corner of tile number n, when tiles are numbered along the given axes.
+  template <int... Axis>
+  SJ_INLINE Point<Plan> corner_of(int64_t n, Point<Plan> corner, AxisList<Axis...>) const {
+    const auto take_digit = [&](int axis) {
+      const int64_t count = (extents.at[axis] + tile.at[axis] - 1) / tile.at[axis];
+      corner.at[axis] = n % count * tile.at[axis];
+      n /= count;
+    };
+    if (n != 0) (take_digit(Axis), ...);
+    return corner;
+  }
+
+  /// Moves a corner to the next tile, as an odometer does.
+  template <int... Axis>
+  SJ_INLINE void advance(Point<Plan>& corner, AxisList<Axis...>) const {
+    const auto carries = [&](int axis) {
+      corner.at[axis] += tile.at[axis];
+      if (corner.at[axis] < extents.at[axis]) return false;
+      corner.at[axis] = 0;
+      return true;
+    };
+    (void)(carries(Axis) && ...);
+  }
+
+  /// How many of a tile's elements along an axis exist.
+  template <int Axis>
+  SJ_INLINE int64_t size_along(const Point<Plan>& corner) const {
+    if constexpr (Axis == Plan::rank) return 1;
+    if constexpr (Axis == Plan::inner && Plan::strip_length > 0) return Plan::strip_length;
+    return min(tile.at[Axis], extents.at[Axis] - corner.at[Axis]);
+  }
+
+  /// Calls visit(corner) for the tiles from number `first` up to `end`.
+  template <class Order, class Visitor>
+  SJ_INLINE void for_each_tile(int64_t first, int64_t end, const Point<Plan>& origin,
+                               const Visitor& visit) const {
+    Point<Plan> corner = corner_of(first, origin, Order());
+#pragma GCC unroll 1
+    for (int64_t n = first; n < end; ++n, advance(corner, Order())) visit(corner);
+  }
+};
+
+}  // namespace sj::detail
