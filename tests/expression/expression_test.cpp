@@ -260,7 +260,8 @@ TEST(Expression, LimitsAreExact) {
   EXPECT_ERROR(limit, "64 KiB", read_expression(padded(65537)));
   EXPECT_EQ(read_expression("*x31 = 1")->kinds.size(), 32U);
   EXPECT_ERROR(limit, "32 operands", read_expression("*x32 = 1"));
-  EXPECT_ERROR(limit, "32 operands", read_expression("int a[1] = {x99[0]}; *x0 = a[0]"));
+  // In opaque text such a name may be the text's own.
+  EXPECT_EQ(read_expression("int x99[1]; x99[0] = 1; *x0 = x99[0]")->kinds.size(), 1U);
   EXPECT_NO_THROW(read_expression("*x0 = s31", {.scalars = std::vector(32, DType::f32)}));
   EXPECT_ERROR(limit, "33 scalars", read_expression("*x0 = 1", {.scalars = std::vector(33, DType::f32)}));
 }
