@@ -73,6 +73,18 @@ T promoted(T value, long);
 template <class T, class Change>
 SJ_INLINE T update_atomically(T* address, const Change& change);
 
+/// Stands for an operand in the right side of an update, and gives the element that is being replaced.
+template <class T>
+struct Replaced {
+  T element;
+
+  template <class... Coordinate>
+  SJ_INLINE T operator()(Coordinate...) const {
+    return element;
+  }
+  SJ_INLINE T operator[](int64_t) const { return element; }
+};
+
 /// An element that may be written. Only a temporary works, so that a copy cannot pass for a value.
 template <class T>
 struct Reference {
@@ -112,6 +124,11 @@ struct Reference {
   template <class Change>
   SJ_INLINE T update(const Change& change) const {
     return is_inside ? update_atomically((T*)address, change) : T{};
+  }
+
+  template <class Value>
+  SJ_INLINE void replace(const Value& value_from) const {
+    update([&](T element) { return element = value_from(Replaced<T>{element}); });
   }
 
 #define SJ_ASSIGNMENT(sign)                                            \

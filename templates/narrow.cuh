@@ -236,17 +236,6 @@ constexpr bool is_narrow<Narrow<Encoding>> = true;
 template <>
 inline constexpr bool has_zero<Narrow<formats::E8M0>> = false;
 
-struct Widen {
-  template <class T>
-  __device__ constexpr decltype(auto) operator=(T&& value) const {
-    if constexpr (is_narrow<Plain<T>>) {
-      return float(value);
-    } else {
-      return static_cast<T>(value);
-    }
-  }
-};
-
 }  // namespace detail
 
 using half = formats::Narrow<formats::Half>;
@@ -257,12 +246,9 @@ using float8_e5m2 = formats::Narrow<formats::E5M2>;
 using float8_e8m0 = formats::Narrow<formats::E8M0>;
 using f8e8m0 = float8_e8m0;
 
-/// `c ? narrow : 0` is ambiguous, since each branch converts to the other. So opaque branches are printed as
-/// `sj::wide = branch`, which makes a narrow float a float and leaves anything else as it is.
-__device__ constexpr detail::Widen wide{};
-
-/// Where the other branch may be narrow too, a branch is printed as `(sj::Beside<type of the other>{},
-/// branch)`. Between branches of one type that is the ordinary comma, so they stay lvalues, or void.
+/// `c ? narrow : 0` is ambiguous, since each branch converts to the other. So an opaque branch is printed as
+/// `(sj::Beside<type of the other>{}, branch)`, which makes a narrow float a float beside any other type.
+/// Otherwise that is the ordinary comma, so branches stay lvalues, or void.
 template <class Other>
 struct Beside {
   template <class T, class = detail::Only<detail::is_narrow<T> && !detail::is_same<T, detail::Plain<Other>>>>

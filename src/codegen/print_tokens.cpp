@@ -50,16 +50,17 @@ std::string TokenPrinter::print_conditional(int& at, int end, int depth) const {
 
   const std::string a = print(first, depth + 1);
   const std::string b = print(second, depth + 1);
-  const auto marked = [&](lex::Range own, const std::string& code, lex::Range other,
-                          const std::string& other_code) {
-    if (own.first == own.last() && tokens_[own.first].kind == lex::Token::Kind::literal) return code;
-    const bool may_copy =
-        visible_length(other_code) <= longest_copy && !tokens_.has_any(other, {";", "throw"});
-    return may_copy ? fmt::format("(sj::Beside<decltype({})>{{}}, {})", other_code, code)
-                    : fmt::format("(sj::wide = {})", code);
+  // Where a type cannot be asked for, as that of a lambda, both branches widen.
+  const bool may_copy = std::max(visible_length(a), visible_length(b)) <= longest_copy &&
+                        !tokens_.has_any({first.first, second.end}, {";", "throw"});
+  const auto marked = [&](lex::Range own, const std::string& code, const std::string& other) {
+    const bool is_literal = own.first == own.last() && tokens_[own.first].kind == lex::Token::Kind::literal;
+    if (is_literal || tokens_[own.first].is("throw")) return code;
+    return fmt::format("(sj::Beside<{}>{{}}, {})", may_copy ? fmt::format("decltype({})", other) : "void",
+                       code);
   };
   at = second.last();
-  return fmt::format("? {} : {}", marked(first, a, second, b), marked(second, b, first, a));
+  return fmt::format("? {} : {}", marked(first, a, b), marked(second, b, a));
 }
 
 int TokenPrinter::end_of_branch(int at, int end) const {

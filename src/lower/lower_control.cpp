@@ -165,7 +165,7 @@ Id Lowering::inline_helper(const syntax::Global& helper, const Node& call) {
     bind_parameter(*parameters[k], *call.parts[k], callee, may_alias);
 
   const Id result = in_frame(callee, [&] {
-    const bool is_deduced = function.type && function.type->kind == syntax::TypeName::NodeKind::automatic;
+    const bool is_deduced = function.type && function.type->kind == syntax::TypeName::Kind::automatic;
     if (function.type && !is_deduced) callee.type = resolve(*function.type, function.at);
     if (function.type) callee.result = new_slot(callee.type ? construct({}, *callee.type) : none);
     const std::string_view outer_what = within_;
@@ -186,7 +186,7 @@ void Lowering::bind_parameter(const Node& parameter, const Node& argument, Frame
   const std::string_view type_name = tokens_[declared.at].text;
   const Meaning* template_type = callee.names.find(type_name);
   const bool is_deduced =
-      declared.kind == syntax::TypeName::NodeKind::automatic ||
+      declared.kind == syntax::TypeName::Kind::automatic ||
       (template_type != nullptr && std::holds_alternative<std::monostate>(*template_type));
 
   if (const std::optional<Handle> handle = handle_of(argument)) {

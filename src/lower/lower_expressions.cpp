@@ -34,7 +34,7 @@ Id Lowering::expression(const Node& node) {
           [&] { return expression(*node.parts[2]); });
     case NodeKind::cast:
       // `decltype(*x0)` is a reference.
-      if (!node.type || node.type->kind == syntax::TypeName::NodeKind::element) decline(node.at);
+      if (!node.type || node.type->kind == syntax::TypeName::Kind::element) decline(node.at);
       return construct(node.parts, resolve(*node.type, node.at));
     case NodeKind::call: return call(node);
     case NodeKind::member: return member(node);

@@ -127,10 +127,10 @@ Lowering::Variable Lowering::referent(const syntax::TypeName& type, const Node& 
 }
 
 Lowering::Type Lowering::resolve(const syntax::TypeName& type, int at) {
-  using TypeForm = syntax::TypeName::NodeKind;
-  if (type.kind == TypeForm::built_in) return {type.dtype};
-  if (type.kind == TypeForm::automatic) decline(at);
-  if (type.kind == TypeForm::element) {
+  using TypeKind = syntax::TypeName::Kind;
+  if (type.kind == TypeKind::built_in) return {type.dtype};
+  if (type.kind == TypeKind::automatic) decline(at);
+  if (type.kind == TypeKind::element) {
     const std::optional<int> operand = builder_.program().is_named ? std::nullopt : operand_at(type.at);
     if (!operand || !is_ordinary(builder_.program().operands[*operand].kind)) decline(type.at);
     ir::note(mentions_[*operand].element, tokens_[type.at].location());

@@ -93,7 +93,7 @@ void Lowering::declare(const Node& node) {
   if (!node.type) decline(node.at);
   if (node.kind == NodeKind::alias) return frame_->names.declare(name, resolve(*node.type, node.at));
 
-  const bool is_deduced = node.type->kind == syntax::TypeName::NodeKind::automatic && !node.parts.empty();
+  const bool is_deduced = node.type->kind == syntax::TypeName::Kind::automatic && !node.parts.empty();
   if (const std::optional<Handle> handle = is_deduced ? handle_of(*node.parts[0]) : std::nullopt)
     return frame_->names.declare(name, *handle);
   Type type = is_deduced ? Type{} : resolve(*node.type, node.at);

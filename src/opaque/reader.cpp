@@ -11,6 +11,7 @@
 #include "opaque/overloads.hpp"
 #include "opaque/reductions.hpp"
 #include "opaque/refusals.hpp"
+#include "opaque/updates.hpp"
 #include "opaque/uses.hpp"
 
 namespace scalarjit::opaque {
@@ -48,6 +49,8 @@ std::vector<int> Reader::read(Range statement, std::vector<ir::Mentions>& mentio
       tokens_[at].reject(fmt::format("this reduction is past the limit of {}", max_reductions));
   }
   std::ranges::sort(reductions, {}, &Range::end);
+  for (int at = statement.first; at < statement.end && !helpers_have_effects_; ++at)
+    respell_update(context_, at, text_->respellings);
 
   // In `T a = f(), b = reduce_sum(a)` the term needs the first declarator.
   const auto [specifiers, parts] =

@@ -102,7 +102,7 @@ const Node* Parser::jump() {
 // declarator  = ("&" | "&&")? name ("=" initializer | arguments)?
 void Parser::declaration(Nodes& into) {
   TypeName type = type_name();
-  if (type.kind == TypeName::NodeKind::element) decline();
+  if (type.kind == TypeName::Kind::element) decline();
   do {
     type.is_reference = take("&") || take("&&");
     Node node{NodeKind::variable, declared_name(Sort::value), {}, type};
@@ -127,7 +127,7 @@ const Node* Parser::alias() {
     expect("=");
   }
   const TypeName type = type_name();
-  if (type.is_const || type.kind == TypeName::NodeKind::element || type.kind == TypeName::NodeKind::automatic)
+  if (type.is_const || type.kind == TypeName::Kind::element || type.kind == TypeName::Kind::automatic)
     decline();
   const int name = is_typedef ? at_++ : first;
   expect(";");

@@ -61,18 +61,18 @@ TypeName Parser::type_name() {
 TypeName Parser::plain_type() {
   if (!starts_type(at_)) decline();
   if (is_integer_keyword(next())) return {.dtype = integer_type()};
-  if (names_.find(next().text) != nullptr) return {.kind = TypeName::NodeKind::alias, .at = at_++};
-  if (take("auto")) return {.kind = TypeName::NodeKind::automatic};
+  if (names_.find(next().text) != nullptr) return {.kind = TypeName::Kind::alias, .at = at_++};
+  if (take("auto")) return {.kind = TypeName::Kind::automatic};
   if (take("decltype")) {
     expect("(");
     expect("*");
     const int name = at_++;
     expect(")");
-    return {.kind = TypeName::NodeKind::element, .at = name};
+    return {.kind = TypeName::Kind::element, .at = name};
   }
   if (take("complex")) {
     const TypeName part = type_argument();
-    if (part.kind != TypeName::NodeKind::built_in || (part.dtype != DType::f32 && part.dtype != DType::f64))
+    if (part.kind != TypeName::Kind::built_in || (part.dtype != DType::f32 && part.dtype != DType::f64))
       decline();
     return {.dtype = part.dtype == DType::f32 ? DType::c64 : DType::c128};
   }

@@ -15,14 +15,14 @@ struct Declined {
 };
 
 struct TypeName {
-  enum class NodeKind : std::uint8_t {
+  enum class Kind : std::uint8_t {
     built_in,   ///< `dtype`
     alias,      ///< The name at `at`.
     automatic,  ///< `auto`
     element,    ///< `decltype(*x0)`, with the operand's name at `at`.
   };
 
-  NodeKind kind = NodeKind::built_in;
+  Kind kind = Kind::built_in;
   DType dtype = DType::i32;
   int at = lex::nowhere;
   bool is_const = false;

@@ -110,9 +110,10 @@ TEST_P(Meaning, AFloatOutOfRangeConvertsAsInACopy) {
 
 TEST_P(Meaning, UpdatesThatCollideAllCount) {
   const Flat places(device(), Ints(100000, 1));
-  for (const char* text : {"x0(*x1) += 1", "x0(*x1)++", "x0(*x1) = 1 + x0(*x1)", "x0(*x1) -= -1.0",
-                           "x0(*x1) = max(x0(*x1), 0) + 2 - 1", "int a[] = {*x1}; ++x0(a[0])",
-                           "int a[] = {*x1}; x0(a[0]) += 1"}) {
+  for (const char* text :
+       {"x0(*x1) += 1", "x0(*x1)++", "x0(*x1) = 1 + x0(*x1)", "x0(*x1) -= -1.0",
+        "x0(*x1) = max(x0(*x1), 0) + 2 - 1", "int a[] = {*x1}; ++x0(a[0])", "int a[] = {*x1}; x0(a[0]) += 1",
+        "int a[] = {*x1}; x0(a[0]) = 1 + max(x0(a[0]), 0)"}) {
     const Flat counts(device(), Ints(2));
     ScalarKernel{text}({counts, places});
     EXPECT_THAT(counts.read(), ElementsAre(0, 100000)) << text;
@@ -132,6 +133,32 @@ TEST_P(Meaning, AReadBeforeAnUpdatesStoreSeesTheOldValue) {
   ScalarKernel("int old = x0(*x1); *x2 = x0(i); x0(*x1) = old + 1")({table, places, seen});
   EXPECT_THAT(seen.read(), ElementsAre(5, 7));
   EXPECT_THAT(table.read(), ElementsAre(6, 8));
+}
+
+TEST_P(Meaning, ABranchMayHoldALambda) {
+  const Flat<std::uint16_t> halves(device(), {0x3c00, 0x4000}, DType::f16);  // 1 and 2.
+  const Flat out(device(), Ints(2));
+  const KernelOptions options{.preamble = "void set(int& to, int v) { to = v; }"};
+  for (const char* text :
+       {"i ? set(*x0, [&] { return *x1; }()) : set(*x0, 1)", "*x0 = i ? [&] { return *x1; }() : *x1"}) {
+    out.write(Ints(2));
+    ScalarKernel(text, options)({out, halves});
+    EXPECT_THAT(out.read(), ElementsAre(1, 2)) << text;
+  }
+}
+
+TEST(Updates, InOpaqueTextAreAtomicIfTheyCanBeRepeated) {
+  const auto is_atomic = [](const std::string& text) {
+    const Layout layout{DType::i32, {64}};
+    const ScalarKernel kernel("int a[] = {*x1}, n = 0; " + text,
+                              {.preamble = "int take(int& v) { return v++; }"});
+    return kernel.inspect({layout, layout}, "sm_90").source.find("auto sj_old") != std::string::npos;
+  };
+  EXPECT_TRUE(is_atomic("x0(a[0]) = n + x0(a[0])"));
+  EXPECT_TRUE(is_atomic("if (n) x0(a[0]) = max(x0(a[0]), *x1); else n = 1"));
+  EXPECT_FALSE(is_atomic("x0(a[0]) = x0(n)"));
+  EXPECT_FALSE(is_atomic("x0(a[0]) = x0(a[0]) + n++"));
+  EXPECT_FALSE(is_atomic("x0(a[0]) = x0(a[0]) + take(n)"));
 }
 
 TEST(Updates, AreAtomicUnlessThePlacesSurelyDiffer) {

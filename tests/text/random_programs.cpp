@@ -235,8 +235,10 @@ RandomPrograms::RandomPrograms(std::uint64_t seed, Style own_style)
     : style(own_style), preamble(common_preamble) {
   Dice dice(seed);
   if (style == Style::looks_up) {
+    // One opaque statement makes much of the rest opaque too, so most texts have none.
     for (int program = 0; program < count; ++program)
-      text += random_subset_program(dice, dtypes, program + 2 >= count, program + 1 == count);
+      text +=
+          random_subset_program(dice, dtypes, seed % 3 == 0 && program + 2 >= count, program + 1 == count);
     preamble += subset_preamble;
     return;
   }
