@@ -147,7 +147,7 @@ class Function {
     for (std::size_t position = 0; position < names_.size(); ++position) {
       if (position >= inputs_ || !framework_of(arguments[position]).is_number) positions.push_back(position);
     }
-    std::ranges::stable_partition(positions, [&](std::size_t position) {
+    std::stable_partition(positions.begin(), positions.end(), [&](std::size_t position) {
       return position < inputs_ || (position < arguments.size() && arguments[position] != Py_None);
     });
     return {names_[positions.at(operand)], static_cast<int>(positions[operand])};

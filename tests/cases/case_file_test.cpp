@@ -87,8 +87,8 @@ TEST(CaseFile, AKeyThatIsNearlyOneOfOursIsAnError) {
            {R"("reduce_axis": 0)", "reduce_axes"},
            {R"("outOfRange": "report")", "out_of_range"},
            {R"("align": 16)", "alignment"}}) {
-    EXPECT_ERROR(invalid_argument, "is unknown; write \"" + meant + "\"",
-                 parse_cases(copy_case_with(", " + keys), "typed.json"));
+    const std::string text = copy_case_with(", " + keys);
+    EXPECT_ERROR(invalid_argument, "is unknown; write \"" + meant + "\"", parse_cases(text, "typed.json"));
   }
 }
 

@@ -136,8 +136,7 @@ std::optional<std::string> Workbench::check(const Work& work) const {
   work(timer_.stream());
   check_indices(device_, timer_.stream());
 
-  for (std::size_t k = 0; k < regions_.size(); ++k) {
-    const Region& region = regions_[k];
+  for (const Region& region : regions_) {
     if (!region.expected) continue;
     kernels_.fill(arena_, word_bytes, {.mask = 0}, 0, timer_.stream());
     if (region.highest) {
