@@ -1,5 +1,7 @@
 #include "scalarjit/allocator.hpp"
 
+#include <gtest/gtest.h>
+
 #include <new>
 
 #include "scalarjit/copy.hpp"
