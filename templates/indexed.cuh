@@ -176,6 +176,16 @@ struct Indexed {
     return element_at(position_of(n));
   }
 
+  template <class Fallback, class... Coordinate>
+  SJ_INLINE auto value_or(Fallback fallback, Coordinate... coordinates) const {
+    if constexpr (is_same<Fallback, T>) {
+      return contains(coordinates...) ? T(values()(coordinates...)) : fallback;
+    } else {
+      using Common = decltype(any<T>() + fallback);
+      return contains(coordinates...) ? Common(values()(coordinates...)) : Common(fallback);
+    }
+  }
+
   template <class... Coordinate>
   SJ_INLINE T read_or_zero(Coordinate... coordinates) const {
     const auto place = place_of(coordinates...);

@@ -188,6 +188,17 @@ SJ_INLINE To truncate(From value) {
 #endif
 }
 
+/// What opaque text calls `index`. A negative axis counts from the end, and one that is not there gives 0.
+template <class... Index>
+SJ_INLINE auto indices_of(Index... indices) {
+  return [=](int64_t axis) SJ_INLINE_LAMBDA {
+    int64_t later = axis < 0 ? axis + int(sizeof...(Index)) : axis;
+    int64_t found = 0;
+    ((found = later-- == 0 ? indices : found), ...);
+    return found;
+  };
+}
+
 }  // namespace detail
 
 template <class Wanted, class From, class To = detail::Plain<Wanted>>

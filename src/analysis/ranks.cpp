@@ -16,8 +16,8 @@ std::vector<RankNeeded> ranks_needed(const ir::Program& program) {
   };
   for (const ir::Instruction& own : program.code) {
     if (own.is(ir::Op::place, "(")) add(own, std::ssize(own.inputs), true);
-    if (const std::optional<std::int64_t> axis =
-            own.op == ir::Op::extent ? program.integer(own.inputs[0]) : std::nullopt)
+    const bool takes_axis = own.op == ir::Op::extent || own.op == ir::Op::coordinate;
+    if (const std::optional<std::int64_t> axis = takes_axis ? program.integer(own.inputs[0]) : std::nullopt)
       add(own, *axis < 0 ? -std::max(*axis, -past_any_rank) : std::min(*axis, past_any_rank) + 1, false);
   }
   return needs;

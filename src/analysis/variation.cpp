@@ -24,6 +24,7 @@ ir::Inputs own_inputs(const ir::Program& program, Id id) {
     case Op::index:
       return own.number == ir::flat_index ? ir::Inputs{.uses_flat_index = true}
                                           : ir::Inputs{.coordinates = bit(own.number)};
+    case Op::coordinate: return {.uses_any_axis = true};
     case Op::size:
     case Op::extent:
       return own.number == ir::whole_call ? ir::Inputs{.uses_extents = true}

@@ -17,12 +17,12 @@ using Texts = std::vector<std::string>;
 
 std::string listed(const Texts& texts) { return fmt::format("{}", fmt::join(texts, ", ")); }
 
-std::string index_name(int index) { return index == flat_index ? "i" : fmt::format("i{}", index); }
+std::string index_object(int index) { return index == flat_index ? "i" : fmt::format("i{}", index); }
 
 std::string owner_name(Owner owner) {
   if (owner.kind == Owner::Kind::schedule) return "schedule";
   if (owner.kind == Owner::Kind::extents) return "extent";
-  return owner.kind == Owner::Kind::operand ? fmt::format("x{}", owner.number) : index_name(owner.number);
+  return owner.kind == Owner::Kind::operand ? fmt::format("x{}", owner.number) : index_object(owner.number);
 }
 
 }  // namespace
@@ -55,10 +55,11 @@ void KernelWriter::add_scalar(std::size_t k) {
 }
 
 void KernelWriter::add_index(int index) {
-  const std::string name = index_name(index);
+  const std::string name = index_object(index);
   add_object({Owner::Kind::index, index}, fmt::format("Index<Plan> {}{{}}", name));
   arguments_.push_back(
-      {"const sj::int64_t " + name, name, fmt::format("value_at({}, site)", name),
+      {"const sj::int64_t " + index_name(expression_.program, index), name,
+       fmt::format("value_at({}, site)", name),
        index == flat_index ? Inputs{.uses_flat_index = true} : Inputs{.coordinates = bit(index)}});
   feeds_.push_back({name, "int64_t " + name});
 }

@@ -101,4 +101,7 @@ std::string qualified_name_of(DType dtype);
 /// What a function calls the call's extents.
 std::string extents_name(const ir::Program& program);
 
+/// What it calls an index. `index(0)` is there even if the text has another use for the name `i0`.
+std::string index_name(const ir::Program& program, int index);
+
 }  // namespace scalarjit

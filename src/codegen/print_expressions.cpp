@@ -16,6 +16,11 @@ using ir::Op;
 
 bool is_number(DType type) { return !is_complex(type) && !is_pair(type); }
 
+bool is_parameter(const ir::Program& program, std::string_view name) {
+  return std::ranges::count(program.operands, name, &ir::Operand::name) > 0 ||
+         std::ranges::count(program.scalars, name, &ir::Scalar::name) > 0;
+}
+
 /// Whether the value is the flat index, or that plus something.
 bool has_flat_index_term(const ir::Program& program, Id id) {
   const auto is_flat_index = [&](Id each) {
@@ -33,17 +38,17 @@ std::string qualified_name_of(DType dtype) {
 }
 
 std::string extents_name(const ir::Program& program) {
-  const bool is_taken = std::ranges::count(program.operands, "extent", &ir::Operand::name) +
-                            std::ranges::count(program.scalars, "extent", &ir::Scalar::name) >
-                        0;
-  return is_taken ? "sj_extent" : "extent";
+  return is_parameter(program, "extent") ? "sj_extent" : "extent";
+}
+
+std::string index_name(const ir::Program& program, int index) {
+  const std::string name = index == ir::flat_index ? "i" : fmt::format("i{}", index);
+  const bool is_global = program.opaque_text && program.opaque_text->globals.contains(name);
+  return is_parameter(program, name) || is_global ? "sj_" + name : name;
 }
 
 bool CodePrinter::is_hidden(std::string_view name) const {
-  return (program_.opaque_text && program_.opaque_text->names.contains(name)) ||
-         std::ranges::count(program_.operands, name, &ir::Operand::name) +
-                 std::ranges::count(program_.scalars, name, &ir::Scalar::name) >
-             0;
+  return (program_.opaque_text && program_.opaque_text->names.contains(name)) || is_parameter(program_, name);
 }
 
 std::string CodePrinter::type_name(DType type) const {
@@ -122,8 +127,7 @@ CodePrinter::Code CodePrinter::leaf(const ir::Instruction& own) const {
       return {(program_.is_named ? "" : "*") + program_.operands[own.number].name,
               program_.is_named ? primary_level : prefix_level};
     case Op::scalar: return {program_.scalars[own.number].name, primary_level};
-    case Op::index:
-      return {own.number == ir::flat_index ? "i" : fmt::format("i{}", own.number), primary_level};
+    case Op::index: return {index_name(program_, static_cast<int>(own.number)), primary_level};
     case Op::size:
       return {(own.number == ir::whole_call ? extents_name(program_) : program_.operands[own.number].name) +
                   ".size()",

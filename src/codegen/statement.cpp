@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <bit>
+
 namespace scalarjit {
 namespace {
 
@@ -67,6 +69,12 @@ class FunctionWriter {
     std::string opening = expression_.uses.uses_extents && program_.opaque_text->names.contains("_ind")
                               ? fmt::format("  const auto& _ind = {};\n", extents_name(program_))
                               : "";
+    if (program_.opaque_text->calls_index) {
+      Strings indices;
+      for (int axis = 0; axis < std::countr_one(expression_.uses.coordinates); ++axis)
+        indices.push_back(index_name(program_, axis));
+      opening += fmt::format("  const auto index = sj::detail::indices_of({});\n", fmt::join(indices, ", "));
+    }
     for (std::size_t k = 0; k < program_.operands.size(); ++k) {
       if (has_bit(scatters, k)) opening += fmt::format("  {}.drop_writes();\n", program_.operands[k].name);
     }

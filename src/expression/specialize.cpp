@@ -35,6 +35,10 @@ Expression specialized(const Expression& untyped, const Specialization& wanted) 
   ir::Program& program = typed.program;
   const std::vector<std::optional<DType>> types(wanted.dtypes.begin(), wanted.dtypes.end());
   program = rewrite::with_types(program, types);
+  if (untyped.uses.uses_any_axis) {
+    program = rewrite::resolve_axes(program, wanted.rank);
+    typed.variant += fmt::format("rank {}; ", wanted.rank);
+  }
   if (typed.is_copy && types[0] != types[1])
     program = as_conversion(program, wanted.dtypes[0], wanted.dtypes[1]);
   if (!std::ranges::all_of(typed.kinds, is_ordinary)) {
@@ -77,6 +81,7 @@ std::shared_ptr<const Expression> specialize(const std::shared_ptr<const Express
                                              Specialization wanted) {
   const Expression& untyped = expression->untyped != nullptr ? *expression->untyped : *expression;
   if (std::ranges::count(untyped.kinds, OperandKind::indexed_out) == 0) wanted.long_axes = 0;
+  if (!untyped.uses.uses_any_axis) wanted.rank = 0;
   if (untyped.passes.size() < 3) wanted.merges = {};
   return {expression, &untyped.specializations->find_or_make(untyped, wanted)};
 }

@@ -16,6 +16,7 @@ struct Specialization {
   /// Bit k is set if axis k of the call may have more than one element.
   std::uint32_t long_axes = ~0U;
   rewrite::Merges merges{};
+  int rank = 0;  ///< The call's.
 
   bool operator==(const Specialization&) const = default;
 };

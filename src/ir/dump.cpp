@@ -11,11 +11,11 @@ namespace scalarjit::ir {
 namespace {
 
 std::string_view mnemonic_of(Op op) {
-  constexpr std::array names = {"constant", "element", "scalar",   "index",     "size",         "extent",
-                                "unary",    "binary",  "cast",     "construct", "member",       "call",
-                                "select",   "place",   "contains", "load",      "load_or_zero", "store",
-                                "atomic",   "update",  "branch",   "otherwise", "join",         "loop",
-                                "carry",    "test",    "after",    "reduce",    "output",       "opaque"};
+  constexpr std::array names = {
+      "constant", "element",      "scalar",    "index",  "size",   "extent", "coordinate", "unary",
+      "binary",   "cast",         "construct", "member", "call",   "select", "place",      "contains",
+      "load",     "load_or_zero", "store",     "atomic", "update", "branch", "otherwise",  "join",
+      "loop",     "carry",        "test",      "after",  "reduce", "output", "opaque"};
   static_assert(names.size() == static_cast<std::size_t>(Op::opaque) + 1);
   return names.at(static_cast<std::size_t>(op));
 }

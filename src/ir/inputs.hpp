@@ -11,8 +11,9 @@ struct Inputs {
   std::uint32_t scalars = 0;
   std::uint32_t coordinates = 0;
   bool uses_flat_index = false;
-  bool uses_extents = false;  ///< Those of the call.
-  bool uses_results = false;  ///< Those of reductions, whose terms then do not count.
+  bool uses_any_axis = false;  ///< Whether it has coordinates whose axes are known only for a call.
+  bool uses_extents = false;   ///< Those of the call.
+  bool uses_results = false;   ///< Those of reductions, whose terms then do not count.
   /// Whether it may change with every element whatever the rest says, as the result of an atomic may.
   bool is_erratic = false;
 
@@ -22,6 +23,7 @@ struct Inputs {
     scalars |= other.scalars;
     coordinates |= other.coordinates;
     uses_flat_index |= other.uses_flat_index;
+    uses_any_axis |= other.uses_any_axis;
     uses_extents |= other.uses_extents;
     uses_results |= other.uses_results;
     is_erratic |= other.is_erratic;
@@ -31,7 +33,7 @@ struct Inputs {
 
   /// Whether it is the same for all the elements of a group, in any call.
   [[nodiscard]] bool is_uniform() const {
-    return operands == 0 && coordinates == 0 && !uses_flat_index && !is_erratic;
+    return operands == 0 && coordinates == 0 && !uses_flat_index && !uses_any_axis && !is_erratic;
   }
 };
 

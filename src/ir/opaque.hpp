@@ -46,9 +46,12 @@ struct OpaqueText {
   int first_declined = lex::nowhere;
   /// The names in the pieces and the preamble, any of which may hide one of ours.
   std::unordered_set<std::string_view> names;
+  /// Those that the preamble surely declares.
+  std::unordered_set<std::string_view> globals;
   /// What to print in place of a token, by its position.
   std::map<int, std::string> respellings;
   Overloads overloads;
+  bool calls_index = false;
 };
 
 }  // namespace scalarjit::ir

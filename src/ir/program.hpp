@@ -39,14 +39,15 @@ enum class Op : std::uint8_t {
   size,      ///< The elements of operand `number`, or of the whole call.
 
   // Arithmetic, by the rules of C++. `name` is the operator or the function.
-  extent,     ///< (axis), of operand `number` or of the whole call.
-  unary,      ///< (a)
-  binary,     ///< (a, b)
-  cast,       ///< (a). If `number` is 1, it has that type already or the text is at fault.
-  construct,  ///< (parts...), of a complex number or a pair.
-  member,     ///< (a), for `a.real()` and the like.
-  call,       ///< (arguments...), of a built-in.
-  select,     ///< (condition, a, b), all worked out. Only coordinates have it, as `?:` is a join.
+  extent,      ///< (axis), of operand `number` or of the whole call.
+  coordinate,  ///< (axis), which only the call's rank makes an `index`. No typed program has it.
+  unary,       ///< (a)
+  binary,      ///< (a, b)
+  cast,        ///< (a). If `number` is 1, it has that type already or the text is at fault.
+  construct,   ///< (parts...), of a complex number or a pair.
+  member,      ///< (a), for `a.real()` and the like.
+  call,        ///< (arguments...), of a built-in.
+  select,      ///< (condition, a, b), all worked out. Only coordinates have it, as `?:` is a join.
 
   // Operands that are reached by coordinates.
   place,         ///< (coordinates...) in operand `number`. `name` is "[" for a position, and otherwise "(".

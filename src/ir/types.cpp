@@ -86,6 +86,7 @@ std::optional<DType> type_of(const Program& program, const Instruction& instruct
     case Op::scalar: return program.scalars[instruction.number].type;
     case Op::index:
     case Op::size:
+    case Op::coordinate:
     case Op::extent: return DType::i64;
     case Op::contains: return DType::boolean;
     case Op::store:

@@ -140,8 +140,10 @@ Id Lowering::assignment(const Node& node) {
 Id Lowering::call(const Node& node) {
   if (frame_->names.find(tokens_[node.at].text) != nullptr) decline(node.at);
   const std::optional<syntax::Provided> own = provided(node.at);
-  if (own && own->sort == syntax::Provided::Sort::extent && node.parts.size() == 1 && !node.type) {
-    return builder_.add({.op = Op::extent,
+  const bool is_index = own && own->sort == syntax::Provided::Sort::coordinate;
+  if ((is_index || (own && own->sort == syntax::Provided::Sort::extent)) && node.parts.size() == 1 &&
+      !node.type) {
+    return builder_.add({.op = is_index ? Op::coordinate : Op::extent,
                          .inputs = {value(*node.parts[0])},
                          .number = ir::whole_call,
                          .where = tokens_[node.at].location()});
@@ -224,10 +226,17 @@ Id Lowering::member(const Node& node) {
   own = {.number = *operand, .where = tokens_[object.at].location()};
   for (const Node* argument : std::span(node.parts).subspan(1)) own.inputs.push_back(value(*argument));
   ir::note(mentions_[*operand].coordinates, own.where);
-  if (name.is("contains")) {
+  if (name.is("contains") || (name.is("value_or") && !own.inputs.empty())) {
+    const Id fallback = name.is("contains") ? none : own.inputs[0];
+    if (fallback != none) own.inputs.erase(own.inputs.begin());
     own.op = Op::place;
     own.name = "(";
-    return builder_.add({.op = Op::contains, .inputs = {builder_.add(std::move(own))}});
+    const Id there = builder_.add(std::move(own));
+    const Id is_inside = builder_.add({.op = Op::contains, .inputs = {there}});
+    if (fallback == none) return is_inside;
+    return branch(
+        is_inside, within_, [&] { return builder_.add({.op = Op::load, .inputs = {there}}); },
+        [&] { return fallback; });
   }
   if (own.inputs.size() > 1 || !name.is(own.inputs.empty() ? "size" : "extent")) decline(node.at);
   own.op = own.inputs.empty() ? Op::size : Op::extent;

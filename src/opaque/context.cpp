@@ -112,7 +112,11 @@ int Context::local_of(int at) const {
 
 std::optional<syntax::Provided> Context::spelt(int at) const {
   if (!program.source->expression.holds(at) || !is_free_name(at)) return {};
-  return find_provided(program, globals, tokens[at].text);
+  // Many texts have a variable of this name.
+  if (const auto found = find_provided(program, globals, tokens[at].text);
+      found && (found->sort != syntax::Provided::Sort::coordinate || tokens[at + 1].is("(")))
+    return found;
+  return {};
 }
 
 bool Context::is_ours(int at) const {

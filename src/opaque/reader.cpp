@@ -25,6 +25,8 @@ Reader::Reader(const ir::Program& program, const syntax::Globals& globals, std::
   text_->overloads = find_overloads(context_);
   for (const lex::Token& token : tokens_.within(program.source->preamble)) {
     if (token.is_name()) text_->names.insert(token.text);
+    if (!std::ranges::all_of(globals.named(token.text), &syntax::Global::is_nested))
+      text_->globals.insert(token.text);
   }
   helpers_have_effects_ = tokens_[globals.wildcard].is_directive();
   for (const Range helper : context_.helpers) {
@@ -92,6 +94,7 @@ void Reader::note_name(int at, std::vector<ir::Mentions>& mentions) {
   }
   if (provided->number >= max_operands) return;  // It can only be a local.
   check_provided(context_.program, *provided, name);
+  text_->calls_index |= provided->sort == Sort::coordinate;
   const bool is_operand = provided->sort == Sort::operand;
   if (is_call && (is_helper || builtin != nullptr) &&
       (!is_operand || is_ordinary(context_.program.operands[provided->number].kind))) {
@@ -110,7 +113,7 @@ void Reader::note_operand(int at, int operand, ir::Mentions& mentions) {
   const ir::Operand& own = context_.program.operands[operand];
   const lex::Location where = tokens_[at].location();
   const lex::Token& after = tokens_[at + 1];
-  if (after.is(".") && tokens_[at + 2].is_any({"contains", "extent", "size"}))
+  if (after.is(".") && tokens_[at + 2].is_any({"contains", "value_or", "extent", "size"}))
     return ir::note(mentions.coordinates, where);
   if (after.is_any({"(", "["})) {
     ir::note(after.is("(") ? mentions.coordinates : mentions.position, where);
@@ -214,6 +217,7 @@ ir::Opaque Reader::piece_of(Range range, std::span<const Range> reductions) cons
       if (provided->sort == Sort::scalar) inputs.scalars = bit(k);
       if (provided->sort == Sort::index && k != ir::flat_index) inputs.coordinates = bit(k);
       inputs.uses_flat_index = provided->sort == Sort::index && k == ir::flat_index;
+      inputs.uses_any_axis = provided->sort == Sort::coordinate;
       inputs.uses_extents = provided->sort >= Sort::extent;
     }
     piece.reach |= inputs;

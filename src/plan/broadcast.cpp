@@ -160,7 +160,7 @@ void check_ranks(const Call& call) {
             ? fmt::format(
                   "gives it {} coordinate(s); give one for each axis, or use {}[n] for a row-major position",
                   rank, owner)
-            : fmt::format("asks for an extent that needs rank {}", rank);
+            : fmt::format("asks for an axis that needs rank {}", rank);
     throw Error(ErrorCode::shape,
                 fmt::format("{} has shape {}, but {} {}", owner, tuple_text(extents), where.line(), need),
                 {operand < 0 ? std::nullopt : std::optional(operand), where.place()});
@@ -186,6 +186,7 @@ void check_output(const Call& call, std::size_t operand) {
 
 Specialization specialization_for(const Call& call) {
   Specialization wanted{.dtypes = {}, .long_axes = 0, .merges = merges_for(call)};
+  wanted.rank = static_cast<int>(call.extents.size());
   for (const Call::Operand& operand : call.operands) wanted.dtypes.push_back(operand.dtype);
   for (std::size_t axis = 0; axis < call.extents.size(); ++axis)
     wanted.long_axes |= call.extents[axis] > 1 ? bit(axis) : 0;
@@ -223,8 +224,9 @@ void check_prepare_options(const Expression& expression, const PrepareOptions& o
 }  // namespace
 
 bool needs_stated_shape(const Expression& expression) {
+  const Inputs& uses = expression.uses;
   const bool has_position =
-      expression.uses.uses_flat_index || expression.uses.coordinates != 0 || expression.uses.uses_extents;
+      uses.uses_flat_index || uses.coordinates != 0 || uses.uses_any_axis || uses.uses_extents;
   return (has_position || std::ranges::any_of(expression.kinds, is_indexed)) &&
          std::ranges::none_of(expression.kinds, is_ordinary);
 }

@@ -13,6 +13,9 @@ namespace scalarjit::rewrite {
 /// With these types for its operands. All that follows from those is then typed too.
 ir::Program with_types(const ir::Program& program, std::span<const std::optional<DType>> types);
 
+/// Turns each `index(axis)` into the indices of a call of that rank.
+ir::Program resolve_axes(const ir::Program& program, int rank);
+
 /// Works out coordinates in 64 bits wherever an `int` could overflow, so that none wraps back into range.
 /// A variable that a loop changes keeps its own type.
 ir::Program widen_coordinates(const ir::Program& program);

@@ -20,6 +20,7 @@ std::optional<Provided> find_provided(const ir::Program& program, const Globals&
   }
   if (!std::ranges::all_of(globals.named(name), &Global::is_nested)) return {};
   if (name == "i") return Provided{index, ir::flat_index};
+  if (name == "index") return Provided{coordinate};
   if (name == "extent") return Provided{extent};
   if (name == "_ind") return Provided{shape};
   if (const auto axis = ir::number_after('i', name); axis && *axis < max_rank) return Provided{index, *axis};

@@ -15,8 +15,9 @@ struct Provided {
     operand,
     scalar,
     index,
-    extent,  ///< The function that gives the call's extents.
-    shape,   ///< CuPy's `_ind`, for `_ind.size()`.
+    coordinate,  ///< The function `index`.
+    extent,      ///< The function that gives the call's extents.
+    shape,       ///< CuPy's `_ind`, for `_ind.size()`.
   };
 
   Sort sort = Sort::operand;

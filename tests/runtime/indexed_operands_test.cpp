@@ -57,6 +57,22 @@ TEST_P(IndexedOperands, WritesOutOfRangeChangeNoByte) {
   EXPECT_EQ(buffer.read(), counting(16));
 }
 
+TEST_P(IndexedOperands, ValueOrGivesItsFallbackAndIndexCountsFromEitherEnd) {
+  const Flat<std::uint8_t> table(device(), {1, 2, 3, 4}, DType::u8);
+  const Flat out(device(), Ints(6));
+  const std::string value = "x1.value_or(-7, index(0), index(-1) - 1) + 100 * index(s0)";
+  for (const std::string& text : {"*x0 = " + value, "int kept[] = {int(" + value + ")}; *x0 = kept[0]"}) {
+    const ScalarKernel kernel = reporting(text, {.scalars = {DType::i32}});
+    run(kernel, {out.as({2, 3}), table.as({2, 2})}, {-2});
+    EXPECT_EQ(out.read(), (Ints{-7, 1, 2, 93, 103, 104})) << text;
+    run(kernel, {out.as({2, 1, 3}), table.as({2, 2})}, {3});
+    EXPECT_EQ(out.read(), (Ints{-7, 1, 2, -7, 3, 4})) << text;
+  }
+  EXPECT_ERROR(shape, "an axis that needs rank 3", run(reporting("*x0 = index(-3)"), {out.as({2, 3})}));
+  run(reporting("i0 = index(0)", {.operand_names = {"i0"}}), {out});
+  EXPECT_EQ(out.read(), counting(6));
+}
+
 TEST_P(IndexedOperands, OneCoordinateCannotHideInAnother) {
   const Flat table(device(), counting(16));
   const Flat out(device(), Ints{-1});

@@ -60,6 +60,11 @@ struct ReferenceTable {
     ((at += int64_t(c) * strides(axis++)), ...);
     return buffer[contains(c...) ? at : -1];
   }
+  template <class F, class... C>
+  __device__ auto value_or(F fallback, C... c) const {
+    using Common = detail::Either<detail::is_alike<T, F>, F, decltype(*buffer + fallback)>;
+    return contains(c...) ? Common((*this)(c...)) : Common(fallback);
+  }
   __device__ T& operator[](int64_t n) const {
     if (n < 0 || n >= size()) return buffer[-1];
     int64_t at = offset;
@@ -168,6 +173,11 @@ Case reference_case(const Case& item) {
                                         flat.stride(axis), std::max<std::int64_t>(flat.extent(axis), 1));
     if ((call.expression->uses.coordinates >> axis & 1U) != 0)
       pass(fmt::format("i{}", axis), fmt::format("at{}", axis));
+  }
+  if (call.expression->untyped->uses.uses_any_axis) {
+    std::vector<std::string> indices;
+    for (int axis = 0; axis < flat.rank(); ++axis) indices.push_back(fmt::format("at{}", axis));
+    pass("index", fmt::format("sj::detail::indices_of({})", fmt::join(indices, ", ")));
   }
   reference.expression += fmt::format("  reference_statement({});\n}}", fmt::join(arguments, ", "));
   reference.options.preamble = fmt::format(
