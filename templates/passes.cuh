@@ -42,9 +42,9 @@ struct Known {
     return get<Key>(results);
   }
   /// A type that the text declares is another type in each pass.
-  template <int Key, class... Arguments>
-  SJ_INLINE auto own(const Arguments&... arguments) const {
-    return bit_cast<decltype(sj::reduce(arguments...).value.value)>(get<Key>(results));
+  template <int Key, class Value, class Identity, class Combine, class... Options>
+  SJ_INLINE auto own(const Value& value, const Identity& identity, const Combine& combine, Options...) const {
+    return bit_cast<decltype(sj::reduce(value, identity, combine).value.value)>(get<Key>(results));
   }
 
   template <class... More>

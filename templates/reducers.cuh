@@ -33,8 +33,7 @@ struct Arithmetic {
   static constexpr bool is_integer = is_unsigned || is_one_of<Promoted, int32_t, long, int64_t>;
   static constexpr bool is_real = is_integer || is_float<Promoted>;
   // The planner leaves room for the states of these alone.
-  static_assert(is_real || is_complex<Promoted>,
-                "this reduction takes numbers; use reduce for any other type");
+  static_assert(is_real || is_complex<Promoted>, "this takes numbers; use reduce or scan for any other type");
   using Total = Either<is_integer, Either<is_unsigned, uint64_t, int64_t>, Promoted>;
   using Real = Either<is_integer, double, Promoted>;
 };
@@ -200,7 +199,7 @@ struct Extreme : State {
 /// The sum of exp(value - top). The top is kept finite, so that infinities need no case of their own.
 template <class T, class Position>
 struct LogSumExp : State {
-  static_assert(Arithmetic<T>::is_real, "reduce_logsumexp takes real numbers");
+  static_assert(Arithmetic<T>::is_real, "a logsumexp takes real numbers");
   using Real = typename Arithmetic<T>::Real;
   static constexpr Real largest = sizeof(Real) == 4 ? 3.402823466e38 : 1.7976931348623157e308;
   Real top = -largest;
@@ -320,9 +319,9 @@ struct Own : State {
   using T = decltype(Term::value);
   using Combine = decltype(Term::combine);
   static_assert(__is_trivially_copyable(T) && __is_trivially_copyable(Combine),
-                "reduce takes a trivially copyable value and function");
+                "reduce and scan take a trivially copyable value and function");
   static_assert(sizeof(T) + sizeof(Combine) <= 256 && alignof(T) <= 16,
-                "the value of reduce and what its function captures may take 256 bytes");
+                "the value of reduce or scan and what its function captures may take 256 bytes");
   static constexpr bool has_own_identity = true;
   template <class U>
   struct alignas(U) Bytes {

@@ -7,18 +7,6 @@
 
 namespace sj::detail {
 
-/// NVRTC 12.0 instantiates an inline function where it is called, which is before the user's passes are
-/// defined. One that is not declared inline waits for the end of the file.
-#if __CUDACC_VER_MAJOR__ == 12
-#define SJ_LATE
-#else
-#define SJ_LATE SJ_INLINE
-#endif
-template <class Schedule, class... Arguments>
-SJ_LATE void start_later(const Schedule& schedule, const Arguments&... arguments) {
-  schedule.start(arguments...);
-}
-
 template <class Plan>
 struct Reduction : ThreadGroup<Plan> {
   using Count = typename Plan::Count;

@@ -119,6 +119,10 @@ struct ThreadGroup {
   static constexpr int lanes_in_warp = width < warp_lanes ? warp_lanes / width : 1;
   /// With more, the groups of a pack pass through shared memory one at a time.
   static constexpr int most_exchanged_bytes = 8192;
+  template <class States>
+  static constexpr bool is_exchanged_whole = sizeof(States) * Plan::threads / lanes_in_warp
+                                             <= most_exchanged_bytes;
+  static constexpr int all_rows = Plan::threads / width / lanes_in_warp;
 
   uint32_t rank_bits;  // A thread group has 2^rank_bits threads in each block.
 
@@ -134,8 +138,8 @@ struct ThreadGroup {
   SJ_INLINE States merge_all(States pack) const {
     pack = merge_lanes<Plan::cluster, width>(pack, min(threads_per_group(), uint32_t(lanes_in_warp)));
     if constexpr (Plan::spans_warps) {
-      if constexpr (sizeof(States) * Plan::threads / lanes_in_warp <= most_exchanged_bytes) {
-        pack = merge_warps<Pass, Plan::is_staged>(pack);
+      if constexpr (is_exchanged_whole<States>) {
+        pack = merge_warps<Pass, Plan::merges_again>(pack);
       } else {
 #pragma unroll
         for (auto& state : pack.at) state = merge_warps<Pass, true>(state);
@@ -145,17 +149,22 @@ struct ThreadGroup {
     return pack;
   }
 
- private:
-  template <int Pass, bool IsRepeated, class T>
-  SJ_INLINE T merge_warps(const T& own) const {
-    if (threads_per_group() <= lanes_in_warp) return own;
-    constexpr int all_rows = Plan::threads / width / lanes_in_warp;
+ protected:
+  /// Puts each warp's state in a row of shared memory, and gives the rows of this thread group's warps.
+  template <int Pass, class T>
+  SJ_INLINE const Stored<T>* exchange(const T& own) const {
     auto& rows = Blocks::template shared<2 * Pass + 1, Array<Stored<T>, all_rows * width>>().at;
     const uint32_t row = thread() / width / lanes_in_warp;
     if (thread() / width % lanes_in_warp == 0) rows[row * width + thread() % width] = Stored<T>::of(own);
     __syncthreads();
-    const uint32_t count = threads_per_group() / lanes_in_warp;
-    const T merged = merge_rows<all_rows>(rows + (row & -count) * width, count);
+    return rows + (row & -(threads_per_group() / lanes_in_warp)) * width;
+  }
+
+ private:
+  template <int Pass, bool IsRepeated, class T>
+  SJ_INLINE T merge_warps(const T& own) const {
+    if (threads_per_group() <= lanes_in_warp) return own;
+    const T merged = merge_rows<all_rows>(exchange<Pass>(own), threads_per_group() / lanes_in_warp);
     if constexpr (IsRepeated) __syncthreads();
     return merged;
   }

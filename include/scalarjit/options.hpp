@@ -31,6 +31,7 @@ enum class Schedule : std::uint8_t {
   direct,     ///< A kernel that works in registers.
   tiled,      ///< A kernel that passes operands through shared memory.
   reduction,  ///< A kernel that combines the elements of each group.
+  scan,       ///< A kernel that gives each element the combination of those up to it in its group.
   loops,      ///< The one kernel of the CPU, which takes no other and ignores a Tuning.
 };
 

@@ -46,6 +46,7 @@ double work_of_one(const ir::Program& program, Id id) {
     case Op::member:
     case Op::place:
     case Op::update:
+    case Op::scan:
     case Op::reduce: return small_call;
     case Op::opaque: return program.opaque_of(id).work;
     default: return 0;

@@ -22,11 +22,11 @@ Effects effects_of(const ir::Program& program) {
     const bool has_effect = ir::has_effect(program, own);
     const bool may_be_upset = own.opaque != ir::none || own.op == Op::loop || may_trap(program, own) ||
                               (has_effect && own.op != Op::store);
-    effects.is_harmless &= !may_be_upset && own.op != Op::reduce;
+    effects.is_harmless &= !may_be_upset && !is_collective(own.op);
     effects.takes_any_values &= !may_be_upset;
     effects.is_repeatable &= !has_effect;
     effects.needs_every_element |= has_effect;
-    if (own.op == Op::reduce) terms.push_back(id);
+    if (is_collective(own.op)) terms.push_back(id);
   }
   // Only the last pass reports a coordinate that is out of range, so it must see every element that another
   // does.

@@ -88,10 +88,11 @@ std::vector<Pass> find_passes(const ir::Program& program, bool fast_math) {
   std::size_t count = 0;
   for (Id id = 0; id < program.size(); ++id) {
     const ir::Instruction& own = program[id];
-    if (own.op != Op::reduce) continue;
+    if (!is_collective(own.op)) continue;
     if (++count > max_reductions)
       own.where.reject(fmt::format("this reduction is past the limit of {}", max_reductions));
-    if (own.opaque == ir::none && inputs[own.inputs[0]].uses_results && inputs[own.inputs[0]].is_uniform()) {
+    if (own.op == Op::reduce && own.opaque == ir::none && inputs[own.inputs[0]].uses_results &&
+        inputs[own.inputs[0]].is_uniform()) {
       own.where.reject(fmt::format(
           "the argument of {} is reduced already, so it has one value for the whole group; to reduce "
           "along other axes next, write that value to an output and reduce it in a second call",
@@ -117,13 +118,18 @@ std::vector<Pass> find_passes(const ir::Program& program, bool fast_math) {
   for (std::size_t number = 0; number < passes.size(); ++number) {
     ir::Slice code = code_of_pass(program, passes, number);
     passes[number].operands = all_inputs(program, code).operands;
-    for (Id id = 0; id < program.size(); ++id) code[id] = code[id] && program[id].op != Op::reduce;
+    for (Id id = 0; id < program.size(); ++id) code[id] = code[id] && !is_collective(program[id].op);
     // The quick functions take a few instructions, and some of the work is done once for a group.
     passes[number].work += work_of(program, code) * (fast_math ? 0.25 : 0.5);
   }
   // Opaque text may hide the scalars' names, and may leave before an invariant is due.
   if (!program.opaque_text) find_invariants(program, live_code(program), std::move(pass_of), passes);
   return passes;
+}
+
+bool fits_one_kernel(const ir::Program& program) {
+  const auto has = [&](Op op) { return std::ranges::count(program.code, op, &ir::Instruction::op) > 0; };
+  return !has(Op::scan) || !has(Op::reduce);
 }
 
 ir::Slice code_of_pass(const ir::Program& program, std::span<const Pass> passes, std::size_t number,

@@ -9,8 +9,8 @@
 
 namespace scalarjit::analysis {
 
-/// One sweep over a group. Each but the last gathers the terms of some reductions, and the last runs the
-/// rest.
+/// One sweep over a group. Each but the last gathers the terms of some reductions or scans, and the
+/// last runs the rest.
 struct Pass {
   std::vector<ir::Id> reductions;
   /// What follows from their results and is the same for the whole group, and so is worked out once.
@@ -27,6 +27,10 @@ struct Pass {
 /// Puts each reduction into the first pass that knows all that its term needs. There is none if the text does
 /// not reduce. It throws if a term cannot be worked out twice, or is itself a result.
 std::vector<Pass> find_passes(const ir::Program& program, bool fast_math);
+
+/// Whether one kernel can run a program whose reductions and scans all have the same axes. It takes either
+/// sort, and they may feed each other, but it does not take both.
+bool fits_one_kernel(const ir::Program& program);
 
 /// What pass `number` runs. It stops at what earlier passes have found, and wherever `is_given` holds.
 ir::Slice code_of_pass(const ir::Program& program, std::span<const Pass> passes, std::size_t number,

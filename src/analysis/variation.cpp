@@ -45,8 +45,8 @@ std::vector<ir::Inputs> inputs_of(const ir::Program& program) {
   for (bool has_grown = true; has_grown;) {
     has_grown = false;
     for (Id id = 0; id < program.size(); ++id) {
-      ir::Inputs own{.uses_results = true};
-      if (program[id].op != Op::reduce) {
+      ir::Inputs own{.uses_results = true, .is_erratic = program[id].op == Op::scan};
+      if (!is_collective(program[id].op)) {
         own = own_inputs(program, id);
         for (const Id input : program[id].inputs) own |= found[input];
       }

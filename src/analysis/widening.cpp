@@ -20,7 +20,8 @@ bool takes_value_alone(const ir::Program& program, const ir::Instruction& own) {
     case ir::Op::join:
     case ir::Op::output: return true;
     case ir::Op::cast: return own.number == 0;
-    case ir::Op::reduce: return own.name != "reduce";
+    case ir::Op::scan:
+    case ir::Op::reduce: return own.opaque == ir::none;
     case ir::Op::call:
       return own.name != "bit_cast" && ir::builtin(own.name).header != ir::Header::half_intrinsics;
     default: return false;

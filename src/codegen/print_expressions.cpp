@@ -202,8 +202,10 @@ CodePrinter::Code CodePrinter::call(Id id) const {
     scope = function.header == ir::Header::cuda ? "::" : "sj::";
   }
   const std::string type = function.result == ir::Result::given ? fmt::format("<{}>", type_of(id)) : "";
-  return {fmt::format("{}{}{}{}({})", mark_for(own.where), scope, own.name, type, listed(own.inputs)),
-          primary_level};
+  const std::string_view option = own.op == Op::scan && own.number == 1 ? ", sj::exclusive" : "";
+  return {
+      fmt::format("{}{}{}{}({}{})", mark_for(own.where), scope, own.name, type, listed(own.inputs), option),
+      primary_level};
 }
 
 /// An operand that is written gives a stand-in for its element, unless it is told that a value will do.

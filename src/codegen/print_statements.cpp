@@ -90,7 +90,7 @@ bool CodePrinter::stays_inline(Id id) const {
     const bool has_one_output = std::ranges::count(program_.code, Op::output, &ir::Instruction::op) <= 1;
     return !program_.opaque_text && (has_one_output || !is_written(program_.operands[own.number].kind));
   }
-  if (own.is_leaf() || (own.op == Op::reduce && own.opaque == none)) return true;
+  if (own.is_leaf() || (is_collective(own.op) && own.opaque == none)) return true;
   const bool is_value = is_pure(program_, own) || own.op == Op::join;
   if (!is_value || uses_[id] != 1 || asserts_types_ || visible_length(code_[id].text) > longest_expression)
     return false;

@@ -92,11 +92,11 @@ class FunctionWriter {
     if (own.reductions.empty()) return text + "};\n";
 
     for (const ir::Id id : own.reductions) {
+      const bool takes_function = program_[id].name == "reduce" || program_[id].name == "scan";
       // In opaque text, a result stands where the name did, and the arguments still run.
-      given_.values[id] =
-          program_[id].opaque == ir::none
-              ? next_result()
-              : fmt::format("sj_known.{}<{}>", program_[id].name == "reduce" ? "own" : "at", results_++);
+      given_.values[id] = program_[id].opaque == ir::none
+                              ? next_result()
+                              : fmt::format("sj_known.{}<{}>", takes_function ? "own" : "at", results_++);
     }
     const CodePrinter printer(
         program_, slice_of(program_, own.invariants, [&](ir::Id id) { return given_.values.contains(id); }),

@@ -39,7 +39,7 @@ std::string_view name_of(OperandKind kind) {
 std::string_view name_of(OutOfRange response) { return response == OutOfRange::report ? "report" : "stop"; }
 
 std::string_view name_of(Schedule schedule) {
-  constexpr std::array names = {"none", "memcpy", "direct", "tiled", "reduction", "loops"};
+  constexpr std::array names = {"none", "memcpy", "direct", "tiled", "reduction", "scan", "loops"};
   static_assert(names.size() == static_cast<std::size_t>(Schedule::loops) + 1);
   return names.at(static_cast<std::size_t>(schedule));
 }

@@ -11,7 +11,7 @@
 namespace scalarjit {
 
 /// The last of the schedules that a Tuning may name.
-inline constexpr Schedule last_schedule = Schedule::reduction;
+inline constexpr Schedule last_schedule = Schedule::scan;
 
 /// For example "(4, 8)".
 std::string tuple_text(Span<std::int64_t> values);

@@ -85,7 +85,7 @@ bool only_copies(const ir::Program& program) {
   if (roots.size() != 1 || program[roots[0]].op != ir::Op::output) return false;
   const ir::Instruction& value = program[program[roots[0]].inputs[0]];
   if (value.op != ir::Op::cast || value.like == ir::none ||
-      std::ranges::count(program.code, ir::Op::reduce, &ir::Instruction::op) > 0)
+      std::ranges::any_of(program.code, ir::is_collective, &ir::Instruction::op))
     return false;
   const ir::Instruction& source = program[value.inputs[0]];
   return source.op == ir::Op::element && source.number == 1;
@@ -130,6 +130,7 @@ void analyze(Expression& expression) {
   expression.uses = analysis::all_inputs(program, live_code(program));
   expression.ranks_needed = analysis::ranks_needed(program);
   expression.passes = analysis::find_passes(program, expression.fast_math);
+  expression.scans = std::ranges::count(program.code, ir::Op::scan, &ir::Instruction::op) > 0;
   if (!expression.is_typed()) return;
 
   expression.effects = analysis::effects_of(program);

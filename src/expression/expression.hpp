@@ -43,8 +43,9 @@ struct Expression {
   /// The indices and the extents that it needs.
   Inputs uses{};
   std::vector<analysis::RankNeeded> ranks_needed{};
-  /// Empty if it does not reduce.
+  /// Empty if it has no reduction and no scan.
   std::vector<Pass> passes{};
+  bool scans = false;
   /// For people: why each operand that was not stated so became `inout`.
   std::vector<std::string> notes{};
   /// The first call of a name that nothing declares, which may be why a text lacks something.

@@ -69,7 +69,7 @@ Id Builder::add(Instruction instruction) {
   if (instruction.type) instruction.like = none;
   if (const Id simpler = simplified(instruction); simpler != none) return simpler;
 
-  if (is_pure(program_, instruction) || (instruction.op == Op::reduce && instruction.opaque == none)) {
+  if (is_pure(program_, instruction) || (is_collective(instruction.op) && instruction.opaque == none)) {
     const auto& [op, inputs, name, number, type, like, opaque, own_scope, location, label] = instruction;
     Id& known = values_.try_emplace({op, inputs, name, number, type, like}, none).first->second;
     if (known != none && is_visible(known)) return known;

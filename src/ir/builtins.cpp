@@ -137,6 +137,11 @@ constexpr ReducerRow reducer_rows[] = {
     {{{Header::reducers, 4, Result::fixed, DType::i64}, "reduce_argmin reduce_argmax"}, position},
     {{{Header::reducers, 1, Result::fixed, DType::boolean}, "reduce_any reduce_all"}, {.most_state_bytes = 8}},
     {{{Header::reducers, 4}, "reduce"}, {.merge_work = 8, .state_bytes = 16, .most_state_bytes = 288}},
+
+    {{{Header::reducers, 1, Result::total}, "scan_sum scan_prod"}, {.scans = true}},
+    {{{Header::reducers, 1, Result::sum}, "scan_min scan_max"}, {.most_state_bytes = 8, .scans = true}},
+    {{{Header::reducers, 12, Result::real}, "scan_logsumexp"}, {.merge_work = 10, .state_bytes = 8, .scans = true}},
+    {{{Header::reducers, 4}, "scan"}, {.merge_work = 8, .state_bytes = 16, .most_state_bytes = 288, .scans = true}},
 };
 // clang-format on
 

@@ -26,7 +26,7 @@ enum class Header : std::uint8_t {
   pairs,
   complex,
   complex_math,
-  reducers,  ///< The reduction schedule brings it along.
+  reducers,  ///< Reductions and scans. Their schedules bring it along.
 };
 
 /// How the type of a call follows from those of its arguments.
@@ -48,7 +48,7 @@ enum class Result : std::uint8_t {
   element,     ///< That of the indexed operand that it updates.
 };
 
-/// What the planner must know of a reduction.
+/// What the planner must know of a reduction or a scan.
 struct Reducer {
   int merge_work = 1;
   /// The size of its state if that holds floats, and whatever it holds.
@@ -56,6 +56,7 @@ struct Reducer {
   int most_state_bytes = 16;
   bool has_identity = true;  ///< Whether it has a value for an empty group.
   bool finds_position = false;
+  bool scans = false;
 };
 
 struct Builtin {

@@ -17,6 +17,7 @@ std::optional<std::size_t> inputs_of(const Instruction& instruction) {
     case Op::place:
     case Op::atomic:
     case Op::opaque: return {};
+    case Op::scan:
     case Op::reduce: return instruction.opaque == none ? std::optional<std::size_t>(1) : std::nullopt;
     case Op::binary:
     case Op::store:

@@ -15,7 +15,7 @@ std::string_view mnemonic_of(Op op) {
       "constant", "element",      "scalar",    "index",  "size",   "extent", "coordinate", "unary",
       "binary",   "cast",         "construct", "member", "call",   "select", "place",      "contains",
       "load",     "load_or_zero", "store",     "atomic", "update", "branch", "otherwise",  "join",
-      "loop",     "carry",        "test",      "after",  "reduce", "output", "opaque"};
+      "loop",     "carry",        "test",      "after",  "reduce", "scan",   "output",     "opaque"};
   static_assert(names.size() == static_cast<std::size_t>(Op::opaque) + 1);
   return names.at(static_cast<std::size_t>(op));
 }
@@ -68,6 +68,7 @@ std::string dump(const Program& program) {
     std::vector<std::string> words = {std::string(mnemonic_of(own.op)), detail_of(program, id)};
     std::erase(words, "");
     for (const Id input : own.inputs) words.push_back(names[input]);
+    if (own.op == Op::scan && own.number == 1) words.emplace_back("exclusive");
     text += fmt::format("{}{} = {}\n", names[id], type_text(own.type), fmt::join(words, " "));
   }
   return text;

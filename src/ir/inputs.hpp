@@ -14,7 +14,7 @@ struct Inputs {
   bool uses_any_axis = false;  ///< Whether it has coordinates whose axes are known only for a call.
   bool uses_extents = false;   ///< Those of the call.
   bool uses_results = false;   ///< Those of reductions, whose terms then do not count.
-  /// Whether it may change with every element whatever the rest says, as the result of an atomic may.
+  /// Whether it may change with every element whatever the rest says, as an atomic's or a scan's result may.
   bool is_erratic = false;
 
   Inputs& operator|=(const Inputs& other) {

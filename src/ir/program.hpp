@@ -68,6 +68,7 @@ enum class Op : std::uint8_t {
   after,      ///< (loop, value): what that value was when the loop ended.
 
   reduce,  ///< (term), by the built-in `name`. If the term is opaque, (what must have run before it...).
+  scan,    ///< The same, over the group's members up to this one. If `number` is 1, this one is left out.
   output,  ///< (value), which becomes the element of operand `number`.
   opaque,  ///< (what must have run before it...)
 };
@@ -129,6 +130,8 @@ struct Program {
 };
 
 constexpr bool is_access(Op op) { return op >= Op::contains && op <= Op::update; }
+/// Whether it combines the terms of several elements.
+constexpr bool is_collective(Op op) { return op == Op::reduce || op == Op::scan; }
 constexpr bool is_scope(Op op) {
   return op == Op::branch || op == Op::otherwise || op == Op::loop || op == Op::update;
 }

@@ -25,7 +25,7 @@ std::vector<Id> roots_of(const Program& program) {
     const Op op = program[id].op;
     const bool checks = op == Op::load && !is_raw(program.operands[program.table_of(id)].kind);
     if (checks || op == Op::output || op == Op::opaque ||
-        (op != Op::reduce && has_effect(program, program[id])))
+        (!is_collective(op) && has_effect(program, program[id])))
       roots.push_back(id);
   }
   return roots;
@@ -34,7 +34,7 @@ std::vector<Id> roots_of(const Program& program) {
 Slice live_code(const Program& program) {
   std::vector<Id> roots = roots_of(program);
   for (Id id = 0; id < program.size(); ++id) {
-    if (program[id].op == Op::reduce) roots.push_back(id);
+    if (is_collective(program[id].op)) roots.push_back(id);
   }
   return slice_of(program, roots);
 }

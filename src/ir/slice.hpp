@@ -19,7 +19,7 @@ Slice slice_of(const Program& program, std::span<const Id> roots,
 /// check their coordinates.
 std::vector<Id> roots_of(const Program& program);
 
-/// The slice of those roots and of all reductions. The rest is dead.
+/// The slice of those roots and of all reductions and scans. The rest is dead.
 Slice live_code(const Program& program);
 
 }  // namespace scalarjit::ir

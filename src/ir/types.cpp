@@ -56,6 +56,7 @@ std::optional<DType> type_from_inputs(const Instruction& instruction, std::span<
     case Op::select:
     case Op::join: return types[0] == types[1] ? types[0] : common_type(types[0], types[1]);
     case Op::call:
+    case Op::scan:
     case Op::reduce: return result_of(builtin(instruction.name), types);
     default: return types[0];
   }

@@ -152,6 +152,12 @@ Id Lowering::call(const Node& node) {
   return helper != nullptr ? inline_helper(*helper, node) : built_in(node);
 }
 
+bool Lowering::is_exclusive(const Node& argument) const {
+  const lex::Token& word = tokens_[argument.at];
+  return argument.kind == NodeKind::name && word.is("exclusive") &&
+         frame_->names.find(word.text) == nullptr && !provided(argument.at) && global(argument.at) == nullptr;
+}
+
 Id Lowering::built_in(const Node& node) {
   const lex::Token& name = tokens_[node.at];
   const ir::Builtin* known = ir::find_builtin(name.text);
@@ -172,7 +178,12 @@ Id Lowering::built_in(const Node& node) {
     own.inputs = {target(*element).place};
     arguments = arguments.subspan(1);
   }
+  const bool scans = known->reducer != nullptr && known->reducer->scans;
   for (const Node* argument : arguments) {
+    if (scans && !own.inputs.empty() && is_exclusive(*argument)) {
+      own.number = 1;
+      continue;
+    }
     const lex::Token& first = tokens_[argument->at];
     const bool is_string =
         name.is("printf") && argument->kind == NodeKind::literal && first.text.starts_with('"');
@@ -188,7 +199,7 @@ Id Lowering::built_in(const Node& node) {
                                                              : "";
     if (!obstacle.empty()) opaque::reject_reduction(name, obstacle);
     if (node.type) own.inputs[0] = cast(own.inputs[0], resolve(*node.type, node.at));
-    own.op = Op::reduce;
+    own.op = scans ? Op::scan : Op::reduce;
   } else if (node.type) {
     if (known->result != ir::Result::given) decline(node.at);
     const Type given = resolve(*node.type, node.at);

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "core/kinds.hpp"
+#include "ir/builtins.hpp"
 #include "lower/lowering.hpp"
 
 namespace scalarjit::lower {
@@ -146,7 +147,9 @@ void Lowering::opaque_statement(lex::Range range) {
     const ir::Opaque& facts = reader_->text().pieces[piece];
     const lex::Token& first = tokens_[facts.tokens.first];
     const bool is_term = facts.is_reduction;
-    ir::Instruction own{.op = is_term ? Op::reduce : Op::opaque,
+    ir::Instruction own{.op = !is_term                              ? Op::opaque
+                              : ir::find_reducer(first.text)->scans ? Op::scan
+                                                                    : Op::reduce,
                         .name = is_term ? first.text : "",
                         .opaque = piece,
                         .where = first.location()};

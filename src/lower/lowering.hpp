@@ -97,6 +97,7 @@ class Lowering {
   Id operators(const Node& node);
   Id assignment(const Node& node);
   Id call(const Node& node);
+  [[nodiscard]] bool is_exclusive(const Node& argument) const;
   Id built_in(const Node& node);
   Id member(const Node& node);
   Id initial_value(const Node& node, Type type);

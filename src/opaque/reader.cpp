@@ -67,7 +67,8 @@ std::vector<int> Reader::read(Range statement, std::vector<ir::Mentions>& mentio
       if (!part.holds(call.first)) continue;
       if (has_left_) reject_reduction(tokens_[call.first], obstacle());
       check_reduction(context_, part, call);
-      if (tokens_[call.first].is("reduce")) prepare_own_reduction(context_, call, text_->respellings);
+      if (tokens_[call.first].is_any({"reduce", "scan"}))
+        prepare_own_reduction(context_, call, text_->respellings);
       add(call).is_reduction = true;
     }
     ir::Opaque& piece = add(part);

@@ -96,9 +96,9 @@ void check_reduction(const Context& context, Range statement, Range call) {
 void prepare_own_reduction(const Context& context, Range call, std::map<int, std::string>& respellings) {
   const lex::Tokens& tokens = context.tokens;
   const std::vector<Range> arguments = tokens.items(tokens.inside(tokens[call.last()].partner));
-  if (arguments.empty()) return;
-  int lambda = arguments.back().first;
-  if (arguments.back().last() == lambda && tokens[lambda].is_name()) {
+  if (arguments.size() < 3) return;
+  int lambda = arguments[2].first;
+  if (arguments[2].last() == lambda && tokens[lambda].is_name()) {
     const int local = context.local_of(lambda);
     const auto is_function = [](const syntax::Global& global) { return global.parameters != nowhere; };
     if (local == nowhere && std::ranges::all_of(context.globals.named(tokens[lambda].text), is_function))
@@ -118,10 +118,10 @@ void prepare_own_reduction(const Context& context, Range call, std::map<int, std
     const bool is_handle =
         provided && provided->sort == syntax::Provided::Sort::operand && !context.program.is_named;
     if (is_handle || (takes_references && (provided || (local != nowhere && local < lambda)))) {
-      tokens[at].reject(
-          "the function of reduce may use only its arguments and what it captures by value; write [=], and "
-          "copy "
-          "an operand's value to a variable first");
+      tokens[at].reject(fmt::format(
+          "the function of {} may use only its arguments and what it captures by value; write [=], and "
+          "copy an operand's value to a variable first",
+          tokens[call.first].text));
     }
   }
 }

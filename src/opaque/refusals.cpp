@@ -178,8 +178,8 @@ void reject_reduction(const lex::Token& name, std::string_view obstacle) {
       fmt::format("{0} is {1}, but every element of a group must reach it once; give it a statement of its "
                   "own at the top "
                   "level, as in 'auto r = {0}(v);', and move any condition into its argument, as in "
-                  "reduce_sum(keep ? v : 0)",
-                  name.text, obstacle));
+                  "{2}_sum(keep ? v : 0)",
+                  name.text, obstacle, name.text.substr(0, name.text.find('_'))));
 }
 
 void check_thread_use(const Context& context, int at) {

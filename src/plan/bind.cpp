@@ -126,6 +126,10 @@ std::vector<Field> lay_out_parameters(Binding& binding, const std::vector<DType>
   binding.grid = list_fields(binding, largest, {}, writer);
   binding.parameters.assign(block.begin(),
                             block.begin() + round_up(static_cast<std::int64_t>(writer.end()), alignment));
+  FieldDiscarder discarder;
+  for (int step = 1; step < binding.grid.steps; ++step)
+    binding.grid.blocks =
+        std::max(binding.grid.blocks, list_fields(binding, largest, {step}, discarder).blocks);
   if (binding.grid.blocks > std::numeric_limits<std::int32_t>::max()) {
     fail(ErrorCode::limit, "{} elements would take {} blocks, past the limit of 2^31",
          binding.sizing.problem.count(), binding.grid.blocks);

@@ -16,7 +16,8 @@ struct Binding {
   Plan plan;
   Sizes origins{};  ///< For every operand, the bytes from the caller's pointer to the kernel's.
 
-  /// The parameter block and the grid at the largest extents, less the pointers and the scalars.
+  /// The parameter block and the widest step's grid at the largest extents, less the pointers and the
+  /// scalars.
   std::vector<std::byte> parameters{};
   Grid grid{};
   std::vector<std::size_t> scalar_offsets{};

@@ -62,6 +62,11 @@ void place_output(Call& call, std::size_t operand) {
   Call::Operand& output = call.operands[operand];
   const ExtentList own = list_of(output.shape.extents());
   if (own == call.extents) return;
+  if (call.expression->scans) {
+    fail_for(operand, ErrorCode::shape,
+             "output {} has shape {}, but a scan's outputs have the call's shape {}",
+             call.expression->name_of(operand), tuple_text(own), tuple_text(call.extents));
+  }
   if (!call.reduces) {
     fail_for(operand, ErrorCode::shape,
              "outputs never broadcast, but {} has shape {} and the stated shape is {}",
@@ -116,7 +121,8 @@ void add_dynamic_axis(Call& call, DynamicAxis dynamic) {
           call.expression->name_of(operand), axis, dynamic.max_extent);
     }
     const bool per_group = call.operands[operand].per_group;
-    if (is_written(kind) && !per_group && call.is_reduced(axis) && dynamic.max_extent > 1 &&
+    if (is_written(kind) && !per_group && !call.expression->scans && call.is_reduced(axis) &&
+        dynamic.max_extent > 1 &&
         std::ranges::equal(shape.extents(), per_group_extents(call.reduced_axes, shape.extents()))) {
       fail_for(operand, ErrorCode::shape,
                "at extent 1 it is ambiguous whether output {} grows with dynamic axis {} or has one value a "
@@ -239,6 +245,8 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
          kinds.size(), expression->name_of(0), expression->name_of(kinds.size() - 1), layouts.size());
   }
   check_reduce_axes(*expression, domain.reduce_axes);
+  if (!analysis::fits_one_kernel(expression->program))
+    fail(ErrorCode::invalid_argument, "the expression has both scans and reductions; make two calls of it");
   check_prepare_options(*expression, options);
   const int alignment =
       options.alignment == 0 ? useful_alignment : std::min(options.alignment, useful_alignment);

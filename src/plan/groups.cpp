@@ -67,8 +67,9 @@ void check_reduce_axes(const Expression& expression, Span<int> axes) {
   if (axes.empty() == expression.passes.empty()) return;
   if (axes.empty()) {
     const ir::Instruction& first = expression.program[expression.passes[0].reductions[0]];
-    const std::string message = fmt::format(
-        "{} needs axes to reduce over; give the kernel reduce_axes, such as -1 for the last", first.name);
+    const std::string message =
+        fmt::format("{} needs axes to {}; give the kernel reduce_axes, such as -1 for the last", first.name,
+                    first.op == ir::Op::scan ? "run along" : "reduce over");
     throw Error(ErrorCode::invalid_argument, first.where.complaint(message), {{}, first.where.place()});
   }
   check_calls(expression);

@@ -37,14 +37,14 @@ Axes walking_order(const Call& call, const Call::Operand* leader) {
   return order;
 }
 
-/// Whether a group must be walked from its first element on: for positions in it, for the same bits in any
-/// layout, or since an output with one value a group may tell which element is the first.
+/// Whether a group must be walked from its first element on: for a scan, for positions in it, for the same
+/// bits in any layout, or since an output with one value a group may tell which element is the first.
 bool needs_forward_groups(const Call& call) {
   const Expression& expression = *call.expression;
   bool tells_first = expression.uses.uses_flat_index || expression.uses.coordinates != 0;
   for (std::size_t k = 0; k < call.operands.size(); ++k)
     tells_first |= !call.operands[k].per_group && (expression.passes.back().operands >> k & 1U) != 0;
-  return expression.finds_positions || call.batch_invariant ||
+  return expression.scans || expression.finds_positions || call.batch_invariant ||
          (tells_first && std::ranges::any_of(call.operands, &Call::Operand::per_group));
 }
 
@@ -53,7 +53,8 @@ bool has_dynamic_stride(const Call::Operand& operand, int caller_axis) {
 }
 
 AxisRole role_of(const Call& call, int caller_axis) {
-  return call.is_reduced(caller_axis) ? AxisRole::reduce : AxisRole::map;
+  if (!call.is_reduced(caller_axis)) return AxisRole::map;
+  return call.expression->scans ? AxisRole::scan : AxisRole::reduce;
 }
 
 int direction(const Problem& problem, int caller_axis) {
@@ -77,7 +78,8 @@ bool continues(const Call& call, const Problem& problem, int axis) {
     return follows(index_stride(problem, index, axis, call.extents),
                    index_stride(problem, index, inner.caller_axis, call.extents));
   };
-  return (!inner.is_reduced() || !call.expression->finds_positions || index_follows(group_index)) &&
+  const bool is_ordered = problem.scans || call.expression->finds_positions;
+  return (!inner.is_reduced() || !is_ordered || index_follows(group_index)) &&
          std::ranges::all_of(problem.operands, operand_follows) &&
          std::ranges::all_of(problem.indices, index_follows);
 }
@@ -130,7 +132,7 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
   operand.stays_dense = call.operands[operand.slot].stays_dense;
   operand.broadcasts_in_group = call.operands[operand.slot].broadcasts_in_group;
   operand.per_group = problem.reduces && call.operands[operand.slot].per_group;
-  if (problem.reduces && !operand.writes) {
+  if (problem.reduces && !problem.scans && !operand.writes) {
     operand.per_group =
         std::ranges::none_of(operand.order, [&](int axis) { return problem.axes[axis].is_reduced(); });
   }
@@ -161,11 +163,13 @@ Problem normalize(const Call& call, const Machine& machine) {
   problem.expression = call.expression;
   problem.is_empty = !has_work(call, call.extents);
   problem.reduces = call.reduces;
+  problem.scans = expression.scans;
   problem.reduced_axes = call.reduced_axes;
   problem.batch_invariant = call.batch_invariant;
   problem.may_have_empty_groups =
-      group_size(call.reduced_axes, call.extents) == 0 ||
-      std::ranges::any_of(call.dynamic_axes, [&](int axis) { return call.is_reduced(axis); });
+      !problem.scans &&
+      (group_size(call.reduced_axes, call.extents) == 0 ||
+       std::ranges::any_of(call.dynamic_axes, [&](int axis) { return call.is_reduced(axis); }));
   problem.is_copy = expression.is_copy && call.operands[0].dtype == call.operands[1].dtype;
   problem.work = problem.is_copy ? 0 : likely_work(expression);
   // In place, the second time may find the output's new value.

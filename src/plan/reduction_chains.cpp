@@ -157,7 +157,8 @@ std::optional<BoundPlan> reorder_results(const Call& call, const PlanOptions& op
 }
 
 BoundPlan weigh_reduction_chains(const Call& call, const PlanOptions& options, BoundPlan best) {
-  if (!call.reduces || options.tuning.schedule || options.tuning.threads != 0) return best;
+  if (!call.reduces || call.expression->scans || options.tuning.schedule || options.tuning.threads != 0)
+    return best;
   if (call.batch_invariant || time_of(best) <= slow_reduction * streaming_time(best)) return best;
   prefer_quicker(best, separate_passes(call, options));
   prefer_quicker(best, reorder_results(call, options));

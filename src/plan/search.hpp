@@ -9,6 +9,7 @@
 #include "plan/direct/plan.hpp"
 #include "plan/plan.hpp"
 #include "plan/reduction/plan.hpp"
+#include "plan/scan/plan.hpp"
 #include "plan/skewed/plan.hpp"
 #include "plan/tiled/plan.hpp"
 
@@ -19,7 +20,7 @@ using OneOf = std::variant<Schedules...>;
 
 /// One way to run a problem: a plain value. This is the only list of the schedules, in the order in which
 /// they propose.
-using Plan = OneOf<SkewedPlan, DirectPlan, TiledPlan, ReductionPlan, LoopPlan>;
+using Plan = OneOf<SkewedPlan, DirectPlan, TiledPlan, ReductionPlan, ScanPlan, LoopPlan>;
 
 Schedule schedule_of(const Plan& plan);
 const Cells& cells_of(const Plan& plan);

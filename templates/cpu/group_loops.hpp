@@ -66,16 +66,22 @@ struct GroupLoops : Tiles<Plan> {
 
   template <class Text, class Each, class... Operands>
   SJ_INLINE void run(const Text& text, Each passes, const Operands&... operands) const {
+    for_each_share(
+        [&](const Share& share) { run_passes<0>(share, EachGroup<Known<>>(), text, passes, operands...); });
+  }
+
+ protected:
+  template <class Visitor>
+  SJ_INLINE void for_each_share(const Visitor& visit) const {
     const int64_t part = Plan::splits ? this->block / this->tiles : 0;
     const int64_t first = Plan::splits ? this->block % this->tiles : this->block * this->tiles_per_block;
     const int64_t end = min(first + this->tiles_per_block, this->tiles);
     this->template for_each_tile<typename Plan::Kept>(first, end, {}, [&](const Point<Plan>& home) {
       const int64_t groups = Plan::lanes_are_groups ? this->template size_along<Plan::inner>(home) : 1;
-      run_passes<0>({home, groups, first, part}, EachGroup<Known<>>(), text, passes, operands...);
+      visit(Share{home, groups, first, part});
     });
   }
 
- private:
   template <int Pass, class Results, class Text, class Own, class... Later, class... Operands>
   SJ_INLINE void run_passes(const Share& share, const EachGroup<Results>& known, const Text& text,
                             Passes<Own, Later...>, const Operands&... operands) const {

@@ -56,6 +56,31 @@ const std::array<Fold, 12> folds = {{
     {"reduce_sum(1 + 0 * ({}))", [](const Numbers& v) { return std::ssize(v); }},
 }};
 
+struct Scan {
+  std::string_view call;  ///< With {} for the argument, and then for any option.
+  std::int64_t identity;
+  std::int64_t (*step)(std::int64_t earlier, std::int64_t term);
+};
+
+constexpr std::string_view affine_text = R"(
+struct Affine { unsigned scale, shift; };
+__device__ Affine then(Affine f, Affine g) { return {f.scale * g.scale, f.shift * g.scale + g.shift}; }
+)";
+
+constexpr std::array<Scan, 7> scan_kinds = {{
+    {"scan_sum({}{})", 0, [](std::int64_t a, std::int64_t v) { return a + v; }},
+    {"scan_sum(float({}){})", 0, [](std::int64_t a, std::int64_t v) { return a + v; }},
+    {"scan_prod(2 * ({}) + 1{}) & 0xffffff", 1,
+     [](std::int64_t a, std::int64_t v) { return a * (2 * v + 1) & 0xffffff; }},
+    {"max(scan_max(float({}){}), -1)", -1, [](std::int64_t a, std::int64_t v) { return std::max(a, v); }},
+    {"min(scan_min({}{}), 99)", 99, [](std::int64_t a, std::int64_t v) { return std::min(a, v); }},
+    // These two do not commute.
+    {"scan(Affine{{3, unsigned({})}}, Affine{{1, 0}}, then{}).shift & 0xffffff", 0,
+     [](std::int64_t a, std::int64_t v) { return (3 * a + v) & 0xffffff; }},
+    {"scan({}, 1, [](int a, int b) {{ return b == 1 ? a : b; }}{})", 1,
+     [](std::int64_t a, std::int64_t v) { return v == 1 ? a : v; }},
+}};
+
 void draw_shape(Dice& dice, GroupTrial& trial, bool tidy, int room) {
   const int rank = dice.between(1, dice.one_in(3) ? 5 : 2);
   room = dice.pick(std::array{room / 100, room / 8, room, room});
@@ -77,7 +102,7 @@ void draw_shape(Dice& dice, GroupTrial& trial, bool tidy, int room) {
 
 class GroupTrialWriter {
  public:
-  GroupTrialWriter(Dice& dice, Dice& program, int room)
+  GroupTrialWriter(Dice& dice, Dice& program, int room, bool scans)
       : dice_(dice), program_(program), tidy_(dice.one_in(3)), same_order_(dice.one_in(2)) {
     draw_shape(dice, trial, tidy_, room);
     const bool is_in_place = program.one_in(8);
@@ -86,11 +111,11 @@ class GroupTrialWriter {
       const bool is_plain = dice.one_in(2);  // An output's view is more often dense, and never broadcast.
       add_operand(random_view(dice, trial.extents, tidy_, same_order_, is_plain || (k == 0 && is_in_place)));
     }
-    for (int count = program.between(1, 3); count > 0; --count) add_reduction();
-    const bool has_full = program.one_in(2);
+    for (int count = program.between(1, 3); count > 0; --count) scans ? add_scan() : add_reduction();
+    const bool has_full = scans || program.one_in(2);
     if (has_full && !is_in_place)
       add_output(false, add_operand(random_view(dice, trial.extents, tidy_, same_order_, true)));
-    if (!has_full || program.one_in(3)) add_output(true, add_group_operand());
+    if (!scans && (!has_full || program.one_in(3))) add_output(true, add_group_operand());
     if (has_full && is_in_place) add_output(false, 0);
     trial.options.kinds.resize(trial.layouts.size());
   }
@@ -145,7 +170,7 @@ class GroupTrialWriter {
     return {text, [=](const Member& member) {
               const std::int64_t value =
                   member.inputs[input] + (has_coordinate ? member.coordinates[0] % 3 : 0);
-              return result < 0 ? value : (value + (*member.results)[result]) & 7;
+              return result < 0 ? value : (value + member.results[result]) & 7;
             }};
   }
 
@@ -154,7 +179,24 @@ class GroupTrialWriter {
     const auto [text, term] = draw_term();
     trial.text += fmt::format("const int64_t r{} = {};\n", trial.reductions.size(),
                               fmt::format(fmt::runtime(fold.call), text));
-    trial.reductions.push_back({term, fold.apply});
+    trial.reductions.push_back(
+        {term, [fold](const Numbers& terms) { return Numbers(terms.size(), fold.apply(terms)); }});
+  }
+
+  void add_scan() {
+    const Scan scan = program_.pick(scan_kinds);
+    const bool is_exclusive = program_.one_in(3);
+    const auto [text, term] = draw_term();
+    if (scan.call.find("Affine") != std::string_view::npos) trial.options.preamble = affine_text;
+    trial.text += fmt::format("const int64_t r{} = {};\n", trial.reductions.size(),
+                              fmt::format(fmt::runtime(scan.call), text, is_exclusive ? ", exclusive" : ""));
+    trial.reductions.push_back({term, [=](const Numbers& terms) {
+                                  Numbers results = {scan.identity};
+                                  for (const std::int64_t each : terms)
+                                    results.push_back(scan.step(results.back(), each));
+                                  results.erase(is_exclusive ? results.end() - 1 : results.begin());
+                                  return results;
+                                }});
   }
 
   void add_output(bool per_group, std::size_t k) {
@@ -169,8 +211,8 @@ class GroupTrialWriter {
     trial.text += fmt::format("*x{} = int(({}) & 0xffffff) % 13;\n", k, text);
     trial.outputs.push_back({k, per_group, accumulates, [own = term](const Member& member) {
                                std::int64_t value = own(member);
-                               for (std::int64_t r = 0; r < std::ssize(*member.results); ++r)
-                                 value += (2 * r + 1) * (*member.results)[r];
+                               for (std::int64_t r = 0; r < std::ssize(member.results); ++r)
+                                 value += (2 * r + 1) * member.results[r];
                                return value;
                              }});
   }
@@ -195,8 +237,8 @@ bool advance(Numbers& coordinates, const Numbers& extents, const std::vector<boo
 
 }  // namespace
 
-GroupTrial random_group_trial(Dice& dice, Dice& program, int most_elements) {
-  return GroupTrialWriter(dice, program, most_elements).trial;
+GroupTrial random_group_trial(Dice& dice, Dice& program, int most_elements, bool scans) {
+  return GroupTrialWriter(dice, program, most_elements, scans).trial;
 }
 
 std::vector<std::vector<std::byte>> expected_buffers(const GroupTrial& trial, const Numbers& extents) {
@@ -212,16 +254,16 @@ std::vector<std::vector<std::byte>> expected_buffers(const GroupTrial& trial, co
   };
   Numbers at(extents.size());
   do {
-    Numbers results;
     std::vector<Member> members;
     do {
-      Member& member = members.emplace_back(Member{at, {}, &results});
+      Member& member = members.emplace_back(Member{at, {}});
       for (std::size_t k = 0; k < trial.inputs; ++k) member.inputs.push_back(value(k, at));
     } while (advance(at, extents, trial.is_reduced, true));
     for (const auto& [term, fold] : trial.reductions) {
       Numbers terms(members.size());
       std::ranges::transform(members, terms.begin(), term);
-      results.push_back(fold(terms));
+      const Numbers results = fold(terms);
+      for (std::size_t m = 0; m < members.size(); ++m) members[m].results.push_back(results[m]);
     }
     for (const auto& [k, per_group, accumulates, term] : trial.outputs) {
       for (std::size_t m = 0; m < (per_group ? 1 : members.size()); ++m) {

@@ -4,18 +4,20 @@
 
 namespace scalarjit::test {
 
-/// A random problem that reduces. Its values are small whole numbers, so every order of adding them agrees.
+/// A random problem that reduces or scans. Its values are small whole numbers, so every order of adding them
+/// agrees.
 struct GroupTrial {
   /// What the text knows at one element: the inputs' values, and the results of the reductions so far.
   struct Member {
     std::vector<std::int64_t> coordinates;
     std::vector<std::int64_t> inputs;
-    const std::vector<std::int64_t>* results = nullptr;
+    std::vector<std::int64_t> results{};
   };
   using Term = std::function<std::int64_t(const Member&)>;
   struct Reduction {
     Term term;
-    std::function<std::int64_t(const std::vector<std::int64_t>&)> fold;
+    /// The result at each member, given all their terms.
+    std::function<std::vector<std::int64_t>(const std::vector<std::int64_t>&)> fold;
   };
   struct Output {
     std::size_t operand = 0;
@@ -38,7 +40,7 @@ struct GroupTrial {
 };
 
 /// `program` decides the expression and the types, and `dice` all else. They may be the same.
-GroupTrial random_group_trial(Dice& dice, Dice& program, int most_elements);
+GroupTrial random_group_trial(Dice& dice, Dice& program, int most_elements, bool scans = false);
 
 /// The buffers after a naive loop over `extents`, which may be less than the trial's own.
 std::vector<std::vector<std::byte>> expected_buffers(const GroupTrial& trial,

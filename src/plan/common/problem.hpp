@@ -51,6 +51,7 @@ struct IndexedOperand {
 enum class AxisRole : std::uint8_t {
   map,     ///< Its elements are independent.
   reduce,  ///< They are members of one group.
+  scan,    ///< Likewise, and the order of the caller's coordinates matters.
 };
 
 /// A call with unit axes dropped and the rest flipped, ordered and merged. Axis 0 is the leading operand's
@@ -65,7 +66,8 @@ struct Problem {
     /// of.
     std::int64_t divisibility = 0;
 
-    [[nodiscard]] bool is_reduced() const { return role == AxisRole::reduce; }
+    /// Whether groups extend along it.
+    [[nodiscard]] bool is_reduced() const { return role != AxisRole::map; }
     [[nodiscard]] bool varies() const { return divisibility != 0; }
     [[nodiscard]] std::int64_t divisor() const { return varies() ? divisibility : multiple; }
   };
@@ -139,8 +141,9 @@ struct Problem {
   bool is_copy = false;        ///< Whether bits move unchanged.
   bool is_harmless = false;    ///< Whether an element that does not exist may be evaluated.
 
-  /// Whether the text has reductions. No axis has that role if every group has one member.
+  /// Whether the text has reductions or scans. No axis has such a role if every group has one member.
   bool reduces = false;
+  bool scans = false;
   std::uint32_t reduced_axes = 0;  ///< The caller's. One of extent 0 stands at 1 among the merged axes.
   bool batch_invariant = false;
   bool may_have_empty_groups = false;

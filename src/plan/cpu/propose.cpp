@@ -118,13 +118,13 @@ int inner_axis_of_groups(const Problem& problem, const Axes& order) {
   const auto first_of = [&](bool is_reduced) {
     const auto found =
         std::ranges::find(order, is_reduced, [&](int axis) { return problem.axes[axis].is_reduced(); });
-    return found == order.end() ? 0 : *found;
+    return found == order.end() ? order[0] : *found;
   };
   if (problem.batch_invariant) return first_of(true);
   const bool is_reduced = problem.axes[0].is_reduced();
   const int other = first_of(!is_reduced);
   const bool is_short = problem.extents[0] < (is_reduced ? short_loop : vector_lanes);
-  return is_short && problem.extents[other] >= short_loop ? other : 0;
+  return is_short && problem.extents[other] >= short_loop ? other : first_of(is_reduced);
 }
 
 void choose_groups(LoopPlan& plan, const Problem& problem) {
@@ -135,7 +135,7 @@ void choose_groups(LoopPlan& plan, const Problem& problem) {
   // With this many blocks, the threads of most machines stay busy.
   constexpr std::int64_t enough_blocks = 64;
 
-  if (problem.batch_invariant) {
+  if (problem.batch_invariant || problem.scans) {
     // The members' order is then the caller's, whatever the layout.
     std::ranges::stable_sort(plan.order, {}, [&](int axis) {
       return problem.axes[axis].is_reduced() ? -problem.axes[axis].caller_axis : 1;

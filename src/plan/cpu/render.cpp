@@ -88,12 +88,13 @@ void add_groups(const LoopPlan& plan, const Problem& problem, KernelConfig& conf
   Axes reduced;
   for (const int axis : plan.order) (problem.axes[axis].is_reduced() ? reduced : kept).push_back(axis);
 
-  config.runner = "GroupLoops";
+  config.runner = problem.scans ? "ScanLoops" : "GroupLoops";
   config.summary =
       fmt::format("Loops for the CPU, in {} passes. A strip has {}.", reducing_passes(problem) + 1,
                   lanes_are_groups ? "one member of each of several groups" : "members of one group");
   config.templates.insert(config.templates.end(),
                           {embedded::reducers, embedded::passes, embedded::lanes, embedded::group_loops});
+  if (problem.scans) config.templates.insert(config.templates.end(), {embedded::scans, embedded::scan_loops});
   config.add_type("Kept", instance("AxisList", kept));
   config.add_type("Reduced", instance("AxisList", reduced));
   config.add_constant("lanes_are_groups", lanes_are_groups);
@@ -123,7 +124,9 @@ KernelConfig LoopPlan::render(const Problem& problem) const {
     config.add_constant("tile_width", static_cast<int>(tile[inner]));
   if (!widened.empty()) config.templates.push_back(embedded::widened);
   config.add_constant("has_rows", !config.held_rows.empty());
-  config.add_constant("is_independent", cells.threads > 1 && !problem.expression->program.opaque_text);
+  const bool carries = problem.scans && !lanes_are_groups(problem);
+  config.add_constant("is_independent",
+                      cells.threads > 1 && !carries && !problem.expression->program.opaque_text);
   if (!problem.tables.empty()) config.templates.push_back(embedded::lookups);
   if (problem.reduces) {
     add_groups(*this, problem, config);

@@ -252,6 +252,16 @@ void allow_for_empty_groups(Problem& problem) {
   }
 }
 
+/// A scan's cell may lack some members, for which it must neither read a row nor write one.
+void go_by_element(Problem& problem) {
+  for (Problem::Operand& operand : problem.operands) {
+    if (auto* const lookup = std::get_if<IndexedOperand>(&operand.variety)) {
+      lookup->moving = -1;
+      lookup->ramp.reset();
+    }
+  }
+}
+
 }  // namespace
 
 int contiguous_axis(const Call& call) {
@@ -278,6 +288,7 @@ void add_lookups(const Call& call, Problem& problem) {
     reconcile(call, problem, slot);
   }
   if (problem.may_have_empty_groups) allow_for_empty_groups(problem);
+  if (problem.scans && !problem.machine.is_cpu) go_by_element(problem);
 }
 
 }  // namespace scalarjit

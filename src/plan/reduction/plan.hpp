@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "plan/common/grouping.hpp"
 #include "plan/common/schedule.hpp"
 #include "plan/reduction/demand.hpp"
-#include "plan/reduction/grouping.hpp"
 
 namespace scalarjit {
 
@@ -53,7 +53,7 @@ struct ReductionPlan : CellGrouping {
   /// The thread group that sums each group in an order that its shape and the types alone decide.
   static ThreadGroupShape general_thread_group(const Problem& problem, const Counts& counts, int members);
 
-  static bool accepts(const Problem& problem) { return problem.reduces; }
+  static bool accepts(const Problem& problem) { return problem.reduces && !problem.scans; }
   static Shortlist<ReductionPlan> propose(const Request& request);
   [[nodiscard]] ReductionDemand demand(const Problem& problem) const;
   Grid list_numbers(NumberLister& lister) const;

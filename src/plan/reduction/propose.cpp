@@ -15,9 +15,6 @@ constexpr int usual_block_size = 256;
 /// What a thread's loads may take of its registers: while it streams, and to hold its share of a pack.
 constexpr std::int64_t streamed_bytes = 64;
 constexpr std::int64_t held_bytes = 192;
-/// The elements of a thread's code times the text's work. The time to compile follows it.
-constexpr double most_code = 4000;
-constexpr std::int64_t most_elements = 96;
 /// To be worth its compile to a direct call, an unusual plan must save this share of the time, and the time
 /// that this many bytes take.
 constexpr double unusual_share = 0.04;
@@ -53,7 +50,7 @@ class Proposer {
 
   void weigh_thread_groups(const CellGrouping& grouping, const std::optional<Tiling>& tiling = {}) {
     const Counts counts = grouping.count(problem_, tiling ? tiling->tile : problem_.extents, true);
-    if (counts.items == 0 || most_unroll(grouping) == 0) return;
+    if (counts.items == 0 || grouping.most_unroll(problem_) == 0) return;
     own_cost_ = std::numeric_limits<double>::infinity();
     for (const int threads : block_sizes()) {
       if (!is_wide_ && std::isfinite(own_cost_) && own_cost_ > resizing_gain * best_cost_) break;
@@ -142,26 +139,10 @@ class Proposer {
     });
   }
 
-  [[nodiscard]] std::int64_t cell_bytes(const CellGrouping& grouping) const {
-    std::int64_t bytes = 0;
-    for (std::size_t k = 0; k < problem_.operands.size(); ++k) {
-      if (grouping.roles[k] == LoadTime::early)
-        bytes += round_up(product_of(grouping.cells.cell) * problem_.operands[k].size, 4);
-    }
-    return std::max<std::int64_t>(bytes, 4);
-  }
-
-  [[nodiscard]] std::int64_t most_unroll(const CellGrouping& grouping) const {
-    const double work = std::max(1.0, problem_.expression->work);
-    const auto elements =
-        std::clamp<std::int64_t>(static_cast<std::int64_t>(most_code / work), 1, most_elements);
-    return std::min<std::int64_t>(16, elements / product_of(grouping.cells.cell));
-  }
-
   void weigh_parts(const CellGrouping& grouping, const std::optional<Tiling>& tiling, const Counts& counts,
                    int threads, ThreadGroupShape thread_group) {
     const std::int64_t rounds = divide_up(counts.items, thread_group.size);
-    const std::int64_t bytes = cell_bytes(grouping);
+    const std::int64_t bytes = grouping.early_bytes(problem_);
     const bool fills_block = thread_group.size * thread_group.width == threads;
     // A thread with little to load cannot keep DRAM busy, unless the problem is too small for that anyway.
     const double thread_share = problem_.traffic / problem_.machine.multiprocessors / 2048;
@@ -197,8 +178,8 @@ class Proposer {
       consider(*std::move(plan));
       return true;
     };
-    const std::int64_t bytes = cell_bytes(grouping);
-    const std::int64_t most = most_unroll(grouping);
+    const std::int64_t bytes = grouping.early_bytes(problem_);
+    const std::int64_t most = grouping.most_unroll(problem_);
     const std::int64_t held = is_frugal() && !tiling
                                   ? std::max(ceil_power(rounds), floor_power(std::min(most, 32 / bytes)))
                                   : rounds;
@@ -222,12 +203,6 @@ class Proposer {
   double best_cost_ = std::numeric_limits<double>::infinity();
   double own_cost_ = 0;  // The best with the cell that is being weighed.
 };
-
-/// Whether peeling would give some operand wider words.
-bool gains_from_peeling(const CellGrouping& plain, const CellGrouping& peeled) {
-  const Access& access = plain.cells.patterns[peeled.anchor].access;
-  return access.shifted || access.word < peeled.peeled_bytes;
-}
 
 void weigh_unstaged(const Problem& problem, const std::set<Sizes>& cells, const Axes& order,
                     Proposer& proposer) {
@@ -262,19 +237,6 @@ void weigh_staged(const Problem& problem, const std::set<Sizes>& cells, const Ax
       }
     }
   }
-}
-
-/// For the same bits in every shape, a cell has as many members as the types decide, along the last reduced
-/// axis.
-Sizes invariant_cell(const Problem& problem, const Axes& order) {
-  Sizes cell(problem.rank(), 1);
-  int widest = 2;
-  for (const Problem::Operand& operand : problem.operands)
-    widest = std::max(widest, operand.reads ? operand.size : 1);
-  const auto last = std::ranges::find_if(order, [&](int axis) { return problem.axes[axis].is_reduced(); });
-  if (last != order.end() && problem.expression->work * 8 * 4 <= most_code)
-    cell[*last] = chunk_bytes / widest;
-  return cell;
 }
 
 void weigh_invariant(const Problem& problem, const Axes& order, bool is_plain, Proposer& proposer) {

@@ -103,7 +103,7 @@ KernelConfig ReductionPlan::render(const Problem& problem) const {
   config.add_constant("spans_warps", may_span_warps());
   config.add_constant("cluster", thread_group.cluster());
   config.add_constant("splits", thread_group.splits);
-  config.add_constant("is_staged", tiling.has_value());
+  config.add_constant("merges_again", tiling.has_value());
 
   if (may_bound_registers(problem) && !is_general) {
     const double needed = std::max(40.0, std::ceil(registers(problem) / 8) * 8);

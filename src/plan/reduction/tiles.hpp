@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "plan/reduction/grouping.hpp"
+#include "plan/common/grouping.hpp"
 
 // Tiles that hold whole groups.
 

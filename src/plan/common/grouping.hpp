@@ -51,6 +51,11 @@ struct CellGrouping {
   }
   /// With `at_most`, the remainders are the most for any extents up to these.
   [[nodiscard]] Counts count(const Problem& problem, Span<std::int64_t> extents, bool at_most = false) const;
+
+  /// What one cell of the operands that are loaded early takes of a thread's registers.
+  [[nodiscard]] std::int64_t early_bytes(const Problem& problem) const;
+  /// The most cells whose code compiles quickly enough. It may be 0.
+  [[nodiscard]] std::int64_t most_unroll(const Problem& problem) const;
 };
 
 /// Bit p is set if pass p needs the operand's values.
@@ -58,6 +63,13 @@ std::uint32_t readers_of(const Problem& problem, const Problem::Operand& operand
 
 /// Whether the operand makes much of the traffic, so that it is not found in a cache.
 bool is_large(const Problem& problem, const Problem::Operand& operand);
+
+/// Whether peeling would give some operand wider words.
+bool gains_from_peeling(const CellGrouping& plain, const CellGrouping& peeled);
+
+/// For the same bits in every shape, a cell has as many members as the types decide, along the last reduced
+/// axis.
+Sizes invariant_cell(const Problem& problem, const Axes& order);
 
 /// The cells and the orders of axes that are worth weighing.
 std::set<Sizes> promising_cells(const Problem& problem);

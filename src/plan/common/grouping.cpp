@@ -1,4 +1,4 @@
-#include "plan/reduction/grouping.hpp"
+#include "plan/common/grouping.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -17,6 +17,9 @@ constexpr std::int64_t max_groups = 16;
 constexpr std::int64_t short_axis = 24;
 /// What one operand's cell may take of a thread's registers.
 constexpr std::int64_t max_operand_bytes = 128;
+/// The elements of a thread's code times the text's work. The time to compile follows it.
+constexpr double most_code = 4000;
+constexpr std::int64_t most_elements = 96;
 
 LoadTime role_of(const Problem& problem, const Problem::Operand& operand) {
   if (operand.per_group) return operand.writes ? LoadTime::group_output : LoadTime::group_input;
@@ -236,6 +239,37 @@ Counts CellGrouping::count(const Problem& problem, Span<std::int64_t> extents, b
   return counts;
 }
 
+std::int64_t CellGrouping::early_bytes(const Problem& problem) const {
+  std::int64_t bytes = 0;
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    if (roles[k] == LoadTime::early) bytes += round_up(product_of(cells.cell) * problem.operands[k].size, 4);
+  }
+  return std::max<std::int64_t>(bytes, 4);
+}
+
+std::int64_t CellGrouping::most_unroll(const Problem& problem) const {
+  const double work = std::max(1.0, problem.expression->work);
+  const auto elements =
+      std::clamp<std::int64_t>(static_cast<std::int64_t>(most_code / work), 1, most_elements);
+  return std::min<std::int64_t>(16, elements / product_of(cells.cell));
+}
+
+bool gains_from_peeling(const CellGrouping& plain, const CellGrouping& peeled) {
+  const Access& access = plain.cells.patterns[peeled.anchor].access;
+  return access.shifted || access.word < peeled.peeled_bytes;
+}
+
+Sizes invariant_cell(const Problem& problem, const Axes& order) {
+  Sizes cell(problem.rank(), 1);
+  int widest = 2;
+  for (const Problem::Operand& operand : problem.operands)
+    widest = std::max(widest, operand.reads ? operand.size : 1);
+  const auto last = std::ranges::find_if(order, [&](int axis) { return problem.axes[axis].is_reduced(); });
+  if (last != order.end() && problem.expression->work * 8 * 4 <= most_code)
+    cell[*last] = chunk_bytes / widest;
+  return cell;
+}
+
 std::set<Sizes> promising_cells(const Problem& problem) {
   const Sizes unit(problem.rank(), 1);
   std::set<Sizes> cells = {unit};
@@ -272,7 +306,7 @@ std::set<Axes> promising_orders(const Problem& problem) {
     }
     const auto reduced = std::stable_partition(order.begin(), order.end(),
                                                [&](int axis) { return !problem.axes[axis].is_reduced(); });
-    if (problem.batch_invariant) {
+    if (problem.batch_invariant || problem.scans) {
       std::ranges::sort(reduced, order.end(), std::greater(),
                         [&](int axis) { return problem.axes[axis].caller_axis; });
     }
