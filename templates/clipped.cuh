@@ -104,21 +104,19 @@ struct HeldCells : Loaders... {
   template <int Pass, class Visit>
   SJ_INLINE void for_each_element(int u, const Visit& visit) {
     const auto& site = sites.at[u];
-    if (!site.exists) return;
-    [&](auto... values) SJ_INLINE_LAMBDA {
-      visit_each(site, visit, Below<Plan::Cell::count>(), values...);
-      if constexpr (Pass == Plan::passes) (Loaders::store(site, values), ...);
-    }(Loaders::template take<Pass>(site, u)...);
+    if (site.exists)
+      visit_cell<Pass>(site, visit, Below<Plan::Cell::count>(), Loaders::template take<Pass>(site, u)...);
   }
 
  private:
-  template <class Where, class Visit, int... E, class... Values>
-  static SJ_INLINE void visit_each(const Where& site, const Visit& visit, List<E...>, Values&... values) {
+  template <int Pass, class Where, class Visit, int... E, class... Values>
+  SJ_INLINE void visit_cell(const Where& site, const Visit& visit, List<E...>, Values... values) const {
     const auto visit_one = [&](int element, int group, bool exists) SJ_INLINE_LAMBDA {
       if (exists) visit(group, values.at[element]...);
     };
     (visit_one(E, known<Plan::Cell::template project<typename Plan::Groups>(E)>, has_element<Plan, E>(site)),
      ...);
+    if constexpr (Pass == Plan::passes) (Loaders::store(site, values), ...);
   }
 };
 

@@ -133,7 +133,7 @@ struct Scan : OrderedThreadGroup<Plan> {
     }
     if constexpr (Plan::looks_back) {
       const Mailboxes<PackStates<One, groups>> mailboxes{mailboxes_of<Pass>() + share.pack, packs};
-      if (!Plan::loops || parts > 1)
+      if (parts > 1)
         start = this->template look_back<Pass>(in_block.total, share.part, parts, mailboxes, share.exists);
     }
 #pragma unroll

@@ -109,7 +109,7 @@ TEST_P(Scans, ADynamicAxisMayBeEmptyOrShort) {
 TEST_P(Scans, EachScatterHappensOnceAndIsChecked) {
   constexpr std::int64_t count = 10'001;
   const ScalarKernel kernel("auto k = scan_sum(x1(i % 2), exclusive); if (*x2) atomic_add(x0(k), 1);",
-                            {.out_of_range = OutOfRange::report, .reduce_axes = {0}});
+                            {.reduce_axes = {0}, .out_of_range = OutOfRange::report});
   const Flat<> counts(device(), Ints(count / 2 + 1));
   const Flat<> steps(device(), {0, 1});
   const Flat<> ones(device(), Ints(count, 1));

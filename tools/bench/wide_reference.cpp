@@ -54,7 +54,8 @@ template <class Wide, class Real>
 __device__ complex<Real> reference_imaginary(Wide, Real part) { return {0, part}; }
 )";
 
-/// What a result may be off by, in units of its last place: for the values' mean size, for itself, and for 1.
+/// What a result may be off by, in units of its last place: for the values' size, for itself, and for 1. That
+/// size is a mean for a reduction, and for a scan the sum so far.
 std::optional<std::array<double, 3>> error_of(std::string_view name, double count) {
   const double depth = std::log2(std::max(count, 1.0)) + 4;
   if (name == "reduce_sum") return {{depth * count, 0, 0}};
@@ -62,10 +63,15 @@ std::optional<std::array<double, 3>> error_of(std::string_view name, double coun
   if (name == "reduce_prod") return {{0, 2 * count, 0}};
   if (name == "reduce_var") return {{0, 4 * depth, 0}};
   if (name == "reduce_logsumexp") return {{0, 2, 2 * depth}};
+  // A scan also adds some terms, and some totals, one after another.
+  const double scan_depth = depth + std::min(count, 64.0);
+  if (name == "scan_sum") return {{scan_depth, 0, 0}};
+  if (name == "scan_prod") return {{0, 2 * count, 0}};
+  if (name == "scan_logsumexp") return {{0, 2, 2 * scan_depth}};
   return {};
 }
 
-/// Rewrites the reductions that round.
+/// Rewrites the reductions and scans that round.
 class Widener {
  public:
   explicit Widener(const Case& item)
@@ -75,13 +81,14 @@ class Widener {
     const lex::Tokens& tokens = program.source->tokens;
     for (int at = program.source->expression.first; at < tokens.size(); ++at) {
       const auto is_own = [&](const ir::Instruction& each) {
-        return each.is(ir::Op::reduce, tokens[at].text);
+        return is_collective(each.op) && each.name == tokens[at].text;
       };
       if (!error_of(tokens[at].text, count_) || tokens[at].is_from_macro ||
           std::ranges::none_of(program.code, is_own))
         continue;
       const int open = tokens[at + 1].is("<") ? lex::skip_angle_brackets(tokens, at + 1) : at + 1;
-      reductions_.push_back({&tokens[at], &tokens[open], &tokens[tokens[open].partner]});
+      const int options = tokens.items(tokens.inside(open)).front().end;
+      reductions_.push_back({&tokens[at], &tokens[open], &tokens[options], &tokens[tokens[open].partner]});
     }
   }
 
@@ -92,19 +99,21 @@ class Widener {
   [[nodiscard]] std::string widened(std::size_t begin, std::size_t end) const {  // NOLINT(misc-no-recursion)
     std::string text;
     for (std::size_t k = 0; k < reductions_.size(); ++k) {
-      const auto& [name, open, close] = reductions_[k];
+      const auto& [name, open, options, close] = reductions_[k];
       const std::size_t start = name->offset;
       if (start < begin || start >= end) continue;
-      const std::string argument = widened(open->end, close->offset);
+      const std::string argument = widened(open->end, options->offset);
       const std::string_view type = expression().text.substr(name->end, open->offset - name->end);
       const auto [of_size, of_result, of_one] = *error_of(name->text, count_);  // NOLINT(*-optional-access)
       text += expression().text.substr(begin, start - begin);
       text += fmt::format(
-          "reference_result({0}(reference_wide({1})), reduce_mean{2}(reference_size({1})), {3}, {4}, "
+          "reference_result({0}(reference_wide({1}){8}), {9}{2}(reference_size({1}){8}), {3}, {4}, "
           "{5}, {6} == 0 ? 0 : int(({6} - 1) >> {7} & 1) * 2 - 1)",
           name->text, argument, type, of_size, of_result, of_one,
           expression().program.is_named ? std::string(move_name) : fmt::format("*x{}", call_.operands.size()),
-          k % most_independent_results);
+          k % most_independent_results,
+          expression().text.substr(options->offset, close->offset - options->offset),
+          name->text.starts_with("scan") ? "scan_sum" : "reduce_mean");
       begin = close->end;
     }
     return text.append(expression().text.substr(begin, end - begin));
@@ -113,7 +122,8 @@ class Widener {
  private:
   Call call_;
   double count_;
-  std::vector<std::array<const lex::Token*, 3>> reductions_;  ///< The name and the brackets of each.
+  /// For each, its name, its opening bracket, what follows its term, and its closing bracket.
+  std::vector<std::array<const lex::Token*, 4>> reductions_;
 };
 
 }  // namespace

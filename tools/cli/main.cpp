@@ -71,7 +71,7 @@ void add_kernel_options(CLI::App& command, KernelArguments& arguments, const cha
       .add_option("--out-of-range", arguments.out_of_range,
                   "What a GPU does about a bad coordinate (default: stop)")
       ->type_name("stop|report");
-  command.add_option("--schedule", arguments.schedule, "Force memcpy, direct, tiled or reduction")
+  command.add_option("--schedule", arguments.schedule, "Force memcpy, direct, tiled, reduction or scan")
       ->type_name("NAME");
   command.add_option("--tile", arguments.tile, "Force the tile: an extent for each merged axis")
       ->type_name("SHAPE");

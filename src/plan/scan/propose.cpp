@@ -7,6 +7,13 @@
 namespace scalarjit {
 namespace {
 
+/// The packs and their cells, which no other decision changes.
+ScanCounts counts_of(const Problem& problem, const CellGrouping& grouping) {
+  ScanPlan plan{grouping, {}};
+  plan.cells.threads = 1;
+  return plan.counts_for(problem, problem.extents);
+}
+
 /// Weighs the ways to hold chunks of one kind of cell.
 class ChunkProposer {
  public:
@@ -15,7 +22,7 @@ class ChunkProposer {
         problem_(request.problem),
         grouping_(grouping),
         shortlist_(shortlist),
-        counts_(ScanPlan{grouping, {}}.counts_for(problem_, problem_.extents)),
+        counts_(counts_of(problem_, grouping)),
         threads_(request.threads != 0 ? request.threads : usual_threads),
         most_unroll_(static_cast<int>(
             std::min(grouping.most_unroll(problem_),
