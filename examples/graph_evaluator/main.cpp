@@ -1,6 +1,6 @@
-// A graph evaluator with no kernels of its own. It fuses elementwise nodes and views into gathers, reductions
-// and each other, plans its buffers, prepares once, replays at several batch sizes and sequence lengths, and
-// checks itself against plain loops.
+// A graph evaluator with no kernels, no fuser and no memory planner of its own. It hands its nodes to a
+// Fusion, with a matrix product as an external step, runs the program at several batch sizes and sequence
+// lengths, and checks itself against plain loops.
 
 #include <cmath>
 #include <cstdio>
@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t words = 1000;
 constexpr std::int64_t width = 80;
 
-/// Embeds tokens, normalises them, and weighs each channel over the sequence.
+/// Embeds tokens, normalises them, mixes their channels, and weighs each channel over the sequence.
 Model make_model() {
   using enum Operation;
   Model model;
@@ -24,10 +24,12 @@ Model make_model() {
   const int table = model.input({1, words, width});
   const int positions = model.input({1, largest.length, width}, 1);
   const int gain = model.input({1, 1, width});
+  const int projection = model.input({1, width, width});
   const int sharpness = model.input({1, width, 1});
   const int normed = model.apply(norm, {model.apply(add, {model.gather(table, ids), positions})});
   const int scaled = model.apply(relu, {model.apply(multiply, {normed, gain})});
-  const int mixed = model.apply(add, {scaled, model.apply(mirror, {scaled})});
+  const int projected = model.product(scaled, projection);
+  const int mixed = model.apply(add, {projected, model.apply(mirror, {scaled})});
   const int weights =
       model.apply(softmax, {model.apply(multiply, {model.apply(transpose, {mixed}), sharpness})});
   model.apply(multiply, {model.apply(transpose, {weights}), scaled});
@@ -46,44 +48,47 @@ Values upload(const sj::DeviceTensor& buffer, Draw draw, std::mt19937& random) {
 /// Returns the number of wrong elements.
 int evaluate(sj::Device device) {
   const Model model = make_model();
-  const Program program = compile(model, device);
-  for (const Step& step : program.steps) std::printf("%s\n", step.expression.c_str());
-  std::printf("%zu nodes in %zu kernels and %ld floats\n", model.nodes.size(), program.steps.size(),
-              program.arena_size);
-  const auto arena = sj::DeviceTensor::empty(device, {program.arena_size}, sj::DType::f32);
-  const Replay replay = make_replay(program, arena);
-  const int result = static_cast<int>(model.nodes.size()) - 1;
+  const sj::Program program = compile(model, device);
+  std::printf("%s\n", program.explain().c_str());
 
   std::mt19937 random(1);
   int wrong = 0;
   for (const Size size : {Size{3, 77}, largest, Size{1, 1}, Size{5, 64}}) {
-    const auto buffer_of = [&](int id) {
-      const std::int64_t count = sj::StridedShape::row_major(model.nodes[id].extents_at(size)).count();
-      return arena.slice(0, program.offsets[id], program.offsets[id] + count);
+    std::vector<sj::DeviceTensor> buffers;
+    std::vector<void*> pointers;
+    const auto new_buffer = [&](const Node& node, sj::DType dtype) {
+      pointers.push_back(
+          buffers.emplace_back(sj::DeviceTensor::empty(device, node.extents_at(size), dtype)).data());
+      return buffers.back();
     };
     std::vector<Values> expected;
-    for (int id = 0; id <= result; ++id) {
-      if (model.nodes[id].operation == Operation::tokens) {
-        expected.push_back(upload<std::int32_t>(
-            buffer_of(id), std::uniform_int_distribution<std::int32_t>(0, words - 1), random));
-      } else if (model.nodes[id].operation == Operation::input) {
-        expected.push_back(
-            upload<float>(buffer_of(id), std::uniform_real_distribution<float>(-1, 1), random));
+    for (const Node& node : model.nodes) {
+      if (node.operation == Operation::tokens) {
+        expected.push_back(upload<std::int32_t>(new_buffer(node, sj::DType::i32),
+                                                std::uniform_int_distribution<std::int32_t>(0, words - 1),
+                                                random));
+      } else if (node.operation == Operation::input) {
+        expected.push_back(upload<float>(new_buffer(node, sj::DType::f32),
+                                         std::uniform_real_distribution<float>(-1, 1), random));
       } else {
-        expected.push_back(reference(model, expected, id, size));
+        expected.push_back(reference(model, expected, static_cast<int>(expected.size()), size));
       }
     }
+    const sj::DeviceTensor result = new_buffer(model.nodes.back(), sj::DType::f32);
 
-    replay.run(size);
+    const std::array extents = {size.batch, size.length};
+    const auto workspace = sj::DeviceTensor::empty(
+        device, {static_cast<std::int64_t>(program.workspace_size(extents))}, sj::DType::u8);
+    const char* method =
+        replay(program, {.pointers = pointers, .extents = extents, .workspace = workspace.data()});
 
-    std::vector<float> values(expected[result].size());
-    buffer_of(result).copy_to_host(values.data(), values.size() * sizeof(float));
+    std::vector<float> values(expected.back().size());
+    result.copy_to_host(values.data(), values.size() * sizeof(float));
     for (std::size_t k = 0; k < values.size(); ++k) {
-      if (!(std::abs(values[k] - expected[result][k]) <= 1e-6 + 1e-5 * std::abs(expected[result][k])))
-        ++wrong;
+      if (!(std::abs(values[k] - expected.back()[k]) <= 1e-6 + 1e-5 * std::abs(expected.back()[k]))) ++wrong;
     }
     std::printf("batch %ld of length %ld on %s, %s: %d wrong\n", size.batch, size.length,
-                sj::to_string(device).c_str(), replay.method, wrong);
+                sj::to_string(device).c_str(), method, wrong);
   }
   sj::check_indices(device);
   return wrong;

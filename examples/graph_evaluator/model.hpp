@@ -20,7 +20,19 @@ struct Size {
 constexpr Size largest{16, 200};
 constexpr int no_axis = -1;
 
-enum class Operation { input, tokens, gather, add, multiply, relu, transpose, mirror, softmax, norm };
+enum class Operation {
+  input,
+  tokens,
+  gather,
+  add,
+  multiply,
+  relu,
+  transpose,
+  mirror,
+  softmax,
+  norm,
+  product
+};
 
 struct Node {
   Operation operation;
@@ -50,6 +62,13 @@ struct Model {
   int gather(int table, int tokens) {
     return append(
         {Operation::gather, {largest.batch, largest.length, nodes[table].extents[2]}, 1, {table, tokens}});
+  }
+
+  /// Each of the batch's matrices times the one that `weights` has.
+  int product(int values, int weights) {
+    Node node = nodes[values];
+    node.extents[2] = nodes[weights].extents[2];
+    return append({Operation::product, node.extents, node.sequence_axis, {values, weights}});
   }
 
   /// The first argument gives the shape. `transpose` swaps rows with columns, and `mirror`, `softmax` and

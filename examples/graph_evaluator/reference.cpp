@@ -41,6 +41,12 @@ Values reference(const Model& model, const std::vector<Values>& values, int id, 
       case Operation::relu: return std::max(argument(0, at), 0.0);
       case Operation::transpose: return argument(0, {at[0], at[2], at[1]});
       case Operation::mirror: return argument(0, {at[0], at[1], extents[2] - 1 - at[2]});
+      case Operation::product: {
+        double sum = 0;
+        for (std::int64_t k = 0; k < model.nodes[node.arguments[1]].extents[1]; ++k)
+          sum += argument(0, {at[0], at[1], k}) * argument(1, {0, k, at[2]});
+        return sum;
+      }
       default: return argument(0, at);
     }
   };

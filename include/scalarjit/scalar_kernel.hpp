@@ -66,8 +66,9 @@ class SCALARJIT_API ScalarKernel {
   /// Each operand's kind, never `automatic`.
   [[nodiscard]] Span<OperandKind> kinds() const;
 
+  struct State;  // Opaque.
+
  private:
-  struct State;
   std::shared_ptr<State> state_;
 };
 

@@ -35,12 +35,14 @@ def used_after_reductions(definition: _Definition, /) -> int:
     """Bit k is set if a text that reduces still needs operand k once it has all its reductions."""
 
 def output_shapes(
-    arrays: Sequence[tuple[int, str, bool, bool, Sequence[int], Sequence[int]]],
+    arrays: Sequence[tuple[int, int, str, bool, bool, Sequence[int] | None, Sequence[int] | None]],
     stated: Sequence[int] | None,
     reduce_axes: Sequence[int] | str,
+    keepdims: bool,
+    definition: _Definition | None,
     /,
-) -> tuple[_NewShape, _NewShape, _NewShape]:
-    """The call's shape, and a reduced output's with and without the reduced axes, each with its order."""
+) -> tuple[_NewShape, dict[int, _NewShape]]:
+    """The shapes and orders of the call and of its new outputs. With `along` it needs the kernel's text."""
 
 class Event:
     def synchronize(self) -> None: ...

@@ -60,14 +60,19 @@ class FunctionText:
         for name in ("preamble", "loop_prep", "operation", "after_loop"):
             if not isinstance(content := getattr(definition, name), str):
                 raise type_error(f"{name} is a {type(content).__name__}, but must be a string")
+        self._words: set[str] = set()
         self._plain = Texts(self._expression(has_continue=False), self._preamble({}))
-        wanted = ["continue", *(word for p in parameters for word in (p.name, p.type))]
+        wanted = ["continue", "along", *(word for p in parameters for word in (p.name, p.type))]
         self._words = set(_core.scan_texts(self._plain, wanted)[1])
+        self.names_axes = "along" in self._words
         for position, parameter in enumerate(parameters):
             if parameter.is_output and parameter.name not in self._words:
                 raise self._never_assigned(position)
-            if parameter.is_reduced and not definition.reduce_axes:
-                raise value_error(f"{parameter.name} is reduced, but no axes are; give reduce_axes", position)
+            if parameter.is_reduced and not (definition.reduce_axes or self.names_axes):
+                raise value_error(
+                    f"{parameter.name} is reduced, but no axes are; give reduce_axes, or write along(...)",
+                    position,
+                )
         self.included = self._plain.included()
 
     def kernel(self, numbers: Sequence[int], arrays: Sequence[int], types: Mapping[str, str]) -> Kernel:
@@ -123,7 +128,7 @@ class FunctionText:
         definition = self._definition
         text = _titled("operation", definition.operation)
         if definition.loop_prep or definition.after_loop:
-            if definition.reduce_axes:  # A reduction has to stand at the top level.
+            if definition.reduce_axes or "along" in self._words:  # A reduction has to stand at the top level.
                 opening, closing = "", ";"
             elif has_continue and definition.after_loop:
                 opening, closing = "do {", ";} while (false);"

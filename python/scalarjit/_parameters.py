@@ -4,8 +4,8 @@ Extents and strides may be PyTorch's symbolic integers, so that a traced call fo
 """
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from . import _core
 from ._errors import ErrorCode, error
@@ -91,21 +91,28 @@ def _parse_parameter(text: str, is_output: bool) -> Parameter:
 def work_out(
     parameters: Sequence[Parameter],
     arguments: Sequence[Argument | None],
+    operands: Sequence[int],
     stated_shape: Sequence[int] | None,
     reduce_axes: Sequence[int] | str,
     keepdims: bool,
+    text_for: Callable[[dict[str, str]], Any],
 ) -> Outcome:
-    """An output that is not given has the argument None."""
-    given = [(k, p, own) for k, (p, own) in enumerate(zip(parameters, arguments, strict=True)) if own]
-    types = _types_of(parameters, [(p, own) for _, p, own in given])
+    """An output that is not given has the argument None.
+
+    Args:
+        operands: The positions of the kernel's operands.
+        text_for: The kernel's definition for some types, if the shapes depend on its text.
+    """
+    types = _types_of(parameters, [(p, own) for p, own in zip(parameters, arguments, strict=True) if own])
     ordinary = [
-        (k, p.name, p.is_output, p.is_reduced, own.shape, own.strides)
-        for k, p, own in given
-        if own.shape is not None and not p.is_raw
+        (k, slot, p.name, p.is_output, p.is_reduced, own and own.shape, own and own.strides)
+        for slot, k in enumerate(operands)
+        for p, own in [(parameters[k], arguments[k])]
+        if not p.is_raw
     ]
-    if stated_shape is None and all(parameters[k].is_reduced for k, *_ in ordinary):
+    if stated_shape is None and all(parameters[k].is_reduced or not arguments[k] for k, *_ in ordinary):
         raise error(ErrorCode.shape, "no array that is not raw gives the call a shape; give size= or shape=")
-    whole, with_ones, without = _core.output_shapes(ordinary, stated_shape, reduce_axes)
+    whole, shapes = _core.output_shapes(ordinary, stated_shape, reduce_axes, keepdims, text_for(types))
 
     results = []
     for position, parameter in enumerate(parameters):
@@ -117,8 +124,7 @@ def work_out(
                 f"the raw output {parameter.name} has no shape; pass it in, or give size=",
                 position,
             )
-        shape, order = whole if not parameter.is_reduced else with_ones if keepdims else without
-        results.append(dense_layout(types[parameter.type], shape, order))
+        results.append(dense_layout(types[parameter.type], *shapes.get(position, whole)))
     return Outcome(types, whole[0], results)
 
 

@@ -62,11 +62,15 @@ class Planner:
 
         described = [None if given is None else describe(given) for given in self.completed(arguments)]
         definition = self._definition
-        return work_out(self.parameters, described, shape, definition.reduce_axes, definition.keepdims)
+        return work_out(
+            *(self.parameters, described, self.operands(arguments)),
+            *(shape, definition.reduce_axes, definition.keepdims),
+            lambda types: self._kernel_for(arguments, types)._definition if self.text.names_axes else None,
+        )
 
     def plan(self, arguments: Arguments, layouts: Sequence[Any], shape: Shape) -> Plan:
         outcome = self.work_out(arguments, layouts, shape)
-        kernel = self._kernel_for(arguments, outcome)
+        kernel = self._kernel_for(arguments, outcome.types)
         kernel = kernel if shape is None else kernel.with_shape(shape)
 
         arrays = arrays_among(arguments)
@@ -83,7 +87,7 @@ class Planner:
         """The arguments with all outputs, of which the new ones are of the same kind as `like`."""
         layouts = self.layouts(arguments)
         outcome = self.work_out(arguments, layouts, shape)
-        kinds = self._kernel_for(arguments, outcome).kinds
+        kinds = self._kernel_for(arguments, outcome.types).kinds
         adapter, handle = adapter_of(type(like)), None if stream is None else stream_handle(stream)
         results = [adapter.empty(like, layout, None, handle) for layout in outcome.results]
         for result, kind in zip(results, kinds[len(layouts) :], strict=False):
@@ -105,13 +109,13 @@ class Planner:
 
     def used_after_reductions(self, arguments: Arguments, outcome: Outcome) -> set[str]:
         """The arrays that the operation still uses once it has all its reductions."""
-        used = _core.used_after_reductions(self._kernel_for(arguments, outcome)._definition)
+        used = _core.used_after_reductions(self._kernel_for(arguments, outcome.types)._definition)
         return {self.parameters[k].name for bit, k in enumerate(self.operands(arguments)) if used >> bit & 1}
 
-    def _kernel_for(self, arguments: Arguments, outcome: Outcome) -> Kernel:
+    def _kernel_for(self, arguments: Arguments, types: dict[str, str]) -> Kernel:
         arrays = self.operands(arguments)
-        key = (*arrays, *sorted(outcome.types.items()))
+        key = (*arrays, *sorted(types.items()))
         if key not in self._kernels:
             numbers = [k for k in range(len(self.inputs)) if k not in arrays]
-            self._kernels[key] = self.text.kernel(numbers, arrays, outcome.types)
+            self._kernels[key] = self.text.kernel(numbers, arrays, types)
         return self._kernels[key]

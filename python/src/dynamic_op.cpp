@@ -35,12 +35,12 @@ std::vector<int> growth_of(const Call& call, std::size_t operand, const StridedS
   std::vector<int> growth(own.rank(), fixed);
   const OperandKind kind = call.expression->kinds[operand];
   if (!is_ordinary(kind)) return growth;
-  const bool per_group = call.operands[operand].per_group;
-  const bool lacks_reduced_axes = per_group && own.rank() < std::ssize(call.extents);
+  const std::uint32_t lacked = call.operands[operand].lacked_axes;
+  const bool lacks_reduced_axes = call.operands[operand].per_group && own.rank() < std::ssize(call.extents);
   int axis = static_cast<int>(call.extents.size());
   for (int place = own.rank() - 1; place >= 0; --place) {
-    for (--axis; lacks_reduced_axes && call.is_reduced(axis);) --axis;
-    const bool grows = is_written(kind) ? !(per_group && call.is_reduced(axis)) : own.extent(place) != 1;
+    for (--axis; lacks_reduced_axes && has_bit(lacked, axis);) --axis;
+    const bool grows = is_written(kind) ? !has_bit(lacked, axis) : own.extent(place) != 1;
     const auto found = std::ranges::find(call.dynamic_axes, axis);
     if (grows && found != call.dynamic_axes.end()) {
       growth[place] = static_cast<int>(found - call.dynamic_axes.begin());

@@ -100,8 +100,7 @@ nb::tuple scan_texts(nb::handle texts, Names names) {
 }
 
 std::uint32_t used_after_reductions(nb::handle definition) {
-  const auto expression =
-      read_expression(field_of<std::string>(definition, "expression"), options_from(definition));
+  const auto expression = expression_of(definition);
   return expression->passes.empty() ? 0 : expression->passes.back().operands;
 }
 
@@ -182,6 +181,10 @@ std::vector<Scalar> Kernel::scalars(nb::handle numbers, std::size_t items) const
                                              : fmt::format("scalar s{}", own)};
     });
   });
+}
+
+std::shared_ptr<const Expression> expression_of(nb::handle definition) {
+  return read_expression(field_of<std::string>(definition, "expression"), options_from(definition));
 }
 
 std::vector<int> reduce_axes_from(nb::handle axes) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "expression/expression.hpp"
 #include "operands.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 
@@ -27,6 +28,9 @@ struct Kernel {
 
 /// From a sequence of axes, or "all".
 std::vector<int> reduce_axes_from(nb::handle axes);
+
+/// From a _kernel.Definition.
+std::shared_ptr<const Expression> expression_of(nb::handle definition);
 
 /// Runs the op with a workspace in scratch memory.
 void run_with_workspace(const PreparedOp& op, RunArguments arguments, Stream stream);

@@ -45,26 +45,51 @@ nb::tuple shape_and_order(const NewShape<Integer>& shape) {
   return nb::make_tuple(nb::tuple(extents), shape.order);
 }
 
-/// Its position, its name, whether it is an output, whether that is reduced, its extents and its strides.
-using DescribedArray = std::tuple<std::size_t, std::string, bool, bool, nb::object, nb::object>;
+/// Its position among the parameters and among the kernel's operands, its name, whether it is an output,
+/// whether that is reduced, and its extents and its strides, which are None for an output that is yet to be
+/// made.
+using DescribedArray = std::tuple<std::size_t, std::size_t, std::string, bool, bool, nb::object, nb::object>;
 
-nb::tuple output_shapes(const std::vector<DescribedArray>& arrays, nb::handle stated, nb::handle axes) {
+nb::tuple output_shapes(const std::vector<DescribedArray>& arrays, nb::handle stated, nb::handle axes,
+                        bool keeps_axes, nb::handle definition) {
   std::vector<std::pair<std::vector<Integer>, std::vector<Integer>>> numbers;
   numbers.reserve(arrays.size());
-  std::vector<Shaped<Integer>> operands;
-  for (const auto& [position, name, is_output, is_reduced, extents, strides] : arrays) {
+  std::vector<Shaped<Integer>> given;
+  std::vector<Shaped<Integer>> by_slot;
+  for (const auto& [position, slot, name, is_output, is_reduced, extents, strides] : arrays) {
+    if (extents.is_none()) continue;
     const auto& own = numbers.emplace_back(integers_of(extents), integers_of(strides));
-    operands.push_back({position, name, is_output, own.first, own.second, is_reduced});
+    given.push_back({position, name, is_output, own.first, own.second, is_reduced});
+    by_slot.emplace_back(given.back()).operand = slot;
   }
-  const auto [whole, with_ones, without] = infer_outputs(
-      operands, stated.is_none() ? std::nullopt : std::optional(integers_of(stated)), reduce_axes_from(axes));
-  return nb::make_tuple(shape_and_order(whole), shape_and_order(with_ones), shape_and_order(without));
+  const NewShape<Integer> whole =
+      infer_shape(given, stated.is_none() ? std::nullopt : std::optional(integers_of(stated)));
+  const std::uint32_t stated_axes = reduced_axes_of(reduce_axes_from(axes), whole.extents);
+  std::vector<std::uint32_t> lacked;
+  if (!definition.is_none()) {
+    const std::shared_ptr<const Expression> text = expression_of(definition);
+    lacked =
+        reduced_axes_of_outputs(text->program, axes_for(text->program, stated_axes, by_slot, whole.extents));
+  }
+
+  nb::dict shapes;
+  auto next = given.begin();
+  for (const auto& [position, slot, name, is_output, is_reduced, extents, strides] : arrays) {
+    const std::uint32_t own = !is_reduced ? 0 : lacked.empty() ? stated_axes : lacked[slot];
+    if (extents.is_none()) {
+      shapes[nb::int_(position)] = shape_and_order(whole.reduced(own, keeps_axes));
+    } else if (const Shaped<Integer>& array = *next++; is_output) {
+      check_output_shape(array, whole, own);
+    }
+  }
+  return nb::make_tuple(shape_and_order(whole), shapes);
 }
 
 }  // namespace
 
 void bind_shapes(nb::module_& core) {
-  core.def("output_shapes", output_shapes, nb::arg(), nb::arg().none(), nb::arg());
+  core.def("output_shapes", output_shapes, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg().none());
 }
 
 }  // namespace scalarjit::python

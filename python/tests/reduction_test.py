@@ -85,3 +85,22 @@ def test_a_gather_has_a_scatter_as_its_backward(place):
     rows = torch.tensor([[3], [0], [3]], device=place.device)
     assert torch.equal(lookup(table, rows, shape=(3, 5)), table[rows[:, 0]])
     assert torch.autograd.gradcheck(lambda table: lookup(table, rows, shape=(3, 5)), (table,))
+
+
+def test_each_reduced_output_lacks_the_axes_of_its_own_reductions():
+    backward = sj.Function(
+        "T x, T g, T w",
+        "T dx, reduced T dw, reduced T top",
+        """float r = rsqrt(reduce_mean(x * x, along(1)) + 1e-6f), h = x * r;
+        dx = r * (g * w - h * reduce_mean(g * w * h, along(1)));
+        dw = reduce_sum(g * h, along(0));
+        top = reduce_max(reduce_sum(g, along(1)), along(0));""",
+    )
+    for rows, columns in [(5, 7), (5, 1)]:
+        x, g, w = (np.random.default_rng(k).random((rows, columns), np.float32) for k in range(3))
+        dx, dw, top = backward(x, g, w[0])
+        r = 1 / np.sqrt((x * x).mean(1, keepdims=True) + 1e-6)
+        h = x * r
+        np.testing.assert_allclose(dx, r * (g * w[0] - h * (g * w[0] * h).mean(1, keepdims=True)), atol=1e-5)
+        np.testing.assert_allclose(dw, (g * h).sum(0), rtol=1e-5, strict=True)
+        np.testing.assert_allclose(top, g.sum(1).max(), rtol=1e-5, strict=True)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/axes.hpp"
 #include "analysis/cost.hpp"
 #include "analysis/variation.hpp"
 #include "core/kinds.hpp"
@@ -85,17 +86,19 @@ std::vector<Pass> find_passes(const ir::Program& program, bool fast_math) {
   std::vector<Pass> passes;
   std::vector<int> pass_of(program.size(), not_yet);
   const std::vector<ir::Inputs> inputs = inputs_of(program);
+  // The call's shape then decides what varies along which axes.
+  const bool has_along = names_axes(program);
   std::size_t count = 0;
   for (Id id = 0; id < program.size(); ++id) {
     const ir::Instruction& own = program[id];
     if (!is_collective(own.op)) continue;
     if (++count > max_reductions)
       own.where.reject(fmt::format("this reduction is past the limit of {}", max_reductions));
-    if (own.op == Op::reduce && own.opaque == ir::none && inputs[own.inputs[0]].uses_results &&
+    if (!has_along && own.op == Op::reduce && own.opaque == ir::none && inputs[own.inputs[0]].uses_results &&
         inputs[own.inputs[0]].is_uniform()) {
       own.where.reject(fmt::format(
           "the argument of {} is reduced already, so it has one value for the whole group; to reduce "
-          "along other axes next, write that value to an output and reduce it in a second call",
+          "along other axes next, name those of each, as in reduce_min(reduce_sum(v, along(2)), along(1))",
           own.name));
     }
 

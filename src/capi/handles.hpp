@@ -4,9 +4,11 @@
 #include <memory>
 
 #include "capi/translate.hpp"
+#include "scalarjit/fusion.hpp"
 #include "scalarjit/graph.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "scalarjit/scalarjit.h"
+#include "scalarjit/scalarjit_fusion.h"
 
 // NOLINTBEGIN(readability-identifier-naming): these are C's names.
 struct sj_kernel {
@@ -17,6 +19,12 @@ struct sj_op {
 };
 struct sj_graph_op {
   scalarjit::GraphOp value;
+};
+struct sj_fusion {
+  scalarjit::Fusion value;
+};
+struct sj_program {
+  scalarjit::Program value;
 };
 struct sj_inspection {
   scalarjit::Inspection value;

@@ -13,12 +13,6 @@ static_assert(SJ_OUT_OF_RANGE_REPORT == static_cast<int>(OutOfRange::report));
 static_assert(SJ_STRIDES_GIVEN == static_cast<int>(StrideRule::given));
 static_assert(SJ_ERROR_INDEX == static_cast<int>(ErrorCode::index));
 
-DType dtype_from(sj_dtype dtype) {
-  if (dtype < SJ_BOOL || dtype > SJ_I4X2)
-    fail(ErrorCode::type, "{} is not a type from SJ_BOOL to SJ_I4X2", dtype);
-  return static_cast<DType>(dtype);
-}
-
 /// The value of one of a family of constants, which count from 0 as the enum's do.
 template <class Enum>
 Enum constant_from(std::int32_t value, std::string_view family, Enum last) {
@@ -44,6 +38,12 @@ Tuning tuning_from(const sj_kernel_options& options) {
 }
 
 }  // namespace
+
+DType dtype_from(sj_dtype dtype) {
+  if (dtype < SJ_BOOL || dtype > SJ_I4X2)
+    fail(ErrorCode::type, "{} is not a type from SJ_BOOL to SJ_I4X2", dtype);
+  return static_cast<DType>(dtype);
+}
 
 Device device_from(sj_device device) {
   if (device < SJ_SIMULATOR)

@@ -31,6 +31,7 @@ Span<T> array_of(const T* items, std::size_t count, std::string_view name) {
   return {count == 0 ? items : &required(items, name), count};
 }
 
+DType dtype_from(sj_dtype dtype);
 Device device_from(sj_device device);
 inline Stream stream_from(void* stream) { return static_cast<CUstream_st*>(stream); }
 

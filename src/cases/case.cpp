@@ -122,6 +122,22 @@ Domain domain_of(const Case& item) {
   return {item.shape, item.options.reduce_axes, item.options.batch_invariant};
 }
 
+KernelOptions options_of(const Expression& expression, const Tuning& tuning, const Domain& domain) {
+  KernelOptions options{expression.scalars,
+                        std::string(expression.preamble),
+                        expression.kinds,
+                        expression.fast_math,
+                        tuning,
+                        domain.reduce_axes,
+                        domain.batch_invariant,
+                        expression.out_of_range};
+  if (const ir::Program& program = expression.program; program.is_named) {
+    for (const ir::Operand& operand : program.operands) options.operand_names.push_back(operand.name);
+    for (const ir::Scalar& scalar : program.scalars) options.scalar_names.push_back(scalar.name);
+  }
+  return options;
+}
+
 Call call_of(const Case& item) {
   return make_call(read_expression(item.expression, item.options), item.operands, {}, domain_of(item));
 }
@@ -191,7 +207,9 @@ Case scaled(Case item, std::int64_t bytes) {
     const double ratio = static_cast<double>(bytes) / static_cast<double>(item.bytes);
     const std::int64_t extent = item.shape[*axis] = shrunk_extent(item.shape[*axis], ratio);
     for (std::size_t k = 0; k < kinds.size(); ++k) {
-      if (!is_ordinary(kinds[k]) || (call.operands[k].per_group && call.is_reduced(*axis))) continue;
+      if (!is_ordinary(kinds[k]) ||
+          (call.operands[k].per_group && has_bit(call.operands[k].lacked_axes, *axis)))
+        continue;
       item.operands[k].shape = with_extent(item.operands[k].shape, *axis, extent);
     }
     for (DynamicAxis& dynamic : item.prepare.dynamic) dynamic.max_extent = item.shape.at(dynamic.axis);

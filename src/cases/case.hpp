@@ -56,6 +56,9 @@ std::int64_t distinct_elements(const StridedShape& shape);
 
 Domain domain_of(const Case& item);
 
+/// The options from which the same kernel can be made again.
+KernelOptions options_of(const Expression& expression, const Tuning& tuning, const Domain& domain);
+
 /// The case at its own shape, with kinds inferred and inputs broadcast. Throws if it is not a valid call.
 Call call_of(const Case& item);
 

@@ -5,13 +5,13 @@
 #include <array>
 
 #include "cases/json_object.hpp"
+#include "cases/kernel_json.hpp"
 #include "cases/syntax.hpp"
 #include "cases/within.hpp"
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "core/scalar.hpp"
 #include "core/text.hpp"
-#include "plan/groups.hpp"
 
 namespace scalarjit {
 namespace {
@@ -46,10 +46,6 @@ void read_operand(JsonObject& operand, Case& item) {
 }
 
 void read_scalar(JsonObject& scalar, Case& item) {
-  const auto as_scalar = [](const CaseJson& value) {
-    if (value.is_structured()) refuse_value(value, "a number");
-    return parse_scalar(value.is_string() ? as_text(value) : value.dump());
-  };
   const DType dtype = parse_dtype(scalar.required("dtype", as_text));
   const Scalar value = scalar.optional("value", as_scalar).value_or(1);
   std::array<std::byte, sizeof(std::complex<double>)> trial{};
@@ -58,25 +54,6 @@ void read_scalar(JsonObject& scalar, Case& item) {
   store_scalar(value, k < names.size() ? names[k] : fmt::format("s{}", k), dtype, trial.data());
   item.options.scalars.push_back(dtype);
   item.scalars.push_back(value);
-}
-
-std::vector<std::string> as_names(const CaseJson& list) {
-  std::vector<std::string> names;
-  read_each(list, "name ", [&](const CaseJson& name) { names.push_back(as_text(name)); });
-  return names;
-}
-
-/// An array, one axis alone, or a string such as "0,2" or "all".
-std::vector<int> as_axes(const CaseJson& value) {
-  if (value.is_string()) return parse_axes(as_text(value));
-  return value.is_number() ? std::vector{as_integer<int>(value)} : axes_from(as_integers(value));
-}
-
-void read_tuning(JsonObject& object, Tuning& tuning) {
-  if (const auto name = object.optional("schedule", as_text)) tuning.schedule = parse_schedule(*name);
-  tuning.tile = object.optional("tile", as_integers).value_or(tuning.tile);
-  tuning.threads = object.optional("threads", as_integer<int>).value_or(0);
-  tuning.two_passes = object.optional("two_passes", as_flag).value_or(false);
 }
 
 void read_launch(JsonObject& object, Case& item) {
@@ -117,17 +94,7 @@ void read_case(JsonObject& object, Case& item) {
   }
   item.family = object.optional("family", as_text).value_or("");
   item.op = object.optional("op", as_text).value_or("");
-  item.expression = object.required("expr", as_text);
-  item.options.preamble = object.optional("preamble", as_text).value_or("");
-  item.options.operand_names =
-      object.optional("operand_names", as_names).value_or(std::vector<std::string>());
-  item.options.scalar_names = object.optional("scalar_names", as_names).value_or(std::vector<std::string>());
-  item.options.fast_math = object.optional("fast_math", as_flag).value_or(false);
-  item.options.reduce_axes = object.optional("reduce_axes", as_axes).value_or(std::vector<int>());
-  item.options.batch_invariant = object.optional("batch_invariant", as_flag).value_or(false);
-  const auto as_response = [](const CaseJson& value) { return parse_out_of_range(as_text(value)); };
-  item.options.out_of_range = object.optional("out_of_range", as_response).value_or(OutOfRange::stop);
-  object.nested("tuning", [&](JsonObject& tuning) { read_tuning(tuning, item.options.tuning); });
+  item.expression = read_kernel(object, item.options);
   item.shape = object.required("shape", as_integers);
 
   object.each("operands", "x", [&](JsonObject& operand) { read_operand(operand, item); });
@@ -166,14 +133,7 @@ CaseJson operand_json(const Case& item, std::size_t k) {
 }  // namespace
 
 std::vector<Case> parse_cases(std::string_view text, std::string_view origin) {
-  CaseJson document;
-  try {
-    document = CaseJson::parse(text, nullptr, true, /*ignore_comments=*/true);
-  } catch (const CaseJson::exception& error) {
-    const std::string_view message = error.what();
-    fail(ErrorCode::invalid_argument, "{} is not valid JSON: {}", origin,
-         message.substr(message.find(' ') + 1));
-  }
+  const CaseJson document = parse_json(text, origin);
   std::vector<Case> cases;
   const auto add = [&](const CaseJson& value) {
     Case& item = cases.emplace_back();
@@ -196,27 +156,14 @@ std::string case_text(const Case& item) {
   CaseJson object = {{"version", case_format_version}, {"name", item.name}};
   if (!item.family.empty()) object["family"] = item.family;
   if (!item.op.empty()) object["op"] = item.op;
-  object["expr"] = item.expression;
-  if (!item.options.preamble.empty()) object["preamble"] = item.options.preamble;
-  if (!item.options.operand_names.empty()) object["operand_names"] = item.options.operand_names;
-  if (!item.options.scalar_names.empty()) object["scalar_names"] = item.options.scalar_names;
-  if (item.options.fast_math) object["fast_math"] = true;
-  const std::vector<int>& axes = item.options.reduce_axes;
-  if (!axes.empty()) object["reduce_axes"] = axes == std::vector{all_axes} ? CaseJson("all") : CaseJson(axes);
-  if (item.options.batch_invariant) object["batch_invariant"] = true;
-  if (item.options.out_of_range != OutOfRange::stop)
-    object["out_of_range"] = name_of(item.options.out_of_range);
+  write_kernel(object, item.expression, item.options);
   object["shape"] = item.shape;
   for (std::size_t k = 0; k < item.operands.size(); ++k) object["operands"].push_back(operand_json(item, k));
   for (std::size_t k = 0; k < item.scalars.size(); ++k) {
     object["scalars"].push_back(
         {{"dtype", name_of(item.options.scalars[k])}, {"value", to_string(item.scalars[k])}});
   }
-  const Tuning& tuning = item.options.tuning;
-  if (tuning.schedule) object["tuning"]["schedule"] = name_of(*tuning.schedule);
-  if (!tuning.tile.empty()) object["tuning"]["tile"] = tuning.tile;
-  if (tuning.threads != 0) object["tuning"]["threads"] = tuning.threads;
-  if (tuning.two_passes) object["tuning"]["two_passes"] = true;
+  write_tuning(object, item.options.tuning);
   if (item.direct) object["launch"] = "direct";
   if (item.batch != 0) object["batch"] = item.batch;
   for (const auto& [axis, extent] : item.prepare.dynamic) {

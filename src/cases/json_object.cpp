@@ -8,6 +8,16 @@
 
 namespace scalarjit {
 
+CaseJson parse_json(std::string_view text, std::string_view origin) {
+  try {
+    return CaseJson::parse(text, nullptr, true, /*ignore_comments=*/true);
+  } catch (const CaseJson::exception& error) {
+    const std::string_view message = error.what();
+    fail(ErrorCode::invalid_argument, "{} is not valid JSON: {}", origin,
+         message.substr(message.find(' ') + 1));
+  }
+}
+
 void refuse_value(const CaseJson& value, std::string_view wanted) {
   const std::string found = value.is_structured() ? std::string("an ") + value.type_name() : value.dump();
   fail(ErrorCode::invalid_argument, "expected {}, but found {}", wanted, found);

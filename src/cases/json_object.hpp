@@ -17,6 +17,9 @@ namespace scalarjit {
 
 using CaseJson = nlohmann::ordered_json;
 
+/// It may have comments. `origin` names the file.
+CaseJson parse_json(std::string_view text, std::string_view origin);
+
 [[noreturn]] void refuse_value(const CaseJson& value, std::string_view wanted);
 
 std::string as_text(const CaseJson& value);

@@ -42,11 +42,10 @@ StridedShape recorded_shape(const Call& call, int slot) {
   std::vector<std::int64_t> extents;
   std::vector<std::int64_t> strides;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (passes_for_whole && call.is_reduced(axis)) continue;
+    if (passes_for_whole && has_bit(operand.lacked_axes, axis)) continue;
     const bool stays_broadcast = varying != call.varying.end() && shape.extent(axis) > 1 &&
                                  std::ranges::count(varying->call_axes, axis) == 0;
-    extents.push_back(
-        stays_broadcast || (operand.broadcasts_in_group && call.is_reduced(axis)) ? 1 : shape.extent(axis));
+    extents.push_back(stays_broadcast || has_bit(operand.lacked_axes, axis) ? 1 : shape.extent(axis));
     strides.push_back(shape.strides()[axis]);
   }
   // A case's operand lies within its buffer. Moving it by whole sectors keeps its alignment.
@@ -57,18 +56,11 @@ Case recorded_case(const Call& call, const Tuning& tuning) {
   const Expression& expression = *call.expression;
   Case item;
   item.expression = expression.text;
-  item.options = {expression.scalars, std::string(expression.preamble), expression.kinds,
-                  expression.fast_math, tuning};
+  item.options = options_of(expression, tuning, {.batch_invariant = call.batch_invariant});
   for (int axis = 0; axis < std::ssize(call.extents); ++axis) {
-    if (call.is_reduced(axis)) item.options.reduce_axes.push_back(axis);
+    if (has_bit(call.stated_axes, axis)) item.options.reduce_axes.push_back(axis);
   }
   if (call.reduces && call.extents.empty()) item.options.reduce_axes = {all_axes};
-  item.options.batch_invariant = call.batch_invariant;
-  item.options.out_of_range = expression.out_of_range;
-  if (const ir::Program& program = expression.program; program.is_named) {
-    for (const ir::Operand& operand : program.operands) item.options.operand_names.push_back(operand.name);
-    for (const ir::Scalar& scalar : program.scalars) item.options.scalar_names.push_back(scalar.name);
-  }
   item.scalars.assign(expression.scalars.size(), 1);
   item.shape = call.extents;
   for (int slot = 0; slot < std::ssize(call.operands); ++slot)

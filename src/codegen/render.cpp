@@ -7,10 +7,10 @@
 
 #include "codegen/kernel_writer.hpp"
 #include "codegen/library.hpp"
-#include "codegen/marks.hpp"
 #include "codegen/vocabulary.hpp"
 #include "core/dtype.hpp"
 #include "plan/spec.hpp"
+#include "print/marks.hpp"
 
 namespace scalarjit {
 namespace {

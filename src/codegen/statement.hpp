@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "codegen/print_code.hpp"
 #include "expression/expression.hpp"
+#include "print/print_code.hpp"
 
 namespace scalarjit {
 

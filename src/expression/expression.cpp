@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/axes.hpp"
 #include "analysis/cost.hpp"
 #include "analysis/kinds.hpp"
 #include "analysis/variation.hpp"
@@ -130,6 +131,7 @@ void analyze(Expression& expression) {
   expression.uses = analysis::all_inputs(program, live_code(program));
   expression.ranks_needed = analysis::ranks_needed(program);
   expression.passes = analysis::find_passes(program, expression.fast_math);
+  expression.names_axes = analysis::names_axes(program);
   expression.scans = std::ranges::count(program.code, ir::Op::scan, &ir::Instruction::op) > 0;
   if (!expression.is_typed()) return;
 
@@ -138,12 +140,10 @@ void analyze(Expression& expression) {
   expression.output_inputs = analysis::inputs_of_outputs(program);
   std::vector<ir::Id> roots = roots_of(program);
   expression.finds_positions = false;
-  expression.needs_members = {};
   for (const Pass& pass : expression.passes) {
     for (const ir::Id id : pass.reductions) {
       const ir::Reducer& reducer = *ir::find_reducer(program[id].name);
       expression.finds_positions |= reducer.finds_position;
-      if (!reducer.has_identity) expression.needs_members = program[id].name;
       roots.push_back(id);
     }
   }

@@ -46,6 +46,8 @@ struct Expression {
   /// Empty if it has no reduction and no scan.
   std::vector<Pass> passes{};
   bool scans = false;
+  /// Whether any has `along`. Once it is typed, that means that their axes differ.
+  bool names_axes = false;
   /// For people: why each operand that was not stated so became `inout`.
   std::vector<std::string> notes{};
   /// The first call of a name that nothing declares, which may be why a text lacks something.
@@ -59,11 +61,8 @@ struct Expression {
   /// For each operand, what the value that the text leaves in it is made from.
   std::vector<Inputs> output_inputs{};
   bool finds_positions = false;
-  /// The name of a reduction that has no value for an empty group, if there is one.
-  std::string_view needs_members{};
   /// What sets it apart from others of the same text and types.
   std::string variant{};
-  bool is_extracted_pass = false;
 
   /// The typed expressions that have been made from this one. A typed one has `untyped` instead.
   std::shared_ptr<Specializations> specializations{};

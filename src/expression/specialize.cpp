@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "analysis/results.hpp"
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "ir/rewriter.hpp"
@@ -33,14 +34,12 @@ Expression specialized(const Expression& untyped, const Specialization& wanted) 
   typed.specializations = nullptr;
   typed.untyped = &untyped;
   ir::Program& program = typed.program;
-  const std::vector<std::optional<DType>> types(wanted.dtypes.begin(), wanted.dtypes.end());
-  program = rewrite::with_types(program, types);
-  if (untyped.uses.uses_any_axis) {
-    program = rewrite::resolve_axes(program, wanted.rank);
-    typed.variant += fmt::format("rank {}; ", wanted.rank);
+  program = typed_program(untyped, wanted.dtypes, wanted.rank);
+  if (untyped.uses.uses_any_axis) typed.variant += fmt::format("rank {}; ", wanted.rank);
+  if (untyped.names_axes) {
+    program = rewrite::resolve_along(program, {wanted.rank, wanted.stated_axes});
+    typed.variant += fmt::format("rank {} axes {}; ", wanted.rank, wanted.stated_axes);
   }
-  if (typed.is_copy && types[0] != types[1])
-    program = as_conversion(program, wanted.dtypes[0], wanted.dtypes[1]);
   if (!std::ranges::all_of(typed.kinds, is_ordinary)) {
     program = rewrite::fuse_padding(rewrite::widen_coordinates(program));
     program = rewrite::make_updates_atomic(program, wanted.long_axes);
@@ -60,6 +59,33 @@ Expression specialized(const Expression& untyped, const Specialization& wanted) 
 }
 
 }  // namespace
+
+std::vector<std::optional<DType>> default_types(const Expression& untyped,
+                                                std::vector<std::optional<DType>> types) {
+  std::optional<DType> first;
+  std::optional<DType> first_floating;
+  for (std::size_t k = 0; k < types.size(); ++k) {
+    const std::optional<DType> type = is_written(untyped.kinds[k]) ? std::nullopt : types[k];
+    first = first ? first : type;
+    if (!first_floating && type && !is_integer(*type)) first_floating = type;
+  }
+  const std::vector<std::optional<DType>> assigned =
+      analysis::assigned_types(rewrite::with_types(untyped.program, types));
+  for (std::size_t k = 0; k < types.size(); ++k) {
+    const std::optional<DType> own = assigned[k];
+    const bool follows =
+        first_floating && (!own || (!is_integer(*own) && is_complex(*own) == is_complex(*first_floating)));
+    if (!types[k]) types[k] = follows ? first_floating : own ? own : first;
+  }
+  return types;
+}
+
+ir::Program typed_program(const Expression& untyped, std::span<const DType> dtypes, int rank) {
+  const std::vector<std::optional<DType>> types(dtypes.begin(), dtypes.end());
+  ir::Program program = rewrite::with_types(untyped.program, types);
+  if (untyped.uses.uses_any_axis) program = rewrite::resolve_axes(program, rank);
+  return untyped.is_copy && dtypes[0] != dtypes[1] ? as_conversion(program, dtypes[0], dtypes[1]) : program;
+}
 
 Specializations::~Specializations() {
   for (Entry* entry = first_; entry != nullptr;) delete std::exchange(entry, entry->next);
@@ -81,7 +107,8 @@ std::shared_ptr<const Expression> specialize(const std::shared_ptr<const Express
                                              Specialization wanted) {
   const Expression& untyped = expression->untyped != nullptr ? *expression->untyped : *expression;
   if (std::ranges::count(untyped.kinds, OperandKind::indexed_out) == 0) wanted.long_axes = 0;
-  if (!untyped.uses.uses_any_axis) wanted.rank = 0;
+  if (!untyped.uses.uses_any_axis && !untyped.names_axes) wanted.rank = 0;
+  if (!untyped.names_axes) wanted.stated_axes = 0;
   if (untyped.passes.size() < 3) wanted.merges = {};
   return {expression, &untyped.specializations->find_or_make(untyped, wanted)};
 }

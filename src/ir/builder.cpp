@@ -70,8 +70,9 @@ Id Builder::add(Instruction instruction) {
   if (const Id simpler = simplified(instruction); simpler != none) return simpler;
 
   if (is_pure(program_, instruction) || (is_collective(instruction.op) && instruction.opaque == none)) {
-    const auto& [op, inputs, name, number, type, like, opaque, own_scope, location, label] = instruction;
-    Id& known = values_.try_emplace({op, inputs, name, number, type, like}, none).first->second;
+    const auto& [op, inputs, name, number, type, like, opaque, own_scope, location, label, along] =
+        instruction;
+    Id& known = values_.try_emplace({op, inputs, name, number, type, like, along}, none).first->second;
     if (known != none && is_visible(known)) return known;
     known = program_.size();
   }
@@ -84,6 +85,16 @@ Id Builder::integer(std::int64_t value, DType type) {
 }
 
 Id Builder::cast(Id value, DType type) { return add({.op = Op::cast, .inputs = {value}, .type = type}); }
+
+int Builder::add_operand(Operand operand) {
+  program_.operands.push_back(std::move(operand));
+  return static_cast<int>(program_.operands.size()) - 1;
+}
+
+int Builder::add_scalar(Scalar scalar) {
+  program_.scalars.push_back(std::move(scalar));
+  return static_cast<int>(program_.scalars.size()) - 1;
+}
 
 void Builder::label(Id id, std::string_view name) {
   Instruction& own = program_.code[id];

@@ -20,6 +20,10 @@ class Builder {
   Id truth(bool value) { return integer(value ? 1 : 0, DType::boolean); }
   Id cast(Id value, DType type);
 
+  /// Each gives the new one's number.
+  int add_operand(Operand operand);
+  int add_scalar(Scalar scalar);
+
   /// Gives an instruction the input that it looks ahead to.
   void close(Id id, Id input) { program_.code[id].inputs.push_back(input); }
   /// Names a value for the printer, unless it has a name.
@@ -33,7 +37,8 @@ class Builder {
   lex::Location where{};  ///< For those that have no location of their own.
 
  private:
-  using Key = std::tuple<Op, std::vector<Id>, std::string_view, std::int64_t, std::optional<DType>, Id>;
+  using Key =
+      std::tuple<Op, std::vector<Id>, std::string_view, std::int64_t, std::optional<DType>, Id, Along>;
 
   Id simplified(const Instruction& instruction);
   [[nodiscard]] bool is_visible(Id id) const;

@@ -69,6 +69,7 @@ std::string dump(const Program& program) {
     std::erase(words, "");
     for (const Id input : own.inputs) words.push_back(names[input]);
     if (own.op == Op::scan && own.number == 1) words.emplace_back("exclusive");
+    if (!own.along.empty()) words.push_back(fmt::format("along({})", fmt::join(own.along.axes(), ", ")));
     text += fmt::format("{}{} = {}\n", names[id], type_text(own.type), fmt::join(words, " "));
   }
   return text;

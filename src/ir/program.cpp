@@ -1,10 +1,32 @@
 #include "ir/program.hpp"
 
+#include <fmt/format.h>
+
 #include "core/dtype.hpp"
 #include "core/kinds.hpp"
 #include "ir/builtins.hpp"
+#include "scalarjit/strided_shape.hpp"
 
 namespace scalarjit::ir {
+
+std::vector<int> Along::axes() const {
+  std::vector<int> named;
+  for (int axis = -max_rank; axis < max_rank; ++axis) {
+    if (axis < 0 ? has_bit(from_end, -1 - axis) : has_bit(from_start, axis)) named.push_back(axis);
+  }
+  return named;
+}
+
+void Along::add(std::optional<std::int64_t> axis, lex::Location where) {
+  if (!axis) where.reject("along takes one or more integer constants, as in along(0, -1)");
+  if (*axis < -max_rank || *axis >= max_rank)
+    where.reject(
+        fmt::format("no call has an axis {}; give one from {} to {}", *axis, -max_rank, max_rank - 1));
+  std::uint32_t& named = *axis < 0 ? from_end : from_start;
+  const std::uint32_t own = bit(*axis < 0 ? -1 - *axis : *axis);
+  if ((named & own) != 0) where.reject(fmt::format("along names axis {} twice; give each axis once", *axis));
+  named |= own;
+}
 
 std::optional<std::int64_t> Program::integer(Id id) const {
   const Instruction& own = code[id];

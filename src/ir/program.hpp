@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -73,6 +74,19 @@ enum class Op : std::uint8_t {
   opaque,  ///< (what must have run before it...)
 };
 
+/// The axes that `along(...)` names, for a call of any rank. With none, the kernel's reduce_axes hold.
+struct Along {
+  std::uint32_t from_start = 0;  ///< Bit k is set for axis k,
+  std::uint32_t from_end = 0;    ///< and here for axis -1 - k.
+
+  [[nodiscard]] bool empty() const { return (from_start | from_end) == 0; }
+  /// As they were written, though perhaps in another order.
+  [[nodiscard]] std::vector<int> axes() const;
+  /// Throws unless the axis is a constant that some call may have, and is new.
+  void add(std::optional<std::int64_t> axis, lex::Location where);
+  auto operator<=>(const Along&) const = default;
+};
+
 struct Instruction {
   Op op = Op::constant;
   std::vector<Id> inputs{};
@@ -87,6 +101,7 @@ struct Instruction {
   Id scope = none;
   lex::Location where{};
   std::string_view label{};  ///< The variable that first held it.
+  Along along{};             ///< For a reduction or a scan.
 
   [[nodiscard]] bool is_leaf() const { return op <= Op::size; }
   [[nodiscard]] bool is(Op wanted, std::string_view wanted_name) const {

@@ -184,6 +184,8 @@ Id Lowering::built_in(const Node& node) {
       own.number = 1;
       continue;
     }
+    if (known->header == ir::Header::reducers && !own.inputs.empty() && read_along(*argument, own.along))
+      continue;
     const lex::Token& first = tokens_[argument->at];
     const bool is_string =
         name.is("printf") && argument->kind == NodeKind::literal && first.text.starts_with('"');
@@ -210,6 +212,20 @@ Id Lowering::built_in(const Node& node) {
   }
   const Id result = builder_.add(std::move(own));
   return known->result == ir::Result::nothing ? none : result;
+}
+
+/// False for any other argument.
+bool Lowering::read_along(const Node& argument, ir::Along& along) {
+  const lex::Token& name = tokens_[argument.at];
+  if (argument.kind != NodeKind::call || !name.is("along") || argument.type ||
+      frame_->names.find(name.text) != nullptr || global(argument.at) != nullptr || table_at(argument.at))
+    return false;
+  if (argument.parts.empty()) along.add({}, name.location());
+  for (const Node* part : argument.parts) {
+    const Id axis = value(*part);
+    along.add(builder_.program().integer(axis), tokens_[part->at].location());
+  }
+  return true;
 }
 
 Id Lowering::member(const Node& node) {

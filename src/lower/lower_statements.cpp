@@ -152,7 +152,8 @@ void Lowering::opaque_statement(lex::Range range) {
                                                                     : Op::reduce,
                         .name = is_term ? first.text : "",
                         .opaque = piece,
-                        .where = first.location()};
+                        .where = first.location(),
+                        .along = is_term ? reader_->along_of(facts.tokens) : ir::Along()};
     if (last_opaque_ != none) own.inputs.push_back(last_opaque_);
     for (int k = 0; k < max_operands; ++k) {
       if (has_bit(facts.reach.operands, k) && written_back_[k] != none)

@@ -99,6 +99,7 @@ class Lowering {
   Id call(const Node& node);
   [[nodiscard]] bool is_exclusive(const Node& argument) const;
   Id built_in(const Node& node);
+  bool read_along(const Node& argument, ir::Along& along);
   Id member(const Node& node);
   Id initial_value(const Node& node, Type type);
   Id construct(std::span<const Node* const> parts, Type type);

@@ -79,6 +79,8 @@ std::vector<int> Reader::read(Range statement, std::vector<ir::Mentions>& mentio
   return added;
 }
 
+ir::Along Reader::along_of(Range call) { return take_along(context_, call, text_->respellings); }
+
 void Reader::note_name(int at, std::vector<ir::Mentions>& mentions) {
   const lex::Token& name = tokens_[at];
   text_->names.insert(name.text);
@@ -88,8 +90,8 @@ void Reader::note_name(int at, std::vector<ir::Mentions>& mentions) {
   const bool is_helper = !context_.globals.named(name.text).empty();
   const bool is_call = tokens_[at + 1].is("(");
   if (!provided) {
-    const bool is_known =
-        builtin != nullptr || is_helper || context_.is_type(at) || ir::is_cuda_function(name.text);
+    const bool is_known = builtin != nullptr || is_helper || name.is("along") || context_.is_type(at) ||
+                          ir::is_cuda_function(name.text);
     if (is_call && !is_known && unknown_call_ == nullptr) unknown_call_ = &name;
     return;
   }

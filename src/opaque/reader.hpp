@@ -21,6 +21,9 @@ class Reader {
   /// before the piece that holds it.
   std::vector<int> read(Range statement, std::vector<ir::Mentions>& mentions);
 
+  /// The axes that the call of a reduction names.
+  ir::Along along_of(Range call);
+
   /// What keeps a reduction from standing after the statements so far, if anything does.
   [[nodiscard]] std::string_view obstacle() const { return has_left_ ? "after a 'return'" : ""; }
   [[nodiscard]] const lex::Token* unknown_call() const { return unknown_call_; }

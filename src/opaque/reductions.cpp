@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <climits>
+
 #include "ir/builtins.hpp"
+#include "lex/literals.hpp"
 #include "lex/statements.hpp"
 #include "opaque/refusals.hpp"
 
@@ -55,6 +58,16 @@ std::string_view obstacle_before(const Context& context, Range statement, int in
   return is_ordered && may_change_something(context, {statement.first, name}) ? step : "";
 }
 
+bool is_along(const Context& context, Range argument) {
+  const lex::Tokens& tokens = context.tokens;
+  return tokens[argument.first].is("along") && context.is_ours(argument.first) &&
+         tokens[argument.first + 1].is("(") && tokens[argument.first + 1].partner == argument.last();
+}
+
+std::vector<Range> arguments_of(const lex::Tokens& tokens, Range call) {
+  return tokens.items(tokens.inside(tokens[call.last()].partner));
+}
+
 }  // namespace
 
 Range reduction_at(const Context& context, int at) {
@@ -93,9 +106,30 @@ void check_reduction(const Context& context, Range statement, Range call) {
   }
 }
 
+ir::Along take_along(const Context& context, Range call, std::map<int, std::string>& respellings) {
+  const lex::Tokens& tokens = context.tokens;
+  ir::Along along;
+  for (const Range argument : arguments_of(tokens, call)) {
+    if (!tokens[argument.first - 1].is(",") || !is_along(context, argument)) continue;
+    const Range list = tokens.inside(argument.first + 1);
+    if (list.empty()) along.add({}, tokens[argument.first].location());
+    for (const Range axis : tokens.items(list)) {
+      const bool is_negative = tokens[axis.first].is("-");
+      const std::optional<std::uint64_t> size = integer_value(tokens[axis.last()]);
+      if (!size || *size > INT_MAX || axis.last() != axis.first + (is_negative ? 1 : 0))
+        tokens[axis.first].reject(
+            "in a statement outside the subset, along takes plain numbers, as in along(0, -1)");
+      along.add(static_cast<std::int64_t>(*size) * (is_negative ? -1 : 1), tokens[axis.first].location());
+    }
+    for (int at = argument.first - 1; at < argument.end; ++at) respellings[at] = "";
+  }
+  return along;
+}
+
 void prepare_own_reduction(const Context& context, Range call, std::map<int, std::string>& respellings) {
   const lex::Tokens& tokens = context.tokens;
-  const std::vector<Range> arguments = tokens.items(tokens.inside(tokens[call.last()].partner));
+  std::vector<Range> arguments = arguments_of(tokens, call);
+  std::erase_if(arguments, [&](Range argument) { return is_along(context, argument); });
   if (arguments.size() < 3) return;
   int lambda = arguments[2].first;
   if (arguments[2].last() == lambda && tokens[lambda].is_name()) {

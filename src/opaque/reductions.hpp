@@ -17,6 +17,9 @@ Range reduction_at(const Context& context, int at);
 /// Throws unless the call may be moved to the start of the statement.
 void check_reduction(const Context& context, Range statement, Range call);
 
+/// The axes of its argument `along(...)`, if it has one. That argument is then respelt as nothing.
+ir::Along take_along(const Context& context, Range call, std::map<int, std::string>& respellings);
+
 /// Checks the function of a `reduce`, and wraps a mere name in a lambda, in which it may be overloaded.
 void prepare_own_reduction(const Context& context, Range call, std::map<int, std::string>& respellings);
 

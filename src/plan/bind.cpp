@@ -90,19 +90,20 @@ std::byte* origin_of(const Binding& binding, Span<void*> pointers, std::size_t s
   return static_cast<std::byte*>(pointers[slot]) + binding.origins[slot];
 }
 
-Geometry bind_link(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars, std::byte* parameters,
-                   Step step) {
+Geometry bind_link(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars,
+                   Span<std::int64_t> extents, std::byte* parameters, Step step) {
   const Link& link = plan.chain[find_link(plan, step.number)];
   auto* const scratch =
       const_cast<std::byte*>(static_cast<const std::byte*>(step.scratch));  // NOLINT(*-const-cast)
-  std::array<void*, max_operands> own{};
-  std::ranges::transform(link.places, own.begin(), [&](const LinkOperand& place) {
-    return place.operand ? pointers[*place.operand] : scratch + place.scratch_offset;
-  });
-  step.scratch = scratch + link.scratch_offset;
-  return bind_kernel(link.plan, {own.data(), link.places.size()},
-                     link.plan.spec->expression->scalars.empty() ? Span<Scalar>() : scalars, {}, parameters,
-                     step);
+  std::array<void*, max_operands> own_pointers{};
+  for (std::size_t k = 0; k < link.places.size(); ++k)
+    own_pointers[k] = link.places[k] < 0 ? scratch + link.offsets[k] : pointers[link.places[k]];
+  std::array<std::int64_t, max_rank> own_extents{};
+  std::ranges::transform(link.extents, own_extents.begin(), [&](int position) { return extents[position]; });
+  const fusion::ScalarValues own_scalars(link.scalars, scalars, extents);
+  return bind_kernel(link.plan, {own_pointers.data(), link.places.size()}, own_scalars,
+                     {own_extents.data(), link.extents.size()}, parameters,
+                     {step.number, scratch + link.scratch_offset, step.shapes, link.places});
 }
 
 }  // namespace
@@ -158,7 +159,7 @@ void set_fault_sink(BoundPlan& plan, FaultSink faults) {
 
 Geometry bind_kernel(const BoundPlan& plan, Span<void*> pointers, Span<Scalar> scalars,
                      Span<std::int64_t> extents, std::byte* parameters, Step step) {
-  if (!plan.chain.empty()) return bind_link(plan, pointers, scalars, parameters, step);
+  if (!plan.chain.empty()) return bind_link(plan, pointers, scalars, extents, parameters, step);
   const Binding& binding = *plan.binding;
   std::memcpy(parameters, binding.parameters.data(), binding.parameters.size());
   for (std::size_t k = 0; k < scalars.size(); ++k) {

@@ -7,6 +7,8 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "expression/specialize.hpp"
+#include "fusion/views.hpp"
+#include "plan/chain.hpp"
 #include "plan/groups.hpp"
 #include "plan/overlap.hpp"
 #include "plan/shapes.hpp"
@@ -57,38 +59,93 @@ ExtentList implied_extents(const Expression& expression, Span<Layout> layouts, b
   return extents;
 }
 
-/// An output has the call's shape or, in a reduction, one value a group.
-void place_output(Call& call, std::size_t operand) {
+/// Finds the axes of the call's reductions and scans, and whether one kernel can run them.
+void set_axes(Call& call, const Domain& domain, Span<Layout> layouts) {
+  const ir::Program& program = call.expression->program;
+  call.reduces = !call.expression->passes.empty();
+  call.batch_invariant = call.reduces && domain.batch_invariant;
+  call.stated_axes = reduced_axes_of(domain.reduce_axes, call.extents);
+  const auto [any, differ] =
+      analysis::collected_axes(program, {static_cast<int>(call.extents.size()), call.stated_axes});
+  call.reduced_axes = any;
+  call.is_split = differ || !analysis::fits_one_kernel(program);
+  if (!call.is_split) {
+    // One kernel's outputs have an element for each of its own, or for each group.
+    for (std::size_t k = 0; k < layouts.size() && call.expression->names_axes && can_decompose(call); ++k) {
+      const ExtentList own = list_of(layouts[k].shape.extents());
+      call.is_split |= is_ordinary_output(call.expression->kinds[k]) && own.size() == call.extents.size() &&
+                       own != call.extents &&
+                       (call.expression->scans || own != per_group_extents(any, call.extents));
+    }
+    return;
+  }
+  const std::string_view what = differ ? "runs along several sets of axes" : "has both scans and reductions";
+  if (program.opaque_text) {
+    program.source->tokens[program.opaque_text->first_declined].reject(
+        fmt::format("the text {}, so it takes several kernels, but this is outside the subset that can be "
+                    "split among them; "
+                    "write it without this, or make two calls",
+                    what));
+  }
+  if (const auto raw = std::ranges::find_if(call.expression->kinds, is_raw);
+      raw != call.expression->kinds.end()) {
+    const auto operand = raw - call.expression->kinds.begin();
+    fail_for(operand, ErrorCode::invalid_argument,
+             "the text {}, so it takes several kernels, and {} cannot be raw; make it indexed", what,
+             call.expression->name_of(operand));
+  }
+}
+
+/// The axes that each output is taken to be without, if it has fewer than the call.
+std::vector<std::uint32_t> lackable_axes(const Call& call, Span<Layout> layouts) {
+  if (!call.is_split) return std::vector(layouts.size(), call.reduced_axes);
+  const ir::Program& program = call.expression->program;
+  std::vector<Shaped<std::int64_t>> inputs;
+  for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
+    if (call.expression->kinds[operand] == OperandKind::in)
+      inputs.push_back(shaped(*call.expression, layouts, operand));
+  }
+  return reduced_axes_of_outputs(program, axes_for(program, call.stated_axes, inputs, call.extents));
+}
+
+/// An output has the call's shape, or one value along the axes of the reductions that it comes from.
+void place_output(Call& call, std::size_t operand, std::uint32_t lacked) {
   Call::Operand& output = call.operands[operand];
   const ExtentList own = list_of(output.shape.extents());
   if (own == call.extents) return;
-  if (call.expression->scans) {
-    fail_for(operand, ErrorCode::shape,
-             "output {} has shape {}, but a scan's outputs have the call's shape {}",
-             call.expression->name_of(operand), tuple_text(own), tuple_text(call.extents));
-  }
   if (!call.reduces) {
     fail_for(operand, ErrorCode::shape,
              "outputs never broadcast, but {} has shape {} and the stated shape is {}",
              call.expression->name_of(operand), tuple_text(own), tuple_text(call.extents));
   }
-  const ExtentList with_ones = per_group_extents(call.reduced_axes, call.extents);
+  if (call.expression->scans && !call.is_split) {
+    fail_for(operand, ErrorCode::shape,
+             "output {} has shape {}, but a scan's outputs have the call's shape {}",
+             call.expression->name_of(operand), tuple_text(own), tuple_text(call.extents));
+  }
+  if (call.is_split && own.size() == call.extents.size()) {
+    const std::uint32_t ones = fusion::long_axes(call.extents) & ~fusion::long_axes(own);
+    if (own == per_group_extents(ones, call.extents)) lacked = ones;
+  }
+  const ExtentList with_ones = per_group_extents(lacked, call.extents);
   ExtentList without;
-  for (std::size_t axis = 0; axis < with_ones.size(); ++axis) {
-    if (!call.is_reduced(axis)) without.push_back(with_ones[axis]);
+  for (int axis = 0; axis < std::ssize(with_ones); ++axis) {
+    if (!has_bit(lacked, axis)) without.push_back(with_ones[axis]);
   }
   if (own != with_ones && own != without) {
-    fail_for(operand, ErrorCode::shape,
-             "output {} has shape {}, but must have the call's shape {} or one value a group, as {} or {}",
+    fail_for(operand, ErrorCode::shape, "output {} has shape {}, but must have the call's shape {}{}",
              call.expression->name_of(operand), tuple_text(own), tuple_text(call.extents),
-             tuple_text(with_ones), tuple_text(without));
+             lacked == 0 ? ""
+                         : fmt::format(" or one value a group, as {} or {}", tuple_text(with_ones),
+                                       tuple_text(without)));
   }
   ExtentList strides(with_ones.size());
-  for (std::size_t axis = 0, kept = 0; axis < strides.size(); ++axis) {
-    if (!call.is_reduced(axis)) strides[axis] = output.shape.strides()[own == without ? kept++ : axis];
+  for (int axis = 0, kept = 0; axis < std::ssize(strides); ++axis) {
+    if (!has_bit(lacked, axis)) strides[axis] = output.shape.strides()[own == without ? kept++ : axis];
   }
   output.shape = StridedShape(with_ones, strides, output.shape.offset());
   output.per_group = true;
+  output.lacked_axes = lacked;
 }
 
 void add_dynamic_axis(Call& call, DynamicAxis dynamic) {
@@ -120,30 +177,36 @@ void add_dynamic_axis(Call& call, DynamicAxis dynamic) {
           "the layouts at a larger extent, such as {}",
           call.expression->name_of(operand), axis, dynamic.max_extent);
     }
-    const bool per_group = call.operands[operand].per_group;
-    if (is_written(kind) && !per_group && !call.expression->scans && call.is_reduced(axis) &&
-        dynamic.max_extent > 1 &&
-        std::ranges::equal(shape.extents(), per_group_extents(call.reduced_axes, shape.extents()))) {
+    const std::uint32_t lacked = call.operands[operand].lacked_axes;
+    const bool may_be_reduced =
+        call.is_split
+            ? given == 1
+            : !call.expression->scans &&
+                  std::ranges::equal(shape.extents(), per_group_extents(call.reduced_axes, shape.extents()));
+    if (is_written(kind) && !has_bit(lacked, axis) && call.is_reduced(axis) && dynamic.max_extent > 1 &&
+        may_be_reduced) {
       fail_for(operand, ErrorCode::shape,
                "at extent 1 it is ambiguous whether output {} grows with dynamic axis {} or has one value a "
                "group; give the layouts at a larger extent, such as {}",
                call.expression->name_of(operand), axis, dynamic.max_extent);
     }
-    shape = StridedShape(per_group_extents(per_group ? call.reduced_axes : 0, call.extents), shape.strides(),
-                         shape.offset());
+    shape = StridedShape(per_group_extents(lacked, call.extents), shape.strides(), shape.offset());
   }
 }
 
 /// Notes whether an input, which was given with the shape `own`, has one value for a whole group.
 void note_group_input(const Call& call, Call::Operand& input, const StridedShape& own) {
   const int lacking = input.shape.rank() - own.rank();
-  for (int axis = lacking; axis < input.shape.rank(); ++axis) {
+  std::uint32_t lacked = 0;
+  for (int axis = 0; axis < input.shape.rank(); ++axis) {
     const bool grows = std::ranges::count(call.dynamic_axes, axis) > 0 && input.shape.stride(axis) != 0;
-    if (call.is_reduced(axis) && (own.extent(axis - lacking) != 1 || grows)) return;
+    if (axis < lacking || (own.extent(axis - lacking) == 1 && !grows)) lacked |= bit(axis);
   }
+  if (!call.is_split && (call.reduced_axes & ~lacked) != 0) return;
   input.broadcasts_in_group = true;
-  if (group_size(call.reduced_axes, call.extents) > 0) return;
-  input.shape = StridedShape(per_group_extents(call.reduced_axes, call.extents), input.shape.strides(),
+  input.lacked_axes = call.is_split ? lacked : call.reduced_axes;
+  if (group_size(input.lacked_axes, call.extents) > 0) return;
+  input.shape = StridedShape(per_group_extents(input.lacked_axes, call.extents), input.shape.strides(),
                              input.shape.offset());
 }
 
@@ -193,6 +256,7 @@ void check_output(const Call& call, std::size_t operand) {
 Specialization specialization_for(const Call& call) {
   Specialization wanted{.dtypes = {}, .long_axes = 0, .merges = merges_for(call)};
   wanted.rank = static_cast<int>(call.extents.size());
+  wanted.stated_axes = call.stated_axes;
   for (const Call::Operand& operand : call.operands) wanted.dtypes.push_back(operand.dtype);
   for (std::size_t axis = 0; axis < call.extents.size(); ++axis)
     wanted.long_axes |= call.extents[axis] > 1 ? bit(axis) : 0;
@@ -245,25 +309,23 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
          kinds.size(), expression->name_of(0), expression->name_of(kinds.size() - 1), layouts.size());
   }
   check_reduce_axes(*expression, domain.reduce_axes);
-  if (!analysis::fits_one_kernel(expression->program))
-    fail(ErrorCode::invalid_argument, "the expression has both scans and reductions; make two calls of it");
   check_prepare_options(*expression, options);
   const int alignment =
       options.alignment == 0 ? useful_alignment : std::min(options.alignment, useful_alignment);
 
   Call call;
-  call.reduces = !domain.reduce_axes.empty();
-  call.batch_invariant = call.reduces && domain.batch_invariant;
-  call.extents = domain.extents ? *domain.extents : implied_extents(*expression, layouts, call.reduces);
-  call.reduced_axes = reduced_axes_of(domain.reduce_axes, call.extents);
+  call.extents =
+      domain.extents ? *domain.extents : implied_extents(*expression, layouts, !expression->passes.empty());
   call.expression = std::move(expression);
+  set_axes(call, domain, layouts);
+  const std::vector<std::uint32_t> lackable = lackable_axes(call, layouts);
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
     const auto& [dtype, shape] = layouts[operand];
     const bool stretches = is_ordinary(kinds[operand]) && !is_written(kinds[operand]);
     if (stretches) check_stretches(shaped(*call.expression, layouts, operand), call.extents);
     call.operands.push_back(
         {dtype, stretches ? shape.broadcast(call.extents) : shape, std::max(alignment, size_of(dtype))});
-    if (is_ordinary_output(kinds[operand])) place_output(call, operand);
+    if (is_ordinary_output(kinds[operand])) place_output(call, operand, lackable[operand]);
   }
   check_coordinates(call);
   check_ranks(call);
@@ -276,8 +338,8 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
   for (std::size_t operand = 0; operand < layouts.size(); ++operand) {
     if (is_written(kinds[operand])) check_output(call, operand);
   }
-  check_groups(call, call.extents);
   call.expression = specialize(call.expression, specialization_for(call));
+  check_groups(call, call.extents);
   check_group_outputs(call);
   return call;
 }

@@ -50,6 +50,9 @@ struct Call {
     /// plan/strides.hpp.
     std::uint32_t dynamic_stride_axes = 0;
     bool stays_dense = false;  ///< Whether those strides follow from the launch's extents.
+    /// If it is `per_group` or `broadcasts_in_group`, the axes along which it has one value. Those are the
+    /// reduced ones, unless the call is split.
+    std::uint32_t lacked_axes = 0;
   };
 
   std::shared_ptr<const Expression> expression;
@@ -63,6 +66,9 @@ struct Call {
   /// Bit k is set if axis k is reduced. At rank 0 there is none.
   std::uint32_t reduced_axes = 0;
   bool batch_invariant = false;
+  std::uint32_t stated_axes = 0;  ///< The kernel's reduce_axes, which `along` overrides.
+  /// Whether no one kernel can run its reductions and scans. `reduced_axes` then has those of any.
+  bool is_split = false;
 
   /// These operands' shapes have room for the largest extents, in the prepared order.
   std::vector<VaryingStrides> varying;

@@ -1,52 +1,40 @@
 #pragma once
 
-#include "plan/bind.hpp"
+#include <optional>
 
-// Some calls are quicker as several kernels, which hand their results on through scratch memory.
+#include "fusion/decompose.hpp"
+#include "plan/plan.hpp"
+
+// Some calls must be, or are quicker as, a chain of kernels that hand their results on through scratch
+// memory. Such a call becomes a graph, and src/fusion finds its kernels.
 
 namespace scalarjit {
 
-/// A plan's time, as the bytes that a memcpy would move meanwhile.
-double time_of(const BoundPlan& plan);
+/// Whether a call's text can become nodes of a graph.
+bool can_decompose(const Call& call);
 
-/// The time of a call with the same traffic and dense operands.
-double streaming_time(const BoundPlan& plan);
+/// Whether one of those nodes might need more operands than a kernel can have.
+bool has_many_results(const Call& call);
 
-/// The places of a call's own operands.
-std::vector<LinkOperand> own_places(const Call& call);
+/// The call, as yet without its operands and scalars.
+fusion::Application application_of(const Call& call);
 
-/// A dense shape whose axes lie in the order of `model`'s.
-StridedShape dense_like(Span<std::int64_t> extents, const StridedShape& model);
+/// The fewest kernels that can run a call that is split, and has something to do.
+BoundPlan plan_split_call(const Call& call, const PlanOptions& options);
 
-/// Plans the kernels of one call that has elements, one after another.
-class Chain {
- public:
-  Chain(const Call& whole, PlanOptions options);
-
-  /// Room for a dense operand in scratch memory.
-  LinkOperand reserve(const Call::Operand& operand);
-
-  /// `places` has one for each of the call's operands. `job` says what the kernel is for, in a clause.
-  void add(const Call& call, std::vector<LinkOperand> places, std::string job);
-  void add_copy(Call::Operand to, LinkOperand to_place, Call::Operand from, LinkOperand from_place,
-                std::string job);
-
-  /// The plan of the whole, which shows as link number `main`.
-  [[nodiscard]] BoundPlan joined(std::size_t main) const;
-
-  [[nodiscard]] std::size_t size() const { return links_.size(); }
-
- private:
-  std::size_t reserve_bytes(std::size_t bytes);
-  void add(const Call& call, const PlanOptions& options, std::vector<LinkOperand> places, std::string job);
-
-  PlanOptions options_;
-  std::vector<Link> links_;
-  std::vector<int> alignment_;
-  std::size_t scratch_bytes_ = 0;
+/// The ways to make a chain of a call that could be one kernel.
+struct ChainOptions {
+  /// The last pass is a kernel of its own, so that it and the others can each have the plan that suits their
+  /// operands.
+  bool separates_passes = false;
+  /// Outputs with one value a group are first written in the order in which the kernel comes to them.
+  bool reorders_results = false;
+  /// Bit k is set if input k is first copied into the order of the output `leader`.
+  std::uint32_t copied = 0;
+  int leader = 0;
 };
 
-/// Keeps whichever is quicker, where a rival must take at most `share` of the time.
-void prefer_quicker(BoundPlan& best, std::optional<BoundPlan> rival, double share = 1);
+/// There is none for a call that it does not suit.
+std::optional<BoundPlan> plan_chain(const Call& call, const PlanOptions& options, const ChainOptions& wanted);
 
 }  // namespace scalarjit

@@ -26,6 +26,12 @@ struct Step {
   const void* scratch = nullptr;
   /// If strides vary, every operand's shape in this run.
   Span<StridedShape> shapes{};
+  /// For a link of a chain, which of those each of its own operands has.
+  Span<int> places{};
+
+  [[nodiscard]] const StridedShape& shape_of(int slot) const {
+    return shapes[places.empty() ? slot : places[slot]];
+  }
 };
 
 }  // namespace scalarjit

@@ -3,21 +3,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
+#include "analysis/variation.hpp"
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "fusion/views.hpp"
+#include "ir/builtins.hpp"
 
 namespace scalarjit {
 namespace {
 
-bool has_groups(const Call& call, Span<std::int64_t> extents) {
-  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-    if (extents[axis] == 0 && !call.is_reduced(axis)) return false;
-  }
-  return true;
+std::uint32_t empty_axes(Span<std::int64_t> extents) {
+  std::uint32_t axes = 0;
+  for (int axis = 0; axis < std::ssize(extents); ++axis) axes |= extents[axis] == 0 ? bit(axis) : 0;
+  return axes;
 }
 
 /// How many bytes of an operand lie together within one group.
@@ -52,6 +55,35 @@ double held_bytes(const Call& call) {
   return most;
 }
 
+/// With `along`, only the call shows what is reduced already, and which outputs may lack which axes.
+void check_along(const Call& call) {
+  const ir::Program& program = call.expression->untyped->program;
+  const std::vector<Inputs> inputs = analysis::inputs_of(program);
+  analysis::CallAxes axes = axes_of_call(call);
+  const std::vector<std::uint32_t> varying = varying_axes(program, axes);
+  std::ranges::fill(axes.of_operands, axes.all());
+  const std::vector<std::uint32_t> unreduced = varying_axes(program, axes);
+  for (ir::Id id = 0; id < program.size(); ++id) {
+    const ir::Instruction& own = program[id];
+    if (own.op == ir::Op::reduce && inputs[own.inputs[0]].uses_results &&
+        (unreduced[own.inputs[0]] & axes_of(own, axes)) == 0)
+      own.where.reject(
+          fmt::format("the argument of {} is reduced already along its axes; name others, as in "
+                      "reduce_min(reduce_sum(v, along(2)), along(1))",
+                      own.name));
+    if (own.op != ir::Op::output || !call.is_split) continue;
+    std::uint32_t wrong = varying[id] & call.operands[own.number].lacked_axes;
+    for (int axis = 0; axis < axes.rank; ++axis) wrong &= call.extents[axis] > 1 ? ~0U : ~bit(axis);
+    if (wrong == 0) continue;
+    fail_for(own.number, ErrorCode::shape,
+             "output {0} has one value along axis {1}, but what it is given varies along that axis; reduce "
+             "it with "
+             "along({1}), or give {0} extent {2} there",
+             call.expression->name_of(own.number), std::countr_zero(wrong),
+             call.extents[std::countr_zero(wrong)]);
+  }
+}
+
 }  // namespace
 
 std::vector<int> axes_from(Span<std::int64_t> values) {
@@ -64,14 +96,19 @@ std::vector<int> axes_from(Span<std::int64_t> values) {
 }
 
 void check_reduce_axes(const Expression& expression, Span<int> axes) {
-  if (axes.empty() == expression.passes.empty()) return;
   if (axes.empty()) {
-    const ir::Instruction& first = expression.program[expression.passes[0].reductions[0]];
-    const std::string message =
-        fmt::format("{} needs axes to {}; give the kernel reduce_axes, such as -1 for the last", first.name,
-                    first.op == ir::Op::scan ? "run along" : "reduce over");
+    const auto lacks_axes = [](const ir::Instruction& own) {
+      return is_collective(own.op) && own.along.empty();
+    };
+    const auto found = std::ranges::find_if(expression.program.code, lacks_axes);
+    if (found == expression.program.code.end()) return;
+    const ir::Instruction& first = *found;
+    const std::string message = fmt::format(
+        "{0} needs axes to {1}; write {0}(v, along(-1)) for the last, or give the kernel reduce_axes",
+        first.name, first.op == ir::Op::scan ? "run along" : "reduce over");
     throw Error(ErrorCode::invalid_argument, first.where.complaint(message), {{}, first.where.place()});
   }
+  if (!expression.passes.empty()) return;
   check_calls(expression);
   fail(ErrorCode::invalid_argument,
        "the kernel has reduce_axes, but its expression has no reduction; write one, as in "
@@ -99,25 +136,43 @@ bool is_touched(const Call& call, std::size_t operand, Span<std::int64_t> extent
   const Call::Operand& own = call.operands[operand];
   const OperandKind kind = call.expression->kinds[operand];
   const bool needs_no_members =
-      own.per_group || own.broadcasts_in_group || (!is_ordinary(kind) && !is_written(kind));
-  return own.shape.count() > 0 &&
-         (needs_no_members ? has_work(call, extents) : std::ranges::count(extents, 0) == 0);
+      is_ordinary(kind) ? (empty_axes(extents) & ~own.lacked_axes) == 0 : !is_written(kind);
+  return own.shape.count() > 0 && (needs_no_members ? has_work(call, extents) : empty_axes(extents) == 0);
 }
 
 bool has_work(const Call& call, Span<std::int64_t> extents) {
-  return std::ranges::count(extents, 0) == 0 ||
-         (has_groups(call, extents) && std::ranges::any_of(call.operands, &Call::Operand::per_group));
+  const std::uint32_t empty = empty_axes(extents);
+  return empty == 0 || std::ranges::any_of(call.operands, [&](const Call::Operand& operand) {
+           return operand.per_group && (empty & ~operand.lacked_axes) == 0;
+         });
 }
 
 void check_groups(const Call& call, Span<std::int64_t> extents) {
-  const std::string_view name = call.expression->needs_members;
-  if (name.empty() || group_size(call.reduced_axes, extents) > 0 || !has_groups(call, extents)) return;
-  fail(ErrorCode::shape,
-       "{} has no value for an empty group, and the shape {} has extent 0 on a reduced axis", name,
-       tuple_text(extents));
+  const std::uint32_t empty = empty_axes(extents);
+  for (const ir::Instruction& own : call.expression->program.code) {
+    if (empty == 0 || own.op != ir::Op::reduce || ir::find_reducer(own.name)->has_identity) continue;
+    const std::uint32_t axes = own.along.empty() ? call.reduced_axes : own.along.from_start;
+    if ((empty & ~axes) != 0) continue;
+    fail(ErrorCode::shape,
+         "{} has no value for an empty group, and the shape {} has extent 0 on a reduced axis", own.name,
+         tuple_text(extents));
+  }
+}
+
+analysis::CallAxes axes_of_call(const Call& call) {
+  analysis::CallAxes axes{static_cast<int>(call.extents.size()), call.stated_axes};
+  std::uint32_t open = empty_axes(call.extents);
+  for (const int axis : call.dynamic_axes) open |= bit(axis);
+  for (const Call::Operand& operand : call.operands)
+    axes.of_operands.push_back((fusion::moving_axes(operand.shape) | open) & ~operand.lacked_axes &
+                               axes.all());
+  return axes;
 }
 
 void check_group_outputs(const Call& call) {
+  if ((call.is_split || call.expression->untyped->names_axes) && !call.expression->program.opaque_text)
+    check_along(call);
+  if (call.is_split) return;
   const Expression& expression = *call.expression;
   for (std::size_t output = 0; output < call.operands.size(); ++output) {
     const Inputs& inputs = expression.output_inputs[output];
@@ -144,7 +199,7 @@ void check_group_outputs(const Call& call) {
 }
 
 rewrite::Merges merges_for(const Call& call) {
-  if (!call.reduces) return {};
+  if (!call.reduces || call.is_split) return {};
   // With batch_invariant, neither a layout nor a dynamic axis may change how a group rounds.
   if (call.batch_invariant) return {.softmax = true};
   // One pass for two takes more work an element, so it pays where it saves reading the group again.

@@ -15,7 +15,7 @@ namespace scalarjit {
 /// Reduced axes as files and other languages give them.
 std::vector<int> axes_from(Span<std::int64_t> values);
 
-/// Throws unless the expression has reductions exactly if there are axes.
+/// Throws if a reduction or a scan has no axes, or if there are axes and nothing to run along them.
 void check_reduce_axes(const Expression& expression, Span<int> axes);
 
 /// The extents of an output with one value a group.
@@ -31,6 +31,9 @@ bool has_work(const Call& call, Span<std::int64_t> extents);
 
 /// Throws if there are empty groups, and a reduction that has no value for one.
 void check_groups(const Call& call, Span<std::int64_t> extents);
+
+/// The axes that each operand may vary along in some run.
+analysis::CallAxes axes_of_call(const Call& call);
 
 /// Throws if an output has one value a group, but the text gives it one that may vary within the group.
 void check_group_outputs(const Call& call);

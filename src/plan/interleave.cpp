@@ -37,7 +37,7 @@ std::vector<int> slots_from(const Problem& problem, const Problem::Operand& firs
 }  // namespace
 
 void interleave_operands(Problem& problem) {
-  if (problem.machine.is_cpu || problem.reduces || problem.expression->is_extracted_pass) return;
+  if (problem.machine.is_cpu || problem.reduces) return;
   for (auto first = problem.operands.begin(); first != problem.operands.end();) {
     const std::vector<int> slots = slots_from(problem, *first);
     if (slots.empty()) {

@@ -7,12 +7,13 @@
 #include "core/fail.hpp"
 #include "plan/batch.hpp"
 #include "plan/bind.hpp"
+#include "plan/chain.hpp"
 #include "plan/common/access.hpp"
 #include "plan/common/traffic.hpp"
 #include "plan/common/typical.hpp"
+#include "plan/groups.hpp"
 #include "plan/normalize.hpp"
-#include "plan/reduction_chains.hpp"
-#include "plan/two_passes.hpp"
+#include "plan/weigh_chains.hpp"
 
 namespace scalarjit {
 namespace {
@@ -129,19 +130,24 @@ BoundPlan plan_one_kernel(const Call& call, const PlanOptions& options) {
 }
 
 BoundPlan make_plan(const Call& call, const PlanOptions& options) {
+  if (call.is_split && has_work(call, call.extents)) return plan_split_call(call, options);
   BoundPlan plan = plan_one_kernel(call, options);
   const bool may_chain = launches_kernel(plan.schedule) && !options.architecture.is_cpu() &&
                          options.batch_bytes == 0 && call.dynamic_axes.empty() && call.varying.empty() &&
                          form_for(plan.binding->sizing.problem, options) != Form::plain;
-  if (!may_chain) return plan;
-  return weigh_two_passes(call, options, weigh_reduction_chains(call, options, std::move(plan)));
+  return may_chain ? weigh_chains(call, options, std::move(plan)) : plan;
 }
 
-bool takes_shapes(const BoundPlan& plan, Span<StridedShape> shapes) {
+bool takes_shapes(const BoundPlan& plan, const Step& step) {
+  if (!plan.chain.empty()) {
+    return std::ranges::all_of(plan.chain, [&](const Link& link) {
+      return takes_shapes(link.plan, {.shapes = step.shapes, .places = link.places});
+    });
+  }
   const Binding& binding = *plan.binding;
   const Problem& problem = binding.sizing.problem;
   for (const auto& [slot, model] : binding.models) {
-    const StridedShape& shape = shapes[slot];
+    const StridedShape& shape = step.shape_of(slot);
     const int size = size_of(model.dtype);
     for (int axis = 0; axis < shape.rank(); ++axis) {
       const std::int64_t stride = shape.strides()[axis];
@@ -156,7 +162,7 @@ bool takes_shapes(const BoundPlan& plan, Span<StridedShape> shapes) {
     double span = real(shape.highest() - shape.lowest());
     for (int axis = 0; axis < problem.rank(); ++axis) {
       const int own = problem.axes[axis].caller_axis;
-      if (own >= 0 && shape.extents()[own] > 1)
+      if (own >= 0 && own < shape.rank() && shape.extents()[own] > 1)
         span += real(cells_of(binding.plan).cell[axis] - 1) * real(std::abs(shape.strides()[own]));
     }
     if (span * size > narrow_limit) return false;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/architecture.hpp"
+#include "fusion/scalar_source.hpp"
 #include "plan/call.hpp"
 #include "plan/form.hpp"
 #include "scalarjit/options.hpp"
@@ -65,18 +66,16 @@ struct BoundPlan {
   std::vector<Link> chain;
 };
 
-/// Where one of a link's operands lies: at one of the call's, or else in scratch memory.
-struct LinkOperand {
-  std::optional<std::size_t> operand;
-  std::size_t scratch_offset = 0;
-};
-
 /// One kernel of a chain.
 struct Link {
   BoundPlan plan;
-  std::vector<LinkOperand> places;
+  /// For each operand, which of the call's it is. With -1, it lies at its offset in scratch memory.
+  std::vector<int> places{};
+  std::vector<std::size_t> offsets{};
   std::size_t scratch_offset = 0;  ///< Of its own scratch memory.
-  std::string job;
+  /// An extent among these, or below, is known by its position among the call's dynamic ones.
+  std::vector<fusion::ScalarSource> scalars{};
+  std::vector<int> extents{};
 };
 
 /// The number of the link that a chain's step belongs to. It leaves in `step` the link's own.
@@ -92,8 +91,8 @@ BoundPlan make_plan(const Call& call, const PlanOptions& options);
 /// A direct call's plan by the choices of another's, with no search. Nothing, unless it runs the same kernel.
 std::optional<BoundPlan> reuse_plan(const BoundPlan& model, const Call& call);
 
-/// Whether a plan can run with these shapes, one for each operand, if its call's strides vary.
-bool takes_shapes(const BoundPlan& plan, Span<StridedShape> shapes);
+/// Whether a plan can run with the step's shapes, if its call's strides vary.
+bool takes_shapes(const BoundPlan& plan, const Step& step);
 
 /// Tells the plan's kernel where to record a coordinate that is out of range. Until then it records none.
 void set_fault_sink(BoundPlan& plan, FaultSink faults);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/axes.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "scalarjit/options.hpp"
@@ -88,6 +89,25 @@ std::uint32_t reduced_axes_of(Span<int> axes, const std::vector<Extent>& extents
   return reduced;
 }
 
+/// The axes of a call, and those that each of its inputs has.
+template <class Extent>
+analysis::CallAxes axes_for(const ir::Program& program, std::uint32_t stated,
+                            const std::vector<Shaped<Extent>>& operands, const std::vector<Extent>& extents) {
+  const auto long_axes = [&](Span<Extent> own) {
+    std::uint32_t axes = 0;
+    for (std::size_t axis = 0; axis < own.size() && own.size() <= extents.size(); ++axis)
+      axes |= own[axis] == 1 ? 0 : 1U << (axis + extents.size() - own.size());
+    return axes;
+  };
+  analysis::CallAxes axes{static_cast<int>(extents.size()), stated,
+                          std::vector<std::uint32_t>(program.operands.size())};
+  axes.of_one = axes.all() & ~long_axes(extents);
+  for (const Shaped<Extent>& own : operands) {
+    if (!own.is_output) axes.of_operands[own.operand] = long_axes(own.extents);
+  }
+  return axes;
+}
+
 /// A dense array that is yet to be made.
 template <class Extent>
 struct NewShape {
@@ -128,19 +148,11 @@ struct NewShape {
   }
 };
 
+/// The shape of a call on these operands, in the order of the first input that repeats no element of the
+/// call's. Throws unless the inputs broadcast to it.
 template <class Extent>
-struct OutputShapes {
-  NewShape<Extent> whole;  ///< The call's shape.
-  /// One value a group, with extent 1 on the reduced axes and without them.
-  NewShape<Extent> with_ones{};
-  NewShape<Extent> without{};
-};
-
-/// The outputs' shapes for a call on these operands, in the order of the first input that repeats no element
-/// of the call's. Throws unless the inputs broadcast and the outputs among the operands have those shapes.
-template <class Extent>
-OutputShapes<Extent> infer_outputs(const std::vector<Shaped<Extent>>& operands,
-                                   const std::optional<std::vector<Extent>>& stated, Span<int> reduce_axes) {
+NewShape<Extent> infer_shape(const std::vector<Shaped<Extent>>& operands,
+                             const std::optional<std::vector<Extent>>& stated) {
   NewShape<Extent> whole{stated ? *stated : common_extents(operands), {}};
   if (whole.extents.size() > max_rank)
     fail(ErrorCode::limit, "rank {} is past the limit of {}", whole.extents.size(), max_rank);
@@ -151,19 +163,18 @@ OutputShapes<Extent> infer_outputs(const std::vector<Shaped<Extent>>& operands,
     if (!own.is_output) check_stretches(own, whole.extents);
     is_ordered = is_ordered || whole.follow(own);
   }
+  return whole;
+}
 
-  const std::uint32_t reduced = reduced_axes_of(reduce_axes, whole.extents);
-  OutputShapes<Extent> shapes{whole, whole.reduced(reduced, true), whole.reduced(reduced, false)};
-  for (const Shaped<Extent>& own : operands) {
-    if (!own.is_output || (own.per_group ? shapes.with_ones.is_that_of(own) || shapes.without.is_that_of(own)
-                                         : whole.is_that_of(own)))
-      continue;
-    fail_for(
-        own.operand, ErrorCode::shape, "{} has shape {}, but must have {}", own.name, tuple_text(own.extents),
-        own.per_group ? tuple_text(shapes.with_ones.extents) + " or " + tuple_text(shapes.without.extents)
-                      : tuple_text(whole.extents));
-  }
-  return shapes;
+/// Throws unless an output has the call's shape or, if it is `per_group`, one value along these axes.
+template <class Extent>
+void check_output_shape(const Shaped<Extent>& output, const NewShape<Extent>& whole, std::uint32_t lacked) {
+  const NewShape<Extent> with_ones = whole.reduced(output.per_group ? lacked : 0, true);
+  const NewShape<Extent> without = whole.reduced(output.per_group ? lacked : 0, false);
+  if (with_ones.is_that_of(output) || without.is_that_of(output)) return;
+  fail_for(output.operand, ErrorCode::shape, "{} has shape {}, but must have {}{}", output.name,
+           tuple_text(output.extents), tuple_text(with_ones.extents),
+           output.per_group ? " or " + tuple_text(without.extents) : "");
 }
 
 }  // namespace scalarjit

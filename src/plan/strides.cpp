@@ -40,7 +40,7 @@ Axes call_axes_of(const Call& call, std::size_t operand, int rank) {
   const bool lacks_reduced = call.operands[operand].per_group && rank < std::ssize(call.extents);
   Axes axes;
   for (int axis = 0; axis < std::ssize(call.extents); ++axis) {
-    if (!lacks_reduced || !call.is_reduced(axis)) axes.push_back(axis);
+    if (!lacks_reduced || !has_bit(call.operands[operand].lacked_axes, axis)) axes.push_back(axis);
   }
   return {axes.end() - rank, axes.end()};
 }

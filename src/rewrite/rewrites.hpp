@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "analysis/axes.hpp"
 #include "ir/program.hpp"
 
 // Each rewrite gives a new program, and has a file of its own. All but the first take a typed one.
@@ -15,6 +16,10 @@ ir::Program with_types(const ir::Program& program, std::span<const std::optional
 
 /// Turns each `index(axis)` into the indices of a call of that rank.
 ir::Program resolve_axes(const ir::Program& program, int rank);
+
+/// Drops `along` if all reductions and scans have the same axes in this call, and otherwise gives each its
+/// own, counted from the start.
+ir::Program resolve_along(const ir::Program& program, const analysis::CallAxes& call);
 
 /// Works out coordinates in 64 bits wherever an `int` could overflow, so that none wraps back into range.
 /// A variable that a loop changes keeps its own type.

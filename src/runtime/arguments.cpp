@@ -68,8 +68,8 @@ Findings find_overlap(const Call& call, Span<void*> pointers, Span<std::int64_t>
       const bool is_declared = !is_output && (declared.empty() || declared[output][other]);
       if (kinds[other] == OperandKind::in && is_ordinary(kinds[output]) && is_same_view(written, touched)) {
         findings.is_idle = call.expression->is_copy && call.operands[0].dtype == call.operands[1].dtype;
-        if (!call.operands[output].per_group || group_size(call.reduced_axes, extents) == 1 ||
-            is_read_once_a_group(call, other)) {
+        if (!call.operands[output].per_group || group_size(call.operands[output].lacked_axes, extents) == 1 ||
+            call.is_split || is_read_once_a_group(call, other)) {
           continue;
         }
         if (!is_declared) {
@@ -122,12 +122,9 @@ Footprint footprint_of(const Call& call, std::size_t operand, const void* pointe
   const StridedShape& shape = shape_of(call, operand, shapes);
   const int size = size_of(call.operands[operand].dtype);
   const Call::Operand& own = call.operands[operand];
-  if ((own.per_group || own.broadcasts_in_group) && has_no_elements(extents)) {
-    // An output's extents may be more than this run's, which errs towards overlap.
-    const auto output = std::ranges::find_if(call.operands, &Call::Operand::per_group);
-    if (output != call.operands.end())
-      extents = shape_of(call, own.per_group ? operand : output - call.operands.begin(), shapes).extents();
-  }
+  // Its extents may be more than this run's, which errs towards overlap.
+  if (own.lacked_axes != 0 && has_no_elements(extents) && is_touched(call, operand, extents))
+    extents = shape.extents();
   return {reinterpret_cast<std::uintptr_t>(pointer) + shape.offset() * size, size,
           !is_ordinary(call.expression->kinds[operand]) ? shape.extents() : extents, shape.strides()};
 }

@@ -22,7 +22,7 @@ struct Findings {
 };
 
 void check_scalar_count(const Expression& expression, Span<Scalar> scalars);
-/// Binding does this for a call that has something to launch.
+/// Binding does this for a call that is one kernel, and has something to launch.
 void check_scalar_values(const Expression& expression, Span<Scalar> scalars);
 
 /// `is_needed` is false where no element will be touched, which allows a null pointer.

@@ -11,8 +11,9 @@
 namespace scalarjit {
 namespace {
 
+/// An item that takes a chain shares no launch, and has 0.
 std::uintptr_t kernel_of(const BatchEntry& entry) {
-  return reinterpret_cast<std::uintptr_t>(entry.loaded->kernel.handle);
+  return entry.loaded->chain.empty() ? reinterpret_cast<std::uintptr_t>(entry.loaded->kernel.handle) : 0;
 }
 
 /// The launches of one step, for entries that share a kernel.
@@ -34,6 +35,16 @@ void list_step(std::span<const BatchEntry> entries, const BatchRun& run, int ste
                                  writer.next_item(), own));
   }
   flush();
+}
+
+void list_chain(const BatchEntry& entry, const BatchRun& run,
+                const std::function<void(const Launch&)>& sink) {
+  ParameterBuffer parameters;
+  for (int step = 0; step < entry.loaded->plan.steps; ++step) {
+    const Step own{step, static_cast<const std::byte*>(run.scratch) + entry.scratch_offset};
+    sink(std::get<Launch>(bind_command(*entry.loaded, entry.pointers, run.scalars_of(entry.number),
+                                       run.dynamic_extents, parameters, own)));
+  }
 }
 
 }  // namespace
@@ -100,6 +111,10 @@ void sort_by_kernel(std::span<BatchEntry> entries) {
 void list_launches(Span<BatchEntry> entries, const BatchRun& run,
                    const std::function<void(const Launch&)>& sink) {
   for (const BatchEntry *first = entries.begin(), *last = first; first != entries.end(); first = last) {
+    if (!first->loaded->chain.empty()) {
+      list_chain(*last++, run, sink);
+      continue;
+    }
     int steps = 1;
     for (; last != entries.end() && kernel_of(*last) == kernel_of(*first); ++last) {
       steps = std::max(steps, last->loaded->plan.steps);

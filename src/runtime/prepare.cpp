@@ -1,7 +1,4 @@
 #include <algorithm>
-#include <atomic>
-#include <future>
-#include <thread>
 #include <utility>
 
 #include "cases/recorder.hpp"
@@ -9,6 +6,7 @@
 #include "core/settings.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/strides.hpp"
+#include "runtime/all_cores.hpp"
 #include "runtime/compact.hpp"
 #include "runtime/copy_kernel.hpp"
 #include "runtime/prepared_op.hpp"
@@ -39,7 +37,7 @@ StridedShape add_stage(PreparedOp::State& op, std::size_t operand) {
 
 PreparedStep prepare_step(const PreparedOp::State& op, const Call& call, const Tuning& tuning,
                           std::size_t batch_bytes) {
-  const Form form = batch_bytes == 0 ? Form::constant : Form::general;
+  const Form form = batch_bytes == 0 ? op.form : Form::general;
   const Variants variants = variants_of(call, {op.backend->architecture(), form, tuning, batch_bytes});
   PreparedStep step;
   bool needs_plain = variants.needs_plain;
@@ -62,14 +60,16 @@ PreparedStep prepare_step(const PreparedOp::State& op, const Call& call, const T
 }
 
 PreparedOp prepare_call(Backend& backend, Device device, Call call, const Tuning& tuning,
-                        const PrepareOptions& options) {
+                        const PrepareOptions& options, Form form) {
   auto op = std::make_shared<PreparedOp::State>();
   op->device = device;
   op->backend = &backend;
   op->call = call;
+  op->form = form;
   op->promised_alignment = options.alignment;
   op->step = prepare_step(*op, call, tuning);
-  if (recording_enabled()) record_prepared(call, tuning, options);
+  if (recording_enabled() && form == Form::constant) record_prepared(call, tuning, options);
+  if (recording_enabled() && form == Form::run_time) record_direct(call, tuning, op->step[0].plan);
 
   OperandSet staged;
   op->declared.resize(call.operands.size());
@@ -94,25 +94,12 @@ PreparedOp prepare_call(Backend& backend, Device device, Call call, const Tuning
 }
 
 std::vector<PreparedOp> prepare_all(Device device, Span<Preparation> preparations) {
-  std::vector<std::packaged_task<PreparedOp()>> tasks;
-  for (const Preparation& item : preparations) {
-    tasks.emplace_back([&item, device] { return item.kernel.prepare(device, item.layouts, item.options); });
-  }
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t task = next++; task < tasks.size(); task = next++) tasks[task]();
-  };
-  std::vector<std::jthread> workers;
-  while (workers.size() + 1 < std::min<std::size_t>(tasks.size(), std::thread::hardware_concurrency())) {
-    workers.emplace_back(work);
-  }
-  work();
-  workers.clear();
-
+  auto made = make_on_all_cores(preparations.size(), [&](std::size_t k) {
+    return preparations[k].kernel.prepare(device, preparations[k].layouts, preparations[k].options);
+  });
   std::vector<PreparedOp> ops;
-  ops.reserve(tasks.size());
-  for (auto& task : tasks)
-    ops.push_back(within(fmt::format("op {}", ops.size()), [&] { return task.get_future().get(); }));
+  ops.reserve(made.size());
+  for (auto& op : made) ops.push_back(within(fmt::format("op {}", ops.size()), [&] { return op.get(); }));
   return ops;
 }
 

@@ -54,17 +54,21 @@ void measure(PreparedBatch& batch, PreparedOp::State& op) {
     int steps = 1;
   };
   std::map<void*, Use> by_kernel;
+  std::size_t launches = 0;
   for (PreparedBatch::Item& item : batch.items) {
     const PreparedStep& step = batch.varieties[item.variety].step;
     item.scratch_offset = op.workspace_size;
     for (const auto& [plan, kernel, chain] : step) {
       if (plan.schedule == Schedule::none) continue;
       op.workspace_size = std::max(op.workspace_size, item.scratch_offset + scratch_share(plan));
+      if (!chain.empty()) {
+        launches += plan.steps;
+        continue;
+      }
       Use& use = by_kernel[kernel.handle];
       use = {&plan, use.items + 1, use.blocks + most_blocks(plan), std::max(use.steps, plan.steps)};
     }
   }
-  std::size_t launches = 0;
   for (const auto& [kernel, use] : by_kernel)
     launches += use.steps * most_launches(*use.plan, use.items, use.blocks);
   op.slots = std::max<std::size_t>(launches, 1);

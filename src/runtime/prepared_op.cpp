@@ -96,7 +96,7 @@ void check_workspace(const PreparedOp::State& op, std::size_t used, const Call& 
 const LoadedPlan& plan_for(const PreparedStep& step, Span<void*> pointers, Span<StridedShape> shapes) {
   return *std::find_if(step.begin(), step.end() - 1, [&](const LoadedPlan& loaded) {
     return std::ranges::equal(pointers, loaded.plan.alignment, is_multiple) &&
-           (shapes.empty() || takes_shapes(loaded.plan, shapes));
+           (shapes.empty() || takes_shapes(loaded.plan, {.shapes = shapes}));
   });
 }
 
@@ -108,8 +108,12 @@ std::set<int> cluster_sizes(const PreparedOp::State& op, std::size_t slot) {
     }
   };
   if (op.batch) {
-    // Any item may fall into any slot. Its plan is no chain, so all its steps have one kernel.
-    for (const PreparedBatch::Variety& variety : op.batch->varieties) add(variety.step, 0);
+    const auto steps_of = [](const LoadedPlan& loaded) { return loaded.plan.steps; };
+    // Any step of any item may fall into any slot.
+    for (const PreparedBatch::Variety& variety : op.batch->varieties) {
+      for (int number = 0; number < std::ranges::max(variety.step, {}, steps_of).plan.steps; ++number)
+        add(variety.step, number);
+    }
   } else if (slot >= op.stages.size()) {
     for (const PreparedStep* step : {&op.step, &op.staged_step})
       add(*step, static_cast<int>(slot - op.stages.size()));
@@ -131,6 +135,7 @@ void list_commands(const PreparedOp::State& op, const RunArguments& arguments, c
   const auto list = [&](std::size_t slot, const PreparedStep& step, Span<void*> pointers,
                         Span<Scalar> scalars, Span<std::int64_t> dynamic) {
     const LoadedPlan& loaded = plan_for(step, pointers, shapes);
+    if (!loaded.chain.empty()) check_scalar_values(*op.call.expression, scalars);
     const std::byte* scratch = nullptr;
     if (loaded.plan.scratch_bytes > 0)
       scratch = static_cast<std::byte*>(arguments.workspace) + op.scratch_offset;

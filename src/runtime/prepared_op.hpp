@@ -35,6 +35,7 @@ struct PreparedOp::State {
   Device device;
   Backend* backend = nullptr;
   Call call;
+  Form form = Form::constant;
   int promised_alignment = 0;
   PreparedStep step;
 
@@ -59,7 +60,7 @@ PreparedStep prepare_step(const PreparedOp::State& op, const Call& call, const T
 
 /// Every prepared op but a batch is made here. `call` is what make_call gave for these options.
 PreparedOp prepare_call(Backend& backend, Device device, Call call, const Tuning& tuning,
-                        const PrepareOptions& options);
+                        const PrepareOptions& options, Form form = Form::constant);
 
 using ExtentArray = std::array<std::int64_t, max_rank>;
 

@@ -31,8 +31,7 @@ StridedShape shape_in_run(const Call& call, const VaryingStrides& varying, Span<
   std::array<std::int64_t, max_rank> strides{};
   const std::size_t rank = call_extents.size();
   for (std::size_t axis = 0; axis < rank; ++axis)
-    extents[axis] =
-        (operand.per_group || operand.broadcasts_in_group) && call.is_reduced(axis) ? 1 : call_extents[axis];
+    extents[axis] = (operand.lacked_axes >> axis & 1U) != 0 ? 1 : call_extents[axis];
   if (varying.rule == StrideRule::given) {
     for (const int axis : varying.call_axes) {
       if (axis >= 0) strides[axis] = *next;

@@ -1,4 +1,4 @@
-#include "scalarjit/scalar_kernel.hpp"
+#include "runtime/scalar_kernel.hpp"
 
 #include <array>
 #include <utility>
@@ -11,26 +11,12 @@
 #include "plan/strides.hpp"
 #include "runtime/allocator.hpp"
 #include "runtime/arguments.hpp"
-#include "runtime/batch_call.hpp"
 #include "runtime/call_planning.hpp"
 #include "runtime/prepared_batch.hpp"
 #include "runtime/staging.hpp"
 #include "runtime/staging_notes.hpp"
 
 namespace scalarjit {
-
-struct ScalarKernel::State {
-  std::shared_ptr<const Expression> expression;
-  Tuning tuning;
-  Domain domain{};
-  /// Shared with the kernels that differ only in their domains.
-  std::shared_ptr<CallCache> calls = std::make_shared<CallCache>();
-  std::shared_ptr<BatchCache> batches = std::make_shared<BatchCache>();
-
-  [[nodiscard]] std::shared_ptr<PlannedCall> validate(Span<TensorView> operands) const {
-    return validate_call(expression, operands, domain);
-  }
-};
 
 ScalarKernel::ScalarKernel(std::string_view expression, const KernelOptions& options)
     : state_(std::make_shared<State>()) {
@@ -86,6 +72,7 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
   if (known && planned.loaded.kernel.handle != nullptr) increment(Counter::memory_hits);
   ParameterBuffer parameters;
   const BoundPlan& plan = planned.loaded.plan;
+  if (!plan.chain.empty()) check_scalar_values(*state_->expression, scalars);
   const std::shared_ptr<void> scratch = allocate_scratch(planned.device, plan.scratch_bytes, stream);
   for (int step = 0; step < plan.steps; ++step) {
     submit(*planned.backend,

@@ -64,7 +64,8 @@ class EarlierPlans {
 
 bool may_stand_in(const Call& call, const Tuning& tuning) {
   const bool is_tuned = tuning.schedule || !tuning.tile.empty() || tuning.threads != 0;
-  return !is_tuned && !call.expression->fast_math && (!call.reduces || call.batch_invariant);
+  return !is_tuned && !call.is_split && !call.expression->fast_math &&
+         (!call.reduces || call.batch_invariant);
 }
 
 std::optional<LoadedPlan> find_stand_in(Backend& backend, const Call& call) {

@@ -6,8 +6,8 @@
 #include "conformance/batching.hpp"
 #include "conformance/group_run.hpp"
 #include "conformance/seeds.hpp"
+#include "plan/chain.hpp"
 #include "plan/normalize.hpp"
-#include "plan/reduction_chains.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "support/devices.hpp"
 
@@ -117,12 +117,12 @@ TEST_P(GpuReductionConformance, ChainsOfKernels) {
   Backend& backend = backend_for(device());
   for_each_seed(8'000'000, device().is_gpu() ? 60 : 6, [&](int k, int seed) {
     Dice dice(seed);
-    const auto chain_of = k % 3 == 0 ? reorder_results : separate_passes;
+    const ChainOptions wanted{.separates_passes = k % 3 != 0, .reorders_results = k % 3 == 0};
     for (int tries = 0; tries < 1000; ++tries) {
       const GroupTrial trial = random_group_trial(dice, dice, 80'000);
       const GroupRun run(trial, device(), dice, false);
       const PlanOptions options{backend.architecture(), dice.one_in(2) ? Form::constant : Form::run_time};
-      const std::optional<BoundPlan> chain = chain_of(run.call(), options);
+      const std::optional<BoundPlan> chain = plan_chain(run.call(), options, wanted);
       if (!chain) continue;
       run.launch(device(), *chain);
       EXPECT_TRUE(run.matches()) << describe(trial);

@@ -3,7 +3,6 @@
 #include "codegen/statement.hpp"
 #include "core/dtype.hpp"
 #include "core/limits.hpp"
-#include "expression/extract_pass.hpp"
 #include "expression/specialize.hpp"
 #include "fuzzer.hpp"
 #include "ir/check.hpp"
@@ -30,6 +29,4 @@ void scalarjit::test::fuzz(std::string_view input) {
   require(ir::find_flaw(typed->program).empty() && ir::find_flaw(typed->lookups.places).empty());
   require(!ir::dump(typed->program).empty());
   require(!statement_of(*typed, {}, "", {.has_narrow_floats = true}, false).definitions.empty());
-  for (std::size_t pass = 0; pass < typed->passes.size() && can_extract_passes(*typed); ++pass)
-    require(ir::find_flaw(extract_pass(*typed, pass, 0)->program).empty());
 }

@@ -113,7 +113,11 @@ TEST_P(Meaning, UpdatesThatCollideAllCount) {
   for (const char* text :
        {"x0(*x1) += 1", "x0(*x1)++", "x0(*x1) = 1 + x0(*x1)", "x0(*x1) -= -1.0",
         "x0(*x1) = max(x0(*x1), 0) + 2 - 1", "int a[] = {*x1}; ++x0(a[0])", "int a[] = {*x1}; x0(a[0]) += 1",
-        "int a[] = {*x1}; x0(a[0]) = 1 + max(x0(a[0]), 0)"}) {
+        "int a[] = {*x1}; x0(a[0]) = 1 + max(x0(a[0]), 0)",
+        "int v = x0(*x1); for (int k = 0; k < 4; ++k) v += k == *x1; x0(*x1) = v",
+        "int v = x0(*x1); x0(*x1) = v + x0(0) + 1",
+        "int v = x0(*x1); int a[] = {1}; if (*x1 > 0) x0(*x1) = v + 1", "if (x0(*x1) <= i) x0(*x1) = i + 1",
+        "int v = x0(*x1); if (v < 0) return; else if (v < 1 << 20) x0(*x1) = v + 1"}) {
     const Flat counts(device(), Ints(2));
     ScalarKernel{text}({counts, places});
     EXPECT_THAT(counts.read(), ElementsAre(0, 100000)) << text;
@@ -124,6 +128,8 @@ TEST_P(Meaning, UpdatesThatCollideAllCount) {
   Ints taken = tickets.read();
   std::ranges::sort(taken);
   EXPECT_TRUE(taken == counting(100000));
+  EXPECT_ERROR(compile, "cannot be done at once",
+               ScalarKernel("x0(*x2) = atomic_add(x1(0), x0(*x2))")({tickets, next, places}));
 }
 
 TEST_P(Meaning, AReadBeforeAnUpdatesStoreSeesTheOldValue) {

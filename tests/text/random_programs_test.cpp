@@ -21,7 +21,7 @@
 #include "expression/expression.hpp"
 #include "ir/dump.hpp"
 #include "plan/broadcast.hpp"
-#include "plan/reduction_chains.hpp"
+#include "plan/chain.hpp"
 #include "scalarjit/error.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "scalarjit/settings.hpp"
@@ -162,7 +162,7 @@ void run_in_library(Device device, const RandomPrograms& programs, const std::ve
     }
     const Call call =
         make_call(read_expression(programs.text, options), layouts, {}, {{}, options.reduce_axes});
-    if (const auto chain = separate_passes(call, {backend_for(device).architecture()}))
+    if (const auto chain = plan_chain(call, {backend_for(device).architecture()}, {.separates_passes = true}))
       return run_plan(device, *chain, pointers, {scalar_value});
   }
   ScalarKernel(programs.text, options)(views, {scalar_value});

@@ -12,9 +12,11 @@
 #include "cases/input_file.hpp"
 #include "cases/random_cases.hpp"
 #include "cases/syntax.hpp"
+#include "cases/within.hpp"
 #include "codegen/inspect.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "program/steps.hpp"
 #include "runtime/backend.hpp"
 
 namespace scalarjit::cli {
@@ -75,9 +77,10 @@ Case typed_case(const KernelArguments& arguments) {
 std::vector<Case> gather_cases(const CaseArguments& arguments) {
   const KernelArguments& kernel = arguments.kernel;
   if (has_expression(kernel)) {
-    if (arguments.files.empty() && arguments.random == 0) return {typed_case(kernel)};
+    if (arguments.files.empty() && arguments.fusion.empty() && arguments.random == 0)
+      return {typed_case(kernel)};
     throw UsageError(
-        "--cases and --random stand in for the expression and its operands; give one or the other");
+        "--cases, --fusion and --random stand in for the expression and its operands; give one or the other");
   }
   if (kernel.shape || !kernel.scalars.empty() || !kernel.kinds.empty() || !kernel.preamble.empty() ||
       !kernel.preamble_file.empty() || !kernel.operand_names.empty() || !kernel.scalar_names.empty()) {
@@ -90,9 +93,13 @@ std::vector<Case> gather_cases(const CaseArguments& arguments) {
     cases.insert(cases.end(), more.begin(), more.end());
   };
   for (const std::string& file : arguments.files) add(read_cases(file));
+  if (!arguments.fusion.empty())
+    add(within(arguments.fusion, [&] { return program::cases_of(read_fusion(arguments.fusion)); }));
   add(random_cases(arguments.random, arguments.seed, arguments.reductions));
   if (cases.empty())
-    throw std::runtime_error(fmt::format("{} has no cases", fmt::join(arguments.files, " and ")));
+    throw std::runtime_error(fmt::format(
+        "{} has no cases",
+        arguments.files.empty() ? arguments.fusion : fmt::to_string(fmt::join(arguments.files, " and "))));
   return cases;
 }
 
@@ -143,8 +150,11 @@ std::vector<std::string> operand_words(const KernelArguments& arguments) {
   return {arguments.words.begin() + (arguments.expression_file.empty() ? 1 : 0), arguments.words.end()};
 }
 
+Fusion read_fusion(const std::string& path) { return Fusion::load(read_text_file(path)); }
+
 bool names_cases(const CaseArguments& arguments) {
-  return has_expression(arguments.kernel) || !arguments.files.empty() || arguments.random > 0;
+  return has_expression(arguments.kernel) || !arguments.files.empty() || !arguments.fusion.empty() ||
+         arguments.random > 0;
 }
 
 std::vector<Case> select_cases(const CaseArguments& arguments) {

@@ -9,6 +9,7 @@
 #include "plan/plan.hpp"
 #include "scalarjit/device.hpp"
 #include "scalarjit/error.hpp"
+#include "scalarjit/fusion.hpp"
 #include "scalarjit/inspection.hpp"
 
 // From arguments as typed to the library's values.
@@ -29,6 +30,8 @@ auto parse_argument(std::string_view name, const Parse& parse) {
 Case kernel_case(const KernelArguments& arguments);
 /// The words that follow the expression.
 std::vector<std::string> operand_words(const KernelArguments& arguments);
+
+Fusion read_fusion(const std::string& path);
 
 /// Whether the arguments give an expression, a case file or random cases.
 bool names_cases(const CaseArguments& arguments);

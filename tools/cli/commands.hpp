@@ -39,6 +39,7 @@ struct KernelArguments {
 struct CaseArguments {
   KernelArguments kernel;
   std::vector<std::string> files;
+  std::string fusion;
   int random = 0;
   bool reductions = false;
   std::uint32_t seed = 1;

@@ -138,6 +138,8 @@ void source(const SourceArguments& arguments) {
 void explain(const ExplainArguments& arguments) {
   const std::vector<Case> cases = required_cases(arguments.cases);
   const Architecture architecture = choose_architecture(arguments.architecture);
+  if (!arguments.cases.fusion.empty() && !arguments.json)
+    std::cout << read_fusion(arguments.cases.fusion).explain() << '\n';
   for (const Case& item : cases) {
     const Inspection seen = within(item.name, [&] { return inspect_case(item, architecture); });
     if (!arguments.json && &item != cases.data()) std::cout << '\n';

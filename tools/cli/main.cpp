@@ -84,6 +84,8 @@ void add_case_options(CLI::App& command, CaseArguments& arguments) {
   add_kernel_options(command, arguments.kernel, operand_help);
   add_repeated(command, "--cases", arguments.files, "A case file, in place of the expression")
       ->type_name("FILE");
+  command.add_option("--fusion", arguments.fusion, "A saved fusion, each of whose kernels is a case")
+      ->type_name("FILE");
   auto* random = command.add_option("--random", arguments.random, "This many random cases")
                      ->check(CLI::Range(1, 1'000'000).description(""));
   command.add_option("--seed", arguments.seed, "Their seed (default: 1)")->needs(random);

@@ -5,7 +5,6 @@
 #include <iostream>
 #include <list>
 
-#include "analysis/results.hpp"
 #include "bench/case_kernel.hpp"
 #include "cases/syntax.hpp"
 #include "cases/within.hpp"
@@ -14,9 +13,9 @@
 #include "cli/output_file.hpp"
 #include "core/dtype.hpp"
 #include "core/text.hpp"
+#include "expression/specialize.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/shapes.hpp"
-#include "rewrite/rewrites.hpp"
 #include "scalarjit/device_tensor.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 
@@ -78,30 +77,15 @@ std::vector<std::int64_t> shape_of_files(const Expression& expression,
     paths.push_back(fmt::format("{} is {}", expression.name_of(k), operands[k].path));
   }
   if (files.empty()) throw UsageError("no file gives the output's shape; give --shape");
-  return within(fmt::to_string(fmt::join(paths, ", ")),
-                [&] { return infer_outputs(files, {}, {}).whole.extents; });
+  return within(fmt::to_string(fmt::join(paths, ", ")), [&] { return infer_shape(files, {}).extents; });
 }
 
-/// A floating result keeps the type of the first floating input, and any other has its own. One that only
-/// opaque text gives counts as floating, or else has the type of the first input.
 std::optional<DType> type_for_output(const Expression& expression, const std::vector<FileOperand>& operands,
                                      std::size_t output) {
   std::vector<std::optional<DType>> types;
-  std::optional<DType> first;
-  std::optional<DType> first_floating;
-  for (const FileOperand& operand : operands) {
-    const std::optional<DType> type = types.emplace_back(
-        starts_from_file(operand) ? std::optional(operand.array.layout.dtype) : std::nullopt);
-    if (is_written(operand.kind)) continue;
-    first = first ? first : type;
-    if (!first_floating && type && !is_integer(*type)) first_floating = type;
-  }
-  const std::optional<DType> own =
-      analysis::assigned_types(rewrite::with_types(expression.program, types))[output];
-  if (!own) return first_floating ? first_floating : first;
-  return first_floating && !is_integer(*own) && is_complex(*own) == is_complex(*first_floating)
-             ? first_floating
-             : own;
+  for (const FileOperand& operand : operands)
+    types.push_back(starts_from_file(operand) ? std::optional(operand.array.layout.dtype) : std::nullopt);
+  return default_types(expression, types)[output];
 }
 
 /// Reads the files, and makes the other outputs of zeros. Gives the call's shape.
@@ -171,7 +155,7 @@ void run_on_files(const Case& item, const Expression& expression, std::vector<Fi
     if (operand.kind == OperandKind::in)
       within(operand.path, [&] { return layout.shape.broadcast(item.shape); });
     const StridedShape& shape = layout.shape;
-    if (is_ordinary(operand.kind) && is_written(operand.kind) && item.options.reduce_axes.empty() &&
+    if (is_ordinary(operand.kind) && is_written(operand.kind) && expression.passes.empty() &&
         !std::ranges::equal(shape.extents(), item.shape)) {
       fail(ErrorCode::shape,
            "the expression keeps the old values in {}, whose shape is {} and not {}; remove the file, or "

@@ -25,15 +25,18 @@ bool may_be_same_view(const Call& call, const Call::Operand& input, const Call::
 
 }  // namespace
 
+bool may_be_overwritten(const Call& call, std::size_t input, std::size_t output) {
+  const Call::Operand& own = call.operands[output];
+  return is_input_of_its_size(call, input, own) && may_be_same_view(call, call.operands[input], own);
+}
+
 bool may_run_in_place(const Call& call) {
   for (std::size_t operand = 0; operand < call.operands.size(); ++operand) {
     const OperandKind kind = call.expression->kinds[operand];
     if (!is_written(kind) || !is_ordinary(kind)) continue;
     if (is_read(kind)) return true;
-    const Call::Operand& output = call.operands[operand];
     for (std::size_t k = 0; k < call.operands.size(); ++k) {
-      if (is_input_of_its_size(call, k, output) && may_be_same_view(call, call.operands[k], output))
-        return true;
+      if (may_be_overwritten(call, k, operand)) return true;
     }
   }
   return false;

@@ -9,6 +9,9 @@
 
 namespace scalarjit {
 
+/// Whether a run may give an input the same view as an output.
+bool may_be_overwritten(const Call& call, std::size_t input, std::size_t output);
+
 /// Whether the text may read the old values of any output.
 bool may_run_in_place(const Call& call);
 

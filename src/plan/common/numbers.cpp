@@ -21,7 +21,7 @@ Number NumberLister::stride(const Problem::Operand& operand, int axis) const {
   if (!has(operand.dynamic_strides, axis)) return fixed(operand.strides[axis]);
   // Along an extent of 1 a run may give any stride, so the model's stays.
   if (step_.shapes.empty() || extents_[axis].value <= 1) return {operand.strides[axis], true};
-  return {step_.shapes[operand.slot].strides()[problem().axes[axis].caller_axis] * operand.size, true};
+  return {step_.shape_of(operand.slot).strides()[problem().axes[axis].caller_axis] * operand.size, true};
 }
 
 void NumberLister::put_extents(const Axes& needed) {

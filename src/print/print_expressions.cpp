@@ -2,11 +2,11 @@
 
 #include <limits>
 
-#include "codegen/marks.hpp"
-#include "codegen/print_code.hpp"
 #include "core/dtype.hpp"
 #include "core/kinds.hpp"
 #include "ir/builtins.hpp"
+#include "print/marks.hpp"
+#include "print/print_code.hpp"
 
 namespace scalarjit {
 namespace {
@@ -202,7 +202,8 @@ CodePrinter::Code CodePrinter::call(Id id) const {
     scope = function.header == ir::Header::cuda ? "::" : "sj::";
   }
   const std::string type = function.result == ir::Result::given ? fmt::format("<{}>", type_of(id)) : "";
-  const std::string_view option = own.op == Op::scan && own.number == 1 ? ", sj::exclusive" : "";
+  const std::string_view option =
+      own.op == Op::scan && own.number == 1 ? given_.is_for_parser ? ", exclusive" : ", sj::exclusive" : "";
   return {
       fmt::format("{}{}{}{}({}{})", mark_for(own.where), scope, own.name, type, listed(own.inputs), option),
       primary_level};
@@ -213,9 +214,10 @@ std::string CodePrinter::element(Id place, bool is_value) const {
   const ir::Instruction& own = program_[place];
   const ir::Operand& table = program_.operands[own.number];
   const bool is_position = own.name == "[";
-  return fmt::format("{}{}{}{}{}{}", mark_for(own.where), table.name,
-                     is_value && table.kind == OperandKind::indexed_out ? ".values()" : "", own.name,
-                     listed(own.inputs), is_position ? "]" : ")");
+  return fmt::format(
+      "{}{}{}{}{}{}", mark_for(own.where), table.name,
+      is_value && table.kind == OperandKind::indexed_out && !given_.is_for_parser ? ".values()" : "",
+      own.name, listed(own.inputs), is_position ? "]" : ")");
 }
 
 CodePrinter::Code CodePrinter::access(Id id) const {

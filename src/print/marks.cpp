@@ -1,4 +1,4 @@
-#include "codegen/marks.hpp"
+#include "print/marks.hpp"
 
 #include <fmt/format.h>
 

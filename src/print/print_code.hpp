@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "codegen/print_tokens.hpp"
 #include "ir/slice.hpp"
+#include "print/print_tokens.hpp"
 
 namespace scalarjit {
 
@@ -17,6 +17,7 @@ struct Given {
   std::map<ir::Id, std::string> rows{};  ///< For each place whose element is held in registers.
   std::map<ir::Id, int> draws{};         ///< For each call for a random number, the generator that it keeps.
   bool has_narrow_floats = false;
+  bool is_for_parser = false;  ///< Whether the code is to be a text in the subset, and not part of a kernel.
 };
 
 /// Prints a slice of a typed program as the body of a C++ function. A value that is used once becomes part of
@@ -94,6 +95,9 @@ class CodePrinter {
       names_;  ///< Those that are taken, with the last number put after each.
   std::string statements_;
 };
+
+/// Whether one of the library's names, or of those that a function may be given, is spelt so.
+bool is_reserved(std::string_view name);
 
 /// A type's name where the user's text may have hidden it.
 std::string qualified_name_of(DType dtype);

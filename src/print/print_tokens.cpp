@@ -1,9 +1,9 @@
-#include "codegen/print_tokens.hpp"
+#include "print/print_tokens.hpp"
 
 #include <fmt/format.h>
 
-#include "codegen/marks.hpp"
 #include "lex/statements.hpp"
+#include "print/marks.hpp"
 
 namespace scalarjit {
 namespace {

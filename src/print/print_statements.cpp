@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "codegen/marks.hpp"
-#include "codegen/print_code.hpp"
 #include "core/dtype.hpp"
 #include "core/kinds.hpp"
 #include "ir/builtins.hpp"
+#include "print/marks.hpp"
+#include "print/print_code.hpp"
 
 namespace scalarjit {
 namespace {
@@ -17,13 +17,6 @@ using ir::Op;
 
 /// A longer expression gets a name, which also keeps the compiler's recursion shallow.
 constexpr std::size_t longest_expression = 80;
-
-/// Whether one of the library's names, or of those that a function may be given, is spelt so.
-bool is_reserved(std::string_view name) {
-  const auto is_numbered = [&](char letter) { return ir::number_after(letter, name).has_value(); };
-  return ir::find_builtin(name) != nullptr || ir::find_type(name) || name == "i" || name == "extent" ||
-         name == "_ind" || name.starts_with("sj_") || name.starts_with("SJ_") || is_numbered('i');
-}
 
 bool has_word(std::string_view code, std::string_view word) {
   const auto is_letter = [&](std::size_t at) {
@@ -36,6 +29,13 @@ bool has_word(std::string_view code, std::string_view word) {
 }
 
 }  // namespace
+
+bool is_reserved(std::string_view name) {
+  const auto is_numbered = [&](char letter) { return ir::number_after(letter, name).has_value(); };
+  return ir::find_builtin(name) != nullptr || ir::find_type(name) || name == "i" || name == "extent" ||
+         name == "_ind" || name == "index" || name == "along" || name == "exclusive" ||
+         name.starts_with("sj_") || name.starts_with("SJ_") || is_numbered('i');
+}
 
 CodePrinter::CodePrinter(const ir::Program& program, ir::Slice slice, const Given& given,
                          std::span<const Id> wanted, bool asserts_types)
@@ -90,7 +90,7 @@ bool CodePrinter::stays_inline(Id id) const {
     const bool has_one_output = std::ranges::count(program_.code, Op::output, &ir::Instruction::op) <= 1;
     return !program_.opaque_text && (has_one_output || !is_written(program_.operands[own.number].kind));
   }
-  if (own.is_leaf() || (is_collective(own.op) && own.opaque == none)) return true;
+  if (own.is_leaf() || (is_collective(own.op) && own.opaque == none && !given_.is_for_parser)) return true;
   const bool is_value = is_pure(program_, own) || own.op == Op::join;
   if (!is_value || uses_[id] != 1 || asserts_types_ || visible_length(code_[id].text) > longest_expression)
     return false;

@@ -1,0 +1,121 @@
+#include "fusion/rules.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "analysis/passes.hpp"
+#include "analysis/variation.hpp"
+#include "core/kinds.hpp"
+#include "core/limits.hpp"
+#include "ir/builtins.hpp"
+
+namespace scalarjit::fusion {
+namespace {
+
+std::string_view obstacle_in_text(const ir::Program& program) {
+  if (program.scalars.size() > max_scalars) return "there would be too many scalars";
+  if (!analysis::fits_one_kernel(program)) return "one of them scans and the other reduces";
+  const std::vector<ir::Inputs> inputs = analysis::inputs_of(program);
+  std::size_t collectives = 0;
+  for (const ir::Instruction& own : program.code) {
+    if (!is_collective(own.op)) continue;
+    if (++collectives > max_reductions / 2) return "there would be too many reductions";
+    const ir::Inputs& term = inputs[own.inputs[0]];
+    if (own.op == ir::Op::reduce && term.uses_results && term.is_uniform())
+      return "its terms would be reduced already";
+  }
+  return {};
+}
+
+/// Whether the second may find, or undo, what the kernel writes to the first.
+bool interferes(const Graph& graph, const Kernel& kernel, std::size_t written, std::size_t other) {
+  const Kernel::Operand& own = kernel.operands[written];
+  const Kernel::Operand& second = kernel.operands[other];
+  const bool are_ordinary = is_ordinary(kernel.kind(written)) && is_ordinary(kernel.kind(other));
+  // Ordinary outputs into one tensor are pieces of it.
+  if (own.memory.tensor == second.memory.tensor) return !are_ordinary;
+  const int argument = graph.tensors[own.memory.tensor].argument;
+  return argument != no_number && argument == graph.tensors[second.memory.tensor].argument &&
+         (!are_ordinary || own.memory.shape != second.memory.shape);
+}
+
+/// Whether a group stays on the chip between passes, with as many others as share its cache lines.
+bool is_held(const Graph& graph, const Kernel& kernel) {
+  constexpr double most_bytes = 1 << 20;
+  constexpr double line = 64;
+  double bytes = 0;
+  for (std::size_t k = 0; k < kernel.operands.size(); ++k) {
+    if (kernel.kind(k) != OperandKind::in) continue;
+    const StridedShape& shape = kernel.operands[k].memory.shape;
+    const std::uint32_t axes = kernel.axes.value_or(0) & moving_axes(shape);
+    const double size = size_of(graph.tensors[kernel.operands[k].tensor].dtype);
+    double pitch = line;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (has_bit(axes, axis))
+        pitch = std::min(pitch, size * static_cast<double>(std::abs(shape.stride(axis))));
+    }
+    bytes += reach_of(position_along(shape.extents(), axes)) * pitch;
+  }
+  return bytes <= most_bytes;
+}
+
+}  // namespace
+
+bool keeps_order(const Node& node) {
+  const ir::Instruction& own = node.program[node.collective()];
+  return own.op != ir::Op::reduce || ir::find_reducer(own.name)->finds_position;
+}
+
+std::string_view find_obstacle(const Graph& graph, const Kernel& kernel) {
+  const std::vector<Member>& members = kernel.cluster.members;
+  if (graph.nodes[members[0].node].sort == Node::Sort::whole) return {};
+  const auto is_member = [&](int node) { return std::ranges::count(members, node, &Member::node) > 0; };
+  const bool reduces = std::ranges::count(kernel.program.code, ir::Op::reduce, &ir::Instruction::op) > 0;
+  for (std::size_t k = 0; k < kernel.operands.size(); ++k) {
+    const Kernel::Operand& own = kernel.operands[k];
+    if (!is_written(kernel.kind(k))) {
+      if (std::ranges::any_of(graph.tensors[own.tensor].writers, is_member))
+        return "it is needed at other elements than the one that makes it";
+      continue;
+    }
+    const std::uint32_t lacked = long_axes(own.memory.shape.extents()) & ~moving_axes(own.memory.shape);
+    if (is_ordinary(kernel.kind(k)) && lacked != 0 && (!reduces || lacked != kernel.axes))
+      return "an output would have fewer elements than the kernel";
+    for (std::size_t other = 0; other < kernel.operands.size(); ++other) {
+      if (other != k && interferes(graph, kernel, k, other)) return "it would overwrite what it still needs";
+    }
+  }
+  return obstacle_in_text(kernel.program);
+}
+
+double time_of_work(double instructions) {
+  constexpr double instructions_for_byte = 5;
+  return instructions / instructions_for_byte;
+}
+
+double traffic_of(const Graph& graph, const Kernel& kernel) {
+  const double elements = reach_of(StridedShape::row_major(kernel.cluster.extents));
+  // Several views of one tensor mostly meet in the cache.
+  std::map<std::pair<int, bool>, std::pair<double, double>> sums;  // The bytes of its views, and their span.
+  for (std::size_t k = 0; k < kernel.operands.size(); ++k) {
+    const View& memory = kernel.operands[k].memory;
+    const double size = size_of(graph.tensors[memory.tensor].dtype);
+    auto& [bytes, span] = sums[{kernel.operands[k].tensor, is_written(kernel.kind(k))}];
+    bytes += is_ordinary(kernel.kind(k)) ? graph.bytes_of(memory)
+                                         : std::min(graph.bytes_of(memory), 4 * elements * size);
+    span = std::max(span, static_cast<double>(memory.shape.highest() + 1 -
+                                              std::min<std::int64_t>(memory.shape.lowest(), 0)) *
+                              size);
+  }
+  const double reads = kernel.reads_again && !is_held(graph, kernel) ? 2 : 1;
+  double traffic = 0;
+  for (const auto& [key, sum] : sums) traffic += std::min(sum.first, sum.second) * (key.second ? 1 : reads);
+  return traffic;
+}
+
+double time_of(const Graph& graph, const Kernel& kernel) {
+  return time_of_launch + std::hypot(traffic_of(graph, kernel), time_of_work(kernel.work));
+}
+
+}  // namespace scalarjit::fusion
