@@ -29,7 +29,7 @@ PRELUDES = {
         f"#include <{name}>\n" for name in [*STANDARD_HEADERS, "cuda.h", "scalarjit/scalarjit.hpp"]
     )
     + "namespace sj = scalarjit;\n",
-    "c": "#include <stdio.h>\n#include <stdlib.h>\n#include <scalarjit/scalarjit.h>\n",
+    "c": "#include <stdio.h>\n#include <stdlib.h>\n#include <scalarjit/scalarjit_fusion.h>\n",
 }
 
 
