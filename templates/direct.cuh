@@ -38,7 +38,7 @@ struct Direct {
       }
     } else {
       const auto site = Site<Count, Cell>::of_cell(split(item, grid, Order()), axes);
-      if (is_below(element_of(site.first, Cell::count - 1, axes), extents, Ragged())) {
+      if (is_below(element_of<Cell>(site.first, Cell::count - 1, axes), extents, Ragged())) {
         (operands.prefetch(site), ...);
         return compute<false, Plan::inlined>(site, statement, operands...);
       }
@@ -49,18 +49,12 @@ struct Direct {
       const Point first = Site<Count, Cell>::of_cell(split(item, grid, Order()), axes).first;
 #pragma unroll 1
       for (int k = 0; k < Cell::count; ++k) {
-        const Point point = Plan::wraps ? split(item + k, grid, Order()) : element_of(first, k, axes);
+        const Point point = Plan::wraps ? split(item + k, grid, Order()) : element_of<Cell>(first, k, axes);
         if (Plan::wraps ? item + k < items : is_below(point, extents, Ragged())) {
           compute(Site<Count, typename Cell::Unit>{point, point}, statement, operands...);
         }
       }
     }
-  }
-
-  template <int... Axis>
-  static SJ_INLINE Point element_of(Point point, uint32_t element, List<Axis...>) {
-    ((point.at[Axis] += element % known<Cell::at(Axis)>, element /= known<Cell::at(Axis)>), ...);
-    return point;
   }
 };
 

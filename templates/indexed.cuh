@@ -43,11 +43,19 @@ template <class T>
 struct CheckedAddress {
   T* address;
   bool is_inside;
+  bool is_private = false;
 
   template <class Operation, class Value>
   SJ_INLINE T update(const Value& given) const {
     static_assert(is_real<T>, "an atomic needs a real element");
     const T value = given;
+#ifdef SCALARJIT_CPU
+    if (is_private && is_inside) {
+      const T old = *address;
+      *address = Operation::of(old, value);
+      return old;
+    }
+#endif
     return is_inside ? Operation::at(address, value) : T{};
   }
 };
@@ -90,10 +98,11 @@ template <class T>
 struct Reference {
   Byte* address;
   bool is_inside;
+  bool is_private;
 
   /// With two arguments, `= {0, 0}` could mean one of these.
   SJ_INLINE explicit Reference(CheckedAddress<T> own)
-      : address((Byte*)own.address), is_inside(own.is_inside) {}
+      : address((Byte*)own.address), is_inside(own.is_inside), is_private(own.is_private) {}
 
   SJ_INLINE T get() const { return GlobalSpace::load<sizeof(T)>(address, is_inside).template get<T>(); }
   SJ_INLINE T set(T value) const {
@@ -105,7 +114,7 @@ struct Reference {
 
   using Promoted = decltype(promoted(any<T>(), 0));
   SJ_INLINE operator Promoted() && { return get(); }
-  SJ_INLINE CheckedAddress<T> operator&() const { return {(T*)address, is_inside}; }
+  SJ_INLINE CheckedAddress<T> operator&() const { return {(T*)address, is_inside, is_private}; }
 
   SJ_INLINE T operator=(Reference&& other) && { return set(other.get()); }
   template <class Other>
@@ -194,6 +203,15 @@ struct Indexed {
         .template get<T>();
   }
 
+  /// For a place that is known to be in range.
+  template <class... Coordinate>
+  SJ_INLINE T at(Coordinate... coordinates) const {
+    return value_at_offset(visit.table->exact_offset_of(place_of(coordinates...)));
+  }
+  SJ_INLINE T at_position(int64_t n) const {
+    return value_at_offset(visit.table->exact_offset_of(position_of(n)));
+  }
+
   /// The same operand, which gives values and no stand-ins even if it is written.
   SJ_INLINE Indexed<Table, true> values() const { return {visit}; }
 
@@ -201,13 +219,21 @@ struct Indexed {
   SJ_INLINE void drop_writes() const { visit.exists = false; }
 
  private:
+  SJ_INLINE T value_at_offset(int64_t offset) const {
+#ifdef SCALARJIT_CPU
+    return T(*(const Either<is_same<T, bool>, uint8_t, T>*)(visit.origin + offset));
+#else
+    return load_constant<sizeof(T)>(visit.origin + offset, visit.exists).template get<T>();
+#endif
+  }
+
   /// A value is const, so that assigning to it cannot compile.
   template <class Where>
   SJ_INLINE decltype(auto) element_at(const Where& place) const {
     const bool is_inside = visit.check(place);
     Byte* const address = visit.origin + visit.table->offset_of(place);
     if constexpr (!GivesValues) {
-      return Reference<T>({(T*)address, is_inside});
+      return Reference<T>({(T*)address, is_inside, visit.table->is_private});
     } else if constexpr (Table::is_written) {
       return static_cast<const T>(GlobalSpace::load<sizeof(T)>(address, is_inside).template get<T>());
     } else {
@@ -223,7 +249,9 @@ struct Visits {
 
   template <class Where>
   SJ_INLINE auto load(const Where& site) const {
-    return load(site, from_now_on(table->origin), Below<Where::Cell::count>());
+    // The compiler must see that a private table is in shared memory.
+    return load(site, table->is_private ? table->origin : from_now_on(table->origin),
+                Below<Where::Cell::count>());
   }
 
   template <class Where, int Count>

@@ -159,9 +159,14 @@ SJ_INLINE Word<Bytes> load_constant(GlobalSpace::Address from, int enabled) {
   if constexpr (Bytes == 4) asm(SJ_IF("%2", "ld.global.u32 %0, [%1]") : "+r"(r[0]) : "l"(from), "r"(enabled));
   if constexpr (Bytes == 8)
     asm(SJ_IF("%3", "ld.global.v2.u32 {%0, %1}, [%2]") : "+r"(r[0]), "+r"(r[1]) : "l"(from), "r"(enabled));
-  if constexpr (Bytes <= 8) return word;
-#endif
+  if constexpr (Bytes == 16)
+    asm(SJ_IF("%5", "ld.global.v4.u32 {%0, %1, %2, %3}, [%4]")
+        : "+r"(r[0]), "+r"(r[1]), "+r"(r[2]), "+r"(r[3])
+        : "l"(from), "r"(enabled));
+  return word;
+#else
   return GlobalSpace::load<Bytes>(from, enabled);
+#endif
 }
 
 /// How far an address is past a multiple of Bytes.

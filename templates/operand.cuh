@@ -49,6 +49,13 @@ struct Site {
   }
 };
 
+/// Where one of a cell's elements is, given where the first is.
+template <class Cell, class Point, int... Axis>
+SJ_INLINE Point element_of(Point point, uint32_t element, List<Axis...>) {
+  ((point.at[Axis] += element % known<Cell::at(Axis)>, element /= known<Cell::at(Axis)>), ...);
+  return point;
+}
+
 /// Whether a site holds a cell that the plan's runs describe. Any other box moves element by element.
 template <class Plan, class Where>
 constexpr bool has_runs = is_same<typename Plan::Cell, typename Where::Cell>&& Plan::Cell::count > 1;

@@ -156,6 +156,7 @@ struct Table {
   Array<Offset, FlatRank> flat_strides{};
   uint64_t faults = 0;  // The address of the record.
   uint32_t expression = 0;
+  bool is_private = false;  // Whether it is one block's own.
 
   SJ_INLINE explicit Table(const T* pointer) : origin((Byte*)pointer) {}
 
@@ -190,6 +191,14 @@ struct Table {
     return flat_offset(Count(position.at[0]), Below<FlatRank>());
   }
 
+  /// The same for a place in range. Nothing wraps, so the compiler sees how it moves in a loop.
+  SJ_INLINE int64_t exact_offset_of(const Place<Rank>& place) const {
+    return exact_sum(place, Below<Rank>());
+  }
+  SJ_INLINE int64_t exact_offset_of(const Position& position) const {
+    return FlatRank == 1 ? position.at[0] * flat_strides.at[0] : offset_of(position);
+  }
+
   /// For a place that is out of range, its first such coordinate.
   template <int Given>
   SJ_INLINE Miss miss_of(const Place<Given>& place) const {
@@ -211,6 +220,11 @@ struct Table {
   template <class Where, class Strides, int... Axis>
   static SJ_INLINE Offset sum(const Where& place, const Strides& steps, List<Axis...>) {
     return Offset((Count(0) + ... + (Count(place.at[Axis]) * Count(steps.at[Axis]))));
+  }
+
+  template <int... Axis>
+  SJ_INLINE int64_t exact_sum(const Place<Rank>& place, List<Axis...>) const {
+    return (int64_t(0) + ... + (place.at[Axis] * strides.at[Axis]));
   }
 
   template <int... Axis>

@@ -1,7 +1,8 @@
 #include "analysis/cost.hpp"
 
-#include <cmath>
+#include <algorithm>
 
+#include "analysis/loops.hpp"
 #include "ir/builtins.hpp"
 
 namespace scalarjit::analysis {
@@ -10,24 +11,13 @@ namespace {
 using ir::Id;
 using ir::Op;
 
-/// It knows them for a loop such as `for (int k = 0; k < 10; k += 2)`.
 double rounds_of(const ir::Program& program, Id loop) {
-  Id condition = program[program[loop].inputs[0]].inputs[0];
-  if (program[condition].op == Op::join)
-    condition = program[condition].inputs[1];  // Unless it has left early.
-  if (program.integer(condition) == 0) return 1;
-  const ir::Instruction& test = program[condition];
-  if (test.op != Op::binary || program[test.inputs[0]].op != Op::carry) return ir::rounds_of_unknown_loop;
-  const ir::Instruction& counter = program[test.inputs[0]];
-  const std::optional<std::int64_t> first = program.integer(counter.inputs[0]);
-  const std::optional<std::int64_t> last = program.integer(test.inputs[1]);
-  if (!first || !last) return ir::rounds_of_unknown_loop;
-  const ir::Instruction& next = program[counter.inputs[1]];
-  const std::int64_t step =
-      next.is(Op::binary, "+") || next.is(Op::binary, "-") ? program.integer(next.inputs[1]).value_or(1) : 1;
-  const double span = std::abs(static_cast<double>(*last) - static_cast<double>(*first)) +
-                      (test.name == "<=" || test.name == ">=" ? 1 : 0);
-  return std::max(1.0, span / std::max(1.0, std::abs(static_cast<double>(step))));
+  if (program.integer(program[program[loop].inputs[0]].inputs[0]) == 0) return 1;
+  const std::optional<CountedLoop> counted = counted_loop(program, loop);
+  const std::optional<std::int64_t> first = counted ? program.integer(counted->first) : std::nullopt;
+  const std::optional<std::int64_t> bound = counted ? program.integer(counted->bound) : std::nullopt;
+  if (!counted || !first || !bound) return ir::rounds_of_unknown_loop;
+  return std::max(1.0, counted->rounds(static_cast<double>(*bound) - static_cast<double>(*first)));
 }
 
 bool divides(const ir::Instruction& own) { return own.is(Op::binary, "/") || own.is(Op::binary, "%"); }

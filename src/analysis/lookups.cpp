@@ -16,9 +16,6 @@ using ir::Id;
 using ir::none;
 using ir::Op;
 
-/// More would crowd the registers and slow the planner. The others go one element at a time.
-constexpr std::size_t max_lookups = 16;
-
 Coordinate erratic_coordinate() { return {{.rest = {.is_erratic = true}, .rest_multiple = 1}}; }
 
 bool may_speculate(const ir::Program& program, Id id) {
@@ -37,6 +34,7 @@ Id speculate(const ir::Program& program, ir::Rewriter& rewriter, Id id) {
   if (!may_speculate(program, id)) return none;
   rewriter.scope = none;
   ir::Instruction own = rewriter.translated(id);
+  if (own.op == Op::load) own.number = 0;
   if (own.op == Op::join) {
     own.op = Op::select;
     own.inputs[0] = rewriter(program[program[id].inputs[0]].inputs[0]);
@@ -53,8 +51,8 @@ Id speculate(const ir::Program& program, ir::Rewriter& rewriter, Id id) {
 
 class LookupFinder {
  public:
-  explicit LookupFinder(const ir::Program& program)
-      : program_(program), live_(live_code(program)), ahead_(program), is_used_(program.size()) {
+  LookupFinder(const ir::Program& program, std::size_t most)
+      : program_(program), most_(most), live_(live_code(program)), ahead_(program), is_used_(program.size()) {
     std::vector<Id> places;
     for (Id id = 0; id < program.size(); ++id) {
       if (!live_[id]) continue;
@@ -80,6 +78,8 @@ class LookupFinder {
         found_.numbers[id] = static_cast<int>(own - found_.all.begin());
     }
     found_.positioned |= hidden_;
+    // Private tables are merged by position.
+    for (const auto& [operand, tally] : found_.tallies) found_.positioned |= bit(operand);
     return std::move(found_);
   }
 
@@ -93,7 +93,11 @@ class LookupFinder {
       const Op op = program_[id].op;
       if (!live_[id] || !is_access(op) || op == Op::contains || program_.table_of(id) != operand) continue;
       accesses.push_back(id);
+      // A load with no check needs no row, but the planner should know of its table.
+      const bool is_sure = op == Op::load && program_[id].number == ir::sure_load;
+      if (is_sure && found_.all.size() > first) continue;
       Lookup* lookup = lookup_at(program_[id].inputs[0]);
+      if (is_sure && lookup != nullptr) lookup->may_hold = false;
       is_fully_seen &= lookup != nullptr && lookup->may_hold;
       if (lookup == nullptr) continue;
       lookup->reads |= op == Op::load || op == Op::load_or_zero;
@@ -105,8 +109,12 @@ class LookupFinder {
         kind == OperandKind::indexed || (kind == OperandKind::indexed_out && is_fully_seen &&
                                          may_hold_writes(accesses, found_.all.size() - first));
     for (Lookup& lookup : std::span(found_.all).subspan(first)) lookup.may_hold &= may_hold;
+    const auto is_like_first = [&](Id id) { return tally_of(id) && tally_of(id) == tally_of(accesses[0]); };
+    if (kind == OperandKind::indexed_out && !has_bit(hidden_, operand) && !accesses.empty() &&
+        std::ranges::all_of(accesses, is_like_first))
+      found_.tallies[operand] = tally_of(accesses[0]).value_or(Tally::sum);
     // The planner should count what opaque text does with the operand too.
-    if (has_bit(hidden_, operand) && found_.all.size() < max_lookups) {
+    if (has_bit(hidden_, operand) && found_.all.size() < most_) {
       found_.all.push_back({.operand = operand,
                             .is_position = is_raw(kind),
                             .coordinates = std::vector(max_rank, erratic_coordinate()),
@@ -116,14 +124,14 @@ class LookupFinder {
     }
   }
 
-  /// Null if there are too many.
+  /// Null if there are too many. Each operand has room for one.
   Lookup* lookup_at(Id place) {
     const Id ahead = ahead_(place);
     const auto known = std::ranges::find(found_.all, ahead, &Lookup::place);
     if (ahead != none && known != found_.all.end()) return &*known;
-    if (found_.all.size() == max_lookups) return nullptr;
-
     const ir::Instruction& own = program_[place];
+    if (found_.all.size() >= most_ && found_.all.back().operand == own.number) return nullptr;
+
     Lookup lookup{.operand = static_cast<int>(own.number),
                   .is_position = own.name == "[",
                   .may_hold = ahead != none,
@@ -141,6 +149,14 @@ class LookupFinder {
         lookup.coordinates.back().ramps = ramps_of(found_.places, inputs_, coordinate);
     }
     return &found_.all.emplace_back(std::move(lookup));
+  }
+
+  [[nodiscard]] std::optional<Tally> tally_of(Id id) const {
+    if (program_[id].op != Op::atomic || is_used_[id]) return {};
+    const lex::Token name{.text = program_[id].name};
+    if (name.is_any({"atomic_add", "atomicAdd", "atomicSub"})) return Tally::sum;
+    if (name.is_any({"atomic_min", "atomicMin"})) return Tally::minimum;
+    return name.is_any({"atomic_max", "atomicMax"}) ? std::optional(Tally::maximum) : std::nullopt;
   }
 
   [[nodiscard]] bool is_plain_add(Id id) const {
@@ -163,6 +179,7 @@ class LookupFinder {
   }
 
   const ir::Program& program_;
+  std::size_t most_;
   ir::Slice live_;
   ir::Rewriter ahead_;
   std::vector<bool> is_used_;
@@ -174,6 +191,8 @@ class LookupFinder {
 
 }  // namespace
 
-Lookups find_lookups(const ir::Program& program) { return LookupFinder(program).run(); }
+Lookups find_lookups(const ir::Program& program, std::size_t most) {
+  return LookupFinder(program, most).run();
+}
 
 }  // namespace scalarjit::analysis

@@ -31,6 +31,9 @@ struct Lookup {
   ir::Inputs inputs{};
 };
 
+/// What atomics gather in a table, if they are all of one sort and nothing looks at it meanwhile.
+enum class Tally : std::uint8_t { sum, minimum, maximum };
+
 struct Lookups {
   std::vector<Lookup> all;
   /// The coordinates that can be worked out ahead of the statement, for any element. It has no control flow.
@@ -39,9 +42,11 @@ struct Lookups {
   std::map<ir::Id, int> numbers;
   /// Bit k is set if the text may reach xk by row-major position.
   std::uint32_t positioned = 0;
+  std::map<int, Tally> tallies;  ///< By operand.
 };
 
-/// The program must be typed.
-Lookups find_lookups(const ir::Program& program);
+/// The program must be typed. Past `most`, accesses go one element at a time: more would crowd a GPU's
+/// registers and slow the planner.
+Lookups find_lookups(const ir::Program& program, std::size_t most = 16);
 
 }  // namespace scalarjit::analysis

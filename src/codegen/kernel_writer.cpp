@@ -114,13 +114,17 @@ void KernelWriter::add_statement(const RenderOptions& options) {
   feeds_.insert(feeds_.end(), later_feeds_.begin(), later_feeds_.end());
   Texts objects;
   Texts values;
+  Texts cell_values;
   for (const auto& [object, parameter] : feeds_) {
+    cell_values.push_back("auto&" + parameter.substr(parameter.rfind(' ')));
     objects.push_back(object);
     values.push_back(parameter);
   }
   given_.has_narrow_floats = headers_for(expression_, spec_.dtypes).contains(ir::Header::narrow);
   lex::with_room_to_recurse(*expression_.program.source, [&] {
     statement = statement_of(expression_, arguments_, listed(values), given_, options.asserts_types);
+    if (spec_.config.cell_program)
+      add_cell_function(statement, *spec_.config.cell_program, arguments_, listed(cell_values));
   });
   objects.insert(objects.begin(), statement.names);
   body += fmt::format("{}  schedule.run({});\n", statement.binding, listed(objects));

@@ -140,6 +140,7 @@ KernelSource render(const KernelSpec& spec, const KernelSpec* fallback, const Re
     source.fallback_shared_limit = fallback->config.shared_limit;
     // They share the statement, so it holds the same rows, of one element each.
     KernelSpec plain = *fallback;
+    plain.expression = spec.expression;
     plain.config.held_rows = spec.config.held_rows;
     for (HeldRow& row : plain.config.held_rows) row.stages.clear();
     kernels +=

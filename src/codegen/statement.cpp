@@ -167,6 +167,26 @@ Statement statement_of(const Expression& expression, std::span<const Argument> a
   return statement;
 }
 
+void add_cell_function(Statement& statement, const ir::Program& cell_program,
+                       std::span<const Argument> arguments, std::string_view values) {
+  Strings parameters;
+  Strings given;
+  for (const Argument& argument : arguments) {
+    parameters.push_back(argument.cell_parameter.empty() ? argument.parameter : argument.cell_parameter);
+    given.push_back(argument.value);
+  }
+  const std::string head = fmt::format("SJ_INLINE bool sj_cell({})", fmt::join(parameters, ", "));
+  const Given nothing;
+  statement.declarations += head + ";\n";
+  statement.definitions +=
+      fmt::format("\n{} {{\n  bool sj_is_expected = true;\n{}  return sj_is_expected;\n}}\n", head,
+                  CodePrinter(cell_program, live_code(cell_program), nothing).statements());
+  statement.binding +=
+      fmt::format("  const auto cell = [&]({}) SJ_INLINE_LAMBDA {{ return user::sj_cell({}); }};\n", values,
+                  fmt::join(given, ", "));
+  statement.names.insert(0, "cell, ");
+}
+
 RowFinder row_finder(const Expression& expression, std::size_t lookup, std::span<const ir::Id> stages,
                      std::span<const Argument> arguments) {
   const Lookup& own = expression.lookups.all[lookup];

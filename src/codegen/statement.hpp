@@ -16,6 +16,7 @@ struct Argument {
   /// What it is for an element at `site`, for a function that finds a row. Empty if that cannot have it.
   std::string value_at_site{};
   Inputs is{};
+  std::string cell_parameter{};  ///< For a whole cell, if that is not `parameter`.
 };
 
 /// The user's text as functions that a schedule can run: one statement, or a function for each pass.
@@ -31,6 +32,10 @@ struct Statement {
 /// The schedule passes `values`, from which the arguments come.
 Statement statement_of(const Expression& expression, std::span<const Argument> arguments,
                        std::string_view values, Given given, bool asserts_types);
+
+/// Puts the text for a whole cell before the statement, among the first arguments of the schedule's `run`.
+void add_cell_function(Statement& statement, const ir::Program& cell_program,
+                       std::span<const Argument> arguments, std::string_view values);
 
 /// The source that works out a lookup's coordinates apart from the statement, with the stages of its ramp.
 struct RowFinder {

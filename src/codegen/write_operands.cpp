@@ -35,7 +35,8 @@ void KernelWriter::add_operand(int slot, const OrdinaryCode& code) {
   arguments_.push_back({element_parameter(slot),
                         fmt::format("{{{}}}", name),
                         fmt::format("{{value_at({}, site)}}", name),
-                        {.operands = bit(slot)}});
+                        {.operands = bit(slot)},
+                        fmt::format("{}* {}", element_type(slot), expression_.name_of(slot))});
   feeds_.push_back({name, fmt::format("{}& {}", element_type(slot), name)});
 }
 

@@ -91,6 +91,13 @@ constexpr BuiltinRow builtin_rows[] = {
     {{Header::quotient, 4, Result::fixed, DType::f32}, "sj_share"},
     {{Header::quotient, 0, Result::sum}, "sj_divisor"},
 
+    // The window schedule brings these along.
+    {{Header::cuda, 0, Result::fixed, DType::u64}, "sj_origin sj_stride"},
+    {{Header::cuda, 12, Result::fixed, DType::u64}, "sj_offset"},
+    {{Header::cuda, 1, Result::fixed}, "sj_load"},
+    {{Header::cuda, 0, Result::given}, "sj_part"},
+    {{Header::cuda, 1, Result::nothing}, "sj_expect sj_require"},
+
     {{Header::random, 20, Result::fixed, DType::u32}, "random_bits"},
     {{Header::random, 20, Result::given, DType::f32}, "uniform"},
     {{Header::random, 70, Result::fixed, DType::f32}, "normal"},

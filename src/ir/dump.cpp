@@ -39,6 +39,7 @@ std::string detail_of(const Program& program, Id id) {
   const Instruction& own = program[id];
   if (own.opaque != none)
     return fmt::format("{:?}", lex::spelling_of(program.source->tokens.within(program.opaque_of(id).tokens)));
+  if (own.op == Op::load && own.number == sure_load) return "sure";
   if (own.op == Op::place) return owner_of(program, own) + (own.name == "[" ? "[]" : "");
   return own.op == Op::extent || own.op == Op::output ? owner_of(program, own) : std::string(own.name);
 }

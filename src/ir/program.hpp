@@ -28,6 +28,9 @@ inline constexpr int flat_index = -1;
 /// Stands for the call's own shape where a number stands for an operand.
 inline constexpr int whole_call = -1;
 
+/// The `number` of a load whose place is known to be in range.
+inline constexpr int sure_load = 1;
+
 /// In brackets are an instruction's inputs. Those with a star are defined later than it is. Code tests
 /// for ranges of these, so a new one goes among its like: up to `contains` they only compute, and from
 /// `reduce` on they stand at the top level.

@@ -49,7 +49,7 @@ MagicDivisor<Count> reciprocal_of(Count value) {
 BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std::size_t batch_bytes = 0);
 
 /// As make_plan, but never a chain.
-BoundPlan plan_one_kernel(const Call& call, const PlanOptions& options);
+BoundPlan plan_one_kernel(Call call, const PlanOptions& options);
 
 /// The part of the plan's `scratch_bytes` that a run with these dynamic extents and shapes uses.
 std::size_t scratch_used(const BoundPlan& plan, Span<std::int64_t> extents, Span<StridedShape> shapes);

@@ -14,6 +14,8 @@
 #include "plan/groups.hpp"
 #include "plan/normalize.hpp"
 #include "plan/weigh_chains.hpp"
+#include "plan/window/proofs.hpp"
+#include "plan/window/window.hpp"
 
 namespace scalarjit {
 namespace {
@@ -105,7 +107,7 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
   return bound;
 }
 
-BoundPlan plan_one_kernel(const Call& call, const PlanOptions& options) {
+BoundPlan plan_one_kernel(Call call, const PlanOptions& options) {
   Problem problem = normalize(call, machine_for(options.architecture));
   const Tuning& tuning = options.tuning;
   const bool wants_kernel = (tuning.schedule && launches_kernel(*tuning.schedule)) || !tuning.tile.empty();
@@ -120,6 +122,12 @@ BoundPlan plan_one_kernel(const Call& call, const PlanOptions& options) {
   }
 
   const Form form = form_for(problem, options);
+  // Small problems share the plain kernel, which must hold for any extents.
+  if (form != Form::plain && !problem.may_have_empty_groups && reads_many(problem) &&
+      (problem.machine.is_cpu || !WindowPlan::accepts(problem))) {
+    call.expression = without_needless_checks(problem);
+    problem = normalize(call, problem.machine);
+  }
   Plan plan = std::move(search_plans(problem, options).front().plan);
   BoundPlan bound = bind_plan(call, std::move(problem), std::move(plan), form, options.batch_bytes);
   if (copies) {

@@ -104,11 +104,16 @@ Request request_for(const Problem& problem, const PlanOptions& options, SearchEf
 
 Shortlist<Plan> propose_plans(Request request) {
   Shortlist<Plan> shortlist;
+  bool is_settled = false;
   for_each_schedule([&]<class T> {
     if (request.schedule.value_or(T::schedule) != T::schedule || !can_run<T>(request.problem)) return;
-    if (request.form == Form::general && !shortlist.empty()) return;
+    if (is_settled) return;
     for (auto& [plan, cost] : T::propose(request)) add_to(shortlist, {std::move(plan), cost});
-    if (!shortlist.empty()) request.rival = std::min(request.rival, shortlist.front().cost);
+    if (shortlist.empty()) return;
+    request.rival = std::min(request.rival, shortlist.front().cost);
+    // The model does not see the loads within other schedules' loops, nor how their atomics collide.
+    const Cells& best = cells_of(shortlist.front().plan);
+    is_settled = request.form == Form::general || best.edge == Edge::overlaps || best.private_tables != 0;
   });
   return shortlist;
 }

@@ -12,6 +12,7 @@
 #include "plan/scan/plan.hpp"
 #include "plan/skewed/plan.hpp"
 #include "plan/tiled/plan.hpp"
+#include "plan/window/plan.hpp"
 
 namespace scalarjit {
 
@@ -20,7 +21,7 @@ using OneOf = std::variant<Schedules...>;
 
 /// One way to run a problem: a plain value. This is the only list of the schedules, in the order in which
 /// they propose.
-using Plan = OneOf<SkewedPlan, DirectPlan, TiledPlan, ReductionPlan, ScanPlan, LoopPlan>;
+using Plan = OneOf<SkewedPlan, WindowPlan, DirectPlan, TiledPlan, ReductionPlan, ScanPlan, LoopPlan>;
 
 Schedule schedule_of(const Plan& plan);
 const Cells& cells_of(const Plan& plan);

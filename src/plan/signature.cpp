@@ -36,10 +36,16 @@ struct SignatureWriter {
 
   /// The templates follow from the types that it names, and the words from all the rest.
   void put(const KernelConfig& config) {
-    const auto& [summary, templates, runner, members, operands, held_rows, descriptions, threads, resident,
-                 has_barriers, rounds_alike, cluster, shared_limit] = config;
+    const auto& [summary, templates, runner, members, operands, held_rows, cell_program, descriptions,
+                 threads, resident, has_barriers, rounds_alike, cluster, shared_limit] = config;
     put_all(runner, members, operands, held_rows, threads, resident, has_barriers, rounds_alike, cluster,
             shared_limit);
+    put(cell_program != nullptr);
+    if (cell_program) put(cell_program->code);
+  }
+  /// Its location and its label change no machine code.
+  void put(const ir::Instruction& own) {
+    put_all(own.op, own.inputs, own.name, own.number, own.type, own.scope);
   }
   void put(const OperandCode& code) {
     put(code.index());

@@ -201,7 +201,9 @@ CodePrinter::Code CodePrinter::call(Id id) const {
              std::ranges::none_of(own.inputs, is_complex_value)) {
     scope = function.header == ir::Header::cuda ? "::" : "sj::";
   }
-  const std::string type = function.result == ir::Result::given ? fmt::format("<{}>", type_of(id)) : "";
+  const std::string type = function.result == ir::Result::given    ? fmt::format("<{}>", type_of(id))
+                           : own.op == Op::call && own.number != 0 ? fmt::format("<{}>", own.number)
+                                                                   : "";
   const std::string_view option =
       own.op == Op::scan && own.number == 1 ? given_.is_for_parser ? ", exclusive" : ", sj::exclusive" : "";
   return {
@@ -235,6 +237,12 @@ CodePrinter::Code CodePrinter::access(Id id) const {
     return {fmt::format("{}{}.{}({})", mark, row->second, member, values), primary_level};
   switch (own.op) {
     case Op::load:
+      if (own.number == ir::sure_load) {
+        return {
+            fmt::format("{}{}.{}({})", mark, table.name, program_[place].name == "[" ? "at_position" : "at",
+                        listed(program_[place].inputs)),
+            primary_level};
+      }
       return {is_raw(table.kind) && own.type == DType::boolean ? fmt::format("bool({})", element(place, true))
                                                                : element(place, true),
               primary_level};

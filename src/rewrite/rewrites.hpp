@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 
@@ -31,6 +32,10 @@ ir::Program fuse_padding(const ir::Program& program);
 /// Makes atomic each store whose value comes from the element that it replaces, unless no two elements of the
 /// call can meet there. Bit k of `long_axes` is set if axis k may have more than one element.
 ir::Program make_updates_atomic(const ir::Program& program, std::uint32_t long_axes);
+
+/// Writes out short loops that read tables, and several rounds at a time of longer ones. `rounds` has the
+/// loops whose rounds are known. Nothing in the program is opaque.
+ir::Program unroll_loops(const ir::Program& program, const std::map<ir::Id, std::int64_t>& rounds);
 
 /// The pairs of reductions to do in one pass. That changes bits, as another order of a sum may.
 struct Merges {

@@ -1,6 +1,8 @@
-// Random gathers and scatters against a naive loop, a tenth of them with bad coordinates, through every kind
-// of plan. SCALARJIT_TEST_PROBLEMS sets how many run, SCALARJIT_TEST_PROGRAMS how many texts they share, and
-// SCALARJIT_TEST_SEED the first seed.
+// Random gathers, scatters, windows and histograms against a naive loop, a tenth of them with bad
+// coordinates, through every kind of plan. SCALARJIT_TEST_PROBLEMS sets how many run, SCALARJIT_TEST_PROGRAMS
+// how many texts they share, and SCALARJIT_TEST_SEED the first seed.
+
+#include <gmock/gmock.h>
 
 #include <array>
 #include <cstring>
@@ -76,6 +78,30 @@ testing::AssertionResult has_expected_bytes(const IndexedTrial& trial, const std
   return testing::AssertionSuccess();
 }
 
+std::string describe(const IndexedTrial& trial) {
+  std::string trace = trial.text + " with s0 = " + std::to_string(trial.scalar);
+  for (const auto& [dtype, shape] : trial.layouts)
+    trace += "\n  " + std::string(name_of(dtype)) + " " + to_string(shape);
+  return trace;
+}
+
+/// What a plan does about a text's loops and atomics.
+std::set<std::string> loop_mechanisms_of(const BoundPlan& bound) {
+  std::set<std::string> found;
+  const KernelSpec& spec = *bound.spec;
+  const Cells& cells = cells_of(bound.binding->plan);
+  if (cells.private_tables != 0) found.insert("private tables");
+  if (spec.config.cell_program && !cells.ragged.empty()) found.insert("overlapping cells");
+  for (const ir::Instruction& own :
+       (spec.config.cell_program ? *spec.config.cell_program : spec.expression->program).code) {
+    if (own.op == ir::Op::load && own.number == ir::sure_load) found.insert("sure loads");
+    if (own.op == ir::Op::loop && spec.config.cell_program) found.insert("shared loops");
+    if (own.is(ir::Op::call, "sj_load") && own.number > size_of(spec.dtypes[0])) found.insert("words");
+    if (own.is(ir::Op::call, "sj_expect")) found.insert("declined cells");
+  }
+  return found;
+}
+
 class IndexedConformance : public OnEachDevice {
  protected:
   /// False if a mechanism is wanted and the plan lacks it.
@@ -87,9 +113,14 @@ class IndexedConformance : public OnEachDevice {
     const Plan plan = choose_plan(problem, program);
     if (wanted && !mechanisms_of(problem, plan).contains(*wanted)) return false;
     const Form form = program.one_in(wanted ? 2 : 40) ? Form::constant : Form::run_time;
-    BoundPlan bound = bind_plan(call, problem, plan, form);
+    check(trial, call, bind_plan(call, problem, plan, form), mechanisms_of(problem, plan));
+    return true;
+  }
+
+  void check(const IndexedTrial& trial, const Call& call, BoundPlan bound, std::set<std::string> mechanisms) {
+    Backend& backend = backend_for(device());
     set_fault_sink(bound, {backend.fault_record(OutOfRange::report), number_for_faults(*call.expression)});
-    SCOPED_TRACE(to_string(problem, plan));
+    SCOPED_TRACE(to_string(bound.binding->sizing.problem, bound.binding->plan));
     const LoadedKernel kernel = find_or_load(backend, *bound.spec);
 
     std::deque<Buffer> buffers;
@@ -107,14 +138,13 @@ class IndexedConformance : public OnEachDevice {
       } catch (const Error& error) {
         fault = error.what();
       }
-      used_.merge(mechanisms_of(problem, plan));
+      used_.merge(mechanisms);
       faults_ += fault.empty() ? 0 : 1;
     }
     EXPECT_TRUE(fault.empty() ? trial.faults.empty()
                               : trial.faults.contains(fault.substr(0, fault.find(", in '"))))
         << "fault: " << fault;
     EXPECT_TRUE(has_expected_bytes(trial, buffers));
-    return true;
   }
 
   std::mutex mutex_;
@@ -156,10 +186,7 @@ TEST_P(GpuIndexedConformance, RandomProblems) {
     const auto wanted = programs > 0 ? std::nullopt : std::optional(mechanisms[k % mechanisms.size()]);
     for (int tries = 0; tries < 1000; ++tries) {
       const IndexedTrial trial = random_indexed_trial(dice, program);
-      std::string trace = trial.text + " with s0 = " + std::to_string(trial.scalar);
-      for (const auto& [dtype, shape] : trial.layouts)
-        trace += "\n  " + std::string(name_of(dtype)) + " " + to_string(shape);
-      SCOPED_TRACE(trace);
+      SCOPED_TRACE(describe(trial));
       if (check(trial, program, wanted)) return;
     }
     FAIL() << "no plan has: " << wanted.value_or("");
@@ -168,6 +195,35 @@ TEST_P(GpuIndexedConformance, RandomProblems) {
   EXPECT_GT(faults_, 0);
   for (const std::string& mechanism : mechanisms)
     EXPECT_TRUE(used_.contains(mechanism)) << "no trial used: " << mechanism;
+}
+
+TEST_P(IndexedConformance, LoopsWindowsAndHistograms) {
+  for_each_seed(17'000'000, device().is_gpu() ? 200 : 20, [&](int /*k*/, int seed) {
+    Dice dice(seed);
+    const IndexedTrial trial = random_window_trial(dice);
+    SCOPED_TRACE(describe(trial));
+    const Call call =
+        make_call(read_expression(trial.text, trial.options), trial.layouts, {}, {trial.extents});
+    PlanOptions options{backend_for(device()).architecture(),
+                        dice.one_in(3) ? Form::constant : Form::run_time,
+                        {Schedule::direct}};
+    // So small a problem would mostly get a cell of one element.
+    const int rank = dice.one_in(5) ? 0 : normalize(call, machine_for(options.architecture)).rank();
+    for (int axis = 0; axis < rank; ++axis) {
+      options.tuning.tile.push_back(axis + 1 == rank  ? 1 << dice.between(0, 3)
+                                    : axis + 3 < rank ? 1
+                                                      : dice.between(1, 2));
+    }
+    const BoundPlan bound = make_plan(call, options);
+    check(trial, call, bound, loop_mechanisms_of(bound));
+  });
+  RecordProperty("problems_with_faults", faults_);
+  EXPECT_GT(faults_, 0);
+  EXPECT_THAT(used_, testing::IsSupersetOf({"private tables", "sure loads"}));
+  if (device() != Device::host()) {
+    EXPECT_THAT(used_,
+                testing::IsSupersetOf({"overlapping cells", "shared loops", "words", "declined cells"}));
+  }
 }
 
 TEST_P(IndexedConformance, Batches) {

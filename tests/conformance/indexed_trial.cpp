@@ -31,25 +31,6 @@ struct Argument {
 
 enum class Operation : std::uint8_t { gather, store, store_some, add, max, update };
 
-/// Mostly row-major, so that rows are common, with any offset and padding.
-StridedShape random_layout(Dice& program, const Numbers& extents, bool is_tidy) {
-  std::vector<int> order(extents.size());
-  std::iota(order.rbegin(), order.rend(), 0);
-  if (program.one_in(8)) std::ranges::reverse(order);
-  const bool is_dense = !program.one_in(3);
-  Numbers strides(extents.size());
-  std::int64_t stride = 1;
-  std::int64_t offset = is_tidy || program.one_in(2) ? 0 : program.between(1, 17);
-  for (const int axis : order) {
-    if (!is_dense && program.one_in(10)) stride *= 2;
-    strides[axis] = program.one_in(12) ? -stride : stride;
-    if (strides[axis] < 0) offset += (extents[axis] - 1) * stride;
-    stride *= extents[axis];
-    if (!is_dense && program.one_in(2)) stride += is_tidy ? 16 : program.between(1, 5);
-  }
-  return {extents, strides, offset};
-}
-
 Argument index_argument(Dice& program, int axis, const Numbers& extents, bool may_stray) {
   const std::string index = fmt::format("i{}", axis);
   const std::int64_t shift = program.between(1, 5) * (program.one_in(4) ? 8 : 1);
@@ -185,8 +166,9 @@ class TrialWriter {
     trial.layouts = {{},
                      {dtype_, random_layout(program_, trial.extents, is_tidy_)},
                      {dtype, random_layout(program_, own, is_tidy_)}};
-    trial.buffers = {
-        {}, random_values(trial.layouts[1], 3), random_values(trial.layouts[2], dice_.between(3, 40))};
+    trial.buffers = {{},
+                     random_values(dice_, trial.layouts[1], 3),
+                     random_values(dice_, trial.layouts[2], dice_.between(3, 40))};
     const Numbers positions = positions_in(trial.layouts[2].shape.broadcast(trial.extents));
     if (is_bad_) {
       const long double wild = dice_.one_in(2)       ? -dice_.between(1, 50)
@@ -245,7 +227,7 @@ class TrialWriter {
     }
     if (is_position_ && !is_guarded_ && program_.one_in(2)) extents = {(extents[0] + 5) / 6, 2, 3};
     trial.layouts[0] = {dtype_, random_layout(program_, extents, is_tidy_)};
-    trial.buffers[0] = random_values(trial.layouts[0], 50);
+    trial.buffers[0] = random_values(dice_, trial.layouts[0], 50);
     trial.options.kinds = {operation_ == Operation::gather ? OperandKind::indexed : OperandKind::indexed_out,
                            OperandKind::automatic, OperandKind::in};
     if (is_position_) flat_positions_ = positions_in(trial.layouts[0].shape);
@@ -320,18 +302,6 @@ class TrialWriter {
     return position;
   }
 
-  /// Half of the buffers end with their view, and half in a guard.
-  std::vector<std::byte> random_values(const Layout& layout, int highest) {
-    const std::size_t size = size_of(layout.dtype);
-    std::vector<std::byte> values((highest + 1) * size);
-    for (int value = 0; value <= highest; ++value)
-      write_element(layout.dtype, &values[value * size], {static_cast<long double>(value)});
-    std::vector<std::byte> bytes((layout.shape.highest() + 1 + (dice_.one_in(2) ? 0 : 40)) * size);
-    for (std::size_t at = 0; at < bytes.size(); at += size)
-      std::copy_n(&values[dice_.between(0, highest) * size], size, &bytes[at]);
-    return bytes;
-  }
-
   std::byte* element(std::vector<std::vector<std::byte>>& buffers, int operand, std::int64_t position) const {
     return &buffers[operand][position * size_of(trial.layouts[operand].dtype)];
   }
@@ -355,6 +325,35 @@ class TrialWriter {
 };
 
 }  // namespace
+
+StridedShape random_layout(Dice& program, const Numbers& extents, bool is_tidy) {
+  std::vector<int> order(extents.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  if (program.one_in(8)) std::ranges::reverse(order);
+  const bool is_dense = !program.one_in(3);
+  Numbers strides(extents.size());
+  std::int64_t stride = 1;
+  std::int64_t offset = is_tidy || program.one_in(2) ? 0 : program.between(1, 17);
+  for (const int axis : order) {
+    if (!is_dense && program.one_in(10)) stride *= 2;
+    strides[axis] = program.one_in(12) ? -stride : stride;
+    if (strides[axis] < 0) offset += (extents[axis] - 1) * stride;
+    stride *= extents[axis];
+    if (!is_dense && program.one_in(2)) stride += is_tidy ? 16 : program.between(1, 5);
+  }
+  return {extents, strides, offset};
+}
+
+std::vector<std::byte> random_values(Dice& dice, const Layout& layout, int highest) {
+  const std::size_t size = size_of(layout.dtype);
+  std::vector<std::byte> values((highest + 1) * size);
+  for (int value = 0; value <= highest; ++value)
+    write_element(layout.dtype, &values[value * size], {static_cast<long double>(value)});
+  std::vector<std::byte> bytes((layout.shape.highest() + 1 + (dice.one_in(2) ? 0 : 40)) * size);
+  for (std::size_t at = 0; at < bytes.size(); at += size)
+    std::copy_n(&values[dice.between(0, highest) * size], size, &bytes[at]);
+  return bytes;
+}
 
 IndexedTrial random_indexed_trial(Dice& dice, Dice& program) { return TrialWriter(dice, program).trial; }
 

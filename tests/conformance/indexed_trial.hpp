@@ -23,8 +23,18 @@ struct IndexedTrial {
   std::set<std::string> faults;
 };
 
+/// Mostly row-major, so that rows are common, with any offset and padding.
+StridedShape random_layout(Dice& program, const std::vector<std::int64_t>& extents, bool is_tidy);
+
+/// Whole numbers up to `highest`. Half of the buffers end with their view, and half in a guard.
+std::vector<std::byte> random_values(Dice& dice, const Layout& layout, int highest);
+
 /// `program` decides the text, the types and the innermost layouts. `dice` decides the outer extent, the
 /// data, and whether it is among the tenth of trials that have bad coordinates.
 IndexedTrial random_indexed_trial(Dice& dice, Dice& program);
+
+/// Loops that read a window of x0, with weights from x3, and store the result in x1 or tally it there. A
+/// tenth have bad coordinates.
+IndexedTrial random_window_trial(Dice& dice);
 
 }  // namespace scalarjit::test

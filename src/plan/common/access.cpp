@@ -41,6 +41,8 @@ CellStarts cell_starts(const Problem& problem, const Problem::Operand& operand, 
   for (; axis < problem.rank(); ++axis) {
     if (cells.cell[axis] < problem.extents[axis])
       starts.alignment &= cells.cell[axis] * operand.stride_divisor(axis);
+    if (cells.edge == Edge::overlaps && has(cells.ragged, axis))
+      starts.alignment &= problem.extents[axis] * operand.stride_divisor(axis);
   }
   return starts;
 }

@@ -51,9 +51,10 @@ struct AccessPattern {
 
 /// What becomes of a cell that hangs over the end of an axis.
 enum class Edge : std::uint8_t {
-  single,  ///< Its elements go one at a time.
-  wraps,   ///< It runs on past the end of axis 0, into the next row.
-  masked,  ///< Its missing runs are left out.
+  single,    ///< Its elements go one at a time.
+  wraps,     ///< It runs on past the end of axis 0, into the next row.
+  masked,    ///< Its missing runs are left out.
+  overlaps,  ///< It moves back, and computes some of its neighbour's elements again.
 };
 
 /// How a block's threads hold elements and reach the operands. Every schedule has one.
@@ -68,6 +69,8 @@ struct Cells {
   bool shares = false;
   /// If set, each row's cells then start where a scatter's addresses are aligned: at some multiple of this.
   std::int64_t peel = 0;
+  /// Bit k is set if each block gathers its atomics on xk in copies of its own.
+  std::uint32_t private_tables = 0;
 
   [[nodiscard]] bool wraps() const { return edge == Edge::wraps; }
   [[nodiscard]] bool peels() const { return peel != 0; }

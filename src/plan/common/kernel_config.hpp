@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,8 @@ struct KernelConfig {
   std::string members;
   std::vector<OperandCode> operands;  ///< For each of the caller's.
   std::vector<HeldRow> held_rows;
+  /// If set, the text for a whole cell, which the runner tries before the statement.
+  std::shared_ptr<const ir::Program> cell_program;
   std::vector<Description> descriptions;  ///< For each of the problem's operands.
 
   int threads = 0;

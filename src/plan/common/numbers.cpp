@@ -52,7 +52,8 @@ std::int64_t NumberLister::put_tiles(const Tiling& tiling, const Axes& walked) {
 
 void NumberLister::put_operands(const Cells& cells, const Tiling* tiling) {
   // Within a cell, lookups share their arithmetic only if the compiler knows what stays the same.
-  const bool is_general = problem().expression->lookups.all.empty() || product_of(cells.cell) == 1;
+  const bool is_general = problem().expression->lookups.all.empty() ||
+                          (product_of(cells.cell) == 1 && cells.edge != Edge::overlaps);
   // In the order of their slots, as the source declares them.
   auto table = problem().tables.begin();
   for (std::size_t k = 0; k <= problem().operands.size(); ++k) {

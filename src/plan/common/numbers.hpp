@@ -93,6 +93,24 @@ class NumberLister {
     sink_.put(owner, name, type, {numbers.data(), problem().axes.size()}, true);
   }
 
+  /// The `items` and the `grid` of a schedule whose threads take items in the lanes' order, given
+  /// items_along(axis, extent). Returns their number.
+  template <class ItemsAlong>
+  std::int64_t put_items(const Cells& cells, const ItemsAlong& items_along) {
+    const auto items_in = [&](int axis) {
+      return Number{items_along(axis, extents_[axis].value), extents_[axis].varies};
+    };
+    Number items = literal(1);
+    for (int axis = 0; axis < problem().rank(); ++axis)
+      items = {items.value * items_in(axis).value, items.varies || extents_[axis].varies};
+    put({}, "items", count_type(), items);
+    if (problem().rank() > 1) {
+      put_each({}, "grid", divisor_type(),
+               [&](int axis) { return divides(cells.lane_order, axis) ? items_in(axis) : literal(1); });
+    }
+    return items.value;
+  }
+
   /// The schedule's `extents`, if it needs any.
   void put_extents(const Axes& needed);
   /// The schedule's `grid`, `tile` and `box`. A size is a literal unless its axis is among `walked`. Returns

@@ -141,6 +141,17 @@ class OperandCounter {
 
 }  // namespace
 
+Sizes covered_box(const Problem& problem, const Cells& cells) {
+  Sizes box;
+  std::int64_t lanes = cells.threads;
+  for (int axis = 0; axis < problem.rank(); ++axis) {
+    const std::int64_t extent = problem.extents[axis];
+    box.push_back(std::min(extent, lanes * cells.cell[axis]));
+    lanes = std::max<std::int64_t>(1, lanes / divide_up(extent, cells.cell[axis]));
+  }
+  return box;
+}
+
 double Workload::filled_blocks() const {
   return real(problem.count()) / real(product_of(tile)) / problem.traffic;
 }

@@ -38,6 +38,9 @@ struct Workload {
   [[nodiscard]] double decoding() const;
 };
 
+/// About the box that a block's cells cover, if it takes them in the problem's order.
+Sizes covered_box(const Problem& problem, const Cells& cells);
+
 /// What add_cell_demand finds that a schedule may build on.
 struct CellNeeds {
   double registers = 0;  ///< That one cell's inputs take.

@@ -4,6 +4,7 @@
 #include "plan/common/passes.hpp"
 #include "plan/cpu/plan.hpp"
 #include "plan/groups.hpp"
+#include "plan/lookups/tallies.hpp"
 
 namespace scalarjit {
 namespace {
@@ -66,8 +67,10 @@ Grid put_parts(const LoopPlan& plan, NumberLister& lister, const TileCounts& cou
 Grid LoopPlan::list_numbers(NumberLister& lister) const {
   const Problem& problem = lister.problem();
   const TileCounts counts = count_tiles(*this, lister);
+  // Merging one element of a private table takes as long as many updates.
+  const std::int64_t least_elements = std::max(block_elements, 128 * private_elements(problem, cells));
   const std::int64_t tiles_per_block =
-      most_parts > 1 ? 1 : divide_up(block_elements, std::max<std::int64_t>(counts.elements, 1));
+      most_parts > 1 ? 1 : divide_up(least_elements, std::max<std::int64_t>(counts.elements, 1));
   lister.put_each({}, "extents", NumberType::i64, [&](int axis) { return lister.extent(axis); });
   lister.put_each({}, "tile", NumberType::i64, [&](int axis) {
     const bool is_side = !problem.reduces && (axis == inner || axis == across);
@@ -78,6 +81,7 @@ Grid LoopPlan::list_numbers(NumberLister& lister) const {
   if (problem.reduces) put_members(lister, counts);
   const Grid grid =
       most_parts > 1 ? put_parts(*this, lister, counts) : Grid{divide_up(counts.tiles, tiles_per_block)};
+  if (cells.private_tables != 0) put_private_blocks(lister, cells, grid.blocks, grid.blocks);
   lister.put_operands(cells);
   return grid;
 }

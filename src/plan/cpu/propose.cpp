@@ -4,9 +4,11 @@
 #include <numeric>
 
 #include "analysis/widening.hpp"
+#include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "plan/common/passes.hpp"
 #include "plan/cpu/plan.hpp"
+#include "plan/lookups/tallies.hpp"
 
 namespace scalarjit {
 namespace {
@@ -20,6 +22,16 @@ constexpr int short_loop = 16;
 bool must_run_in_order(const Expression& expression) {
   return std::ranges::any_of(expression.kinds,
                              [](OperandKind kind) { return is_written(kind) && !is_ordinary(kind); });
+}
+
+/// Whether it writes no table but private ones, which give the same in whatever order they are merged.
+bool merges_in_any_order(const Problem& problem, std::uint32_t private_tables) {
+  const auto rounds = [&](const Problem::TableLayout& table) {
+    return has_bit(private_tables, table.slot) && !is_integer(table.dtype) &&
+           problem.expression->lookups.tallies.at(table.slot) == analysis::Tally::sum;
+  };
+  return written_tables(problem.expression->program) == private_tables &&
+         std::ranges::none_of(problem.tables, rounds);
 }
 
 /// The ordinary operands that are too large to stay in a cache however they are walked.
@@ -184,7 +196,8 @@ LoopPlan plan_loops(const Problem& problem, bool is_plain) {
   (problem.reduces ? choose_groups : choose_tiles)(plan, problem);
   choose_widened(plan, problem);
 
-  plan.cells.threads = must_run_in_order(*problem.expression) ? 1 : any_threads;
+  plan.cells.private_tables = is_plain ? 0 : tables_to_keep_private(problem);
+  plan.cells.threads = merges_in_any_order(problem, plan.cells.private_tables) ? any_threads : 1;
   plan.cells.cell = ones;
   if (!is_plain) plan.cells.cell[plan.inner] = vector_lanes;
   plan.cells.patterns.resize(problem.operands.size());

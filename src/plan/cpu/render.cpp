@@ -7,6 +7,7 @@
 #include "plan/common/passes.hpp"
 #include "plan/common/varieties.hpp"
 #include "plan/cpu/plan.hpp"
+#include "plan/lookups/tallies.hpp"
 
 namespace scalarjit {
 namespace {
@@ -60,8 +61,8 @@ void add_lookup(const LoopPlan& plan, const Problem& problem, const Problem::Ope
                 KernelConfig& config) {
   const IndexedOperand& lookup = *operand.lookup();
   // An empty group has no members to take a row's coordinates from.
-  const bool is_row =
-      lookup.moving >= 0 && plan.inner == 0 && !plan.is_plain && !problem.may_have_empty_groups;
+  const bool is_row = lookup.moving >= 0 && plan.inner == 0 && !plan.is_plain &&
+                      !problem.may_have_empty_groups && !has_bit(plan.cells.private_tables, operand.slot);
   config.descriptions.push_back({operand.slot, is_row ? "rows, checked once a strip" : "element by element"});
   if (is_row)
     config.held_rows.push_back(
@@ -125,14 +126,15 @@ KernelConfig LoopPlan::render(const Problem& problem) const {
   if (!widened.empty()) config.templates.push_back(embedded::widened);
   config.add_constant("has_rows", !config.held_rows.empty());
   const bool carries = problem.scans && !lanes_are_groups(problem);
-  config.add_constant("is_independent",
-                      cells.threads > 1 && !carries && !problem.expression->program.opaque_text);
+  config.add_constant("is_independent", cells.threads > 1 && !carries && cells.private_tables == 0 &&
+                                            !problem.expression->program.opaque_text);
   if (!problem.tables.empty()) config.templates.push_back(embedded::lookups);
   if (problem.reduces) {
     add_groups(*this, problem, config);
   } else {
     add_tiles(*this, config);
   }
+  render_private_tables(problem, cells, config);
   return config;
 }
 

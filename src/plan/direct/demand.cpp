@@ -8,18 +8,6 @@
 namespace scalarjit {
 namespace {
 
-/// About the box that a block's cells cover.
-Sizes covered_box(const Problem& problem, const Cells& cells) {
-  Sizes box;
-  std::int64_t lanes = cells.threads;
-  for (int axis = 0; axis < problem.rank(); ++axis) {
-    const std::int64_t extent = problem.extents[axis];
-    box.push_back(std::min(extent, lanes * cells.cell[axis]));
-    lanes = std::max<std::int64_t>(1, lanes / divide_up(extent, cells.cell[axis]));
-  }
-  return box;
-}
-
 /// The share of warps in which some cell goes one element at a time, and the others wait for it.
 double share_at_edges(const Problem& problem, const Cells& cells) {
   double share = 0;

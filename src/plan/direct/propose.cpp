@@ -6,6 +6,7 @@
 #include "plan/common/traffic.hpp"
 #include "plan/direct/plan.hpp"
 #include "plan/lookups/sharing.hpp"
+#include "plan/lookups/tallies.hpp"
 
 namespace scalarjit {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 constexpr int direct_threads = 256;
 /// A block keeps its place until its last warp is done, and warps that share out cells differ in their times.
 constexpr int sharing_threads = 128;
+/// Large blocks have fewer private tables to merge.
+constexpr int private_threads = 512;
 /// The GPU cannot start blocks that move less than this as fast as DRAM would serve them.
 constexpr double least_block_bytes = 2200;
 /// An axis up to this long can lie whole in a cell, as a pixel's channels do.
@@ -88,7 +91,11 @@ bool splits_a_store(const Problem& problem, const Cells& cells) {
 
 DirectPlan DirectPlan::with(const Problem& problem, const Sizes& cell, bool wraps, int threads, bool shares) {
   Cells cells;
-  cells.threads = threads != 0 ? threads : usual_threads(problem, cell, shares);
+  // One element a thread is the plain kernel, which small problems share.
+  cells.private_tables = product_of(cell) > 1 && !shares ? tables_to_keep_private(problem) : 0;
+  cells.threads = threads != 0                ? threads
+                  : cells.private_tables != 0 ? private_threads
+                                              : usual_threads(problem, cell, shares);
   cells.cell = cell;
   cells.edge = wraps ? Edge::wraps : Edge::single;
   cells.shares = shares;
@@ -129,10 +136,12 @@ Shortlist<DirectPlan> DirectPlan::propose(const Request& request) {
     cells.insert(request.box);
   }
 
+  const bool is_tallied = tables_to_keep_private(problem) != 0 && product_of(*cells.rbegin()) > 1;
   Shortlist<DirectPlan> shortlist;
   for (const Sizes& cell : cells) {
     for (const bool shares : {false, true}) {
       if (shares && !may_share(problem, cell)) continue;
+      if (is_tallied && (shares || product_of(cell) == 1)) continue;
       weigh(problem, with(problem, cell, false, request.threads, shares), shortlist);
       if (!may_wrap(problem, cell)) continue;
       DirectPlan wrapping = with(problem, cell, true, request.threads, shares);

@@ -2,6 +2,7 @@
 #include <embedded/templates.hpp>
 
 #include "plan/direct/plan.hpp"
+#include "plan/lookups/tallies.hpp"
 
 namespace scalarjit {
 
@@ -17,6 +18,7 @@ KernelConfig DirectPlan::render(const Problem& problem) const {
       "Each of a block's {} threads computes one cell of {} element(s) in registers.{}", cells.threads,
       product_of(cells.cell), cells.wraps() ? " Cells run on from one row into the next." : "");
   if (cells.shares) config.summary += " A warp's lanes share out the elements of its awkward cells.";
+  render_private_tables(problem, cells, config);
   return config;
 }
 

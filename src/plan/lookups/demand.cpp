@@ -97,7 +97,9 @@ void add_operand_demand(const IndexedOperand& own, const Workload& workload, std
   }
   if (operand.reads || cells.peels())
     needs.load_wait = std::max(needs.load_wait, 1 + wait_for_coordinates(problem, operand, cells));
-  if (operand.writes) {
+  if (has_bit(cells.private_tables, operand.slot)) {
+    demand.shared_wavefronts += warps * elements * 2;
+  } else if (operand.writes) {
     // L1 writes through, so each instruction sends L2 every sector that it touches.
     const bool is_shifting = is_realigned(operand, access);
     const bool is_scalar = access.shifted || (lookup_of(problem, operand).adds &&

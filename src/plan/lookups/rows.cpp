@@ -59,6 +59,7 @@ AccessPattern pattern_for(const IndexedOperand& own, const Problem& problem, con
       Sizes(cells.cell.size(), 1), Sizes(cells.cell.size(), 0), operand.size, false, false, operand.size};
   const bool may_hold =
       length > 1 && length <= longest_row && bytes >= 4 && std::has_single_bit(std::uint64_t(length));
+  if (has_bit(cells.private_tables, operand.slot)) return {access, false, {}};
   if (may_hold && cells.shares && own.ramp) return {ramp_access(operand, access, length), false, {}};
   if (!may_hold || own.moving < 0) return {access, false, {}};
   const bool peels = is_peeled(operand, cells);
