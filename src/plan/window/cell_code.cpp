@@ -254,6 +254,20 @@ class CellWriter {
 
 }  // namespace
 
+TableLoads loads_from(const CellCode& code, int slot) {
+  const ir::Program& program = code.program;
+  TableLoads loads;
+  for (const auto& [load, pitches] : code.pitches) {
+    Id origin = program[load].inputs[0];
+    while (program[origin].op != Op::element) origin = program[origin].inputs[0];
+    if (program[origin].number != slot) continue;
+    ++loads.count;
+    loads.sure += program.integer(program[load].inputs[2]) ? 1 : 0;
+    loads.widest = std::max(loads.widest, static_cast<int>(program[load].number));
+  }
+  return loads;
+}
+
 CellCode code_of_cell(const Problem& problem, const Window& window, const Sizes& cell) {
   return CellWriter(problem, window, cell).run();
 }

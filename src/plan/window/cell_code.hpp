@@ -18,6 +18,13 @@ struct CellCode {
   std::map<std::pair<int, int>, double> reaches{};
 };
 
+struct TableLoads {
+  int count = 0;
+  int sure = 0;  ///< Those that need no check.
+  int widest = 0;
+};
+TableLoads loads_from(const CellCode& code, int slot);
+
 /// Elements that agree on a branch's condition or a loop's rounds go through it together.
 CellCode code_of_cell(const Problem& problem, const Window& window, const Sizes& cell);
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/dtype.hpp"
 #include "ir/builtins.hpp"
@@ -28,6 +29,7 @@ double instructions_for(const ir::Program& program, const ir::Instruction& own) 
     case Op::binary: return width * (own.name == "/" || own.name == "%" ? ir::work_of_division : 1);
     case Op::unary:
     case Op::select:
+    case Op::branch:
     case Op::test: return width;
     case Op::call:
       // A load that may be switched off clears its registers first, and a byte must be taken out of its word.
@@ -39,51 +41,59 @@ double instructions_for(const ir::Program& program, const ir::Instruction& own) 
   }
 }
 
-/// The most registers that the program's values take at once, if it runs in its own order.
-double registers_for(const ir::Program& program) {
+/// Where each value is last needed. One that a loop reads from outside is needed until that ends.
+std::vector<Id> last_uses(const ir::Program& program) {
   std::vector<Id> ends(program.size());  // Of each scope.
   for (Id id = 0; id < program.size(); ++id) {
     for (Id scope = program[id].scope; scope != none; scope = program[scope].scope) ends[scope] = id;
   }
-  std::vector<Id> last_use(program.size(), none);
-  std::vector<double> changes(program.size() + 1);
+  std::vector<Id> last(program.size(), none);
   for (Id id = program.size(); id-- > 0;) {
     const ir::Instruction& own = program[id];
-    // These stand for a register that is counted already.
-    const bool is_alias = own.is(Op::call, "sj_part") || own.op == Op::join || own.op == Op::after;
     for (const Id input : own.inputs) {
-      Id until = own.is(Op::call, "sj_part") || (is_alias && input == own.inputs[1]) ? last_use[id] : id;
-      for (Id scope = own.scope; scope != none && scope > input; scope = program[scope].scope)
+      // A part stays in its word, and what a branch gives is worked out in its join's register.
+      if (own.op == Op::join && program[input].scope == own.inputs[0]) continue;
+      Id until = own.is(Op::call, "sj_part")         ? last[id]
+                 : own.op == Op::carry && input > id ? ends[own.scope]
+                                                     : id;
+      for (Id scope = own.scope; scope > input && own.op != Op::carry; scope = program[scope].scope)
         until = program[scope].op == Op::loop ? std::max(until, ends[scope]) : until;
-      if (input < id) last_use[input] = std::max(last_use[input], until);
+      last[input] = std::max(last[input], until);
     }
-    if (own.op == Op::carry) last_use[id] = std::max(last_use[id], ends[own.scope]);
-    const bool is_held =
-        !is_alias && own.op != Op::constant && own.type != DType::boolean && last_use[id] > id;
-    const double bytes = own.is(Op::call, "sj_load") ? real(own.number) : own.type ? size_of(*own.type) : 0;
-    const double registers = !is_held || bytes == 0  ? 0
-                             : own.op == Op::element ? bytes / 4
-                                                     : std::max(bytes / 4, 1.0);
-    changes[id] += registers;
-    changes[std::max(last_use[id], id)] -= registers;
   }
-  double live = 0;
-  double most = 0;
-  for (const double change : changes) most = std::max(most, live += change);
-  return most;
+  return last;
 }
 
-/// The bytes that blocks ask of L2 for a table, if L1 serves whatever one block reads twice.
-double fetched_bytes(const Problem& problem, const CellCode& code, const Cells& cells, const Sizes& box,
-                     int slot) {
-  double bytes = 0;
-  for (const Problem::Operand& operand : problem.operands) bytes += operand.slot == slot ? operand.bytes : 0;
-  for (int axis = 0; axis < problem.rank(); ++axis) {
+/// The most registers that the program's values take at once, if it runs in its own order.
+double registers_for(const ir::Program& program) {
+  const std::vector<Id> last = last_uses(program);
+  std::vector<double> changes(program.size());
+  std::vector<bool> is_uniform(program.size());  // What all threads agree on has registers of its own.
+  for (Id id = 0; id < program.size(); ++id) {
+    const ir::Instruction& own = program[id];
+    const bool differs = own.op == Op::index || own.op >= Op::branch || own.is(Op::call, "sj_load") ||
+                         (own.op == Op::element && is_ordinary(program.operands[own.number].kind));
+    is_uniform[id] = !differs && std::ranges::all_of(own.inputs, [&](Id input) { return is_uniform[input]; });
+    const bool is_free = is_uniform[id] || own.type == DType::boolean || own.is(Op::call, "sj_part");
+    const double bytes = own.is(Op::call, "sj_load") ? real(own.number) : own.type ? size_of(*own.type) : 0;
+    if (is_free || bytes == 0 || last[id] <= id) continue;
+    const double registers = own.op == Op::element ? bytes / 4 : std::max(bytes / 4, 1.0);
+    changes[id] += registers;
+    changes[last[id]] -= registers;
+  }
+  std::partial_sum(changes.begin(), changes.end(), changes.begin());
+  return std::ranges::max(changes);
+}
+
+/// How often blocks ask L2 for each byte of a table, if L1 serves whatever one block reads twice.
+double fetches_of(const CellCode& code, const Cells& cells, const Sizes& box, int slot) {
+  double fetches = 1;
+  for (int axis = 0; axis < std::ssize(box); ++axis) {
     const auto reach = code.reaches.find({slot, axis});
     if (reach != code.reaches.end())
-      bytes *= 1 + std::max(reach->second - real(cells.cell[axis]), 0.0) / real(box[axis]);
+      fetches *= 1 + std::max(reach->second - real(cells.cell[axis]), 0.0) / real(box[axis]);
   }
-  return bytes;
+  return fetches;
 }
 
 }  // namespace
@@ -104,6 +114,7 @@ WindowDemand WindowPlan::demand(const Problem& problem) const {
   const ir::Program& program = code->program;
   std::vector<double> runs(program.size());  // How often the inside of each scope runs.
   double loads = 0;
+  double loaded = 0;
   for (Id id = 0; id < program.size(); ++id) {
     const double times = program[id].scope == none ? 1 : runs[program[id].scope];
     runs[id] = program[id].op == Op::loop ? times * code->rounds.at(id) : times;
@@ -111,19 +122,28 @@ WindowDemand WindowPlan::demand(const Problem& problem) const {
     const auto pitches = code->pitches.find(id);
     if (pitches == code->pitches.end()) continue;
     const int lines = distinct_blocks(cell_addresses(problem.extents, cells, pitches->second), line_bytes);
-    demand.global_wavefronts +=
-        workload.cell_count / warp_lanes * times * std::max(1.25 * lines, real(program[id].number) / 4);
+    demand.global_wavefronts += workload.cell_count / warp_lanes * times *
+                                std::max({2.0, 1.25 * lines, real(program[id].number) / 4});
     loads += times;
+    loaded += times * real(program[id].number);
   }
   for (const Problem::TableLayout& table : problem.tables) {
-    const double bytes = fetched_bytes(problem, *code, cells, box, table.slot) / problem.traffic;
+    // The problem's traffic has only a guess at what loops read.
+    const double own =
+        std::min(real(table.shape.count() * size_of(table.dtype)), count * loaded) / problem.traffic;
+    demand.repeated += own;
+    for (const Problem::Operand& operand : problem.operands)
+      demand.repeated -= operand.slot == table.slot ? operand.bytes / problem.traffic : 0;
+    const double bytes = own * fetches_of(*code, cells, box, table.slot);
     demand.sectors += bytes / sector_bytes;
     demand.requests += bytes / line_bytes;
   }
   // The compiler asks for several words ahead of their use.
   constexpr double words_ahead = 16;
   demand.registers = needs.registers = registers_for(program) + std::min(4 * loads, words_ahead);
-  needs.load_wait = 1;
+  // It waits for DRAM once, and for a cache after each so many loads.
+  constexpr double loads_a_wait = 96;
+  needs.load_wait = 1 + loads / loads_a_wait;
   add_parallelism(workload, needs, 0, demand);
   return demand;
 }
@@ -131,10 +151,11 @@ WindowDemand WindowPlan::demand(const Problem& problem) const {
 double cost_of(const WindowDemand& demand, const Machine& machine) {
   // A cell's elements are independent, so each instruction keeps its thread waiting little.
   constexpr double instruction_latency = 35;
-  constexpr double most_registers = 200;
-  return cost_of(demand, machine,
-                 {.instruction_latency = instruction_latency,
-                  .slowdown = std::max(demand.registers / most_registers - 1, 0.0) * 4});
+  // The compiler takes more registers than the program needs, and the more so the more that is. Then it
+  // spills.
+  const double crowding =
+      std::max(demand.registers - 64, 0.0) / 400 + std::max(demand.registers - 200, 0.0) / 50;
+  return cost_of(demand, machine, {.instruction_latency = instruction_latency, .slowdown = crowding});
 }
 
 }  // namespace scalarjit

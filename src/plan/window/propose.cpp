@@ -38,7 +38,8 @@ WindowPlan plan_window(const Problem& problem, const Window& window, const Sizes
   std::iota(plan.cells.lane_order.begin(), plan.cells.lane_order.end(), 0);
   for (const Problem::Operand& operand : problem.operands) {
     // A table's pattern says only what its pointer may be relied on for.
-    const Access words{Sizes(cell.size(), 1), Sizes(cell.size(), 0), chunk_bytes};
+    const Access words{Sizes(cell.size(), 1), Sizes(cell.size(), 0),
+                       std::max(operand.size, loads_from(*plan.code, operand.slot).widest)};
     plan.cells.patterns.push_back(operand.is<IndexedOperand>()
                                       ? AccessPattern{words, false, {}}
                                       : choose_pattern(problem, operand, plan.cells));

@@ -14,20 +14,9 @@ bool has_call(const ir::Program& program, std::string_view name) {
 }
 
 std::string describe_taps(const CellCode& code, int slot) {
-  const ir::Program& program = code.program;
-  std::int64_t loads = 0;
-  std::int64_t widest = 0;
-  std::int64_t checked = 0;
-  for (const auto& [load, pitches] : code.pitches) {
-    ir::Id origin = program[load].inputs[0];
-    while (program[origin].op != ir::Op::element) origin = program[origin].inputs[0];
-    if (program[origin].number != slot) continue;
-    ++loads;
-    widest = std::max(widest, program[load].number);
-    checked += program.integer(program[load].inputs[2]) ? 0 : 1;
-  }
-  return fmt::format("{} load(s) of up to {} bytes for a cell, {} of them sure to be in range", loads, widest,
-                     loads - checked);
+  const TableLoads loads = loads_from(code, slot);
+  return fmt::format("{} load(s) of up to {} bytes for a cell, {} of them sure to be in range", loads.count,
+                     loads.widest, loads.sure);
 }
 
 }  // namespace

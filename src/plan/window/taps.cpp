@@ -99,25 +99,25 @@ Id TapReader::address_of(const Word& word) {
   if (is_scattered(*word.table, word.is_position))
     return operation("+", address, call("sj_offset", {builder_.sum(word.coordinates[0], DType::u64)}));
 
-  std::int64_t bytes = 0;
-  for (const bool takes_constants : {false, true}) {
-    for (int axis = 0; axis < word.axes.rank(); ++axis) {
-      const Linear& coordinate = word.coordinates[axis];
-      const Linear part =
-          takes_constants ? Linear{.constant = coordinate.constant} : Linear{coordinate.terms};
-      if (part.terms.empty() && part.constant == 0) continue;
-      const bool is_contiguous = word.axes.stride(axis) == 1;
-      if (is_contiguous && takes_constants) {
-        bytes += part.constant * size_of(word.table->dtype);
-        continue;
-      }
-      const Id stride = is_contiguous
-                            ? builder_.integer(size_of(word.table->dtype), DType::u64)
-                            : call("sj_stride", {builder_.integer(word.is_position ? -1 : axis, DType::i32)});
-      address = operation("+", address, operation("*", builder_.sum(part, DType::u64), stride));
-    }
+  const auto stride = [&](int axis) {
+    return word.axes.stride(axis) == 1
+               ? builder_.integer(size_of(word.table->dtype), DType::u64)
+               : call("sj_stride", {builder_.integer(word.is_position ? -1 : axis, DType::i32)});
+  };
+  for (int axis = 0; axis < word.axes.rank(); ++axis) {
+    const Linear::Terms& terms = word.coordinates[axis].terms;
+    if (!terms.empty())
+      address = operation("+", address, operation("*", builder_.sum({terms}, DType::u64), stride(axis)));
   }
-  return bytes == 0 ? address : operation("+", address, builder_.integer(bytes, DType::i64));
+  for (int axis = 0; axis < word.axes.rank(); ++axis) {
+    const std::int64_t steps = word.coordinates[axis].constant;
+    if (steps == 0) continue;
+    const Id distance = std::abs(steps) == 1
+                            ? stride(axis)
+                            : operation("*", builder_.integer(std::abs(steps), DType::u64), stride(axis));
+    address = operation(steps < 0 ? "-" : "+", address, distance);
+  }
+  return address;
 }
 
 TapReader::Reading TapReader::read(const Tap& tap) {
