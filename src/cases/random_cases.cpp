@@ -234,15 +234,67 @@ std::optional<Case> draw_case(CaseDice& dice, bool reduces) {
   return std::ranges::all_of(item.operands, fits) ? std::optional(item) : std::nullopt;
 }
 
+/// Pooling or a depthwise filter, as loops over one or two neighbouring axes of x1.
+Case draw_window(CaseDice& dice) {
+  constexpr std::array dtypes = {DType::u8, DType::f16, DType::f16, DType::bf16, DType::f32, DType::f32};
+  constexpr LayoutOdds image_odds = {10, 15, 0, 0, 0};
+  const DType dtype = dtypes[dice.between(0, dtypes.size() - 1)];
+  const int rank = dice.between(3, 4);
+  const int axes = dice.percent(75) ? 2 : 1;
+  const int first = dice.between(1, rank - axes);
+  const int side = dice.between(2, 5);
+  const int pace = dice.percent(30) ? 2 : 1;
+  const int pad = dice.percent(30) ? 0 : side / 2;
+  const bool filters = dtype != DType::u8 && dice.percent(50);
+
+  std::vector<std::int64_t> image = draw_extents(dice, rank);
+  std::string loops;
+  std::string place = "i0";
+  for (int axis = 1; axis < rank; ++axis) {
+    place += fmt::format(", i{}", axis);
+    if (axis < first || axis >= first + axes) continue;
+    image[axis] = std::max<std::int64_t>(image[axis], 8);
+    loops += fmt::format("for (int {0} = 0; {0} < {1}; ++{0}) ", "ab"[axis - first], side);
+    place += fmt::format(" * {} + {} - {}", pace, "ab"[axis - first], pad);
+  }
+  image[0] = 1;
+  image[0] = least_random_traffic / (StridedShape::row_major(image).count() * size_of(dtype)) + 1;
+  const int channels = first + axes == rank ? first - 1 : rank - 1;
+
+  Case item;
+  item.op = filters ? "depthwise" : "max_pool";
+  item.expression =
+      filters ? fmt::format("float s = 0; {}s = fma(x1.value_or(0, {}), x2({}, i{}), s); *x0 = s;", loops,
+                            place, axes == 2 ? "a, b" : "a", channels)
+              : fmt::format("float s = 0; {}s = max(s, x1.value_or(0, {})); *x0 = s;", loops, place);
+  item.shape = image;
+  for (int axis = first; axis < first + axes; ++axis)
+    item.shape[axis] = (image[axis] + 2 * pad - side) / pace + 1;
+  item.options.kinds = {OperandKind::out, OperandKind::indexed};
+  item.operands = {{dtype, StridedShape::row_major(item.shape)},
+                   {dtype, draw_view(dice.fork(), image, image_odds)}};
+  if (filters) {
+    std::vector<std::int64_t> weights(axes, side);
+    weights.push_back(image[channels]);
+    item.options.kinds.push_back(OperandKind::indexed);
+    item.operands.push_back({dtype, StridedShape::row_major(weights)});
+  }
+  item.bytes = (StridedShape::row_major(image).count() + item.operands[0].shape.count()) * size_of(dtype);
+  return item;
+}
+
 }  // namespace
 
-std::vector<Case> random_cases(int count, std::uint32_t seed, bool reduces) {
+std::vector<Case> random_cases(int count, std::uint32_t seed, RandomWork work) {
+  constexpr std::array prefixes = {"", "reduction_", "window_"};
   std::vector<Case> cases;
   for (int index = 0; index < count; ++index) {
     CaseDice dice(std::uint64_t{seed} << 32U | static_cast<std::uint32_t>(index));
     std::optional<Case> item;
-    while (!item) item = draw_case(dice, reduces);
-    item->name = fmt::format("random_{}{}_{:03}", reduces ? "reduction_" : "", seed, index);
+    while (!item)
+      item =
+          work == RandomWork::windows ? draw_window(dice) : draw_case(dice, work == RandomWork::reductions);
+    item->name = fmt::format("random_{}{}_{:03}", prefixes.at(static_cast<std::size_t>(work)), seed, index);
     item->family = "random";
     cases.push_back(*item);
   }

@@ -95,7 +95,7 @@ std::vector<Case> gather_cases(const CaseArguments& arguments) {
   for (const std::string& file : arguments.files) add(read_cases(file));
   if (!arguments.fusion.empty())
     add(within(arguments.fusion, [&] { return program::cases_of(read_fusion(arguments.fusion)); }));
-  add(random_cases(arguments.random, arguments.seed, arguments.reductions));
+  add(random_cases(arguments.random, arguments.seed, arguments.random_work));
   if (cases.empty())
     throw std::runtime_error(fmt::format(
         "{} has no cases",

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "cases/random_cases.hpp"
+
 // The arguments of each subcommand, as typed. A command throws if it fails.
 
 namespace scalarjit::cli {
@@ -41,7 +43,7 @@ struct CaseArguments {
   std::vector<std::string> files;
   std::string fusion;
   int random = 0;
-  bool reductions = false;
+  RandomWork random_work = RandomWork::elementwise;
   std::uint32_t seed = 1;
   std::vector<std::string> only;
   std::string scale;

@@ -89,8 +89,14 @@ void add_case_options(CLI::App& command, CaseArguments& arguments) {
   auto* random = command.add_option("--random", arguments.random, "This many random cases")
                      ->check(CLI::Range(1, 1'000'000).description(""));
   command.add_option("--seed", arguments.seed, "Their seed (default: 1)")->needs(random);
-  command.add_flag("--reductions", arguments.reductions, "Draw reductions in place of elementwise cases")
-      ->needs(random);
+  const auto add_work = [&](const std::string& name, RandomWork work) {
+    return command
+        .add_flag_callback(
+            "--" + name, [&arguments, work] { arguments.random_work = work; },
+            "Draw " + name + " in place of elementwise cases")
+        ->needs(random);
+  };
+  add_work("windows", RandomWork::windows)->excludes(add_work("reductions", RandomWork::reductions));
   add_repeated(command, "--only", arguments.only, "Pick cases by name, family or part of a name")
       ->delimiter(',');
   command.add_option("--scale", arguments.scale, "Shrink each case to this traffic, as in 64KB")
