@@ -21,6 +21,10 @@ SJ_INLINE float sj_share(float dividend, float divisor, float reciprocal) {
 
 /// The bits of `dividend / divisor`, for any values.
 SJ_INLINE float sj_quotient(float dividend, float divisor, float reciprocal) {
+#ifdef SCALARJIT_CPU
+  // A vector would take both ways below.
+  return dividend / divisor;
+#endif
   const float quotient = sj_share(dividend, divisor, reciprocal);
   if (__builtin_expect(::fabsf(quotient) >= 0x1p-64f, true)) return quotient;
   return dividend == 0 && reciprocal > 0 ? dividend : dividend / divisor;

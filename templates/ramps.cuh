@@ -1,30 +1,12 @@
 #pragma once
 
+#include "pace.cuh"
 #include "rows.cuh"
 #include "sharing.cuh"
 
-// A ramp is a coordinate that follows an index at a steady pace between a few bends, as `wrap(i1 + 3, n)`,
-// `reflect(i1 - 3, n)`, `2 * i1` and `i1 / 2` do. It is built up from the index in stages, and a stage can
-// fall behind its steady pace but never get ahead of it. So if each stage has kept pace from a cell's first
-// element to its last, it has done so all the way, and the cell's elements are a run in the table.
+// A cell along which a ramp is steady is loaded as one run.
 
 namespace sj::detail {
-
-/// A place, and the stages of one of its coordinates from the outermost to the index.
-template <class Where, class... Stage>
-struct Traced : Where {
-  using Sizes = List<sizeof(Stage)...>;
-
-  int64_t stages[sizeof...(Stage)];
-  bool is_exact;  // Whether int64_t holds them all.
-};
-
-template <class Where, class... Stage>
-SJ_INLINE Traced<Where, Stage...> traced(const Where& place, Stage... stages) {
-  return {place,
-          {int64_t(stages)...},
-          ((!is_one_of<Stage, unsigned long, uint64_t> || int64_t(stages) >= 0) && ...)};
-}
 
 /// Like Shifted, but it loads 8 bytes at a time. Where lanes are far apart, each load takes many passes
 /// through L1, whatever its width.
@@ -44,16 +26,10 @@ struct ShiftedPairs : Aligned<4, RunBox, RunSteps> {
   }
 };
 
-/// Stage k grows by Steps::at(k) for each element. The first Quotients of them instead grow by that for each
-/// Divisor elements, and the next one is the dividend. The others than BendingStages are
-/// sums, products and casts. The table's elements are Pitch bytes apart.
-template <int Moving, class StageSteps, class BendingStages, int Quotients, int Divisor, int Pitch,
-          class RunAccess>
+/// The table's elements are Pitch bytes apart.
+template <int Moving, class RampPace, int Pitch, class RunAccess>
 struct RampKind : RowKind<Moving, false, in, RunAccess> {
-  using Steps = StageSteps;
-  using Bending = BendingStages;
-  static constexpr int quotients = Quotients;
-  static constexpr int divisor = Divisor;
+  using Pace = RampPace;
   static constexpr int pitch = Pitch;
 };
 
@@ -66,7 +42,7 @@ struct RampLookup : RowLookup<Plan, Kind, Table, Locate> {
   using Whole = Site<typename Plan::Count, typename Plan::Cell>;
   static constexpr int length = Plan::Cell::count;
   static constexpr int size = sizeof(T);
-  static constexpr int divisor = Kind::divisor;
+  static constexpr int divisor = Kind::Pace::divisor;
   /// The most elements of the table that a cell takes.
   static constexpr int span = (length + divisor - 2) / divisor + 1;
   using Move = Mover<T, Box<span>, typename Kind::Access, GlobalSpace, AxisList<>>;
@@ -78,11 +54,11 @@ struct RampLookup : RowLookup<Plan, Kind, Table, Locate> {
     const auto last = this->place_at(site.last, true);
     const Table& table = this->table;
     const Offset offset = table.offset_of(first);
-    const int phase = uint64_t(first.stages[Kind::quotients]) % divisor;
+    const int phase = Kind::Pace::phase_of(first);
     constexpr int last_run = Move::Runs::count == 1 ? 0 : (span - 1) * Kind::pitch;
     const bool fits = (table.bounds.at[0] - (Move::touch_begin + min(last_run, 0)) <= offset) &
                       (offset <= table.bounds.at[1] - (Move::touch_end + max(last_run, 0)));
-    const bool is_steady = keeps_pace(first, last, phase, Below<Kind::Steps::size>()) & fits &
+    const bool is_steady = Kind::Pace::template is_kept<typename Table::Count>(first, last, length) & fits &
                            table.holds(first) & table.holds_on(last, Kind::moving);
     const auto run = Move::load(table.origin + offset, Array<Offset, 1>{Kind::pitch}, {}, is_steady);
     if constexpr (divisor == 1) {
@@ -99,25 +75,6 @@ struct RampLookup : RowLookup<Plan, Kind, Table, Locate> {
   }
 
  private:
-  /// A sum or a product keeps pace unless it wraps around in a narrow type. The outermost stage matters only
-  /// if it is in range.
-  template <int K, class Where>
-  static SJ_INLINE bool keeps_pace(const Where& first, const Where& last, int phase) {
-    using Count = typename Table::Count;
-    constexpr int step = Kind::Steps::at(K);
-    const int rise = step * int(K < Kind::quotients ? uint32_t(phase + length - 1) / divisor : length - 1);
-    if constexpr (!Kind::Bending::template has<K> && Where::Sizes::at(K) == 8) return true;
-    if constexpr (K == 0) return Count(last.at[Kind::moving]) - Count(first.at[Kind::moving]) == Count(rise);
-    return uint64_t(last.stages[K]) - uint64_t(first.stages[K]) == uint64_t(rise);
-  }
-
-  template <class Where, int... K>
-  static SJ_INLINE bool keeps_pace(const Where& first, const Where& last, int phase, List<K...>) {
-    // Division rounds towards zero, which breaks the rhythm below it.
-    const bool is_rhythmic = divisor == 1 || first.stages[Kind::quotients] >= 0;
-    return ((first.is_exact & last.is_exact & is_rhythmic) & ... & keeps_pace<K>(first, last, phase));
-  }
-
   template <int... E>
   static SJ_INLINE Values hold(const Array<T, length>& values, bool is_steady, List<E...>) {
     return {{{{values.at[E], true}...}}, is_steady};

@@ -69,6 +69,12 @@ std::string kernel_name(const KernelSpec& spec) {
   return name;
 }
 
+bool may_have_atomics(const ir::Program& program) {
+  return written_tables(program) != 0 && std::ranges::any_of(program.code, [](const ir::Instruction& own) {
+           return own.op == ir::Op::atomic || own.op == ir::Op::update || own.opaque != ir::none;
+         });
+}
+
 /// A line for each sentence.
 std::string as_comment(std::string_view sentences) {
   std::string comment;
@@ -119,6 +125,7 @@ KernelSource render(const KernelSpec& spec, const KernelSpec* fallback, const Re
   source.expression = expression.text;
   source.preamble = expression.preamble;
   source.schedule = name_of(spec.schedule);
+  source.has_atomics = may_have_atomics(expression.program);
   source.has_barriers = spec.config.has_barriers;
   source.rounds_alike = spec.config.rounds_alike;
   source.cluster = spec.config.cluster;

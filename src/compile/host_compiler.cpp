@@ -45,9 +45,8 @@ CompilerRun run_host_compiler(std::vector<std::string> arguments, const ScratchF
   const auto [error, status] = spawn.run(arguments, std::move(environment));
   if (error != 0) {
     fail(ErrorCode::unavailable,
-         "kernels for the CPU need a C++ compiler, and '{}' cannot be run: {}; install g++ (as in 'apt-get "
-         "install "
-         "g++'), or set SCALARJIT_CXX to the path of g++ or clang++",
+         "kernels for the CPU need a C++ compiler, and '{}' cannot be run: {}; install g++ (as in "
+         "'apt-get install g++'), or set SCALARJIT_CXX to the path of g++ or clang++",
          arguments[0], std::generic_category().message(error));
   }
   return {status == 0, read_regular_file(log).value_or(""), WIFSIGNALED(status) ? WTERMSIG(status) : 0};
@@ -151,6 +150,8 @@ Recipe host_recipe(KernelSource source) {
   if (has_address_sanitizer) {
     recipe.options.insert(recipe.options.end(),
                           {"-fsanitize=address,alignment", "-fno-sanitize-recover=all"});
+    // The same checks as calls, which compile in half the time.
+    if (!is_clang) recipe.options.emplace_back("--param=asan-instrumentation-with-call-threshold=0");
   }
   // clang++ leaves a sanitizer's own symbols for the program to supply.
   if (!(has_address_sanitizer || has_thread_sanitizer) || !is_clang) {

@@ -25,6 +25,8 @@ struct KernelSource {
   /// Whether `fast_math` must neither fuse operations nor approximate a division, which the compiler does in
   /// one kernel and not in another.
   bool rounds_alike = false;
+  /// Whether it may update an indexed or a raw operand atomically.
+  bool has_atomics = false;
   /// Whether the threads of a block meet at barriers.
   bool has_barriers = false;
   /// The blocks that meet too.

@@ -13,21 +13,6 @@
 
 namespace sj::detail {
 
-/// Room for values that need have neither a default constructor nor an assignment.
-template <class T, int Size>
-union Buffer {
-  T at[Size];
-
-  SJ_INLINE Buffer() {}
-  SJ_INLINE void put(int64_t k, const T& value) {
-    if constexpr (__is_trivially_assignable(T&, const T&)) {
-      at[k] = value;
-    } else {
-      __builtin_memcpy((void*)(at + k), &value, sizeof value);
-    }
-  }
-};
-
 /// A state for each lane, word by word, so that a vector holds the same member of several.
 template <class State, int Lanes>
 struct StateRow {

@@ -28,6 +28,8 @@ SJ_INLINE TableCursor<Table> cursor_of(const Visits<Table>& visits, const Where&
   return {visits.table};
 }
 
+struct Add;
+
 /// One element of a row, as the statement sees it.
 template <class T>
 struct Held {
@@ -48,17 +50,22 @@ struct Held {
     has_missed = !is_inside;
     if (is_inside) *address = value;
   }
-  template <class Value>
-  SJ_INLINE void add(const Value& value) {
+  /// It needs no atomic instruction: one thread runs the launch, and launches with atomics take turns.
+  template <class Value, class Operation = Add>
+  SJ_INLINE void add(const Value& given) {
+    static_assert(is_real<T>, "an atomic needs a real element");
+    const T value = given;
     has_missed = !is_inside;
-    atomic_add(Reference<T>({address, is_inside}), value);
+    if (is_inside) *address = Operation::of(read_element(address), value);
   }
 };
 
-/// Coordinate number Moving grows by 1 along a strip, and the others stay.
-template <int Moving>
+/// Coordinate number Moving grows by 1 along a strip, and the others stay. If Jumps, data say where a row is.
+template <int Moving, bool Jumps>
 struct Along {
   static constexpr int moving = Moving;
+  static constexpr int step = 1;
+  static constexpr bool jumps = Jumps;
 };
 
 template <class Plan, class Kind, class Table, class Locate>
@@ -67,7 +74,7 @@ struct RowCursor {
   const Table& table;
   const Locate& locate;
   Point<Plan> first;
-  T* row;  // Where element 0 would be.
+  mutable T* row;  // Where element 0 would be.
 
   SJ_INLINE auto place_of(int64_t k) const {
     Point<Plan> point = first;
@@ -77,7 +84,7 @@ struct RowCursor {
 
   template <Elements Known>
   SJ_INLINE Held<T> load(int64_t k) const {
-    if constexpr (Known == inside) return {row + k, true};
+    if constexpr (Known == inside) return {row + k * Kind::step, true};
     const auto place = place_of(k);
     return {(T*)(table.origin + table.offset_of(place)), table.holds(place)};
   }
@@ -92,8 +99,9 @@ SJ_INLINE Interval unchecked_part(const RowCursor<Plan, Kind, Table, Locate>& cu
   const auto place = cursor.place_of(0);
   const int64_t start = place.at[Kind::moving];
   const int64_t limit = cursor.table.limit(place, Kind::moving);
-  if (!cursor.table.template holds<Kind::moving>(place) || start >= limit || start <= -interval.end)
-    return {};
+  const bool misses = !cursor.table.template holds<Kind::moving>(place) || start >= limit - interval.begin ||
+                      start <= -interval.end;
+  if (misses || interval.begin == interval.end) return {interval.end, interval.end};
   return {max(interval.begin, -start), min(interval.end, limit - start)};
 }
 
@@ -107,6 +115,15 @@ struct RowLookup {
     return {table, locate, first, (typename Table::Value*)(table.origin + table.offset_of(locate(first)))};
   }
 };
+
+template <class Plan, class Kind, class Table, class Locate>
+SJ_INLINE void announce_strip(const RowLookup<Plan, Kind, Table, Locate>& lookup, const Point<Plan>& first,
+                              int64_t count) {
+  // The processor finds the rest of a longer row.
+  constexpr int64_t most_bytes = 1024;
+  if constexpr (Kind::jumps)
+    prefetch(lookup.cursor(first).row, min(count * int64_t(sizeof(typename Table::Value)), most_bytes));
+}
 
 template <class Plan, class Kind, class Table, class Locate>
 SJ_INLINE RowLookup<Plan, Kind, Table, Locate> rows_of(const Table& table, const Locate& locate) {

@@ -20,6 +20,28 @@ enum Elements {
   muted,    // Likewise, and a bad coordinate may be a missing member's, so none is reported.
 };
 
+constexpr int line_bytes = 64;
+
+SJ_INLINE void prefetch(const void* first, int64_t bytes) {
+#pragma GCC unroll 1
+  for (int64_t at = 0; at < bytes; at += line_bytes) __builtin_prefetch((const Byte*)first + at);
+}
+
+/// Room for values that need have neither a default constructor nor an assignment.
+template <class T, int Size>
+union Buffer {
+  T at[Size];
+
+  SJ_INLINE Buffer() {}
+  SJ_INLINE void put(int64_t k, const T& value) {
+    if constexpr (__is_trivially_assignable(T&, const T&)) {
+      at[k] = value;
+    } else {
+      __builtin_memcpy((void*)(at + k), &value, sizeof value);
+    }
+  }
+};
+
 /// An operand's stride, in elements, that the kernel takes as a parameter.
 constexpr int any_step = 1 << 30;
 
@@ -75,6 +97,25 @@ struct Strided {
   }
 };
 
+/// An input with one value a strip. It is read ahead of the loop, in which any store might seem to change it.
+template <class Plan, class T, class Steps>
+struct Uniform : Strided<Plan, T, true, false, Steps> {
+  using Uniform::Strided::Strided;
+
+  struct Constant {
+    T value;
+
+    template <Elements>
+    SJ_INLINE T load(int64_t) const {
+      return value;
+    }
+    template <Elements>
+    SJ_INLINE void store(int64_t, const T&) const {}
+  };
+
+  SJ_INLINE Constant cursor(const Point<Plan>& first) const { return {read_element(this->address(first))}; }
+};
+
 /// A coordinate, or the flat index.
 template <class Plan>
 struct Index {
@@ -116,7 +157,7 @@ struct Interval {
   int64_t end;
 };
 
-/// The part of an interval for which a cursor needs no check.
+/// The first part of an interval for which a cursor needs no check. If there is none, it lies at the end.
 template <class AnyCursor>
 SJ_INLINE Interval unchecked_part(const AnyCursor&, Interval interval) {
   return interval;
@@ -143,20 +184,17 @@ SJ_INLINE void for_each_element(Interval interval, const Visitor& visit, const C
   }
 }
 
-/// The same for a whole strip, of which only the ends may need checks.
+/// The same for a whole strip, of which only some parts may need checks.
 template <class Plan, bool Stores, class Visitor, class... Cursors>
 SJ_INLINE void run_strip(int64_t count, const Visitor& visit, const Cursors&... cursors) {
   (begin_strip(cursors, count), ...);
   if constexpr (Plan::has_rows) {
-    Interval middle = {0, count};
-    ((middle = unchecked_part(cursors, middle)), ...);
-    if (middle.begin >= middle.end) middle = {count, count};
-      // A loop, so that both ends share their code.
-#pragma GCC unroll 1
-    for (int side = 0; side < 2; ++side) {
-      const Interval edge = side == 0 ? Interval{0, middle.begin} : Interval{middle.end, count};
-      for_each_element<Plan, checked, Stores>(edge, visit, cursors...);
-      if (side == 0) for_each_element<Plan, inside, Stores>(middle, visit, cursors...);
+    for (int64_t done = 0; done < count;) {
+      Interval middle = {done, count};
+      ((middle = unchecked_part(cursors, middle)), ...);
+      for_each_element<Plan, checked, Stores>({done, middle.begin}, visit, cursors...);
+      for_each_element<Plan, inside, Stores>(middle, visit, cursors...);
+      done = middle.end;
     }
   } else {
     for_each_element<Plan, checked, Stores>({0, count}, visit, cursors...);

@@ -47,7 +47,8 @@ SJ_SIGNED_GUARD(l, %eax) SJ_SIGNED_GUARD(q, %rax)
 
 #define __device__
 #define __host__
-#ifdef SCALARJIT_CPU
+// Under AddressSanitizer, one large function would take several times as long to compile.
+#if defined(SCALARJIT_CPU) && !defined(__SANITIZE_ADDRESS__)
 #define __global__ __attribute__((flatten))
 #else
 #define __global__

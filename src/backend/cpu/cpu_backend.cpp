@@ -46,6 +46,9 @@ class CpuBackend final : public HostBackend {
     const Geometry& geometry = launch.geometry;
     if (geometry.blocks == 0) return;
     const auto* kernel = static_cast<const HostKernel*>(launch.kernel.handle);
+    // A kernel adds whole rows with plain instructions, which another caller's atomics must not come between.
+    std::unique_lock turn(turns_of_atomics(), std::defer_lock);
+    if (kernel->has_atomics) turn.lock();
     EarliestFault earliest;
     const auto run_block = [&](std::size_t block) {
       block_coordinates = {0, static_cast<unsigned>(block), 1, geometry.blocks};

@@ -62,6 +62,8 @@ class Pool {
       queue_.get_executor().post(work, allocator());
   }
 
+  std::mutex turns_of_atomics;
+
  private:
   [[maybe_unused]] const Pool* abandoned_;  ///< Keeps a leak checker quiet.
   std::mutex mutex_;
@@ -109,6 +111,8 @@ std::size_t host_thread_count() {
   cpu_set_t cores;
   return sched_getaffinity(getpid(), sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
 }
+
+std::mutex& turns_of_atomics() { return immortal<CurrentPool>().pool->turns_of_atomics; }
 
 void share_among_threads(std::size_t count, std::size_t most_threads,
                          const std::function<void(std::size_t)>& task) {

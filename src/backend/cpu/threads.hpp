@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <mutex>
 
 namespace scalarjit {
 
@@ -12,5 +13,8 @@ std::size_t host_thread_count();
 /// thread alone takes them in order. The task must not throw.
 void share_among_threads(std::size_t count, std::size_t most_threads,
                          const std::function<void(std::size_t)>& task);
+
+/// Held during a launch that has atomics. A child of fork has its own.
+std::mutex& turns_of_atomics();
 
 }  // namespace scalarjit

@@ -53,7 +53,7 @@ LoadedKernel HostBackend::load(const KernelSource& source) {
   const auto keep = [&](const char* entry, unsigned cluster) {
     const auto run = reinterpret_cast<decltype(HostKernel::run)>(dlsym(library, entry));
     const std::lock_guard lock(mutex_);
-    return &loaded_.emplace_front(HostKernel{run, source.has_barriers, cluster, fault});
+    return &loaded_.emplace_front(HostKernel{run, source.has_atomics, source.has_barriers, cluster, fault});
   };
   return {keep("sj_host_run", source.cluster),
           source.fallback_name.empty() ? nullptr : keep("sj_host_run_fallback", 1)};

@@ -12,6 +12,7 @@ namespace scalarjit {
 /// An entry point of a shared object from `host_recipe`.
 struct HostKernel {
   void (*run)(const void* parameters) = nullptr;
+  bool has_atomics = false;
   bool has_barriers = false;
   unsigned cluster = 1;
   IndexFault* (*fault)() = nullptr;  ///< This thread's record, if the kernel checks coordinates.

@@ -33,6 +33,9 @@ void render_operand(const InterleavedOperand& own, const Problem& problem, std::
 void render_operand(const IndexedOperand& own, const Problem& problem, std::size_t k, const Cells& cells,
                     KernelConfig& config);
 
+/// The instance of templates/pace.cuh's `Pace` that tells whether a ramp is steady.
+std::string pace_type(const TableRamp& ramp);
+
 /// Adds the type of each table that lookups reach, and the templates for coordinates.
 void render_tables(const Problem& problem, KernelConfig& config);
 

@@ -38,6 +38,13 @@ struct LoopPlan {
   }
   /// The extent of every strip, if it is so short that the kernel should know it, and otherwise 0.
   [[nodiscard]] int strip_length(const Problem& problem) const;
+  /// Whether a lookup's coordinates may be worked out for a whole strip. An empty group has no members to
+  /// take them from.
+  [[nodiscard]] bool may_hold_rows(const Problem& problem) const {
+    return inner == 0 && !is_plain && !problem.may_have_empty_groups;
+  }
+  /// Whether the operand is a lookup that is read in the stretches between a ramp's bends.
+  [[nodiscard]] bool follows_ramp(const Problem& problem, const Problem::Operand& operand) const;
 
   static bool accepts(const Problem& /*problem*/) { return true; }
   static Shortlist<LoopPlan> propose(const Request& request);

@@ -169,8 +169,6 @@ void choose_groups(LoopPlan& plan, const Problem& problem) {
 }
 
 void choose_widened(LoopPlan& plan, const Problem& problem) {
-  // The buffers of several operands stay in L1.
-  constexpr std::int64_t buffered_strip = 512;
   if (plan.strip_length(problem) > 0) return;
   for (const Problem::Operand& operand : problem.operands) {
     const bool has_memory_alone = operand.per_group && (operand.writes || problem.may_have_empty_groups);
@@ -182,7 +180,16 @@ void choose_widened(LoopPlan& plan, const Problem& problem) {
         analysis::may_widen(problem.expression->program, operand.slot))
       plan.widened.push_back(operand.slot);
   }
-  if (plan.widened.empty() || plan.tile[plan.inner] <= buffered_strip) return;
+}
+
+void fit_strips_to_buffers(LoopPlan& plan, const Problem& problem) {
+  // The buffers of several operands stay in L1.
+  constexpr std::int64_t buffered_strip = 512;
+  const auto repeats = [&](const Problem::Operand& operand) {
+    return plan.follows_ramp(problem, operand) && operand.lookup()->ramp->divisor > 1;
+  };
+  const bool has_buffers = !plan.widened.empty() || std::ranges::any_of(problem.operands, repeats);
+  if (!has_buffers || plan.tile[plan.inner] <= buffered_strip) return;
   plan.tile[plan.inner] = buffered_strip;
   // Rows that no longer fit in a tile are still walked from end to end.
   if (plan.across == 1 && problem.rank() > 1 && problem.extents[0] > buffered_strip) plan.tile[1] = 1;
@@ -195,6 +202,7 @@ LoopPlan plan_loops(const Problem& problem, bool is_plain) {
   std::iota(plan.order.begin(), plan.order.end(), 0);
   (problem.reduces ? choose_groups : choose_tiles)(plan, problem);
   choose_widened(plan, problem);
+  fit_strips_to_buffers(plan, problem);
 
   plan.cells.private_tables = is_plain ? 0 : tables_to_keep_private(problem);
   plan.cells.threads = merges_in_any_order(problem, plan.cells.private_tables) ? any_threads : 1;
@@ -214,6 +222,14 @@ int most_state_bytes(const Problem& problem) {
 int LoopPlan::strip_length(const Problem& problem) const {
   const bool is_known = !is_plain && problem.axes[inner].dynamic < 0 && problem.extents[inner] <= short_loop;
   return is_known ? static_cast<int>(problem.extents[inner]) : 0;
+}
+
+bool LoopPlan::follows_ramp(const Problem& problem, const Problem::Operand& operand) const {
+  constexpr int largest_divisor = 256;
+  const IndexedOperand* const lookup = operand.lookup();
+  return lookup != nullptr && lookup->ramp && may_hold_rows(problem) &&
+         !is_written(problem.expression->kinds[operand.slot]) && lookup->ramp->stretch >= short_loop &&
+         lookup->ramp->divisor <= largest_divisor && problem.extents[0] > short_loop;
 }
 
 Shortlist<LoopPlan> LoopPlan::propose(const Request& request) {

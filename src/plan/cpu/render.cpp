@@ -48,6 +48,8 @@ void add_ordinary(const LoopPlan& plan, const Problem& problem, const Problem::O
   if (operand.writes && operand.per_group)
     return add(fmt::format("GroupOutput<Plan, {}, {}, {}>", type, operand.reads, steps), "one value a group");
   const std::optional<std::int64_t> step = known_step(plan, problem, operand, plan.inner);
+  if (step == 0 && !operand.writes && !problem.may_have_empty_groups)
+    return add(fmt::format("Uniform<Plan, {}, {}>", type, steps), "one value a strip");
   const bool is_present = problem.may_have_empty_groups && operand.broadcasts_in_group;
   add(fmt::format("Strided<Plan, {}, {}, {}, {}{}>", type, operand.reads, operand.writes, steps,
                   is_present ? ", true" : ""),
@@ -60,13 +62,22 @@ void add_ordinary(const LoopPlan& plan, const Problem& problem, const Problem::O
 void add_lookup(const LoopPlan& plan, const Problem& problem, const Problem::Operand& operand,
                 KernelConfig& config) {
   const IndexedOperand& lookup = *operand.lookup();
-  // An empty group has no members to take a row's coordinates from.
-  const bool is_row = lookup.moving >= 0 && plan.inner == 0 && !plan.is_plain &&
-                      !problem.may_have_empty_groups && !has_bit(plan.cells.private_tables, operand.slot);
-  config.descriptions.push_back({operand.slot, is_row ? "rows, checked once a strip" : "element by element"});
-  if (is_row)
-    config.held_rows.push_back(
-        {static_cast<std::size_t>(lookup.number), fmt::format("Along<{}>", lookup.moving), {}});
+  const auto hold = [&](std::string type, std::vector<ir::Id> stages, std::string words) {
+    config.held_rows.push_back({static_cast<std::size_t>(lookup.number), std::move(type), std::move(stages)});
+    config.descriptions.push_back({operand.slot, std::move(words)});
+  };
+  if (plan.follows_ramp(problem, operand)) {
+    config.include(embedded::pace);
+    config.include(embedded::stretches);
+    hold(fmt::format("Stretches<{}, {}>", pace_type(*lookup.ramp), lookup.ramp->pitch / operand.size),
+         lookup.ramp->stages, "a ramp, checked once between its bends");
+  } else if (lookup.moving >= 0 && plan.may_hold_rows(problem) &&
+             !has_bit(plan.cells.private_tables, operand.slot)) {
+    const bool jumps = problem.expression->lookups.all[lookup.number].inputs.operands != 0;
+    hold(fmt::format("Along<{}, {}>", lookup.moving, jumps), {}, "rows, checked once a strip");
+  } else {
+    config.descriptions.push_back({operand.slot, "element by element"});
+  }
 }
 
 void add_tiles(const LoopPlan& plan, KernelConfig& config) {
@@ -116,19 +127,21 @@ KernelConfig LoopPlan::render(const Problem& problem) const {
   config.threads = cells.threads;
   config.operands.resize(problem.expression->kinds.size());
   render_tables(problem, config);
+  if (!problem.tables.empty()) config.include(embedded::lookups);
   for (const Problem::Operand& operand : problem.operands)
     (operand.is<IndexedOperand>() ? add_lookup : add_ordinary)(*this, problem, operand, config);
   config.add_constant("rank", problem.rank());
   config.add_constant("inner", inner);
   config.add_constant("strip_length", strip_length(problem));
-  if (problem.reduces || !transposed.empty() || !widened.empty())
+  const auto is_ramp = [&](const Problem::Operand& operand) { return follows_ramp(problem, operand); };
+  if (problem.reduces || !transposed.empty() || !widened.empty() ||
+      std::ranges::any_of(problem.operands, is_ramp))
     config.add_constant("tile_width", static_cast<int>(tile[inner]));
   if (!widened.empty()) config.templates.push_back(embedded::widened);
   config.add_constant("has_rows", !config.held_rows.empty());
   const bool carries = problem.scans && !lanes_are_groups(problem);
   config.add_constant("is_independent", cells.threads > 1 && !carries && cells.private_tables == 0 &&
                                             !problem.expression->program.opaque_text);
-  if (!problem.tables.empty()) config.templates.push_back(embedded::lookups);
   if (problem.reduces) {
     add_groups(*this, problem, config);
   } else {

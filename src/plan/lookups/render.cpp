@@ -19,8 +19,7 @@ std::string ramp_type(const TableRamp& ramp, const Access& access) {
       access.shifted ? fmt::format("{}<Box<{}>, List<{}>>", access.word == 8 ? "ShiftedPairs" : "Shifted",
                                    span_of(ramp, access.run[0]), ramp.pitch)
                      : fmt::format("Aligned<{}, Box<1>, List<0>>", access.word);
-  return fmt::format("RampKind<{}, {}, {}, {}, {}, {}, {}>", ramp.coordinate, instance("List", ramp.steps),
-                     instance("AxisList", ramp.bending), ramp.quotients, ramp.divisor, ramp.pitch, how);
+  return fmt::format("RampKind<{}, {}, {}, {}>", ramp.coordinate, pace_type(ramp), ramp.pitch, how);
 }
 
 std::string row_type(const Problem& problem, const Problem::Operand& operand, const Cells& cells,
@@ -60,6 +59,11 @@ std::string describe_lookup(const Problem& problem, const Problem::Operand& oper
 
 }  // namespace
 
+std::string pace_type(const TableRamp& ramp) {
+  return fmt::format("Pace<{}, {}, {}, {}, {}>", ramp.coordinate, instance("List", ramp.steps),
+                     instance("AxisList", ramp.bending), ramp.quotients, ramp.divisor);
+}
+
 void render_tables(const Problem& problem, KernelConfig& config) {
   for (const Problem::TableLayout& table : problem.tables)
     config.operands[table.slot] = IndexedCode{table_type(problem, table)};
@@ -82,6 +86,7 @@ void render_operand(const IndexedOperand& own, const Problem& problem, std::size
   if (operand.writes) config.include(embedded::row_writers);
   if (own.ramp) {
     config.include(embedded::sharing);
+    config.include(embedded::pace);
     config.include(embedded::ramps);
   }
   if (is_peeled(operand, cells)) {
