@@ -77,18 +77,21 @@ struct Format {
   // Both are a few operations with no branch, which a CPU's compiler turns into vectors.
 
   static SJ_INLINE Bits encode(float value) {
-    const int32_t magnitude = __float_as_uint(value) & 0x7fffffffu;
-    const uint32_t nan = magnitude_mask | (sizeof(Bits) == 1 ? sign_of(value) : 0);
-    uint32_t code = uint32_t(magnitude + (1u << (dropped - 1)) - 1 + (magnitude >> dropped & 1)) >> dropped;
-    if constexpr (!has_floats_range) {
+    const uint32_t bits = __float_as_uint(value);
+    if constexpr (has_floats_range) {
+      const uint32_t rounded = bits + (1u << (dropped - 1)) - 1 + (bits >> dropped & 1);
+      return Bits((value != value ? 0x7fffffffu : rounded) >> dropped);
+    } else {
+      const int32_t magnitude = bits & 0x7fffffffu;
       // A normal value has an anchor of its own, whose distance from the subnormals' gives its exponent.
       const int32_t capped = sj::min(magnitude, int32_t((Largest << dropped) + rebias));
       const uint32_t anchor = sj::max(capped & 0x7f800000, int32_t(smallest_normal)) + (dropped << 23);
-      code = __float_as_uint(__uint_as_float(capped) + __uint_as_float(anchor)) - anchor +
-             ((anchor - subnormal_anchor) >> dropped);
+      const uint32_t code = __float_as_uint(__uint_as_float(capped) + __uint_as_float(anchor)) - anchor +
+                            ((anchor - subnormal_anchor) >> dropped);
+      const uint32_t nan = magnitude_mask | (sizeof(Bits) == 1 ? sign_of(value) : 0);
+      const uint32_t is_nan = uint32_t((0x7f800000 - magnitude) >> 31);
+      return Bits(((code | sign_of(value)) & ~is_nan) | (nan & is_nan));
     }
-    const uint32_t is_nan = uint32_t((0x7f800000 - magnitude) >> 31);
-    return Bits(((code | sign_of(value)) & ~is_nan) | (nan & is_nan));
   }
 
   static SJ_INLINE float decode(Bits bits) {

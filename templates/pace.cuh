@@ -18,11 +18,17 @@ struct Traced : Where {
   bool is_exact;  // Whether int64_t holds them all.
 };
 
-template <class Where, class... Stage>
-SJ_INLINE Traced<Where, Stage...> traced(const Where& place, Stage... stages) {
-  return {place,
+/// g++ would leave a plain copy of a base in memory.
+template <class Where, int... K, class... Stage>
+SJ_INLINE Traced<Where, Stage...> traced_by_parts(const Where& place, List<K...>, Stage... stages) {
+  return {{{place.at[K]...}, place.narrow},
           {int64_t(stages)...},
           ((!is_one_of<Stage, unsigned long, uint64_t> || int64_t(stages) >= 0) && ...)};
+}
+
+template <class Where, class... Stage>
+SJ_INLINE Traced<Where, Stage...> traced(const Where& place, Stage... stages) {
+  return traced_by_parts(place, Below<sizeof(place.at) / sizeof(place.at[0])>(), stages...);
 }
 
 /// Coordinate number Moving is the ramp, whose stage k grows by Steps::at(k) for each element. The first

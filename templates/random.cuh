@@ -14,15 +14,19 @@ struct RandomBlock {
   SJ_INLINE uint32_t word(uint32_t n) const { return n & 2 ? (n & 1 ? d : c) : (n & 1 ? b : a); }
 };
 
-/// Philox4x32-10, from Salmon and others, "Parallel random numbers: as easy as 1, 2, 3".
+constexpr int philox_rounds = 10;
+
+/// A round of Philox4x32-10, from Salmon and others, "Parallel random numbers: as easy as 1, 2, 3".
+SJ_INLINE RandomBlock philox_round(const RandomBlock& x, uint64_t key, uint32_t round) {
+  constexpr uint32_t first = 0xd2511f53u, second = 0xcd9e8d57u;
+  const uint32_t low = uint32_t(key) + round * 0x9e3779b9u, high = uint32_t(key >> 32) + round * 0xbb67ae85u;
+  return {__umulhi(x.c, second) ^ x.b ^ low, x.c * second, __umulhi(x.a, first) ^ x.d ^ high, x.a * first};
+}
+
 SJ_INLINE RandomBlock philox(uint64_t key, uint64_t counter, uint32_t counter_high = 0) {
   RandomBlock x = {uint32_t(counter), uint32_t(counter >> 32), counter_high, 0};
-  uint32_t low = uint32_t(key), high = uint32_t(key >> 32);
 #pragma unroll
-  for (int round = 0; round < 10; ++round, low += 0x9e3779b9u, high += 0xbb67ae85u) {
-    constexpr uint32_t first = 0xd2511f53u, second = 0xcd9e8d57u;
-    x = {__umulhi(x.c, second) ^ x.b ^ low, x.c * second, __umulhi(x.a, first) ^ x.d ^ high, x.a * first};
-  }
+  for (int round = 0; round < philox_rounds; ++round) x = philox_round(x, key, round);
   return x;
 }
 
@@ -43,7 +47,7 @@ class Draws {
   template <class Seed, class N>
   SJ_INLINE uint32_t random_bits(Seed seed, N n) {
     const uint32_t word = seek(seed, n, plain_bits);
-    return block_.word(word);
+    return kept_word(word);
   }
 
   template <class Wanted = float, class Seed, class N, class T = Plain<Wanted>>
@@ -66,9 +70,9 @@ class Draws {
   SJ_INLINE float normal(Seed seed, N n) {
     const uint32_t word = seek(seed, n, normal_bits);
     if (word / 2 != normal_pair_) {
-      const float radius = ::sqrtf(-2 * ::logf((float(block_.word(word & 2)) + 0.5f) * 0x1p-32f));
+      const float radius = ::sqrtf(-2 * ::logf((float(kept_word(word & ~1u)) + 0.5f) * 0x1p-32f));
       float sine, cosine;
-      ::sincospif(float(block_.word(word | 1) >> 8) * 0x1p-23f, &sine, &cosine);
+      ::sincospif(float(kept_word(word | 1) >> 8) * 0x1p-23f, &sine, &cosine);
       even_normal_ = radius * cosine;
       odd_normal_ = radius * sine;
       normal_pair_ = word / 2;
@@ -77,6 +81,50 @@ class Draws {
   }
 
  private:
+#ifdef SCALARJIT_CPU
+  /// The CPU keeps many blocks once the positions follow each other, and makes those as vectors.
+  template <class Seed, class N>
+  SJ_INLINE uint32_t seek(Seed seed, N n, RandomStream stream) {
+    static_assert(is_integer<Seed> && is_integer<N>, "a seed and a position must be integers");
+    if (__builtin_expect(uint64_t(n) - start_ >= count_ || uint64_t(seed) != key_ || stream != stream_,
+                         false))
+      refill(seed, n, stream);
+    return uint32_t(uint64_t(n) - start_);
+  }
+
+  __noinline__ void refill(uint64_t key, uint64_t position, RandomStream stream) {
+    const bool follows = count_ != 0 && key == key_ && position == start_ + count_;
+    key_ = key;
+    stream_ = stream;
+    start_ = position / 4 * 4;
+    count_ = follows ? 4 * most_blocks : 4;
+    normal_pair_ = no_pair;
+    const auto keep = [&](int k, const RandomBlock& x) {
+      words_[4 * k] = x.a, words_[4 * k + 1] = x.b, words_[4 * k + 2] = x.c, words_[4 * k + 3] = x.d;
+    };
+    if (!follows) return keep(0, philox(key, position / 4, stream));
+
+    uint32_t a[most_blocks], b[most_blocks], c[most_blocks], d[most_blocks];
+    for (int k = 0; k < most_blocks; ++k) {
+      const uint64_t counter = (position + 4 * k) / 4;
+      a[k] = uint32_t(counter), b[k] = uint32_t(counter >> 32), c[k] = stream, d[k] = 0;
+    }
+#pragma GCC unroll 1
+    for (int round = 0; round < philox_rounds; ++round) {
+      for (int k = 0; k < most_blocks; ++k) {
+        const RandomBlock x = philox_round({a[k], b[k], c[k], d[k]}, key, round);
+        a[k] = x.a, b[k] = x.b, c[k] = x.c, d[k] = x.d;
+      }
+    }
+    for (int k = 0; k < most_blocks; ++k) keep(k, {a[k], b[k], c[k], d[k]});
+  }
+
+  SJ_INLINE uint32_t kept_word(uint32_t n) const { return words_[n]; }
+
+  static constexpr int most_blocks = 32;
+  uint64_t count_ = 0;  // Of the words, from position `start_` on.
+  uint32_t words_[4 * most_blocks];
+#else
   /// Makes the position's block the kept one, and gives its word's number. The index and the offset are
   /// divided apart, so that neighbours differ only in terms that are constant or the same for all threads.
   template <class Seed, class N>
@@ -98,16 +146,20 @@ class Draws {
     return word % 4;
   }
 
+  SJ_INLINE uint32_t kept_word(uint32_t n) const { return block_.word(n); }
+
+  uint64_t carry_ = 0;
+  bool has_block_ = false;
+  RandomBlock block_{};
+#endif
+
   uint64_t index_ = 0;
   uint64_t key_ = 0;
   uint64_t start_ = 0;
-  uint64_t carry_ = 0;
-  bool has_block_ = false;
   RandomStream stream_ = plain_bits;
-  RandomBlock block_{};
 
-  static constexpr uint32_t no_pair = 2;
-  uint32_t normal_pair_ = no_pair;  // The half of the block that these come from.
+  static constexpr uint32_t no_pair = ~0u;
+  uint32_t normal_pair_ = no_pair;  // The pair of kept words that these come from.
   float even_normal_ = 0;
   float odd_normal_ = 0;
 };

@@ -10,7 +10,7 @@
 namespace scalarjit::analysis {
 
 /// How a coordinate is built up from one index, if it follows that at a steady pace between a few bends.
-/// templates/ramps.cuh has the device's side of it.
+/// templates/pace.cuh has the device's side of it.
 struct Ramp {
   /// The coordinate and ever smaller parts of it, down to the index.
   std::vector<ir::Id> stages;

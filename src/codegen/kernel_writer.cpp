@@ -39,6 +39,7 @@ KernelWriter::KernelWriter(const KernelSpec& spec, const RenderOptions& options)
   add_draws();
   if (expression_.uses.uses_extents) add_extents();
   for (const HeldRow& row : spec.config.held_rows) add_row(row);
+  for (const ir::Id id : spec.config.saved) add_saved(id);
   parameters += numbers_;
   add_statement(options);
 }
@@ -73,6 +74,15 @@ void KernelWriter::add_draws() {
   if (given_.draws.empty()) return;
   body += fmt::format("  Draws draws[{}];\n", given_.draws.size());
   arguments_.push_back({"sj::detail::Draws* sj_draws", "draws"});
+}
+
+void KernelWriter::add_saved(ir::Id id) {
+  const std::string name = fmt::format("sj_saved{}", given_.saved.size());
+  const std::string_view type = cpp_name_of(expression_.program[id].type.value_or(DType::f32));
+  body += fmt::format("  Saved<Plan, {}> {};\n\n", type, name);
+  arguments_.push_back({fmt::format("{}* {}", type, name), name});
+  later_feeds_.push_back({name, fmt::format("{}* {}", type, name)});
+  given_.saved[id] = name + "[0]";
 }
 
 void KernelWriter::add_extents() {

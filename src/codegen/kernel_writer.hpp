@@ -39,6 +39,7 @@ class KernelWriter {
   void add_index(int index);
   /// Each call for a random number keeps a generator, whose latest block its neighbours may need too.
   void add_draws();
+  void add_saved(ir::Id id);
   void add_extents();
   /// Declares an object and sets its fields, each to a literal or to a new parameter.
   void add_object(Owner owner, std::string_view declaration);

@@ -51,14 +51,23 @@ class FunctionWriter {
   }
 
   /// The body of a pass, or of a text that has none.
-  [[nodiscard]] std::string body(std::size_t number) const {
+  [[nodiscard]] std::string body(std::size_t number) {
     const std::vector<Pass>& passes = expression_.passes;
     const std::span<const ir::Id> terms =
         passes.empty() ? std::span<const ir::Id>() : passes[number].reductions;
-    const ir::Slice slice =
-        analysis::code_of_pass(program_, passes, number, [&](ir::Id id) { return given_.rows.contains(id); });
-    const CodePrinter printer(program_, slice, given_, terms, asserts_types_);
+    const ir::Slice slice = analysis::code_of_pass(program_, passes, number, [&](ir::Id id) {
+      return given_.rows.contains(id) || (given_.saved.contains(id) && given_.values.contains(id));
+    });
+    std::vector<ir::Id> wanted(terms.begin(), terms.end());
+    for (const auto& [id, place] : given_.saved) {
+      if (slice[id] && !given_.values.contains(id)) wanted.push_back(id);
+    }
+    const CodePrinter printer(program_, slice, given_, wanted, asserts_types_);
     std::string lines = printer.statements();
+    for (const ir::Id id : std::span(wanted).subspan(terms.size())) {
+      lines += fmt::format("  {} = {};\n", given_.saved[id], printer.value(id));
+      newly_saved_.emplace(id, given_.saved[id]);
+    }
     if (!terms.empty()) lines += fmt::format("  return sj::detail::terms({});\n", values_of(printer, terms));
     if (!program_.opaque_text) return fmt::format("{{\n{}}}", lines);
 
@@ -91,6 +100,7 @@ class FunctionWriter {
                     own.reductions.empty() ? "void" : "auto", all(&Argument::parameter, known), body(number));
     if (own.reductions.empty()) return text + "};\n";
 
+    given_.values.merge(newly_saved_);
     for (const ir::Id id : own.reductions) {
       const bool takes_function = program_[id].name == "reduce" || program_[id].name == "scan";
       // In opaque text, a result stands where the name did, and the arguments still run.
@@ -122,6 +132,7 @@ class FunctionWriter {
   const ir::Program& program_;
   std::span<const Argument> arguments_;
   Given given_;
+  std::map<ir::Id, std::string> newly_saved_;
   bool asserts_types_;
   int results_ = 0;
 };

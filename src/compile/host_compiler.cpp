@@ -94,6 +94,8 @@ void optimise_for_cpu(Recipe& recipe, bool is_clang) {
   // These passes turn choices into branches, which g++ then cannot vectorise.
   if (!is_clang)
     recipe.options.insert(recipe.options.end(), {"-fno-thread-jumps", "-fno-tree-sink", "-fno-tree-pre"});
+  // And this one turns a strip's copy into a string instruction, which is slow to start.
+  if (!is_clang) recipe.options.emplace_back("-fno-tree-loop-distribute-patterns");
   if (has_thread_sanitizer) recipe.options.emplace_back("-fsanitize=thread");
   if (features.has_avx2) {
     recipe.target += "-v3";

@@ -344,4 +344,12 @@ Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layout
   return call;
 }
 
+std::shared_ptr<const Expression> expression_for_cpu(const Call& call) {
+  if (!call.reduces || call.batch_invariant) return call.expression;
+  Specialization wanted = specialization_for(call);
+  if (!wanted.merges.softmax || wanted.merges.moments) return call.expression;
+  wanted.merges.softmax = false;
+  return specialize(call.expression, std::move(wanted));
+}
+
 }  // namespace scalarjit

@@ -17,4 +17,8 @@ bool needs_stated_shape(const Expression& expression);
 Call make_call(std::shared_ptr<const Expression> expression, Span<Layout> layouts,
                const PrepareOptions& options = {}, const Domain& domain = {});
 
+/// The call's expression, but with a softmax's passes left apart where its group stays in the cache. The CPU
+/// can then save each exponential for the last pass.
+std::shared_ptr<const Expression> expression_for_cpu(const Call& call);
+
 }  // namespace scalarjit

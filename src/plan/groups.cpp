@@ -39,7 +39,7 @@ double run_bytes(const Call& call, const Call::Operand& operand) {
 }
 
 /// What must stay on the chip between passes: a group, and as many others as share its cache lines.
-double held_bytes(const Call& call) {
+double bytes_to_hold(const Call& call) {
   constexpr double line = 128;
   const auto members = static_cast<double>(group_size(call.reduced_axes, call.extents));
   double most = 0;
@@ -204,7 +204,7 @@ rewrite::Merges merges_for(const Call& call) {
   if (call.batch_invariant) return {.softmax = true};
   // One pass for two takes more work an element, so it pays where it saves reading the group again.
   constexpr double most_bytes_on_chip = 1 << 18;
-  const bool is_read_again = held_bytes(call) > most_bytes_on_chip;
+  const bool is_read_again = bytes_to_hold(call) > most_bytes_on_chip;
   // Its exponential is also the quick one, though a short group cannot spread a merge's over many terms.
   const bool is_less_work = !call.expression->fast_math && group_size(call.reduced_axes, call.extents) >= 128;
   return {.softmax = is_read_again || is_less_work, .moments = is_read_again};

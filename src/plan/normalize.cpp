@@ -7,6 +7,7 @@
 #include <limits>
 #include <tuple>
 
+#include "plan/broadcast.hpp"
 #include "plan/common/traffic.hpp"
 #include "plan/groups.hpp"
 #include "plan/interleave.hpp"
@@ -160,7 +161,7 @@ Problem normalize(const Call& call, const Machine& machine) {
   const Expression& expression = *call.expression;
   Problem problem;
   problem.machine = machine;
-  problem.expression = call.expression;
+  problem.expression = machine.is_cpu ? expression_for_cpu(call) : call.expression;
   problem.is_empty = !has_work(call, call.extents);
   problem.reduces = call.reduces;
   problem.scans = expression.scans;

@@ -63,7 +63,7 @@ int alignment_for(const Problem::Operand& operand, const AccessPattern& pattern)
 
 BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std::size_t batch_bytes) {
   auto spec = std::make_shared<KernelSpec>();
-  spec->expression = call.expression;
+  spec->expression = problem.expression;
   spec->indices = problem.indices;
   if (call.expression->uses.uses_extents) spec->rank = static_cast<int>(call.extents.size());
   spec->schedule = schedule_of(plan);

@@ -14,8 +14,9 @@ namespace scalarjit {
 /// What a function has at hand, so that it need not be printed.
 struct Given {
   std::map<ir::Id, std::string> values{};
-  std::map<ir::Id, std::string> rows{};  ///< For each place whose element is held in registers.
-  std::map<ir::Id, int> draws{};         ///< For each call for a random number, the generator that it keeps.
+  std::map<ir::Id, std::string> rows{};   ///< For each place whose element is held in registers.
+  std::map<ir::Id, int> draws{};          ///< For each call for a random number, the generator that it keeps.
+  std::map<ir::Id, std::string> saved{};  ///< Where the first pass that has a value leaves it for later ones.
   bool has_narrow_floats = false;
   bool is_for_parser = false;  ///< Whether the code is to be a text in the subset, and not part of a kernel.
 };

@@ -1,3 +1,6 @@
+#include <map>
+
+#include "core/dtype.hpp"
 #include "ir/rewriter.hpp"
 #include "rewrite/rewrites.hpp"
 
@@ -31,14 +34,19 @@ ir::Program fuse_padding(const ir::Program& program) {
     if (is_padding(program, own)) is_padded[own.inputs[1]] = true;
     for (const Id input : own.inputs) other_users[input] += is_padding(program, own) ? 0 : 1;
   }
+  std::map<Id, Id> loads;  // For each join that has become one.
   ir::Rewriter rewriter(program);
   return rewriter.apply([&](Id id) {
     const ir::Instruction& own = program[id];
     if (is_padded[id] && other_users[id] == 0) return ir::none;
+    // A narrow float that meets the zero as a float, only to be rounded again, stays as it is.
+    if (own.op == Op::cast && own.type && is_narrow_float(*own.type) && loads.contains(own.inputs[0]) &&
+        own.type == program[program[own.inputs[0]].inputs[1]].type)
+      return loads[own.inputs[0]];
     if (!is_padding(program, own) || !own.type) return rewriter.copy(id);
-    return rewriter.cast(
-        rewriter.add({.op = Op::load_or_zero, .inputs = {rewriter(program[own.inputs[1]].inputs[0])}}),
-        *own.type);
+    loads[id] =
+        rewriter.add({.op = Op::load_or_zero, .inputs = {rewriter(program[own.inputs[1]].inputs[0])}});
+    return rewriter.cast(loads[id], *own.type);
   });
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lanes.hpp"
-#include "strips.hpp"
+#include "tiles.hpp"
 
 // The CPU's schedule for a text that reduces. A tile is one group, whose strips run along a reduced axis, or
 // with Plan::lanes_are_groups a strip of groups, whose members follow each other. Each pass walks the tile's
@@ -41,11 +41,11 @@ SJ_INLINE void commit(const GroupOutput<Plan, T, Reads, Steps>& output, const Po
 
 template <class Plan>
 struct GroupLoops : Tiles<Plan> {
-  using Position = typename Plan::Count;
+  using Position = typename Plan::Position;
   using Reduced = typename Plan::Reduced;
-  static constexpr int most_groups = Plan::lanes_are_groups ? Plan::lanes : 1;
+  static constexpr int most_groups = Plan::lanes;
   template <class Results>
-  using EachGroup = Buffer<Results, most_groups>;
+  using EachGroup = KnownRow<Results, most_groups>;
 
   int64_t strips;  // Of a tile.
   int64_t group_size;
@@ -67,18 +67,22 @@ struct GroupLoops : Tiles<Plan> {
   template <class Text, class Each, class... Operands>
   SJ_INLINE void run(const Text& text, Each passes, const Operands&... operands) const {
     for_each_share(
-        [&](const Share& share) { run_passes<0>(share, EachGroup<Known<>>(), text, passes, operands...); });
+        [&](const Share& share) { run_passes<0>(share, EachGroup<Known<>>(), text, passes, operands...); },
+        operands...);
   }
 
  protected:
-  template <class Visitor>
-  SJ_INLINE void for_each_share(const Visitor& visit) const {
+  template <class Visitor, class... Operands>
+  SJ_INLINE void for_each_share(const Visitor& visit, const Operands&... operands) const {
     const int64_t part = Plan::splits ? this->block / this->tiles : 0;
     const int64_t first = Plan::splits ? this->block % this->tiles : this->block * this->tiles_per_block;
     const int64_t end = min(first + this->tiles_per_block, this->tiles);
     this->template for_each_tile<typename Plan::Kept>(first, end, {}, [&](const Point<Plan>& home) {
       const int64_t groups = Plan::lanes_are_groups ? this->template size_along<Plan::inner>(home) : 1;
+      const Tile<Plan> tile = whole_groups(home, groups, Below<Plan::rank>());
+      (open_tile(operands, tile), ...);
       visit(Share{home, groups, first, part});
+      (close_tile(operands, tile), ...);
     });
   }
 
@@ -86,23 +90,23 @@ struct GroupLoops : Tiles<Plan> {
   SJ_INLINE void run_passes(const Share& share, const EachGroup<Results>& known, const Text& text,
                             Passes<Own, Later...>, const Operands&... operands) const {
     if constexpr (sizeof...(Later) == 0) {
-      finish(
-          share, [&](int64_t k, auto&... values) { text(Own(), known.at[group_of(k)], values...); },
+      finish<Pass>(
+          share, [&](int64_t k, auto&... values) { text(Own(), known.at(group_of(k)), values...); },
           operands...);
     } else {
       using All = StatesOf<Own, Position>;
       const auto terms_of = [&](int64_t k, auto&... values) {
-        return text(Own(), known.at[group_of(k)], values...);
+        return text(Own(), known.at(group_of(k)), values...);
       };
       Accumulators<Plan, All> gathered;
-      if (!Plan::splits || step == Pass) gather(gathered, share, terms_of, operands...);
+      if (!Plan::splits || step == Pass) gather<Pass>(gathered, share, terms_of, operands...);
       if (Plan::splits && step == Pass) {
         for (int64_t group = 0; group < share.groups; ++group)
           left_by<Pass, All>(share.tile, share.part)[group] = gathered.states_of(group);
         return;
       }
 
-      EachGroup<decltype(text.conclude(Own(), All().after(known.at[0], 0)))> next;
+      EachGroup<decltype(text.conclude(Own(), All().after(known.at(0), 0)))> next;
       for (int64_t group = 0; group < share.groups; ++group) {
         All states = Plan::splits ? merge_parts<Pass, All>(share.tile, group) : gathered.states_of(group);
         if constexpr (Plan::may_be_empty && All::has_own_identity) {
@@ -111,10 +115,19 @@ struct GroupLoops : Tiles<Plan> {
             for_each_element<Plan, absent, false>({group, group + 1}, set,
                                                   cursor_of(operands, share.home)...);
         }
-        next.put(group, text.conclude(Own(), states.after(known.at[group], group_size)));
+        next.put(group, text.conclude(Own(), states.after(known.at(group), group_size)));
       }
       run_passes<Pass + 1>(share, next, text, Passes<Later...>(), operands...);
     }
+  }
+
+  template <int... Axis>
+  SJ_INLINE Tile<Plan> whole_groups(const Point<Plan>& home, int64_t groups, List<Axis...>) const {
+    return {home,
+            {(Reduced::template has<Axis> ? this->extents.at[Axis]
+              : Axis == Plan::inner       ? groups
+                                          : 1)...,
+             1}};
   }
 
   static SJ_INLINE int64_t group_of(int64_t k) { return Plan::lanes_are_groups ? k : 0; }
@@ -129,26 +142,42 @@ struct GroupLoops : Tiles<Plan> {
     });
   }
 
+  /// Memory would idle while a tile's later passes run, so the second asks it for the next tile. Among
+  /// several groups, the first asks for members a little further on. A lone pass asks for its next strip.
+  template <int Pass, class... Operands>
+  SJ_INLINE void announce(Point<Plan> point, int64_t count, const Operands&... operands) const {
+    using Axes = Either<Pass == 0, Reduced, typename Plan::Kept>;
+    if constexpr (!Plan::lanes_are_groups && !Plan::has_rows && (Plan::splits || !Plan::finishes_all)) {
+      // It may be past the end, where the next group mostly starts.
+      point.at[Plan::inner] += count;
+      (announce_strip(operands, point, count), ...);
+    } else if constexpr (Axes::size > 0 && (Pass == 1 || (Pass == 0 && Plan::lanes_are_groups))) {
+      constexpr int axis = Axes::at(0);
+      point.at[axis] += Pass == 0 ? 2 : this->tile.at[axis];
+      if (point.at[axis] >= this->extents.at[axis]) return;
+      if constexpr (axis == Plan::inner) count = min(count, this->extents.at[axis] - point.at[axis]);
+      (announce_strip(operands, point, count), ...);
+    }
+  }
+
   /// Runs a pass that reduces. Strips share the buffer as long as their positions, if wanted, follow on.
-  template <class Gathered, class TermsOf, class... Operands>
+  template <int Pass, class Gathered, class TermsOf, class... Operands>
   SJ_INLINE void gather(Gathered& gathered, const Share& share, const TermsOf& terms_of,
                         const Operands&... operands) const {
     constexpr int along = Reduced::size == 0 ? Plan::rank : Reduced::at(0);
-    const int64_t lanes = Plan::lanes_are_groups ? share.groups : Plan::lanes;
-    const Position lane_step = Plan::lanes_are_groups ? 0 : positions.at[along];
-    const Position row_step = positions.at[along] * (Plan::lanes_are_groups ? 1 : Plan::lanes);
     const int64_t own_strips =
         Plan::splits ? strips * (share.part + 1) / parts - strips * share.part / parts : strips;
+    const int64_t groups = Plan::lanes_are_groups ? share.groups : 1;
     int64_t filled = 0;
     int64_t done = 0;
     uint64_t folds = 0;
     Position start = 0;
 
-    gathered.for_each([&](auto& each) { each.clear(lanes); });
     for_each_strip(share, [&](const Point<Plan>& first, int64_t count) {
+      announce<Pass>(first, count, operands...);
       if (filled == 0) start = dot(first, positions);
       const auto keep = [&](int64_t k, auto&... values) { gathered.put(filled + k, terms_of(k, values...)); };
-      run_strip<Plan, false>(count, keep, cursor_of(operands, first)...);
+      run_strip<Plan, false, Pass>(count, keep, cursor_of(operands, first)...);
       filled += Plan::lanes_are_groups ? Plan::lanes : count;
 
       const int64_t most_next =
@@ -158,22 +187,22 @@ struct GroupLoops : Tiles<Plan> {
         return;
       ++folds;
       gathered.for_each([&](auto& each) {
-        each.fold(filled, lanes, start, lane_step, row_step);
-        each.cascade(folds, lanes);
+        each.fold(filled, groups, start, positions.at[along]);
+        each.cascade(folds, done == own_strips, groups);
       });
       filled = 0;
     });
-    gathered.for_each([&](auto& each) { each.finish(folds, lanes); });
   }
 
   /// The last pass: the rest of the text, and the stores.
-  template <class Visitor, class... Operands>
+  template <int Pass, class Visitor, class... Operands>
   SJ_INLINE void finish(const Share& share, const Visitor& visit, const Operands&... operands) const {
     if (Plan::may_be_empty && group_size == 0) {
       constexpr Elements none = Plan::finishes_all ? muted : absent;
       for_each_element<Plan, none, true>({0, share.groups}, visit, cursor_of(operands, share.home)...);
     } else if constexpr (Plan::finishes_all) {
       for_each_strip(share, [&](const Point<Plan>& first, int64_t count) {
+        announce<Pass>(first, count, operands...);
         run_strip<Plan, true>(count, visit, cursor_of(operands, first)...);
       });
     } else {

@@ -1,117 +1,97 @@
 #pragma once
 
 #include "../passes.cuh"
+#include "folds.hpp"
 
-// A pass writes its terms into a buffer, and a second loop folds that into one state for each lane:
-//
-//     lane        0   1   2  ...
-//     terms      t00 t01 t02 ...      Eight rows are merged in pairs, and then into the lane's state.
-//                t10 t11 t12 ...      A row is either some members of one group, whose lanes are merged at
-//                ...                  the end, or one member of each of several groups.
-//
-// So the order of a sum follows from the plan alone, and not from what the compiler vectorises.
+// What a tile's groups have gathered. Each group has a lane in every row here, so that a vector holds the
+// same thing of several.
 
 namespace sj::detail {
 
-/// A state for each lane, word by word, so that a vector holds the same member of several.
+/// A state for each lane, word by word.
 template <class State, int Lanes>
 struct StateRow {
   using Word = Either<alignof(State) >= 8, uint64_t, uint32_t>;
   static constexpr int count = sizeof(State) / sizeof(Word);
   Word words[count][Lanes];
+  bool is_empty;  // If so, the words mean nothing.
 
-  SJ_INLINE State get(int64_t lane) const {
-    Array<Word, count> own;
-    for (int k = 0; k < count; ++k) own.at[k] = words[k][lane];
-    return bit_cast<State>(own);
+  SJ_INLINE State get(int64_t lane) const { return is_empty ? State() : at(lane, Below<count>()); }
+
+  /// Merges in the states that fill(state, lane) sets.
+  template <class Fill>
+  SJ_INLINE void add(int64_t lanes, const Fill& fill) {
+    const auto update = [&](const auto& combine) {
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        State few;
+        fill(few, lane);
+        set(lane, combine(few, lane), Below<count>());
+      }
+    };
+    if (is_empty) {
+      update([](const State& few, int64_t) { return few; });
+    } else {
+      update([&](const State& few, int64_t lane) {
+        State state = at(lane, Below<count>());
+        state.merge(few);
+        return state;
+      });
+    }
+    is_empty = false;
   }
-  SJ_INLINE void set(int64_t lane, const State& state) {
+
+  /// Moves another row's states into this one.
+  SJ_INLINE void take(int64_t lanes, StateRow& other) {
+    if (!other.is_empty)
+      add(lanes, [&](State& state, int64_t lane) { state = other.at(lane, Below<count>()); });
+    other.is_empty = true;
+  }
+
+ private:
+  template <int... K>
+  SJ_INLINE State at(int64_t lane, List<K...>) const {
+    return bit_cast<State>(Array<Word, count>{words[K][lane]...});
+  }
+  template <int... K>
+  SJ_INLINE void set(int64_t lane, const State& state, List<K...>) {
     const auto own = bit_cast<Array<Word, count>>(state);
-    for (int k = 0; k < count; ++k) words[k][lane] = own.at[k];
+    ((words[K][lane] = own.at[K]), ...);
   }
 };
 
 /// One reduction's terms and states.
 template <class Plan, class Term>
 struct Accumulator {
-  using Position = typename Plan::Count;
-  using Value = decltype(Term::value);
+  using Position = typename Plan::Position;
   using State = typename Term::template StateFor<Position>;
-  using Row = StateRow<State, Plan::lanes>;
-  static constexpr int rows = 8;
+  using Fold = decltype(folds::fold_of<decltype(Term::value)>(any<State>()));
+  using Stored = typename Fold::Stored;
   /// A long sum stays as accurate as a pairwise one: every 16 folds, the states move up a level.
   static constexpr int radix = 16;
   static constexpr int depth = 8;
 
-  /// The compiler vectorises a bool that comes from a comparison, but not one from memory.
-  alignas(64) Buffer<Either<is_same<Value, bool>, uint8_t, Value>, Plan::capacity> terms;
-  alignas(64) Row states;
-  Row levels[depth];
+  alignas(line_bytes) Buffer<Stored, Plan::capacity + 32 / sizeof(Stored)> terms;
+  StateRow<State, Plan::lanes> levels[depth];
 
-  SJ_INLINE void clear(int64_t lanes) {
-    for (int64_t lane = 0; lane < lanes; ++lane) states.set(lane, State());
+  SJ_INLINE Accumulator() {
+    for (auto& level : levels) level.is_empty = true;
   }
 
-  /// Takes the first `count` terms. Their positions grow by `lane_step` along a row, and `row_step` down.
-  SJ_INLINE void fold(int64_t count, int64_t lanes, Position first, Position lane_step, Position row_step) {
-    int64_t done = 0;
-#pragma GCC unroll 1
-    for (; done + rows * Plan::lanes <= count; done += rows * Plan::lanes, first += rows * row_step)
-      fold_rows(done, lanes, first, lane_step, row_step, Below<rows>());
-#pragma GCC unroll 1
-    for (; done < count; done += Plan::lanes, first += row_step)
-      fold_rows(done, min(lanes, count - done), first, lane_step, row_step, List<0>());
-  }
-
-  /// Follows the fold with this number, counted from 1.
-  SJ_INLINE void cascade(uint64_t folds, int64_t lanes) {
-    if (folds % radix != 0) return;
-#pragma GCC unroll 1
-    for (uint64_t level = 0, number = folds / radix - 1; level < depth; ++level, number /= radix) {
-      if (number % radix != 0) merge(levels[level], 0, lanes);
-      if ((number + 1) % radix == 0) continue;
-      for (int64_t lane = 0; lane < lanes; ++lane) levels[level].set(lane, states.get(lane));
-      return clear(lanes);
+  /// Takes the first `count` terms. Their positions grow by `step` within a group.
+  SJ_INLINE void fold(int64_t count, int64_t lanes, Position first, Position step) {
+    if constexpr (Plan::lanes_are_groups) {
+      Fold::run(Columns<Stored, Plan::lanes>{terms.at, count / Plan::lanes, lanes}, levels[0], first, step);
+    } else {
+      Fold::run(Members<Stored>{terms.at, count}, levels[0], first, step);
     }
   }
 
-  /// Leaves each group's whole state in its first lane.
-  SJ_INLINE void finish(uint64_t folds, int64_t lanes) {
+  /// Follows the fold with this number, counted from 1. After the last, the first level has the whole states.
+  SJ_INLINE void cascade(uint64_t folds, bool is_last, int64_t lanes) {
 #pragma GCC unroll 1
-    for (uint64_t level = 0, number = folds / radix; number != 0; ++level, number /= radix) {
-      if (number % radix != 0) merge(levels[level], 0, lanes);
-    }
-    if constexpr (!Plan::lanes_are_groups) halve<Plan::lanes / 2>();
-  }
-
- private:
-  template <int... R>
-  SJ_INLINE void fold_rows(int64_t start, int64_t lanes, Position first, Position lane_step,
-                           Position row_step, List<R...>) {
-#pragma GCC unroll 1
-    for (int64_t lane = 0; lane < lanes; ++lane) {
-      State few;
-      few.take(Array<Value, sizeof...(R)>{Value(terms.at[start + R * Plan::lanes + lane])...},
-               Position(first + Position(lane) * lane_step), row_step);
-      State state = states.get(lane);
-      state.merge(few);
-      states.set(lane, state);
-    }
-  }
-
-  SJ_INLINE void merge(const Row& others, int first, int64_t lanes) {
-#pragma GCC unroll 1
-    for (int64_t lane = 0; lane < lanes; ++lane) {
-      State state = states.get(lane);
-      state.merge(others.get(first + lane));
-      states.set(lane, state);
-    }
-  }
-
-  template <int Half>
-  SJ_INLINE void halve() {
-    merge(states, Half, Half);
-    if constexpr (Half > 1) halve<Half / 2>();
+    for (int level = 1; level < depth && (is_last ? folds >= radix : folds % radix == 0);
+         ++level, folds /= radix)
+      levels[is_last ? 0 : level].take(lanes, levels[is_last ? level : level - 1]);
   }
 };
 
@@ -127,13 +107,36 @@ struct Accumulators<Plan, States<Slots<List<Key...>, Terms...>, Position>>
   }
 
   SJ_INLINE void put(int64_t k, const Tuple<Terms...>& terms) {
-    (get<Key>(*this).terms.put(k, get<Key>(terms).value), ...);
+    (get<Key>(*this).terms.put(k, typename Accumulator<Plan, Terms>::Stored(get<Key>(terms).value)), ...);
   }
 
   SJ_INLINE auto states_of(int64_t group) const {
     States<Slots<List<Key...>, Terms...>, Position> states;
-    ((get<Key>(states) = get<Key>(*this).states.get(group)), ...);
+    ((get<Key>(states) = get<Key>(*this).levels[0].get(group)), ...);
     return states;
+  }
+};
+
+/// The results so far for each lane, one result at a time.
+template <class Results, int Lanes>
+struct KnownRow;
+template <class... Results, int Lanes>
+struct KnownRow<Known<Results...>, Lanes> {
+  Tuple<Buffer<Results, Lanes>...> rows;
+
+  SJ_INLINE Known<Results...> at(int64_t lane) const { return at(lane, Below<sizeof...(Results)>()); }
+  SJ_INLINE void put(int64_t lane, const Known<Results...>& known) {
+    put(lane, known, Below<sizeof...(Results)>());
+  }
+
+ private:
+  template <int... Key>
+  SJ_INLINE Known<Results...> at(int64_t lane, List<Key...>) const {
+    return {{{get<Key>(rows).at[lane]}...}};
+  }
+  template <int... Key>
+  SJ_INLINE void put(int64_t lane, const Known<Results...>& known, List<Key...>) {
+    (get<Key>(rows).put(lane, get<Key>(known.results)), ...);
   }
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "../indexed.cuh"
-#include "strips.hpp"
+#include "tiles.hpp"
 
 // Cursors for indexed operands. Where a lookup walks along a table's contiguous axis, a strip's elements are
 // a row of that table, which is found and checked once. Any other is checked at each element.

@@ -1,19 +1,11 @@
 #pragma once
 
-#include "strips.hpp"
+#include "tiles.hpp"
 
-// The CPU's schedule for a text that does not reduce. A tile is a few strips, side by side along
-// Plan::across.
+// The CPU's schedule for a text that does not reduce. The loop around a tile's strips runs along
+// Plan::across, and is vectorised in their place if they are very short.
 
 namespace sj::detail {
-
-/// Most operands are read where they lie.
-template <class Operand, class Where>
-SJ_INLINE void fetch_tile(const Operand&, const Where&, int64_t, int64_t) {}
-
-/// And the processor foresees where their next strips are.
-template <class Operand, class Where>
-SJ_INLINE void announce_strip(const Operand&, const Where&, int64_t) {}
 
 template <class Plan>
 struct Loops : Tiles<Plan> {
@@ -28,19 +20,25 @@ struct Loops : Tiles<Plan> {
   template <class Statement, class... Operands>
   SJ_INLINE void run_tile(const Point<Plan>& corner, const Statement& statement,
                           const Operands&... operands) const {
-    const int64_t width = this->template size_along<Plan::inner>(corner);
-    const int64_t height = this->template size_along<Plan::across>(corner);
+    const Tile<Plan> tile = this->tile_at(corner, Below<Plan::rank + 1>());
+    const int64_t width = tile.sizes.at[Plan::inner];
+    const int64_t height = tile.sizes.at[Plan::across];
     const int64_t ahead = width < 256 ? 6 : 2;
-    (fetch_tile(operands, corner, width, height), ...);
-    for (int64_t row = 0; row < height; ++row) {
-      Point<Plan> first = corner;
-      first.at[Plan::across] += row;
-      Point<Plan> later = first;
-      later.at[Plan::across] += ahead;
-      if (row + ahead < height) (announce_strip(operands, later, width), ...);
-      run_strip<Plan, true>(
-          width, [&](int64_t, auto&... values) { statement(values...); }, cursor_of(operands, first)...);
-    }
+    (open_tile(operands, tile), ...);
+    Tile<Plan> edge = tile;
+    edge.sizes.at[Plan::across] = 1;
+    edge.for_each_strip([&](const Point<Plan>& top) {
+      for (int64_t row = 0; row < height; ++row) {
+        Point<Plan> first = top;
+        first.at[Plan::across] += row;
+        Point<Plan> later = first;
+        later.at[Plan::across] += ahead;
+        if (row + ahead < height) (announce_strip(operands, later, width), ...);
+        run_strip<Plan, true>(
+            width, [&](int64_t, auto&... values) { statement(values...); }, cursor_of(operands, first)...);
+      }
+    });
+    (close_tile(operands, tile), ...);
   }
 };
 

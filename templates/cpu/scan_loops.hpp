@@ -43,10 +43,12 @@ struct ScanLoops : GroupLoops<Plan> {
 
   template <class Text, class Each, class... Operands>
   SJ_INLINE void run(const Text& text, Each, const Operands&... operands) const {
-    this->for_each_share([&](const Share& share) {
-      RunningTotals<Totals<Each>, GroupLoops<Plan>::most_groups> totals(share.groups);
-      run_step<0, Totals<Each>>(share, totals, text, operands...);
-    });
+    this->for_each_share(
+        [&](const Share& share) {
+          RunningTotals<Totals<Each>, GroupLoops<Plan>::most_groups> totals(share.groups);
+          run_step<0, Totals<Each>>(share, totals, text, operands...);
+        },
+        operands...);
   }
 
  private:

@@ -35,10 +35,12 @@ struct StretchCursor : RowCursor<Plan, Kind, Table, Locate> {
     } else {
       const int64_t phase = Kind::phase_of(place);
       const int64_t count = (phase + stretch.end - stretch.begin - 1) / Kind::divisor + 1;
+      // The compiler does not vectorise copies of a struct.
+      using Bits = BitsOf<sizeof(*source)>;
 #pragma GCC ivdep
       for (int64_t k = 0; k < count; ++k) {
-        for (int copy = 0; copy < Kind::divisor; ++copy)
-          repeated[k * Kind::divisor + copy] = source[k * Kind::table_step];
+        const Bits value = ((const Bits*)source)[k * Kind::table_step];
+        for (int copy = 0; copy < Kind::divisor; ++copy) ((Bits*)repeated)[k * Kind::divisor + copy] = value;
       }
       this->row = repeated + phase - stretch.begin;
     }

@@ -27,6 +27,20 @@ SJ_INLINE void prefetch(const void* first, int64_t bytes) {
   for (int64_t at = 0; at < bytes; at += line_bytes) __builtin_prefetch((const Byte*)first + at);
 }
 
+template <int Bytes>
+using BitsOf =
+    Either<Bytes == 1, uint8_t, Either<Bytes == 2, uint16_t, Either<Bytes == 4, uint32_t, uint64_t>>>;
+
+/// The lanes with these numbers, where those of `b` follow those of `a`.
+template <int... Lane, class Vector>
+SJ_INLINE Vector shuffled(Vector a, Vector b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, Lane...);
+#else
+  return __builtin_shuffle(a, b, decltype(a < b){Lane...});
+#endif
+}
+
 /// Room for values that need have neither a default constructor nor an assignment.
 template <class T, int Size>
 union Buffer {
@@ -163,8 +177,10 @@ SJ_INLINE Interval unchecked_part(const AnyCursor&, Interval interval) {
   return interval;
 }
 
+constexpr int any_pass = 32;
+
 /// Most cursors reach memory themselves, and have nothing to do around a strip.
-template <class AnyCursor>
+template <int Pass, class AnyCursor>
 SJ_INLINE void begin_strip(const AnyCursor&, int64_t) {}
 template <class AnyCursor>
 SJ_INLINE void end_strip(const AnyCursor&, int64_t) {}
@@ -185,9 +201,9 @@ SJ_INLINE void for_each_element(Interval interval, const Visitor& visit, const C
 }
 
 /// The same for a whole strip, of which only some parts may need checks.
-template <class Plan, bool Stores, class Visitor, class... Cursors>
+template <class Plan, bool Stores, int Pass = any_pass, class Visitor, class... Cursors>
 SJ_INLINE void run_strip(int64_t count, const Visitor& visit, const Cursors&... cursors) {
-  (begin_strip(cursors, count), ...);
+  (begin_strip<Pass>(cursors, count), ...);
   if constexpr (Plan::has_rows) {
     for (int64_t done = 0; done < count;) {
       Interval middle = {done, count};
@@ -201,56 +217,5 @@ SJ_INLINE void run_strip(int64_t count, const Visitor& visit, const Cursors&... 
   }
   if constexpr (Stores) (end_strip(cursors, count), ...);
 }
-
-/// The problem cut into tiles, and those dealt to blocks. A block is what one thread takes at a time.
-template <class Plan>
-struct Tiles {
-  uint32_t block = blockIdx.x;  // Within its own item, in a batch.
-  Point<Plan> extents;
-  Point<Plan> tile;
-  int64_t tiles;
-  int64_t tiles_per_block;
-
-  /// The corner of tile number n, when tiles are numbered along the given axes.
-  template <int... Axis>
-  SJ_INLINE Point<Plan> corner_of(int64_t n, Point<Plan> corner, AxisList<Axis...>) const {
-    const auto take_digit = [&](int axis) {
-      const int64_t count = (extents.at[axis] + tile.at[axis] - 1) / tile.at[axis];
-      corner.at[axis] = n % count * tile.at[axis];
-      n /= count;
-    };
-    if (n != 0) (take_digit(Axis), ...);
-    return corner;
-  }
-
-  /// Moves a corner to the next tile, as an odometer does.
-  template <int... Axis>
-  SJ_INLINE void advance(Point<Plan>& corner, AxisList<Axis...>) const {
-    const auto carries = [&](int axis) {
-      corner.at[axis] += tile.at[axis];
-      if (corner.at[axis] < extents.at[axis]) return false;
-      corner.at[axis] = 0;
-      return true;
-    };
-    (void)(carries(Axis) && ...);
-  }
-
-  /// How many of a tile's elements along an axis exist.
-  template <int Axis>
-  SJ_INLINE int64_t size_along(const Point<Plan>& corner) const {
-    if constexpr (Axis == Plan::rank) return 1;
-    if constexpr (Axis == Plan::inner && Plan::strip_length > 0) return Plan::strip_length;
-    return min(tile.at[Axis], extents.at[Axis] - corner.at[Axis]);
-  }
-
-  /// Calls visit(corner) for the tiles from number `first` up to `end`.
-  template <class Order, class Visitor>
-  SJ_INLINE void for_each_tile(int64_t first, int64_t end, const Point<Plan>& origin,
-                               const Visitor& visit) const {
-    Point<Plan> corner = corner_of(first, origin, Order());
-#pragma GCC unroll 1
-    for (int64_t n = first; n < end; ++n, advance(corner, Order())) visit(corner);
-  }
-};
 
 }  // namespace sj::detail

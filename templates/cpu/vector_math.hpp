@@ -37,8 +37,24 @@
   SJ_VECTOR_FUNCTION(float, name##f)           \
   SJ_VECTOR_FUNCTION(double, name)
 
+// libmvec goes one element at a time where an exponential underflows, as a softmax's masked terms all do.
+namespace sj_host_float {
+
+extern "C" float unguarded_expf(float) asm("sj_expf") __attribute__((simd("notinbranch"), const, nothrow));
+
+extern "C" inline __attribute__((always_inline)) float expf(float x) {
+  const int kept = x < -104 ? 0 : -1;
+  const auto masked = [&](float value) {
+    return __builtin_bit_cast(float, __builtin_bit_cast(int, value) & kept);
+  };
+  return masked(unguarded_expf(masked(x)));
+}
+
+}  // namespace sj_host_float
+
 // clang-format off
-SJ_VECTOR(exp)  SJ_VECTOR(exp2) SJ_VECTOR(expm1) SJ_VECTOR(log) SJ_VECTOR(log2) SJ_VECTOR(log1p)
+SJ_VECTOR_FORMS(expf, vbroadcastss, 4, 8) SJ_VECTOR_FORMS(exp, vbroadcastsd, 2, 4) SJ_VECTOR_FUNCTION(double, exp)
+SJ_VECTOR(exp2) SJ_VECTOR(expm1) SJ_VECTOR(log) SJ_VECTOR(log2) SJ_VECTOR(log1p)
 SJ_VECTOR(sin)  SJ_VECTOR(cos)  SJ_VECTOR(tanh)  SJ_VECTOR(erf) SJ_VECTOR(erfc) SJ_VECTOR(atan)
 // clang-format on
 #undef SJ_VECTOR

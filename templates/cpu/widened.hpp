@@ -11,6 +11,7 @@ namespace sj::detail {
 /// Calls convert_eight(k) for vectors that cover `count` elements, the last of which moves back to fit.
 template <class Convert>
 SJ_INLINE void in_eights(int64_t count, const Convert& convert_eight) {
+#pragma GCC unroll 4
   for (int64_t k = 0; k + 8 < count; k += 8) convert_eight(k);
   convert_eight(count - 8);
 }
@@ -43,34 +44,37 @@ SJ_INLINE void narrow(half* to, int64_t step, const float* from, int64_t count) 
   for (int64_t k = 0; k < count; ++k) to[k * step] = from[k];
 }
 
-template <bool Reads, bool Writes>
+template <bool Reads, bool Writes, bool Announces, uint32_t Needs>
 struct WidenedCursor : Cursor<float, Reads, Writes, false> {
   half* elements;
   int64_t step;
 };
 
-template <bool Reads, bool Writes>
-SJ_INLINE void begin_strip(const WidenedCursor<Reads, Writes>& cursor, int64_t count) {
+template <int Pass, bool Reads, bool Writes, bool Announces, uint32_t Needs>
+SJ_INLINE void begin_strip(const WidenedCursor<Reads, Writes, Announces, Needs>& cursor, int64_t count) {
+  if (Pass != any_pass && (Needs >> min(Pass, 31) & 1) == 0) return;
   // Memory would idle while the text runs. So it is asked for this strip's output, and for what follows its
   // input.
-  const half* const soon = cursor.elements + (Reads ? count : 0);
-  for (int64_t k = 0; k < count; k += 32) __builtin_prefetch(soon + k);
+  if constexpr (Announces) prefetch(cursor.elements + (Reads ? count : 0), count * sizeof(half));
   if constexpr (Reads) widen(cursor.target, cursor.elements, cursor.step, count);
 }
 
-template <bool Reads, bool Writes>
-SJ_INLINE void end_strip(const WidenedCursor<Reads, Writes>& cursor, int64_t count) {
+template <bool Reads, bool Writes, bool Announces, uint32_t Needs>
+SJ_INLINE void end_strip(const WidenedCursor<Reads, Writes, Announces, Needs>& cursor, int64_t count) {
   if constexpr (Writes) narrow(cursor.elements, cursor.step, cursor.target, count);
 }
 
-template <class Plan, bool Reads, bool Writes, class Steps>
-struct Widened : Strided<Plan, half, Reads, Writes, Steps> {
-  alignas(64) mutable float buffer[Plan::tile_width];
+/// Halves is the operand as it would be otherwise. Bit k of Needs is set if pass k needs it, and the last
+/// bit stands for all from there on.
+template <class Plan, bool Reads, bool Writes, uint32_t Needs, class Halves>
+struct Widened : Halves {
+  alignas(line_bytes) mutable float floats[Plan::tile_width];
 
-  SJ_INLINE explicit Widened(const void* pointer) : Widened::Strided((const half*)pointer) {}
+  SJ_INLINE explicit Widened(const void* pointer) : Halves((const half*)pointer) {}
 
-  SJ_INLINE WidenedCursor<Reads, Writes> cursor(const Point<Plan>& first) const {
-    return {{buffer, 1, buffer, 1}, this->address(first), this->template step<Plan::inner>()};
+  SJ_INLINE WidenedCursor<Reads, Writes, !Plan::jumps, Needs> cursor(const Point<Plan>& first) const {
+    const auto halves = Halves::cursor(first);
+    return {{floats, 1, floats, 1}, halves.target, halves.target_step};
   }
 };
 

@@ -155,7 +155,9 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
 }
 
 inline int __mulhi(int a, int b) { return int(static_cast<long long>(a) * b >> 32); }
-inline unsigned __umulhi(unsigned a, unsigned b) { return unsigned(sj_host_pair(0, a) * b >> 32); }
+inline unsigned __umulhi(unsigned a, unsigned b) {
+  return unsigned(static_cast<unsigned long long>(a) * b >> 32);
+}
 inline long long __mul64hi(long long a, long long b) { return static_cast<__int128>(a) * b >> 64; }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
   return static_cast<unsigned __int128>(a) * b >> 64;

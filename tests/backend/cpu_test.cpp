@@ -89,6 +89,22 @@ TEST(CpuThreads, ServeSeveralCallersAtOnce) {
   for (const Floats& values : each) EXPECT_TRUE(values == Floats(300'000, 20));
 }
 
+TEST(CpuThreads, LoseNoAtomicOfAnotherCaller) {
+  const ScalarKernel by_row("atomic_add(x0(i1), *x1)");
+  const ScalarKernel by_element("atomic_add(x0(i1 ^ 1), *x1)");
+  Floats sums(64);
+  Floats ones(64, 1);
+  const auto add_with = [&](const ScalarKernel& kernel) {
+    for (int call = 0; call < 200; ++call) kernel({view_of(sums, {64}), view_of(ones, {{500, 64}, {0, 1}})});
+  };
+  for (const ScalarKernel* kernel : {&by_row, &by_element}) add_with(*kernel);
+  {
+    const std::jthread other(add_with, by_row);
+    add_with(by_element);
+  }
+  EXPECT_THAT(sums, testing::Each(4 * 200 * 500));
+}
+
 TEST(CpuThreads, ReportTheEarliestBadCoordinate) {
   const ScopedSettings scope;
   scope.set(&Settings::host_threads, 4);
@@ -130,6 +146,34 @@ TEST(Cpu, TransposesRaggedTilesOfEachSizeInBothDirections) {
   expect_transposes<std::uint16_t>(DType::u16);
   expect_transposes<std::uint32_t>(DType::u32);
   expect_transposes<std::uint64_t>(DType::u64);
+}
+
+TEST(Cpu, GivesAnExponentialItsWholeRange) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  Floats values = {-infinity, -1e4F, -104.5F, -103, -90, 0, 88.5F, 89, infinity, std::nanf("")};
+  Floats out(values.size());
+  ScalarKernel("*x0 = exp(*x1)")({view_of(out, {10}), view_of(values, {10})});
+  for (std::size_t k = 0; k < out.size(); ++k)
+    EXPECT_THAT(out[k], testing::NanSensitiveFloatEq(std::exp(values[k])));
+}
+
+TEST(Cpu, WorksOutASoftmaxsExponentialsOnce) {
+  const ScalarKernel softmax("float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e);",
+                             {.reduce_axes = {1}});
+  for (const std::int64_t width : {21, 1500}) {
+    const StridedShape shape = StridedShape::row_major({150, width});
+    Floats input = random_floats(shape.count());
+    Floats out(input.size());
+    softmax({view_of(out, shape), view_of(input, shape)});
+    for (std::int64_t first = 0; first < shape.count(); first += width) {
+      double sum = 0;
+      for (std::int64_t k = first; k < first + width; ++k) sum += std::exp(input[k]);
+      for (std::int64_t k = first; k < first + width; ++k)
+        ASSERT_NEAR(out[k] * sum / std::exp(input[k]), 1, 2e-6);
+    }
+    EXPECT_THAT(softmax.inspect_call({{DType::f32, shape}, {DType::f32, shape}}, "host").source,
+                testing::HasSubstr("(sj_saved0[0], "));
+  }
 }
 
 TEST(Cpu, KeepsALongSumAccurate) {

@@ -32,6 +32,7 @@ struct KernelConfig {
   std::vector<HeldRow> held_rows;
   /// If set, the text for a whole cell, which the runner tries before the statement.
   std::shared_ptr<const ir::Program> cell_program;
+  std::vector<ir::Id> saved;              ///< Values that one pass leaves in a buffer for the later ones.
   std::vector<Description> descriptions;  ///< For each of the problem's operands.
 
   int threads = 0;

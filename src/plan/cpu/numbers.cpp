@@ -73,7 +73,7 @@ Grid LoopPlan::list_numbers(NumberLister& lister) const {
       most_parts > 1 ? 1 : divide_up(least_elements, std::max<std::int64_t>(counts.elements, 1));
   lister.put_each({}, "extents", NumberType::i64, [&](int axis) { return lister.extent(axis); });
   lister.put_each({}, "tile", NumberType::i64, [&](int axis) {
-    const bool is_side = !problem.reduces && (axis == inner || axis == across);
+    const bool is_side = !problem.reduces && (axis == inner || axis == across || tile[axis] > 1);
     return is_side ? lister.fixed(tile[axis]) : NumberLister::literal(tile[axis]);
   });
   put_count(lister, "tiles", counts.tiles);

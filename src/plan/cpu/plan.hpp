@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "plan/common/schedule.hpp"
 
 namespace scalarjit {
@@ -12,9 +14,9 @@ struct LoopPlan {
   static constexpr ScheduleLimits limits = {.plain_elements = 2048};
   /// The elements of a block. Fewer would not repay waking a thread, and more would leave threads idle.
   static constexpr std::int64_t block_elements = 1 << 16;
-  /// The states that one group's members are dealt among: two vectors of floats, to hide an addition's
-  /// latency.
-  static constexpr int group_lanes = 16;
+  /// The stack that a staged operand takes, and that saved values take together.
+  static constexpr int staged_bytes = 192 << 10;
+  static constexpr int saved_bytes = 512 << 10;
 
   /// `threads` is the most that may share the blocks, and a cell is about a vector.
   Cells cells;
@@ -24,14 +26,20 @@ struct LoopPlan {
   Axes order{};  ///< In which tiles follow each other, fastest first.
 
   std::vector<int> widened{};  ///< The slots of the halves that the text sees as floats in a buffer.
+  /// For the slot of each operand that moves through a buffer, the axis along which it lies closest together.
+  std::map<int, int> staged{};
+  bool jumps = false;  ///< Whether the processor cannot foresee where the next strips are.
 
   // Without reductions.
-  int across = 0;                 ///< The axis along which a tile's strips lie side by side, or the rank.
-  std::vector<int> transposed{};  ///< The slots of the inputs that are turned in a buffer.
+  int across = 0;  ///< The axis of the loop around the strips, or the rank.
 
   // With reductions.
-  int most_parts = 1;  ///< The blocks that one tile's members may be dealt among.
+  int most_parts = 1;           ///< The blocks that one tile's members may be dealt among.
+  std::vector<ir::Id> saved{};  ///< The costly values that a pass leaves for later ones.
 
+  [[nodiscard]] bool is_staged(const Problem::Operand& operand) const {
+    return staged.contains(operand.slot);
+  }
   /// Whether a strip is one member of each of several groups, and not several members of one.
   [[nodiscard]] bool lanes_are_groups(const Problem& problem) const {
     return !problem.axes[inner].is_reduced();

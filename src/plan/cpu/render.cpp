@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <embedded/cpu.hpp>
 #include <embedded/templates.hpp>
@@ -6,7 +7,7 @@
 #include "core/dtype.hpp"
 #include "plan/common/passes.hpp"
 #include "plan/common/varieties.hpp"
-#include "plan/cpu/plan.hpp"
+#include "plan/cpu/rules.hpp"
 #include "plan/lookups/tallies.hpp"
 
 namespace scalarjit {
@@ -16,15 +17,24 @@ namespace {
 /// shuffles.
 std::optional<std::int64_t> known_step(const LoopPlan& plan, const Problem& problem,
                                        const Problem::Operand& operand, int axis) {
-  constexpr std::int64_t short_step = 4;
   // A short strip is unrolled, and the loop around it is vectorised in its place.
   const int length = plan.strip_length(problem);
-  const bool is_vectorised = axis == plan.inner || (!problem.reduces && axis == plan.across &&
-                                                    (length > 0 || has(plan.transposed, operand.slot)));
+  const bool is_vectorised =
+      plan.is_staged(operand) ? axis == plan.staged.at(operand.slot)
+                              : axis == plan.inner || (!problem.reduces && axis == plan.across && length > 0);
   const std::int64_t step = operand.strides[axis] / operand.size;
-  const bool is_short = std::abs(step) <= std::max<std::int64_t>(short_step, axis == plan.inner ? 0 : length);
+  const bool is_short =
+      std::abs(step) <= std::max<std::int64_t>(cpu::short_step, axis == plan.inner ? 0 : length);
   if (plan.is_plain || !is_vectorised || !is_short || has(operand.dynamic_strides, axis)) return std::nullopt;
   return step;
+}
+
+std::uint32_t passes_that_read(const Problem& problem, const Problem::Operand& operand) {
+  const std::vector<Pass>& passes = problem.expression->passes;
+  std::uint32_t mask = 0;
+  for (std::size_t number = 0; number < passes.size(); ++number)
+    mask |= has_bit(passes[number].operands, operand.slot) ? bit(std::min<std::size_t>(number, 31)) : 0;
+  return mask;
 }
 
 void add_ordinary(const LoopPlan& plan, const Problem& problem, const Problem::Operand& operand,
@@ -36,15 +46,19 @@ void add_ordinary(const LoopPlan& plan, const Problem& problem, const Problem::O
   }
   const std::string steps = instance("List", each);
   const std::string_view type = cpp_name_of(operand.dtype);
-  const auto add = [&](std::string own_type, std::string_view words) {
-    config.operands[operand.slot] = OrdinaryCode{std::move(own_type), has(plan.widened, operand.slot)};
-    config.descriptions.push_back({operand.slot, std::string(words)});
+  const auto add = [&](std::string own_type, std::string words) {
+    const bool is_widened = has(plan.widened, operand.slot);
+    if (is_widened)
+      own_type = fmt::format("Widened<Plan, {}, {}, {:#x}, {}>", operand.reads, operand.writes,
+                             passes_that_read(problem, operand), own_type);
+    config.operands[operand.slot] = OrdinaryCode{std::move(own_type), is_widened};
+    config.descriptions.push_back(
+        {operand.slot, is_widened ? words + ", converted a strip at a time" : words});
   };
-  if (has(plan.transposed, operand.slot))
-    return add(fmt::format("Transposed<Plan, {}, {}>", type, steps), "turned a tile at a time");
-  if (has(plan.widened, operand.slot))
-    return add(fmt::format("Widened<Plan, {}, {}, {}>", operand.reads, operand.writes, steps),
-               "converted a strip at a time");
+  if (plan.is_staged(operand))
+    return add(fmt::format("Staged<Plan, {}, {}, {}, {}, {}>", type, operand.reads, operand.writes, steps,
+                           plan.staged.at(operand.slot)),
+               "turned a tile at a time");
   if (operand.writes && operand.per_group)
     return add(fmt::format("GroupOutput<Plan, {}, {}, {}>", type, operand.reads, steps), "one value a group");
   const std::optional<std::int64_t> step = known_step(plan, problem, operand, plan.inner);
@@ -85,17 +99,21 @@ void add_tiles(const LoopPlan& plan, KernelConfig& config) {
   config.summary = "Loops for the CPU, over tiles of strips.";
   config.add_type("Order", instance("AxisList", plan.order));
   config.add_constant("across", plan.across);
-  if (!plan.transposed.empty()) {
-    config.templates.push_back(embedded::transposed);
-    config.add_constant("tile_height", static_cast<int>(plan.tile[plan.across]));
+  Axes spanned;
+  for (int axis = 1; axis < std::ssize(plan.tile); ++axis) {
+    if (axis == plan.across || plan.tile[axis] > 1) spanned.push_back(axis);
   }
+  config.add_type("Spanned", instance("AxisList", spanned));
   config.templates.push_back(embedded::loops);
 }
 
 void add_groups(const LoopPlan& plan, const Problem& problem, KernelConfig& config) {
-  constexpr int folded_rows = 8;
   const bool lanes_are_groups = plan.lanes_are_groups(problem);
   const auto width = static_cast<int>(plan.tile[plan.inner]);
+  const int folded_rows = width <= 128 ? 32 : 16;
+  // A vector of positions should be as wide as one of values.
+  const bool has_wide_values = std::ranges::any_of(
+      problem.operands, [](const Problem::Operand& operand) { return operand.reads && operand.size == 8; });
   Axes kept;
   Axes reduced;
   for (const int axis : plan.order) (problem.axes[axis].is_reduced() ? reduced : kept).push_back(axis);
@@ -104,13 +122,15 @@ void add_groups(const LoopPlan& plan, const Problem& problem, KernelConfig& conf
   config.summary =
       fmt::format("Loops for the CPU, in {} passes. A strip has {}.", reducing_passes(problem) + 1,
                   lanes_are_groups ? "one member of each of several groups" : "members of one group");
-  config.templates.insert(config.templates.end(),
-                          {embedded::reducers, embedded::passes, embedded::lanes, embedded::group_loops});
+  config.templates.insert(config.templates.end(), {embedded::reducers, embedded::passes, embedded::folds,
+                                                   embedded::lanes, embedded::group_loops});
   if (problem.scans) config.templates.insert(config.templates.end(), {embedded::scans, embedded::scan_loops});
   config.add_type("Kept", instance("AxisList", kept));
   config.add_type("Reduced", instance("AxisList", reduced));
+  config.add_type("Spanned", "Reduced");
+  config.add_type("Position", problem.expression->finds_positions && has_wide_values ? "uint64_t" : "Count");
   config.add_constant("lanes_are_groups", lanes_are_groups);
-  config.add_constant("lanes", lanes_are_groups ? width : LoopPlan::group_lanes);
+  config.add_constant("lanes", lanes_are_groups ? width : 1);
   config.add_constant("capacity", lanes_are_groups ? folded_rows * width : width);
   config.add_constant("finds_positions", problem.expression->finds_positions);
   config.add_constant("finishes_all", finishes_all(problem));
@@ -123,7 +143,7 @@ void add_groups(const LoopPlan& plan, const Problem& problem, KernelConfig& conf
 
 KernelConfig LoopPlan::render(const Problem& problem) const {
   KernelConfig config;
-  config.templates = {embedded::index, embedded::memory, embedded::strips};
+  config.templates = {embedded::index, embedded::memory, embedded::strips, embedded::tiles};
   config.threads = cells.threads;
   config.operands.resize(problem.expression->kinds.size());
   render_tables(problem, config);
@@ -134,9 +154,14 @@ KernelConfig LoopPlan::render(const Problem& problem) const {
   config.add_constant("inner", inner);
   config.add_constant("strip_length", strip_length(problem));
   const auto is_ramp = [&](const Problem::Operand& operand) { return follows_ramp(problem, operand); };
-  if (problem.reduces || !transposed.empty() || !widened.empty() ||
+  if (problem.reduces || !staged.empty() || !widened.empty() ||
       std::ranges::any_of(problem.operands, is_ramp))
-    config.add_constant("tile_width", static_cast<int>(tile[inner]));
+    config.add_constant("tile_width", static_cast<int>(std::bit_ceil<std::uint64_t>(tile[inner])));
+  if (!staged.empty() || !saved.empty()) config.include(embedded::staged);
+  if (!staged.empty()) config.add_constant("staged_bytes", staged_bytes);
+  if (!saved.empty()) config.add_constant("saved_bytes", saved_bytes);
+  config.saved = saved;
+  config.add_constant("jumps", jumps);
   if (!widened.empty()) config.templates.push_back(embedded::widened);
   config.add_constant("has_rows", !config.held_rows.empty());
   const bool carries = problem.scans && !lanes_are_groups(problem);
