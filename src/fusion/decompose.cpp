@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/kinds.hpp"
+#include "core/limits.hpp"
 #include "fusion/append.hpp"
 
 namespace scalarjit::fusion {
@@ -182,6 +183,9 @@ std::vector<Id> cuts_of(const ir::Program& program, const std::map<std::uint32_t
   for (Id id = 0; id < program.size(); ++id) {
     if (is_cut[id]) cuts.push_back(id);
   }
+  // Each cut is an operand of the parts that need it. Where they share more than fits, each works it out.
+  if (cuts.size() + program.operands.size() > max_operands)
+    std::erase_if(cuts, [&](Id id) { return !is_collective(program[id].op); });
   return cuts;
 }
 
