@@ -228,4 +228,37 @@ SJ_INLINE T saturate(V value) {
   }
 }
 
+/// The nearest finite value of a type that is not below this one, or else its highest.
+template <class Wanted, class V, class T = detail::Plain<Wanted>>
+SJ_INLINE T round_up(V value) {
+  using namespace detail;
+  static_assert(is_narrow<T> || is_integer<T>, "this rounds to an integer, or to a float of 8 or 16 bits");
+  if constexpr (is_integer<T>) {
+    if constexpr (is_integer<Sum<V>>) return saturate<T>(value);
+    return saturate<T>(::ceil(Sum<V, float>(value)));
+  } else {
+    T near = saturate<T>(value);
+    // A narrow float is a sign and a magnitude, so its neighbours' codes are next to its own.
+    if (float(near) < +value && float(near) < float(highest<T>())) near.bits += +value < 0 ? -1 : 1;
+    return near;
+  }
+}
+
+/// One of the two values of a type around this one, so that their mean over a uniform `chance` is this one.
+template <class Wanted, class V, class Chance, class T = detail::Plain<Wanted>>
+SJ_INLINE T round_stochastic(V value, Chance chance) {
+  using namespace detail;
+  using Real = Sum<V, float>;
+  const Real x = Real(value);
+  const T above = round_up<T>(value);
+  if (!(Real(above) > x) || Real(above) == Real(lowest<T>())) return above;
+  T below = above;
+  if constexpr (is_integer<T>) {
+    below -= 1;
+  } else {
+    below.bits += x < 0 ? 1 : -1;
+  }
+  return chance * (Real(above) - Real(below)) < x - Real(below) ? above : below;
+}
+
 }  // namespace sj::words

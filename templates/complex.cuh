@@ -19,6 +19,8 @@ struct alignas(2 * sizeof(Real)) complex {
 
   SJ_INLINE Real real() const { return re; }
   SJ_INLINE Real imag() const { return im; }
+  SJ_INLINE void real(Real part) { re = part; }
+  SJ_INLINE void imag(Real part) { im = part; }
   SJ_INLINE explicit operator bool() const { return re != 0 || im != 0; }
   SJ_INLINE complex operator+() const { return *this; }
   SJ_INLINE complex operator-() const { return {-re, -im}; }

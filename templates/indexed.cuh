@@ -162,10 +162,40 @@ struct Reference {
   }
 };
 
+/// `&x[n]` of an operand that is only read. As in CuPy, it points into the memory and nothing is checked.
+template <class Table>
+struct Addresses {
+  const Visit<Table>& visit;
+
+  SJ_INLINE auto operator[](int64_t n) const {
+    return (const typename Table::Value*)(visit.origin + visit.table->offset_of(position_of(n)));
+  }
+};
+
 template <class Table, bool GivesValues = !Table::is_written>
 struct Indexed {
   using T = typename Table::Value;
   const Visit<Table>& visit;
+
+  // For CuPy's texts, which keep the pointers that these give. Strides count bytes.
+  using index_t = long;
+  static constexpr int ndim = Table::rank;
+  mutable index_t numbers[2][ndim + 1];
+
+  SJ_INLINE const index_t* shape() const {
+    for (int axis = 0; axis < ndim; ++axis) numbers[0][axis] = extent(axis);
+    return numbers[0];
+  }
+  SJ_INLINE const index_t* strides() const {
+    for (int axis = 0; axis < ndim; ++axis) numbers[1][axis] = visit.table->strides.at[axis];
+    return numbers[1];
+  }
+  SJ_INLINE Addresses<Table> addresses() const { return {visit}; }
+
+  template <class Coordinate>
+  SJ_INLINE decltype(auto) operator[](Coordinate* coordinates) const {
+    return element_at(place_from(coordinates, Below<ndim>()));
+  }
 
   SJ_INLINE int64_t extent(int64_t axis) const { return visit.table->extent(axis); }
   SJ_INLINE int64_t size() const { return visit.table->count; }
@@ -225,6 +255,11 @@ struct Indexed {
 #else
     return load_constant<sizeof(T)>(visit.origin + offset, visit.exists).template get<T>();
 #endif
+  }
+
+  template <class Coordinate, int... Axis>
+  static SJ_INLINE auto place_from(Coordinate* coordinates, List<Axis...>) {
+    return place_of(coordinates[Axis]...);
   }
 
   /// A value is const, so that assigning to it cannot compile.

@@ -199,6 +199,18 @@ SJ_INLINE auto indices_of(Index... indices) {
   };
 }
 
+/// What opaque text calls `_ind`, after CuPy's indexer.
+template <int Rank>
+struct Indexer {
+  using index_t = long;
+  static constexpr int ndim = Rank;
+  int64_t count;
+  index_t coordinates[Rank + 1];
+
+  SJ_INLINE int64_t size() const { return count; }
+  SJ_INLINE const index_t* get() const { return coordinates; }
+};
+
 }  // namespace detail
 
 template <class Wanted, class From, class To = detail::Plain<Wanted>>

@@ -157,6 +157,33 @@ CASES = {
         lambda a: a * 7,
         {"options": ("-DSCALED", "-DFACTOR=7", "--std=c++17")},
     ),
+    "the indexer": Case(
+        ("T a", "T b", "const ptrdiff_t* at = _ind.get(); b = a + 10 * at[0] + at[_ind.ndim - 1]"),
+        (N.T,),
+        lambda a: a + (10 * np.arange(6)[:, None] + np.arange(5)).astype(np.int32),
+        {"reduce_dims": False},
+    ),
+    "coordinates in an array": Case(
+        (
+            "raw T a",
+            "T b",
+            """decltype(a)::index_t at[a.ndim];
+               const ptrdiff_t* shape = a.shape();
+               for (int k = 0; k < a.ndim; ++k) at[k] = shape[k] - 1 - _ind.get()[k];
+               b = a[at] + a.strides()[1]""",
+        ),
+        (N.T, np.zeros((6, 5), np.int32)),
+        lambda a, b: a[::-1, ::-1] + 24,
+        {"reduce_dims": False},
+    ),
+    "a pointer for reading": Case(
+        ("raw T a", "T b", "const T* row = &a[6 * i]; b = row[0] + row[5] + *(&a[0] + 1)"),
+        (N, np.zeros(5, np.int32)),
+        lambda a, b: a[:, 0] + a[:, 5] + a[0, 1],
+    ),
+    "the parts of a complex number": Case(
+        ("float32 a, float32 b", "complex64 z", "z.real(a); z.imag(b)"), (X, Y), lambda a, b: Z
+    ),
     "a tuple of one": Case(
         ("T a", "T b", "b = a & 5", "masked", False, "", False, True), (N,), lambda a: (a & 5,)
     ),

@@ -111,7 +111,7 @@ AT = "template <class A> __device__ float at(const A& a) { return a[1]; }"
         (("T x", "reduced T y", "y = cumsum(x)"), {"reduce_axes": 0}, "cumsum is no function"),
         (("T x", "T y", "y = cumsum(x)"), {}, "cumsum"),
         (("T x", "raw T y", "atomic_mul(y(i), x)"), {}, "atomic_mul"),
-        (("raw T x", "T y", "const T* p = &x[0]; y = p[1]"), {}, "give a helper x itself"),
+        (("raw T x", "T y", "y = atomicAdd(&x[0], 1)"), {}, "give a helper x itself"),
         (("T x", "T y", "y = at(x)"), {"preamble": AT}, "x gives only its current element.* mark it raw"),
         (("T x", "T y", "y = at(x)"), {"preamble": "float at(const T* a) { return a[1]; }"}, "mark it raw"),
         (("T x", "T y", "y = x(1)"), {}, "mark it raw"),

@@ -75,15 +75,16 @@ class FunctionWriter {
     std::uint32_t scatters = 0;
     for (ir::Id id = 0; id < program_.size() && !terms.empty(); ++id)
       scatters |= slice[id] && program_[id].opaque != ir::none ? program_.opaque_of(id).scatters : 0;
-    std::string opening = expression_.uses.uses_extents && program_.opaque_text->names.contains("_ind")
-                              ? fmt::format("  const auto& _ind = {};\n", extents_name(program_))
-                              : "";
-    if (program_.opaque_text->calls_index) {
-      Strings indices;
-      for (int axis = 0; axis < std::countr_one(expression_.uses.coordinates); ++axis)
-        indices.push_back(index_name(program_, axis));
-      opening += fmt::format("  const auto index = sj::detail::indices_of({});\n", fmt::join(indices, ", "));
+    Strings indices;
+    for (int axis = 0; axis < std::countr_one(expression_.uses.coordinates); ++axis)
+      indices.push_back(index_name(program_, axis));
+    std::string opening;
+    if (expression_.uses.uses_extents && program_.opaque_text->names.contains("_ind")) {
+      opening += fmt::format("  const sj::detail::Indexer<{}> _ind{{{}.size(), {{{}}}}};\n", indices.size(),
+                             extents_name(program_), fmt::join(indices, ", "));
     }
+    if (program_.opaque_text->calls_index)
+      opening += fmt::format("  const auto index = sj::detail::indices_of({});\n", fmt::join(indices, ", "));
     for (std::size_t k = 0; k < program_.operands.size(); ++k) {
       if (has_bit(scatters, k)) opening += fmt::format("  {}.drop_writes();\n", program_.operands[k].name);
     }

@@ -76,6 +76,7 @@ constexpr BuiltinRow builtin_rows[] = {
     {{Header::constants, 0}, "INT32_C INT64_C UINT32_C UINT64_C intmax_t uintmax_t intptr_t uintptr_t ptrdiff_t"},
 
     {{Header::arithmetic, 2, Result::given}, "lowest highest saturate"},
+    {{Header::arithmetic, 12, Result::given}, "round_up round_stochastic"},
     {{Header::arithmetic, 2, Result::sum}, "maximum sign"},
     {{Header::arithmetic, 2, Result::signed_sum}, "minimum"},
     {{Header::arithmetic, 2, Result::clamped}, "clamp"},

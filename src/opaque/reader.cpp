@@ -118,6 +118,13 @@ void Reader::note_operand(int at, int operand, ir::Mentions& mentions) {
   const lex::Token& after = tokens_[at + 1];
   if (after.is(".") && tokens_[at + 2].is_any({"contains", "value_or", "extent", "size"}))
     return ir::note(mentions.coordinates, where);
+  const bool is_addressed = tokens_[at - 1].is("&") && !context_.ends_value(at - 2);
+  if (own.kind == OperandKind::indexed && after.is("[") && is_addressed &&
+      !tokens_[at - 3].text.starts_with("atomic")) {
+    text_->respellings[at - 1] = " ";
+    text_->respellings[at] = fmt::format("{}.addresses()", tokens_[at].text);
+    return ir::note(mentions.position, where);
+  }
   if (after.is_any({"(", "["})) {
     ir::note(after.is("(") ? mentions.coordinates : mentions.position, where);
     if (is_plainly_written(context_, {at, tokens_.after(at + 1)})) {
@@ -220,7 +227,8 @@ ir::Opaque Reader::piece_of(Range range, std::span<const Range> reductions) cons
       if (provided->sort == Sort::scalar) inputs.scalars = bit(k);
       if (provided->sort == Sort::index && k != ir::flat_index) inputs.coordinates = bit(k);
       inputs.uses_flat_index = provided->sort == Sort::index && k == ir::flat_index;
-      inputs.uses_any_axis = provided->sort == Sort::coordinate;
+      inputs.uses_any_axis = provided->sort == Sort::coordinate ||
+                             (provided->sort == Sort::shape && !tokens_[at + 2].is("size"));
       inputs.uses_extents = provided->sort >= Sort::extent;
     }
     piece.reach |= inputs;

@@ -1,8 +1,10 @@
 #include "runtime/batch.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include "ir/slice.hpp"
 #include "plan/batch.hpp"
 #include "plan/groups.hpp"
 #include "runtime/arguments.hpp"
@@ -47,6 +49,38 @@ void list_chain(const BatchEntry& entry, const BatchRun& run,
   }
 }
 
+/// Whether the text reaches the operand by atomics alone, which any number of items may apply in any order.
+bool is_only_updated(const ir::Program& program, int operand) {
+  if (program.opaque_text || program.operands[operand].kind != OperandKind::indexed_out) return false;
+  const ir::Slice live = live_code(program);
+  for (ir::Id id = 0; id < program.size(); ++id) {
+    const ir::Op op = program[id].op;
+    if (live[id] && op >= ir::Op::load && op <= ir::Op::store && program.table_of(id) == operand)
+      return false;
+  }
+  return true;
+}
+
+/// Leaves one claim for each view that items only update. It is numbered past the items, so that it is
+/// judged against them all.
+void merge_totals(Span<BatchEntry> entries, std::vector<Claim>& claims, const FootprintOf& footprint) {
+  std::map<std::pair<int, std::uint64_t>, Claim> totals;
+  std::vector<Claim> merged;
+  for (Claim claim : claims) {
+    if (claim.is_written && is_only_updated(entries[claim.item].call->expression->program, claim.operand)) {
+      const Footprint own = footprint(claim);
+      const auto [first, is_new] = totals.try_emplace({claim.operand, own.origin}, claim);
+      const Footprint known = footprint(first->second);
+      if (!is_new && std::ranges::equal(own.extents, known.extents) &&
+          std::ranges::equal(own.strides, known.strides))
+        continue;
+      claim.item += static_cast<std::uint32_t>(entries.size());
+    }
+    merged.push_back(claim);
+  }
+  claims = std::move(merged);
+}
+
 }  // namespace
 
 void check_same_count(std::size_t operands, std::size_t in_first_item) {
@@ -65,8 +99,11 @@ std::size_t scratch_share(const BoundPlan& plan) {
 }
 
 void check_independence(Span<BatchEntry> entries, std::vector<Claim>& claims) {
+  const auto entry_of = [&](const Claim& claim) -> const BatchEntry& {
+    return entries[claim.item % entries.size()];
+  };
   const auto footprint = [&](const Claim& claim) {
-    const BatchEntry& entry = entries[claim.item];
+    const BatchEntry& entry = entry_of(claim);
     return footprint_of(*entry.call, claim.operand, entry.pointers[claim.operand], entry.extents);
   };
   claims.clear();
@@ -78,16 +115,18 @@ void check_independence(Span<BatchEntry> entries, std::vector<Claim>& claims) {
           {item, static_cast<std::uint16_t>(operand), is_written(call.expression->kinds[operand])});
     }
   }
+  if (!find_conflict(claims, footprint)) return;
+  merge_totals(entries, claims, footprint);
   const std::optional<Conflict> conflict = find_conflict(claims, footprint);
   if (!conflict) return;
   const auto& [output, other, answer] = *conflict;
   const bool is_sure = answer == Overlaps::yes;
-  const Expression& expression = *entries[output.item].call->expression;
+  const Expression& expression = *entry_of(output).call->expression;
   fail_for(output.operand, is_sure ? ErrorCode::overlap : ErrorCode::overlap_undecided,
            "item {}: output {} {} {} {} of item {}; items run in no order, so put these in separate calls",
-           entries[output.item].number, expression.name_of(output.operand),
+           entry_of(output).number, expression.name_of(output.operand),
            is_sure ? "overlaps" : "is too hard to tell apart from", other.is_written ? "output" : "input",
-           expression.name_of(other.operand), entries[other.item].number);
+           expression.name_of(other.operand), entry_of(other).number);
 }
 
 void check_item_scalars(const Expression& expression, std::size_t count, const BatchRun& run) {

@@ -32,7 +32,7 @@ TEST(Lookups, MentionsMustSuitTheKind) {
                read_expression("*x0 = x1(0)", {.kinds = {out, raw}}));
   EXPECT_ERROR(compile, "or state it as indexed_out", read_expression("x0(i) = *x1", {.kinds = {indexed}}));
   EXPECT_ERROR(compile, "write x1(...) with coordinates", read_expression("*x0 = x1[i]"));
-  EXPECT_ERROR(compile, "have no address", read_expression("*x0 = __ldg(&x1[i])", {.kinds = {out, indexed}}));
+  EXPECT_ERROR(compile, "have no address", read_expression("*x0 = __ldg(&x1(i))", {.kinds = {out, indexed}}));
 }
 
 TEST(Lookups, AWriteThroughAReferenceIsRefused) {

@@ -176,6 +176,26 @@ class Vocabulary(unittest.TestCase):
             }
             self.check(wanted | {f"saturate<{to}_t>(a)": saturated(a, to) for to in INTEGERS}, a, b)
 
+    def test_rounding_up_and_at_random(self) -> None:
+        a = np.array([-7e4, -1.0001, -1, -1e-9, 0, 1e-9, 0.3, 1, 1.0001, 2.5, 300, 7e4], "float32")
+        near = np.clip(a, -65504, 65504).astype("float16")
+        above = np.where((near < a) & (near < 65504), np.nextafter(near, np.float16(65504)), near)
+        below = np.where((near > a) & (near > -65504), np.nextafter(near, np.float16(-65504)), near)
+        share = (a - below) / np.maximum(above.astype("float32") - below, 1e-30)
+        wanted = {
+            "round_up<half>(a)": above,
+            "round_up<int8_t>(a)": np.clip(np.ceil(a), -128, 127).astype("int8"),
+            "round_up<f8e8m0>(a)": (2 ** np.ceil(np.log2(np.maximum(a.astype("float64"), 2.0**-127)))).astype(
+                "float32"
+            ),
+            "round_stochastic<half>(a, 0)": above,
+            "round_stochastic<half>(a, 0.25f)": np.where(share > 0.25, above, below),
+            "round_stochastic<int8_t>(a, 0.4f)": np.clip(np.floor(a) + (a % 1 > 0.4), -128, 127).astype(
+                "int8"
+            ),
+        }
+        self.check(wanted, a)
+
     def test_activations(self) -> None:
         for dtype in ["float32", "float64"]:
             a = float_edges(dtype)
