@@ -32,9 +32,9 @@ std::vector<IncludeLine> includes_under(const std::string& folder) {
 
 TEST(Includes, RunOneWayThroughTheLayers) {
   const std::vector<std::string> layers = {
-      "scalarjit", "core",    "lex",   "ir",         "syntax",  "opaque",  "lower",
-      "analysis",  "rewrite", "print", "expression", "fusion",  "plan",    "codegen",
-      "compile",   "cache",   "cases", "runtime",    "program", "backend", "capi"};
+      "scalarjit", "core",  "lex",        "ir",      "syntax",   "opaque", "lower",   "analysis",
+      "rewrite",   "print", "expression", "fusion",  "gradient", "plan",   "codegen", "compile",
+      "cache",     "cases", "runtime",    "program", "backend",  "capi"};
   const auto layer_of = [&](const std::string& path) {
     return std::ranges::find(layers, path.substr(0, path.find('/')));
   };

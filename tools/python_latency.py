@@ -80,6 +80,9 @@ def measure() -> None:
     print("The same, allocating the result:")
     statements = ["function(a, b)", "torch.add(a, b)", "function(one, a)", "torch.add(one, a)"]
     host_times([*statements, "function(a, 2.0)", "torch.add(a, 2.0)"], names, torch.cuda.synchronize)
+    print("The same, where an input requires a gradient:")
+    names |= {"leaf": a.clone().requires_grad_(), "product": sj.Function("T a, T b", "T o", "o = a * b")}
+    host_times(["product(leaf, b)", "torch.mul(leaf, b)"], names, torch.cuda.synchronize)
     print("The same of CuPy:")
     statements = ["add(co, ca, cb)", "elementwise(ca, cb, co)", "function(ca, cb)", "elementwise(ca, cb)"]
     host_times(statements, names, torch.cuda.synchronize)

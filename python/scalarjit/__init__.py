@@ -14,6 +14,7 @@ from ._function import Function
 from ._joins import concat, copy_all, split_copy, stack
 from ._kernel import Kernel, Tuning
 from ._prepared_op import PreparedOp
+from ._reduction import Reduction
 from ._settings import Settings, check_indices, set_settings, settings, stats, wait_for_compiles
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Function",
     "Kernel",
     "PreparedOp",
+    "Reduction",
     "Settings",
     "Tuning",
     "check_indices",

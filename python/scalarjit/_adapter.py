@@ -62,6 +62,10 @@ class Adapter:
             return None
         return getattr(array, "__cuda_array_interface__", {}).get("stream") or 0
 
+    def promoted(self, first: str, second: str) -> str | None:
+        """The framework's name for the type in which arrays of two types meet, if it has one."""
+        return None
+
     def export(self, array: Any, stream: int) -> object:
         """A capsule of the array's own memory, or a Memory, for use on `stream`."""
         if not hasattr(array, "__dlpack__"):

@@ -1,4 +1,4 @@
-"""The backward pass of a Function's operator: what it saves and refuses, and how it sums gradients."""
+"""The backward pass of a Function that was given one: what it refuses, and how it sums gradients."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,69 +8,58 @@ import torch
 from . import _core
 from ._copy_gradients import summed_to
 from ._errors import Error, ErrorCode, error
-from ._function_base import FunctionBase
+from ._function_base import FunctionBase, reduced_axes
 from ._parameters import Outcome, Parameter
 from ._planner import Arguments
-from ._types import LONG_NAMES, NARROW_FLOATS, dtype_name
+from ._tape import Tape, torch_type
+from ._types import NARROW_FLOATS, dtype_name
 
 
-class BackwardPass:
-    def __init__(self, function: FunctionBase) -> None:
-        self._function = function
-        self._widened: dict[tuple[str, ...], FunctionBase] = {}
-        self._late_inputs: set[str] | None = None
-
-    def save(self, ctx: Any, inputs: Arguments, outputs: Arguments, outcome: Outcome) -> None:
-        function, values = self._function, inputs + outputs
-        ctx.mark_non_differentiable(
-            *(y for p, y in zip(function.out_params, outputs, strict=True) if p.is_detached)
+class GivenTape(Tape):
+    def __init__(
+        self, function: FunctionBase, arguments: Arguments, outcome: Outcome, needs: Sequence[bool]
+    ) -> None:
+        assert function._wiring is not None
+        sources = function._wiring.sources
+        super().__init__(function, outcome, needs, {own.parameter for own in sources if not own.is_gradient})
+        has_groups = any(parameter.is_reduced for parameter in function.out_params)
+        self._late_inputs = (
+            function._planner.used_after_reductions(arguments, outcome) if has_groups else set()
         )
-        ctx.set_materialize_grads(False)  # So that an output which nothing used can be told from one that is.
-        if function._wiring is None:
-            return
-        kept = [
-            None if source.is_gradient else values[source.parameter] for source in function._wiring.sources
-        ]
-        ctx.save_for_backward(*(value if isinstance(value, torch.Tensor) else None for value in kept))
-        ctx.numbers = [None if isinstance(value, torch.Tensor) else value for value in kept]
-        ctx.shape, ctx.device = outcome.shape, outputs[0].device
-        ctx.values = [(own.shape, own.dtype) if isinstance(own, torch.Tensor) else None for own in values]
-        if self._late_inputs is None:
-            has_groups = any(parameter.is_reduced for parameter in function.out_params)
-            self._late_inputs = (
-                function._planner.used_after_reductions(inputs, outcome) if has_groups else set()
-            )
 
-    def run(self, ctx: Any, *incoming: Any) -> Arguments:
-        function = self._function
-        self._check_nothing_is_dropped(ctx, incoming)
-        backward, wiring = function.backward, function._wiring
+    def run(
+        self, function: FunctionBase, values: dict[int, Any], incoming: Sequence[Any], device: Any
+    ) -> list[Any]:
+        self._check_nothing_is_dropped(function, incoming)
+        backward, wiring, arrays = function._backward, function._wiring, self.outcome.arrays
         assert backward is not None and wiring is not None
         for parameter, target in zip(backward.out_params, wiring.targets, strict=True):
-            if ctx.needs_input_grad[target]:
-                self._check_sort(ctx, incoming, parameter, target)
+            if self.needs[target]:
+                self._check_sort(function, incoming, parameter, target)
 
         arguments = []
-        for source, value, number in zip(wiring.sources, ctx.saved_tensors, ctx.numbers, strict=True):
-            if source.is_gradient and (value := incoming[source.parameter - function.nin]) is None:
-                shape, dtype = ctx.values[source.parameter]
-                value = torch.zeros((), dtype=dtype, device=ctx.device).expand(shape)
-            parameter = function.params[source.parameter]
-            arguments.append(
-                number if value is None else _with_all_axes(value, function, parameter, ctx.shape)
-            )
-        backward, given = self._with_wide_sums(ctx, backward, wiring.targets, arguments)
+        for position, is_gradient in wiring.sources:
+            value = incoming[position - function.nin] if is_gradient else values[position]
+            if value is None:
+                value = self.zeros(position, device)
+            arguments.append(self.aligned(position, value) if position >= function.nin else value)
+        backward, given = self._with_wide_sums(function, backward, wiring.targets, arguments, device)
 
-        gradients: list[Any] = [None] * len(ctx.needs_input_grad)
-        outputs = backward._run((*arguments, *given), ctx.shape)
+        gradients: list[Any] = [None] * function.nin
+        outputs = backward._run((*arguments, *given), self.outcome.shape)
         for parameter, target, output in zip(backward.out_params, wiring.targets, outputs, strict=True):
-            if ctx.needs_input_grad[target]:
-                whole = _with_all_axes(output, backward, parameter, ctx.shape)
-                gradients[target] = summed_to(whole, *ctx.values[target])
-        return tuple(gradients)
+            if self.needs[target]:
+                whole = _with_all_axes(output, backward, parameter, self.outcome.shape)
+                gradients[target] = summed_to(whole, arrays[target].shape, torch_type(arrays[target].dtype))
+        return gradients
 
     def _with_wide_sums(
-        self, ctx: Any, backward: FunctionBase, targets: Sequence[int], inputs: Sequence[Any]
+        self,
+        function: FunctionBase,
+        backward: FunctionBase,
+        targets: Sequence[int],
+        inputs: Sequence[Any],
+        device: Any,
     ) -> tuple[FunctionBase, list[Any]]:
         """The backward with float32 for each narrow gradient that is summed, and the outputs to give it."""
         types = {
@@ -80,13 +69,9 @@ class BackwardPass:
         }
         names, given = [], []
         for parameter, target in zip(backward.out_params, targets, strict=True):
-            shape, dtype = ctx.values[target] or ((), torch.float32)
-            own = (
-                types.get(parameter.type, _short_name(dtype)) if parameter.is_placeholder else parameter.type
-            )
-            is_summed = parameter.is_raw or (
-                ctx.needs_input_grad[target] and _repeated_axes(shape, ctx.shape)
-            )
+            dtype, shape, _ = self.outcome.arrays.get(target, ("f32", (), ()))
+            own = types.get(parameter.type, dtype) if parameter.is_placeholder else parameter.type
+            is_summed = parameter.is_raw or (self.needs[target] and _repeated_axes(shape, self.outcome.shape))
             if own in NARROW_FLOATS and is_summed:
                 own = "f32"
                 # A placeholder that no input sets follows the array that it is given.
@@ -94,25 +79,22 @@ class BackwardPass:
                     names.append(parameter.name)
             zeros = None
             if parameter.is_raw:
-                zeros = torch.zeros(shape, dtype=getattr(torch, LONG_NAMES[own]), device=ctx.device)
+                zeros = torch.zeros(shape, dtype=torch_type(own), device=device)
             given.append(zeros)
-        key = tuple(names)
-        if key and key not in self._widened:
-            self._widened[key] = _widened(backward, key)
-        return self._widened.get(key, backward), given
+        known, key = function._planner.related, tuple(names)
+        if key and key not in known:
+            known[key] = _widened(backward, key)
+        return known.get(key, backward), given
 
-    def _check_nothing_is_dropped(self, ctx: Any, incoming: Sequence[Any]) -> None:
-        function, wiring = self._function, self._function._wiring
-        for position, parameter in enumerate(function.in_params):
-            if ctx.needs_input_grad[position] and (wiring is None or position not in wiring.targets):
-                lacking = (
-                    "has no backward" if wiring is None else f"has no grad_{parameter.name} in its backward"
-                )
-                raise _refusal(
-                    f"{parameter.name} requires a gradient, but the function {function.name} {lacking}; give "
-                    "it one, or detach the input"
-                )
+    def _check_nothing_is_dropped(self, function: FunctionBase, incoming: Sequence[Any]) -> None:
+        wiring = function._wiring
         assert wiring is not None
+        for position, parameter in enumerate(function.in_params):
+            if self.needs[position] and position not in wiring.targets:
+                raise _refusal(
+                    f"{parameter.name} requires a gradient, but the function {function.name} has no "
+                    f"grad_{parameter.name} in its backward; give it one, or detach the input"
+                )
         for position, gradient in enumerate(incoming, function.nin):
             if gradient is not None and (position, True) not in wiring.sources:
                 name = function.params[position].name
@@ -121,26 +103,31 @@ class BackwardPass:
                     f"grad_{name}; give it one, or mark {name} as detached"
                 )
 
-    def _check_sort(self, ctx: Any, incoming: Sequence[Any], gradient: Parameter, target: int) -> None:
+    def _check_sort(
+        self, function: FunctionBase, incoming: Sequence[Any], gradient: Parameter, target: int
+    ) -> None:
         """Refuses a gradient that would be counted for each element of a group, or for too few."""
-        function, rank = self._function, len(ctx.shape)
-        name, repeated = function.params[target].name, _repeated_axes(ctx.values[target][0], ctx.shape)
+        rank = len(self.outcome.shape)
+        name, repeated = (
+            function.params[target].name,
+            _repeated_axes(self.outcome.arrays[target].shape, self.outcome.shape),
+        )
         if gradient.is_reduced:
-            assert function.backward is not None
-            for axis in _reduced_axes(rank, function.backward._definition.reduce_axes):
-                if axis not in repeated and ctx.shape[axis] != 1:
+            assert function._backward is not None
+            for axis in reduced_axes(rank, function._backward._definition.reduce_axes):
+                if axis not in repeated and self.outcome.shape[axis] != 1:
                     raise _refusal(
                         f"{name} varies along the reduced axis {axis}, so {gradient.name} cannot be reduced"
                     )
             return
-        if gradient.is_raw or name not in (self._late_inputs or ()):
+        if gradient.is_raw or name not in self._late_inputs:
             return
         groups = [
             p.name
             for p, g in zip(function.out_params, incoming, strict=True)
             if p.is_reduced and g is not None
         ]
-        if groups and repeated & {*_reduced_axes(rank, function._definition.reduce_axes)}:
+        if groups and repeated & {*reduced_axes(rank, function._definition.reduce_axes)}:
             raise _refusal(
                 f"{name} has one value for a group and is used outside the reductions, so summing "
                 f"{gradient.name} could count grad_{groups[0]} once for each element; give the backward "
@@ -155,11 +142,6 @@ def _refusal(message: str) -> Error:
 
 def _short_name(dtype: Any) -> str:
     return _core.short_name(dtype_name(dtype))
-
-
-def _reduced_axes(rank: int, axes: Sequence[int] | str) -> list[int]:
-    """Rising, and counted from the start. The call itself refuses any that it lacks."""
-    return [k for k in range(rank) if isinstance(axes, str) or k in axes or k - rank in axes]
 
 
 def _repeated_axes(own: Sequence[int], shape: Sequence[int]) -> set[int]:
@@ -182,17 +164,17 @@ def _widened(function: FunctionBase, names: Sequence[str]) -> FunctionBase:
     definition = function._definition._replace(
         out_params=listed(function.out_params, are_wide[function.nin :])
     )
-    if function.backward is not None and function._wiring is not None:
+    if function._backward is not None and function._wiring is not None:
         inputs = listed(
-            function.backward.in_params, [are_wide[own.parameter] for own in function._wiring.sources]
+            function._backward.in_params, [are_wide[own.parameter] for own in function._wiring.sources]
         )
-        definition = definition._replace(backward=function.backward._definition._replace(in_params=inputs))
+        definition = definition._replace(backward=function._backward._definition._replace(in_params=inputs))
     return function._of(definition)
 
 
 def _with_all_axes(tensor: Any, function: FunctionBase, parameter: Parameter, shape: Any) -> Any:
     """Gives a reduced output the axes that it lacks, so that it broadcasts."""
     if parameter.is_reduced and not function._definition.keepdims:
-        for axis in _reduced_axes(len(shape), function._definition.reduce_axes):
+        for axis in reduced_axes(len(shape), function._definition.reduce_axes):
             tensor = tensor.unsqueeze(axis)
     return tensor

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from ._types import Array, Number, Stream
 
@@ -41,8 +41,19 @@ def output_shapes(
     keepdims: bool,
     definition: _Definition | None,
     /,
-) -> tuple[_NewShape, dict[int, _NewShape]]:
-    """The shapes and orders of the call and of its new outputs. With `along` it needs the kernel's text."""
+) -> tuple[_NewShape, dict[int, tuple[_NewShape, tuple[int, ...]]]]:
+    """The shapes and orders of the call and of its new outputs. With `along` it needs the kernel's text.
+
+    Each output also has its shape with the call's rank.
+    """
+
+def derive(
+    definition: _Definition, pattern: tuple[Any, ...], /
+) -> list[tuple[str, list[tuple[str, int, str, str, bool, bool]]]]:
+    """Each stage's text, and its parameters: role, number, name, type, whether written, and whether raw."""
+
+def tied_axes(definition: _Definition, rank: int, /) -> int:
+    """Bit k is set if the text could tell a part of the call along axis k from the whole."""
 
 class Event:
     def synchronize(self) -> None: ...
@@ -63,7 +74,8 @@ class Function:
     def __init__(self, names: Sequence[str], inputs: int, planner: Callable[..., object], /) -> None: ...
     def call(
         self, arguments: tuple[Any, ...], shape: Sequence[int] | None, stream: Stream, is_dispatched: bool, /
-    ) -> tuple[Any, ...] | None: ...
+    ) -> tuple[Any, ...] | Literal[False] | None: ...
+    def record(self, arguments: tuple[Any, ...], shape: Sequence[int] | None, /) -> tuple[Any, Any]: ...
 
 def clear(array: Array, stream: Stream, /) -> None: ...
 def shorten_calls(function_class: type, /) -> None: ...

@@ -63,6 +63,9 @@ class NumPy(Adapter):
     def current_stream(self, array: Any) -> None:
         return None
 
+    def promoted(self, first: str, second: str) -> str | None:
+        return _promoted_by_numpy(first, second)
+
     def export(self, array: Any, stream: int) -> object:
         if hasattr(type(array), "mask"):
             raise UnusableArray(ErrorCode.type, "has a mask; pass its values and its mask as two arrays")
@@ -95,6 +98,9 @@ class CuPy(Adapter):
     def current_stream(self, array: Any) -> int:
         handle: int = self.get_current_stream(array.data.device_id).ptr
         return handle
+
+    def promoted(self, first: str, second: str) -> str | None:
+        return _promoted_by_numpy(first, second)
 
     def export(self, array: Any, stream: int) -> object:
         if _is_ml_dtype(array.dtype):
@@ -147,6 +153,13 @@ def _numpy_dtype(module: Any, dtype: str) -> Any:
     if LONG_NAMES[dtype] in _ML_DTYPES and importlib.util.find_spec("ml_dtypes"):
         module = importlib.import_module("ml_dtypes")
     return dtype_in(module, dtype)
+
+
+def _promoted_by_numpy(first: str, second: str) -> str | None:
+    numpy = importlib.import_module("numpy")
+    with contextlib.suppress(TypeError):
+        return str(numpy.promote_types(_numpy_dtype(numpy, first), _numpy_dtype(numpy, second)).name)
+    return None
 
 
 def default_array(backend: Backend) -> Any:

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from . import _core
-from ._errors import Error, type_error, value_error
-from ._frameworks import adapter_of, default_array
+from ._batches import Items
+from ._derived_backward import DerivedBackward
+from ._errors import Error, type_error
+from ._frameworks import adapter_of
+from ._function_arguments import by_position, read_options, with_reduced_axes
 from ._function_base import FunctionBase
-from ._function_text import Definition, count_among_parameters
-from ._kernel import AxesLike, Kernel, Tuning, axes_of, extents_of, tuning_of
-from ._planner import Arguments, Shape, arrays_among
+from ._function_text import Definition
+from ._kernel import AxesLike, Kernel, Tuning, axes_of, tuning_of
+from ._planner import Arguments, Shape
+from ._prepared_function import PreparedFunction, run_batch
 from ._torch_adapter import Torch
-from ._types import Array, Backend, OutOfRange, Stream
+from ._types import Backend, OutOfRange, Stream
+
+T = TypeVar("T")
 
 
 class Function(FunctionBase):
@@ -25,8 +32,6 @@ class Function(FunctionBase):
     """
 
     __module__ = "scalarjit"
-
-    backward: Function | None
 
     def __init__(
         self,
@@ -55,6 +60,7 @@ class Function(FunctionBase):
 
         Args:
             in_params: Types and names, as in "T x, raw int32 table". A type of one letter is a placeholder.
+                One marked `reduced` may lack the reduced axes, and "T bias = 0" has a default.
             out_params: The same for the outputs. One marked `reduced` has a value for each group, and one
                 marked `detached` has no gradient.
             name: What PyTorch calls the operator.
@@ -62,7 +68,7 @@ class Function(FunctionBase):
             loop_prep: Statements that run before the operation, as `after_loop` do after it.
             options: NVRTC's options -D and --use_fast_math.
             keepdims: Gives a new reduced output extent 1 on the reduced axes, which it otherwise lacks.
-            backward: The function that gives PyTorch the inputs' gradients.
+            backward: The function that gives PyTorch the inputs' gradients, in place of a derived one.
         """
         if not isinstance(backward, Function | None):
             raise type_error(f"backward is a {type(backward).__name__}, but must be a Function")
@@ -92,19 +98,46 @@ class Function(FunctionBase):
             f"<scalarjit.Function {self.name}({self._definition.in_params}) -> {self._definition.out_params}>"
         )
 
-    def __call__(self, *arguments: Any, **options: Any) -> Any:
+    @property
+    def backward(self) -> Any:
+        """The Function that it was given, or else what shows the derived one."""
+        return self._backward or DerivedBackward(self)
+
+    def __call__(self, /, *arguments: Any, **options: Any) -> Any:
         """Runs it, by default on the framework's current stream.
 
         Args:
-            arguments: The inputs, and then no outputs or all of them. An output that is None is allocated.
+            arguments: The inputs, and then no outputs or all of them. An output that is None is allocated,
+                and so is a raw one whose shape is given as a tuple. Any may also be given by name.
+            axis: The axes to reduce, in place of `reduce_axes`. None means all.
+            keepdims: In place of the constructor's.
             size: The number of elements, for a call in which every array is raw.
             shape: The call's shape, to which the inputs then broadcast.
             like: An array of the framework and device for the results, where no argument is one.
             stream: As for a Kernel.
             block_size: Has no effect, since the planner chooses.
         """
-        outputs = self._run(*self._read(arguments, **options)) if options else self._run(arguments)
-        return outputs[0] if self._returns_one else None if self.no_return else outputs
+        if options or self._adjusts_inputs:
+            function, arguments, shape, stream = self._bind(arguments, **options)
+            return self._returned(function._run(arguments, shape, stream))
+        return self._returned(self._run(arguments))
+
+    def batch(self, items: Items, *, stream: Stream = None) -> list[Any]:
+        """What a call on each item's arguments would return, in few launches."""
+        return [*map(self._returned, run_batch(self, items, stream))]
+
+    def prepare(
+        self, /, *arguments: Any, dynamic: Mapping[int, int] | None = None, **options: Any
+    ) -> PreparedFunction:
+        """Compiles a kernel for these arrays, as Kernel.prepare does, and allocates the outputs once."""
+        function, arguments, shape, _ = self._bind(arguments, **options)
+        return PreparedFunction(function, arguments, shape, dynamic, self._returned)
+
+    def compile_ahead(self, /, *arguments: Any, **options: Any) -> bool:
+        """Whether a call's best kernel is ready. If not, its compile starts in the background."""
+        return self._show(
+            lambda kernel, *arrays, arch: bool(kernel.compile_ahead(*arrays)), None, arguments, options
+        )
 
     def over(self, axes: AxesLike) -> Function:
         """The same function for other reduced axes. A backward over the same axes follows."""
@@ -118,50 +151,61 @@ class Function(FunctionBase):
 
     def source(self, *arguments: Any, arch: str | None = None, **options: Any) -> str:
         """The CUDA source of a call on these arguments."""
-        return self._inspect(Kernel.source, arch, *self._read(arguments, **options)[:2])
+        return self._show(Kernel.source, arch, arguments, options)
 
     def ir(self, *arguments: Any, arch: str | None = None, **options: Any) -> str:
         """The operation as the library understands it for these arguments."""
-        return self._inspect(Kernel.ir, arch, *self._read(arguments, **options)[:2])
+        return self._show(Kernel.ir, arch, arguments, options)
 
     def explain(self, *arguments: Any, arch: str | None = None, **options: Any) -> str:
         """The plan behind source(), and why it was chosen."""
-        return self._inspect(Kernel.explain, arch, *self._read(arguments, **options)[:2])
+        return self._show(Kernel.explain, arch, arguments, options)
 
-    def _read(
-        self,
-        arguments: Arguments,
-        size: int | None = None,
-        shape: Sequence[int] | int | None = None,
-        like: Array | None = None,
-        stream: Stream = None,
-        block_size: int = 1,
-        **unknown: object,
-    ) -> tuple[Arguments, Shape, Stream]:
-        for keyword in unknown:
-            raise type_error(f"a function takes size, shape, like, stream and block_size, but not {keyword}")
-        if block_size <= 0:
-            raise value_error(f"block_size is {block_size}, but must be positive")
-        if size is not None and shape is not None:
-            raise value_error("a call takes size= or shape=, but not both")
-        stated = size if shape is None else shape
-        extents = None if stated is None else extents_of(stated)
+    def _show(self, show: Callable[..., T], arch: str | None, given: Arguments, options: dict[str, Any]) -> T:
+        function, arguments, shape, _ = self._bind(given, **options)
+        return function._inspect(show, arch, arguments, shape)
+
+    def _returned(self, outputs: Arguments) -> Any:
+        return outputs[0] if self._returns_one else None if self.no_return else outputs
+
+    def _bind(self, arguments: Arguments, /, **options: Any) -> tuple[FunctionBase, Arguments, Shape, Stream]:
+        arguments, options = by_position(self, arguments, options)
+        shape, like, stream = read_options(options)
+        function: FunctionBase = self
+        if "axis" in options or "keepdims" in options:
+            axes = options.get("axis", self._definition.reduce_axes)
+            key = (
+                "all" if axes is None else axes_of(axes),
+                bool(options.get("keepdims", self._definition.keepdims)),
+            )
+            if _is_compiling():
+                from . import _function_operator
+
+                _function_operator.add_variant(self, *key)
+            else:
+                self._add_variant(*key)
+            function = self._variants[key]
+        if function._adjusts_inputs:
+            arguments = with_reduced_axes(function, arguments, shape)
         if like is not None:
-            arguments = self._planner.with_results(arguments, extents, like, stream)
-        return arguments, extents, stream
+            arguments = function._planner.with_results(arguments, shape, like, stream)
+        return function, arguments, shape, stream
 
     def _run(self, arguments: Arguments, shape: Shape = None, stream: Stream = None) -> Arguments:
-        is_compiling = "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
+        is_compiling, outputs = _is_compiling(), None
         if not is_compiling:
             try:
-                if (outputs := self._core.call(arguments, shape, stream, False)) is not None:
-                    return outputs
+                outputs = self._core.call(arguments, shape, stream, False)
             except Error as raised:
                 self._raise_unless_pytorch_may_serve(raised, arguments)
+            if outputs is not None:
+                return _autograd().record(self, arguments, shape, stream) if outputs is False else outputs
         arguments = self._planner.completed(arguments)
         if is_compiling or any(adapter_of(type(given)).is_torch for given in arguments):
             from . import _function_operator
 
+            if not is_compiling:
+                return _autograd().dispatch(self, arguments, shape, stream)  # type: ignore[no-any-return]
             if _function_operator.has_tensor(arguments):
                 return _function_operator.call(self, arguments, shape, stream)
         return self._run_unseen(arguments, shape, stream)
@@ -170,23 +214,24 @@ class Function(FunctionBase):
         if not (isinstance(raised, Error) and any(map(_has_no_memory, arguments))):
             raise raised
 
-    def _inspect(self, show: Callable[..., str], arch: str | None, arguments: Arguments, shape: Shape) -> str:
-        given = arrays_among(arguments)
-        plan = self._planner.plan(arguments, self._planner.layouts(arguments), shape)
-        like = given[plan.like] if given else default_array(self._definition.backend)
-        results = [adapter_of(type(like)).empty(like, layout, None, None) for layout, _ in plan.results]
-        try:
-            return show(plan.kernel, *given, *results, arch=arch)
-        except Error as raised:
-            count_among_parameters(raised, self._planner.operands(arguments))
-            raise
-
 
 _core.shorten_calls(Function)
 
 
 def function_of(definition: Definition) -> Function:
     return Function._of(definition)
+
+
+def _is_compiling() -> bool:
+    return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
+
+
+@functools.cache
+def _autograd() -> Any:
+    """It imports PyTorch, so it waits until it is needed."""
+    from . import _function_autograd
+
+    return _function_autograd
 
 
 def _has_no_memory(argument: Any) -> bool:

@@ -5,22 +5,23 @@ from __future__ import annotations
 import json
 import threading
 import weakref
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from . import _core
-from ._errors import value_error
-from ._frameworks import default_array
-from ._function_text import Definition
+from ._errors import Error, value_error
+from ._frameworks import adapter_of, default_array
+from ._function_text import Definition, count_among_parameters
 from ._gradients import wire
+from ._kernel import Axes
 from ._planner import Arguments, Planner, Shape, arrays_among
 from ._types import Stream
 
+T = TypeVar("T")
 F = TypeVar("F", bound="FunctionBase")
 
 
 class FunctionBase:
-    backward: FunctionBase | None
-
     @classmethod
     def _of(cls: type[F], definition: Definition) -> F:
         function = cls.__new__(cls)
@@ -41,11 +42,16 @@ class FunctionBase:
         self.operation, self.preamble = definition.operation, definition.preamble
         self.no_return, self.return_tuple = definition.no_return, definition.return_tuple
         self.reduce_dims = definition.reduce_dims
-        self.backward = None if definition.backward is None else self._of(definition.backward)
-        self._wiring = None if self.backward is None else wire(self.params, self.backward.params)
+        self._backward: FunctionBase | None = (
+            None if definition.backward is None else self._of(definition.backward)
+        )
+        self._wiring = None if self._backward is None else wire(self.params, self._backward.params)
         self._returns_one = self.nout == 1 and not (self.no_return or self.return_tuple)
+        self._adjusts_inputs = any(p.is_reduced or p.default is not None for p in self.in_params)
+        self._is_direct = self._returns_one and not self._adjusts_inputs
+        self._variants: dict[object, FunctionBase] = {}
         self._key: str = json.dumps(
-            [definition, self._planner.text.included, self.backward and self.backward._key]
+            [definition, self._planner.text.included, self._backward and self._backward._key]
         )
         self._core = _core.Function([p.name for p in self.params], self.nin, self._planner.plan)
         # Equal functions have one operator, so they share the kernels behind it.
@@ -58,6 +64,25 @@ class FunctionBase:
         """The outputs, by way of an operator wherever PyTorch has to see the call."""
         raise NotImplementedError
 
+    def _bind(self, arguments: Arguments, /, **options: Any) -> tuple[FunctionBase, Arguments, Shape, Stream]:
+        """The function that a call is for, its arguments by position, its stated shape and its stream."""
+        raise NotImplementedError
+
+    def _add_variant(self, axes: Axes, keepdims: bool) -> None:
+        if (axes, keepdims) not in self._variants:
+            self._variants[axes, keepdims] = self._of(self._definition.over(axes)._replace(keepdims=keepdims))
+
+    def _inspect(self, show: Callable[..., T], arch: str | None, arguments: Arguments, shape: Shape) -> T:
+        given = arrays_among(arguments)
+        plan = self._planner.plan(arguments, self._planner.layouts(arguments), shape)
+        like = given[plan.like] if given else default_array(self._definition.backend)
+        results = [adapter_of(type(like)).empty(like, layout, None, None) for layout, _ in plan.results]
+        try:
+            return show(plan.kernel, *given, *results, arch=arch)
+        except Error as raised:
+            count_among_parameters(raised, self._planner.operands(arguments))
+            raise
+
     def _run_unseen(self, arguments: Arguments, shape: Shape, stream: Stream = None) -> Arguments:
         """The outputs, without telling PyTorch."""
         if not arrays_among(arguments):
@@ -67,8 +92,16 @@ class FunctionBase:
                 stream,
             )
         outputs = self._core.call(arguments, shape, stream, True)
-        assert outputs is not None
+        assert isinstance(outputs, tuple)
         return outputs
+
+
+def reduced_axes(rank: int, axes: Sequence[int] | str) -> list[int]:
+    """Rising, and counted from the start. The call itself refuses any that it lacks."""
+    if isinstance(axes, str):
+        return [*range(rank)]
+    # torch.compile may make the axes symbolic, and then gets `in` wrong.
+    return [k for k in range(rank) if any(axis == k or axis == k - rank for axis in axes)]
 
 
 # The first of each set of equal functions, which the others keep alive.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from . import _core
 from ._errors import Error, ErrorCode, error, type_error, value_error
 from ._kernel import Axes, Kernel, Texts, Tuning
-from ._parameters import Parameter
+from ._parameters import Parameter, promotion_of
 from ._types import NARROW_FLOATS, Backend, OutOfRange
 
 
@@ -68,9 +68,12 @@ class FunctionText:
         for position, parameter in enumerate(parameters):
             if parameter.is_output and parameter.name not in self._words:
                 raise self._never_assigned(position)
-            if parameter.is_reduced and not (definition.reduce_axes or self.names_axes):
+            if parameter.is_reduced and not (
+                definition.reduce_axes or (parameter.is_output and self.names_axes)
+            ):
                 raise value_error(
-                    f"{parameter.name} is reduced, but no axes are; give reduce_axes, or write along(...)",
+                    f"{parameter.name} is reduced, but no axes are; give reduce_axes"
+                    + ", or write along(...)" * parameter.is_output,
                     position,
                 )
         self.included = self._plain.included()
@@ -80,9 +83,15 @@ class FunctionText:
         definition = self._definition
         scalars, operands = ([self._parameters[position] for position in own] for own in (numbers, arrays))
         placeholders = {name: own for name, own in types.items() if len(name) == 1 and name in self._words}
+        # An array that is promoted goes by another name, and the text's own is a local.
+        promoted = {p: f"{p.name}_as_given" for p in operands if promotion_of(p) in types}
+        conversions = "".join(
+            f"const {_core.cpp_name(_number_type(p, types))} {_name_in_text(p)} = {name};\n"
+            for p, name in promoted.items()
+        )
         try:
             kernel = Kernel(
-                self._expression("continue" in self._words),
+                conversions + self._expression("continue" in self._words),
                 scalars=[_number_type(parameter, types) for parameter in scalars],
                 preamble=self._preamble(placeholders),
                 kinds=[_KINDS[parameter.is_output, parameter.is_raw] for parameter in operands],
@@ -92,7 +101,7 @@ class FunctionText:
                 reduce_axes=definition.reduce_axes,
                 batch_invariant=definition.batch_invariant,
                 out_of_range=definition.out_of_range,
-                operand_names=[*map(_name_in_text, operands)],
+                operand_names=[promoted.get(p) or _name_in_text(p) for p in operands],
                 scalar_names=[*map(_name_in_text, scalars)],
             )
         except Error as raised:
@@ -120,13 +129,13 @@ class FunctionText:
 
     def _preamble(self, placeholders: Mapping[str, str]) -> str:
         aliases = [f"using {name} = {_core.cpp_name(own)};\n" for name, own in sorted(placeholders.items())]
-        macros = _titled("options", self._macros)
-        return macros + "".join(aliases) + _titled("preamble", self._definition.preamble)
+        macros = titled("options", self._macros)
+        return macros + "".join(aliases) + titled("preamble", self._definition.preamble)
 
     def _expression(self, has_continue: bool) -> str:
         """CuPy gives each thread one element, so what it puts around its loop runs once an element too."""
         definition = self._definition
-        text = _titled("operation", definition.operation)
+        text = titled("operation", definition.operation)
         if definition.loop_prep or definition.after_loop:
             if definition.reduce_axes or "along" in self._words:  # A reduction has to stand at the top level.
                 opening, closing = "", ";"
@@ -135,8 +144,8 @@ class FunctionText:
             else:
                 opening, closing = "{", ";}"
             before, after = (
-                _titled("loop_prep", definition.loop_prep),
-                _titled("after_loop", definition.after_loop),
+                titled("loop_prep", definition.loop_prep),
+                titled("after_loop", definition.after_loop),
             )
             text = f"{before}\n\n;{opening}\n{text}\n\n{closing}\n{after}"
         aliases = [(p.name, _name_in_text(p)) for p in self._parameters]
@@ -168,7 +177,7 @@ def _name_in_text(parameter: Parameter) -> str:
     return parameter.name if _core.is_usable_name(parameter.name) else f"_{parameter.name}"
 
 
-def _titled(title: str, text: str) -> str:
+def titled(title: str, text: str) -> str:
     """Errors then count its lines from 1, and call it by the title."""
     return text and f'#line 1 "{title}"\n' + text.removeprefix("\ufeff")
 

@@ -3,13 +3,15 @@
 Extents and strides may be PyTorch's symbolic integers, so that a traced call follows the same rules.
 """
 
+import ast
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import _core
+from ._adapter import Adapter
 from ._errors import ErrorCode, error
-from ._types import LONG_NAMES, Layout, dense_layout
+from ._types import LONG_NAMES, NARROW_FLOATS, Layout, dense_layout
 
 # NumPy's names that the library lacks, or that mean another width in C++.
 _NUMPY_NAMES = {
@@ -29,6 +31,8 @@ class Parameter(NamedTuple):
     is_raw: bool
     is_reduced: bool
     is_detached: bool
+    default: complex | None = None
+    """The number for an input that is None or left out."""
 
     @property
     def is_placeholder(self) -> bool:
@@ -36,7 +40,8 @@ class Parameter(NamedTuple):
 
     def __str__(self) -> str:
         marks = ["detached"] * self.is_detached + ["raw"] * self.is_raw + ["reduced"] * self.is_reduced
-        return " ".join([*marks, LONG_NAMES.get(self.type, self.type), self.name])
+        default = [] if self.default is None else ["=", repr(self.default)]
+        return " ".join([*marks, LONG_NAMES.get(self.type, self.type), self.name, *default])
 
 
 class Argument(NamedTuple):
@@ -47,14 +52,29 @@ class Argument(NamedTuple):
     strides: Sequence[int] = ()
 
 
+class Described(NamedTuple):
+    """An array of a call."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    aligned: tuple[int, ...]
+    """With an extent of 1 for each of the call's axes that it lacks. A raw one's is its own."""
+
+
 class Outcome(NamedTuple):
     """What follows from a call's arguments."""
 
     types: dict[str, str]
-    """The short name for each parameter's `type`."""
+    """The short name for each parameter's `type`, and by `promotion_of` each promoted array's."""
     shape: tuple[int, ...]
     results: list[Layout]
     """The outputs that were not given."""
+    arrays: dict[int, Described]
+    """The inputs that are no numbers, and those outputs, by their positions."""
+
+
+def promotion_of(parameter: Parameter) -> str:
+    return f"type of {parameter.name}"
 
 
 def parse_parameters(text: str, is_output: bool) -> tuple[Parameter, ...]:
@@ -65,15 +85,16 @@ def parse_parameters(text: str, is_output: bool) -> tuple[Parameter, ...]:
 
 
 def _parse_parameter(text: str, is_output: bool) -> Parameter:
-    allowed = [[], ["raw"]]
+    allowed = [[], ["raw"], ["reduced"]]
     if is_output:
-        allowed += [["reduced"], ["detached"], ["detached", "raw"], ["detached", "reduced"]]
-    words = text.split()
+        allowed += [["detached"], ["detached", "raw"], ["detached", "reduced"]]
+    declaration, has_default, default = text.partition("=")
+    words = declaration.split()
     if len(words) < 2 or sorted(words[:-2]) not in allowed or not words[-1].isidentifier():
         raise error(
             ErrorCode.invalid_argument,
             f"{text.strip()!r} is no parameter; write a type and a name, as in 'T x' or 'float32 x', which "
-            "may follow 'raw', or for an output 'reduced' and 'detached'",
+            "may follow 'raw' or 'reduced', and for an output 'detached'",
         )
     *marks, specifier, name = words
     if specifier.lower() in ("i8", "u8"):
@@ -85,7 +106,24 @@ def _parse_parameter(text: str, is_output: bool) -> Parameter:
         )
     if not (len(specifier) == 1 and specifier.isidentifier()):
         specifier = _NUMPY_NAMES.get(specifier) or _core.short_name(specifier)
-    return Parameter(name, specifier, is_output, "raw" in marks, "reduced" in marks, "detached" in marks)
+    parameter = Parameter(name, specifier, is_output, "raw" in marks, "reduced" in marks, "detached" in marks)
+    return (
+        parameter._replace(default=_parse_default(parameter, default.strip())) if has_default else parameter
+    )
+
+
+def _parse_default(parameter: Parameter, text: str) -> complex:
+    try:
+        value = ast.literal_eval(text)
+    except (SyntaxError, ValueError):
+        value = None
+    if parameter.is_output or parameter.is_raw or not isinstance(value, int | float | complex):
+        raise error(
+            ErrorCode.invalid_argument,
+            f"{parameter.name} cannot default to {text!r}; an input that is not raw may have a number of "
+            "Python's, as in 'T bias = 0'",
+        )
+    return value
 
 
 def work_out(
@@ -96,54 +134,92 @@ def work_out(
     reduce_axes: Sequence[int] | str,
     keepdims: bool,
     text_for: Callable[[dict[str, str]], Any],
+    own_shapes: Mapping[int, tuple[int, ...]],
+    framework: Adapter,
 ) -> Outcome:
     """An output that is not given has the argument None.
 
     Args:
         operands: The positions of the kernel's operands.
         text_for: The kernel's definition for some types, if the shapes depend on its text.
+        own_shapes: Those that the call states for new outputs.
+        framework: The one whose rules promote types.
     """
-    types = _types_of(parameters, [(p, own) for p, own in zip(parameters, arguments, strict=True) if own])
+    given = [(p, own) for p, own in zip(parameters, arguments, strict=True) if own]
+    types = _types_of(parameters, given, framework)
     ordinary = [
-        (k, slot, p.name, p.is_output, p.is_reduced, own and own.shape, own and own.strides)
+        (k, slot, p.name, p.is_output, p.is_output and p.is_reduced, own and own.shape, own and own.strides)
         for slot, k in enumerate(operands)
         for p, own in [(parameters[k], arguments[k])]
         if not p.is_raw
     ]
-    if stated_shape is None and all(parameters[k].is_reduced or not arguments[k] for k, *_ in ordinary):
+    if stated_shape is None and all(
+        is_reduced or not arguments[k] for k, _, _, _, is_reduced, *_ in ordinary
+    ):
         raise error(ErrorCode.shape, "no array that is not raw gives the call a shape; give size= or shape=")
     whole, shapes = _core.output_shapes(ordinary, stated_shape, reduce_axes, keepdims, text_for(types))
 
-    results = []
-    for position, parameter in enumerate(parameters):
-        if arguments[position] is not None:
+    results, arrays = [], {}
+    for position, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True)):
+        if argument is not None:
+            if argument.shape is not None and not parameter.is_output:
+                lacked = 0 if parameter.is_raw else len(whole[0]) - len(argument.shape)
+                arrays[position] = Described(
+                    argument.dtype, (*argument.shape,), (*[1] * lacked, *argument.shape)
+                )
             continue
-        if parameter.is_raw and stated_shape is None:
+        (shape, order), aligned = shapes.get(position, (whole, whole[0]))
+        if position in own_shapes:
+            shape = aligned = own_shapes[position]
+            order = [*range(len(shape))]
+            if not (parameter.is_raw or (parameter.is_reduced and len(shape) == len(whole[0]))):
+                raise error(
+                    ErrorCode.shape,
+                    f"{parameter.name} is not raw, so its shape follows from the call's",
+                    position,
+                )
+        elif parameter.is_raw and stated_shape is None:
             raise error(
                 ErrorCode.shape,
-                f"the raw output {parameter.name} has no shape; pass it in, or give size=",
+                f"the raw output {parameter.name} has no shape; pass it in, or a tuple in its place, or "
+                "give size=",
                 position,
             )
-        results.append(dense_layout(types[parameter.type], *shapes.get(position, whole)))
-    return Outcome(types, whole[0], results)
+        results.append(dense_layout(types[parameter.type], shape, order))
+        arrays[position] = Described(types[parameter.type], shape, aligned)
+    return Outcome(types, whole[0], results, arrays)
 
 
-def _types_of(parameters: Sequence[Parameter], given: Sequence[tuple[Parameter, Argument]]) -> dict[str, str]:
+def _types_of(
+    parameters: Sequence[Parameter], given: Sequence[tuple[Parameter, Argument]], framework: Adapter
+) -> dict[str, str]:
     types = {parameter.type: parameter.type for parameter in parameters if not parameter.is_placeholder}
-    setters: dict[str, str] = {}
-    for parameter, argument in sorted(given, key=lambda pair: not pair[0].is_output):
-        if argument.shape is None:
+    # An output that is given sets its placeholder. Otherwise the inputs meet, those of rank 0 last.
+    arrays = [(parameter, argument) for parameter, argument in given if argument.shape is not None]
+    arrays.sort(key=lambda pair: (not pair[0].is_output, not pair[1].shape))
+    setters: dict[str, tuple[Parameter, Argument]] = {}
+    for parameter, argument in arrays:
+        setter, first = setters.setdefault(parameter.type, (parameter, argument))
+        known = types.setdefault(parameter.type, argument.dtype)
+        if known == argument.dtype:
             continue
-        wanted = types.setdefault(parameter.type, argument.dtype)
-        setter = setters.setdefault(parameter.type, parameter.name)
-        if wanted != argument.dtype:
-            reason = f"shares {parameter.type} with {setter}," if parameter.is_placeholder else "is declared"
-            raise error(
-                ErrorCode.type,
-                f"{parameter.name} holds {LONG_NAMES[argument.dtype]}, but {reason} {LONG_NAMES[wanted]}; "
-                "convert it, or give it a placeholder of its own",
-                parameters.index(parameter),
-            )
+        may_meet = parameter.is_placeholder and not setter.is_output
+        if not (may_meet and (met := framework.promoted(known, argument.dtype))):
+            raise _mismatch(parameters, parameter, argument, setter, known)
+        # In PyTorch, a tensor of rank 0 only brings its sort: complex, float or integer.
+        is_weak = framework.is_torch and first.shape and not argument.shape
+        if not is_weak or _generality(argument.dtype)[0] > _generality(known)[0]:
+            types[parameter.type] = _core.short_name(met)
+    for parameter, argument in arrays:
+        if argument.dtype == (wanted := types[parameter.type]):
+            continue
+        if not parameter.is_raw:
+            types[promotion_of(parameter)] = argument.dtype
+        elif not (
+            argument.dtype in NARROW_FLOATS and wanted == "f32"
+        ):  # Such elements compute in float anyway.
+            other = next(p for p, own in arrays if p.type == parameter.type and own.dtype != argument.dtype)
+            raise _mismatch(parameters, parameter, argument, other, wanted)
     # Where only numbers share a placeholder, the most general sets it.
     numbers = [(parameter, argument) for parameter, argument in given if parameter.type not in types]
     for parameter, argument in sorted(numbers, key=lambda pair: _generality(pair[1].dtype)):
@@ -156,6 +232,18 @@ def _types_of(parameters: Sequence[Parameter], given: Sequence[tuple[Parameter, 
                 parameters.index(parameter),
             )
     return types
+
+
+def _mismatch(
+    parameters: Sequence[Parameter], parameter: Parameter, argument: Argument, setter: Parameter, wanted: str
+) -> Exception:
+    reason = f"shares {parameter.type} with {setter.name}," if parameter.is_placeholder else "is declared"
+    return error(
+        ErrorCode.type,
+        f"{parameter.name} holds {LONG_NAMES[argument.dtype]}, but {reason} {LONG_NAMES[wanted]}; "
+        "convert it, or give it a placeholder of its own",
+        parameters.index(parameter),
+    )
 
 
 def _generality(dtype: str) -> tuple[int, int, str]:

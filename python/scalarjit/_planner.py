@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import _core
-from ._adapter import Maker, stream_handle
+from ._adapter import Adapter, Maker, stream_handle
 from ._errors import type_error, value_error
 from ._frameworks import Number, adapter_of
 from ._function_text import Definition, FunctionText
-from ._kernel import Kernel
+from ._kernel import Kernel, extents_of
 from ._parameters import Argument, Outcome, parse_parameters, work_out
 from ._types import Layout, Stream
 
@@ -23,10 +23,18 @@ class Plan(NamedTuple):
     like: int
     """The array whose framework allocates the results."""
     results: list[tuple[Layout, Maker | None]]
+    outcome: Outcome
+    tapes: dict[tuple[bool, ...], Any]
+    """For each set of inputs that need gradients, what autograd keeps of a call."""
+
+
+def is_new(output: Any) -> bool:
+    """In an output's place, None and a shape ask for a new array."""
+    return output is None or type(output) is tuple
 
 
 def arrays_among(arguments: Arguments) -> list[Any]:
-    return [given for given in arguments if given is not None and not adapter_of(type(given)).is_number]
+    return [given for given in arguments if not is_new(given) and not adapter_of(type(given)).is_number]
 
 
 class Planner:
@@ -41,6 +49,8 @@ class Planner:
                 raise value_error(f"two parameters are named {name}; to update an array, make it an output")
         self.text = FunctionText(definition, self.parameters)
         self._kernels: dict[object, Kernel] = {}
+        self.related: dict[object, Any] = {}
+        """The other functions that its backward passes have needed."""
 
     def completed(self, arguments: Arguments) -> Arguments:
         """With None for the outputs that are left out."""
@@ -60,12 +70,19 @@ class Planner:
             adapter = adapter_of(type(given))
             return Argument(adapter.dtype) if isinstance(adapter, Number) else Argument(*next(remaining))
 
-        described = [None if given is None else describe(given) for given in self.completed(arguments)]
+        whole, arrays = self.completed(arguments), arrays_among(arguments)
+        described = [None if is_new(given) else describe(given) for given in whole]
         definition = self._definition
         return work_out(
             *(self.parameters, described, self.operands(arguments)),
             *(shape, definition.reduce_axes, definition.keepdims),
             lambda types: self._kernel_for(arguments, types)._definition if self.text.names_axes else None,
+            {
+                k: extents_of(own, f"the shape of {self.parameters[k].name}")
+                for k, own in enumerate(whole)
+                if type(own) is tuple
+            },
+            adapter_of(type(arrays[0])) if arrays else Adapter(),
         )
 
     def plan(self, arguments: Arguments, layouts: Sequence[Any], shape: Shape) -> Plan:
@@ -81,31 +98,35 @@ class Planner:
             (layout, adapters[like].maker(arrays[like], layout) if is_one_framework else None)
             for layout in outcome.results
         ]
-        return Plan(kernel, like, results)
+        return Plan(kernel, like, results, outcome, {})
 
     def with_results(self, arguments: Arguments, shape: Shape, like: Any, stream: Stream) -> Arguments:
         """The arguments with all outputs, of which the new ones are of the same kind as `like`."""
-        layouts = self.layouts(arguments)
-        outcome = self.work_out(arguments, layouts, shape)
+        return self.with_outputs(
+            arguments, self.work_out(arguments, self.layouts(arguments), shape), like, stream
+        )
+
+    def with_outputs(self, arguments: Arguments, outcome: Outcome, like: Any, stream: Stream) -> Arguments:
+        """The same, for a call that is worked out already."""
         kinds = self._kernel_for(arguments, outcome.types).kinds
         adapter, handle = adapter_of(type(like)), None if stream is None else stream_handle(stream)
         results = [adapter.empty(like, layout, None, handle) for layout in outcome.results]
-        for result, kind in zip(results, kinds[len(layouts) :], strict=False):
+        for result, kind in zip(results, kinds[len(kinds) - len(results) :], strict=False):
             if kind != "out":
                 _core.clear(result, stream)
-        return tuple(results.pop(0) if given is None else given for given in self.completed(arguments))
+        return tuple(results.pop(0) if is_new(given) else given for given in self.completed(arguments))
 
     def layouts(self, arguments: Arguments) -> list[Any]:
         """The type, shape and strides of each array among the arguments."""
         whole = self.completed(arguments)
-        given = [k for k in self.operands(arguments) if whole[k] is not None or k < len(self.inputs)]
+        given = [k for k in self.operands(arguments) if not is_new(whole[k]) or k < len(self.inputs)]
         return [_core.describe(whole[k], self.parameters[k].name, k) for k in given]
 
     def operands(self, arguments: Arguments) -> list[int]:
         """The positions of the kernel's operands: the given arrays, and then the other outputs."""
         whole, inputs = self.completed(arguments), len(self.inputs)
         arrays = [k for k, given in enumerate(whole) if k >= inputs or not adapter_of(type(given)).is_number]
-        return sorted(arrays, key=lambda k: k >= inputs and whole[k] is None)
+        return sorted(arrays, key=lambda k: k >= inputs and is_new(whole[k]))
 
     def used_after_reductions(self, arguments: Arguments, outcome: Outcome) -> set[str]:
         """The arrays that the operation still uses once it has all its reductions."""

@@ -15,7 +15,7 @@ from ._adapter import (
     require_version,
 )
 from ._errors import ErrorCode
-from ._types import Layout
+from ._types import Layout, dtype_name
 
 
 class Torch(Adapter):
@@ -30,6 +30,13 @@ class Torch(Adapter):
 
     def current_stream(self, array: Any) -> int | None:
         return self.torch.cuda.current_stream(array.device).cuda_stream if array.is_cuda else None
+
+    def promoted(self, first: str, second: str) -> str | None:
+        with contextlib.suppress(RuntimeError):
+            return dtype_name(
+                self.torch.promote_types(dtype_in(self.torch, first), dtype_in(self.torch, second))
+            )
+        return None
 
     def export(self, array: Any, stream: int) -> object:
         if array.is_quantized:

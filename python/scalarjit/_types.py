@@ -76,6 +76,12 @@ LONG_NAMES = {
 
 NARROW_FLOATS = ("f16", "bf16", "f8e4m3", "f8e5m2", "f8e8m0")
 
+
+def has_gradients(dtype: str) -> bool:
+    """For a short name."""
+    return dtype.startswith(("f", "bf", "c")) and dtype != "f4e2m1x2"
+
+
 # Python's own types are wider than the C++ types of the same names.
 _BUILTIN_NAMES: dict[object, str] = {int: "i64", float: "f64", complex: "c128"}
 

@@ -11,6 +11,7 @@ void bind_prepared_ops(nb::module_& core);
 void bind_dynamic_ops(nb::module_& core);
 void bind_inspection(nb::module_& core);
 void bind_functions(nb::module_& core);
+void bind_gradients(nb::module_& core);
 void bind_shapes(nb::module_& core);
 void bind_copies(nb::module_& core);
 void bind_override(nb::module_& core);

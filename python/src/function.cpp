@@ -60,6 +60,7 @@ class Result {
 
 /// A _planner.Plan.
 struct FunctionPlan {
+  nb::object original;
   nb::object owner;
   const Kernel* kernel = nullptr;
   /// The operand whose framework allocates the results.
@@ -67,7 +68,8 @@ struct FunctionPlan {
   std::vector<Result> results{};
 
   FunctionPlan(nb::handle plan, Span<TensorView> views)
-      : owner(plan.attr("kernel")),
+      : original(nb::borrow(plan)),
+        owner(plan.attr("kernel")),
         kernel(nb::cast<const Kernel*>(owner)),
         like(nb::cast<std::size_t>(plan.attr("like"))) {
     for (const nb::handle result : plan.attr("results")) {
@@ -79,6 +81,9 @@ struct FunctionPlan {
 nb::tuple described(const TensorView& view) {
   return nb::make_tuple(name_of(view.dtype), tuple_of(view.shape.extents()), tuple_of(view.shape.strides()));
 }
+
+/// In an output's place, None and a shape ask for a new array.
+bool is_new(nb::handle output) { return output.is_none() || PyTuple_CheckExact(output.ptr()); }
 
 /// A call's arguments, sorted by what they are to the kernel.
 struct FunctionArguments {
@@ -96,8 +101,23 @@ class Function {
         planner_(std::move(planner)) {}
 
   /// Returns the outputs as a tuple. Returns None, having done nothing, for a call with a wrong count or no
-  /// array, and unless `is_dispatched` for one that PyTorch has to see as an operator.
+  /// array, and unless `is_dispatched` for one that PyTorch has to see as an operator. Returns False in the
+  /// same way for one that only autograd has to see.
   nb::object call(const nb::tuple& given, nb::handle shape, nb::handle stream, bool is_dispatched) {
+    std::shared_ptr<const FunctionPlan> plan;
+    return run(given, shape, stream, is_dispatched, plan);
+  }
+
+  /// For autograd, which has seen the call: its outputs, and its _planner.Plan.
+  nb::tuple record(const nb::tuple& given, nb::handle shape) {
+    std::shared_ptr<const FunctionPlan> plan;
+    const nb::object outputs = run(given, shape, nb::none(), true, plan);
+    return nb::make_tuple(outputs, plan ? plan->original : nb::none());
+  }
+
+ private:
+  nb::object run(const nb::tuple& given, nb::handle shape, nb::handle stream, bool is_dispatched,
+                 std::shared_ptr<const FunctionPlan>& plan) {
     const Span<PyObject*> arguments = items_of(given);
     if (arguments.size() != inputs_ && arguments.size() != inputs_ + outputs_) return nb::none();
     if (!is_dispatched && is_watched(arguments)) return nb::none();
@@ -105,15 +125,15 @@ class Function {
     if (sorted.arrays.empty()) return nb::none();
     const auto label = [this, &arguments](std::size_t operand) { return label_of(arguments, operand); };
     Operands operands(sorted.arrays, sorted.kinds, stream, Purpose::run, label);
-    if (!is_dispatched && operands.gradient_input()) return nb::none();
+    if (!is_dispatched && operands.gradient_input()) return nb::bool_(false);
 
-    const std::shared_ptr<const FunctionPlan> plan = plan_for(given, operands.views(), shape);
+    plan = plan_for(given, operands.views(), shape);
     operands.require(plan->kernel->backend);
     nb::object outputs = checked(PyTuple_New(static_cast<Py_ssize_t>(outputs_)));
     auto result = plan->results.begin();
     for (std::size_t output = 0; output < outputs_; ++output) {
       nb::object array = arguments.size() > inputs_ ? nb::borrow(arguments[inputs_ + output]) : nb::none();
-      if (array.is_none()) {
+      if (is_new(array)) {
         array = (result++)->add_to(operands, sorted.arrays[plan->like], stream.is_none());
       }
       PyTuple_SET_ITEM(outputs.ptr(), static_cast<Py_ssize_t>(output), array.release().ptr());
@@ -137,7 +157,6 @@ class Function {
     return outputs;
   }
 
- private:
   /// Trades about a kilobyte an entry against asking Python again, which compiles nothing.
   static constexpr std::size_t capacity = 1024;
 
@@ -148,7 +167,7 @@ class Function {
       if (position >= inputs_ || !framework_of(arguments[position]).is_number) positions.push_back(position);
     }
     std::stable_partition(positions.begin(), positions.end(), [&](std::size_t position) {
-      return position < inputs_ || (position < arguments.size() && arguments[position] != Py_None);
+      return position < inputs_ || (position < arguments.size() && !is_new(arguments[position]));
     });
     return {names_[positions.at(operand)], static_cast<int>(positions[operand])};
   }
@@ -161,7 +180,7 @@ class Function {
     for (std::size_t index = 0; index < arguments.size(); ++index) {
       const nb::handle argument = arguments[index];
       const bool is_input = index < inputs_;
-      if (!is_input && argument.is_none()) continue;
+      if (!is_input && is_new(argument)) continue;
       if (const Framework& framework = framework_of(argument); is_input && framework.is_number) {
         const nb::object number =
             framework.unwrap.is_valid() ? framework.unwrap(argument) : nb::borrow(argument);
@@ -189,9 +208,18 @@ class Function {
       add(view.shape.extents());
       add(view.shape.strides());
     }
-    if (shape.is_none()) return;
-    add(std::ssize(items_of(shape)));
-    for (PyObject* extent : items_of(shape)) add(nb::cast<std::int64_t>(nb::handle(extent)));
+    const auto add_shape = [&](nb::handle extents) {
+      add(std::ssize(items_of(extents)));
+      for (PyObject* extent : items_of(extents)) {
+        std::int64_t number = -1;  // Python refuses whatever is no extent.
+        nb::try_cast(nb::handle(extent), number);
+        add(number);
+      }
+    };
+    for (std::size_t position = inputs_; position < arguments.size(); ++position) {
+      if (PyTuple_CheckExact(arguments[position])) add_shape(arguments[position]);
+    }
+    if (!shape.is_none()) add_shape(shape);
   }
 
   std::shared_ptr<const FunctionPlan> plan_for(const nb::tuple& arguments, Span<TensorView> views,
@@ -226,8 +254,8 @@ ternaryfunc call_in_python = nullptr;
 /// the method. torch.compile does not use the slot, and so traces the method.
 PyObject* call_function(PyObject* self, PyObject* arguments, PyObject* keywords) try {
   static PyObject* const core = interned("_core");
-  static PyObject* const returns_one = interned("_returns_one");
-  if (keywords != nullptr || !checked(PyObject_GetAttr(self, returns_one)).is(Py_True)) {
+  static PyObject* const is_direct = interned("_is_direct");
+  if (keywords != nullptr || !checked(PyObject_GetAttr(self, is_direct)).is(Py_True)) {
     return call_in_python(self, arguments, keywords);
   }
   const nb::object function = checked(PyObject_GetAttr(self, core));
@@ -238,6 +266,12 @@ PyObject* call_function(PyObject* self, PyObject* arguments, PyObject* keywords)
     raise_current_exception();
     const nb::python_error raised;
     nb::handle(self).attr("_raise_unless_pytorch_may_serve")(raised.value(), nb::handle(arguments));
+  }
+  if (outputs.is(Py_False)) {
+    static nb::handle record;
+    if (!record.is_valid())
+      record = nb::getattr(nb::module_::import_("scalarjit._function_autograd"), "record").release();
+    outputs = record(nb::handle(self), nb::handle(arguments));
   }
   return outputs.is_none() ? call_in_python(self, arguments, nullptr) : Py_NewRef(items_of(outputs)[0]);
 } catch (...) {
@@ -268,7 +302,8 @@ void bind_functions(nb::module_& core) {
   });
   nb::class_<Function>(core, "Function")
       .def(nb::init<std::vector<std::string>, std::size_t, nb::object>())
-      .def("call", &Function::call, nb::arg(), any, any, nb::arg());
+      .def("call", &Function::call, nb::arg(), any, any, nb::arg())
+      .def("record", &Function::record, nb::arg(), any);
 }
 
 }  // namespace scalarjit::python

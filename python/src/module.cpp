@@ -28,6 +28,7 @@ void bind_module(nb::module_& core) {
   bind_dynamic_ops(core);
   bind_inspection(core);
   bind_functions(core);
+  bind_gradients(core);
   bind_shapes(core);
   bind_copies(core);
   bind_override(core);

@@ -77,7 +77,8 @@ nb::tuple output_shapes(const std::vector<DescribedArray>& arrays, nb::handle st
   for (const auto& [position, slot, name, is_output, is_reduced, extents, strides] : arrays) {
     const std::uint32_t own = !is_reduced ? 0 : lacked.empty() ? stated_axes : lacked[slot];
     if (extents.is_none()) {
-      shapes[nb::int_(position)] = shape_and_order(whole.reduced(own, keeps_axes));
+      shapes[nb::int_(position)] = nb::make_tuple(shape_and_order(whole.reduced(own, keeps_axes)),
+                                                  shape_and_order(whole.reduced(own, true))[0]);
     } else if (const Shaped<Integer>& array = *next++; is_output) {
       check_output_shape(array, whole, own);
     }

@@ -236,7 +236,16 @@ def test_a_function_pickles():
 
 BAD = [
     (lambda x: add(x), TypeError, r"add takes the inputs \(a, b\), .* 1 argument"),
-    (lambda x: add(x, x.astype("f8")), TypeError, "b holds float64, but shares T with a, float32"),
+    (
+        lambda x: host("raw T a, T b", "T c", "c = a[i] + b")(x, x.astype("f8")),
+        TypeError,
+        "a holds float32, but shares T with b, float64",
+    ),
+    (lambda x: add(x, a=x), TypeError, "a is given both by position and by name"),
+    (lambda x: add(a=x), TypeError, "the call has no b"),
+    (lambda x: add(x, x, (3,)), ValueError, "c is not raw"),
+    (lambda x: host("T a", "raw T b", "b[i] = a")(x, (-1,)), ValueError, "the shape of b is"),
+    (lambda x: host("T a = one", "T b", "b = a"), ValueError, "a cannot default to 'one'"),
     (lambda x: add(x, x, x.astype("f8")), TypeError, "a holds float32, but shares T with c, float64"),
     (lambda x: add(x, x[:2]), ValueError, r"b has shape \(2\), which does not broadcast .* \(3\)"),
     (lambda x: add(x, x, x[:1]), ValueError, r"c has shape \(1\), but must have \(3\)"),
@@ -268,7 +277,7 @@ BAD = [
     (lambda x: host("T a", "raw T h", "a"), ValueError, "never assigns the output h"),
     (lambda x: host("T a", "T a", "a = 1"), ValueError, "two parameters are named a"),
     (lambda x: host("a", "T b", "b = a"), ValueError, "'a' is no parameter"),
-    (lambda x: host("reduced T a", "T b", "b = a"), ValueError, "'reduced T a' is no parameter"),
+    (lambda x: host("reduced T a", "T b", "b = a"), ValueError, "a is reduced, but no axes are"),
     (lambda x: host("T a", "reduced T b", "b = a"), ValueError, "give reduce_axes"),
     (lambda x: host("float31 a", "T b", "b = a"), TypeError, "unknown type 'float31'"),
     (lambda x: host(["T a"], "T b", "b = a"), TypeError, "one string"),

@@ -88,9 +88,6 @@ def test_no_gradient_is_lost_in_silence(place):
 
     x, w, _ = inputs(place)
     product = sj.Function("T x, T a", "T y", "y = x * a", "product", backend=place.backend)
-    result = product(x, 2.0)
-    with pytest.raises(RuntimeError, match="x requires a gradient, but the function product has no backward"):
-        result.sum().backward()
     with pytest.raises(RuntimeError, match="has no grad_shift in its backward"):
         gate(place)(x, w, w).sum().backward()
     with pytest.raises(ValueError, match="x requires a gradient, but none flows"):

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <limits>
 
@@ -206,9 +207,12 @@ CodePrinter::Code CodePrinter::call(Id id) const {
                                                                    : "";
   const std::string_view option =
       own.op == Op::scan && own.number == 1 ? given_.is_for_parser ? ", exclusive" : ", sj::exclusive" : "";
-  return {
-      fmt::format("{}{}{}{}({}{})", mark_for(own.where), scope, own.name, type, listed(own.inputs), option),
-      primary_level};
+  const std::string along = given_.is_for_parser && !own.along.empty()
+                                ? fmt::format(", along({})", fmt::join(own.along.axes(), ", "))
+                                : "";
+  return {fmt::format("{}{}{}{}({}{}{})", mark_for(own.where), scope, own.name, type, listed(own.inputs),
+                      along, option),
+          primary_level};
 }
 
 /// An operand that is written gives a stand-in for its element, unless it is told that a value will do.
