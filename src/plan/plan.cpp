@@ -183,7 +183,10 @@ std::optional<BoundPlan> reuse_plan(const BoundPlan& model, const Call& call) {
   const Problem problem = normalize(call, earlier.machine);
   if (problem.is_empty || problem.rank() != earlier.rank() || is_dense_copy(problem)) return std::nullopt;
   const std::string choices = to_string(earlier, model.binding->plan);
-  for (const std::optional<Problem>& known : {with_symbolic_extents(problem), std::optional(problem)}) {
+  for (const std::optional<Problem>& known :
+       {with_symbolic_extents(problem, Knowledge::order),
+        with_symbolic_extents(problem, Knowledge::alignment),
+        with_symbolic_extents(problem, Knowledge::channels), std::optional(problem)}) {
     try {
       if (!known) continue;
       BoundPlan bound = bind_plan(call, problem, parse_plan(*known, choices), Form::run_time);

@@ -119,8 +119,8 @@ Shortlist<Plan> propose_plans(Request request) {
 }
 
 /// The plan that the problem shares with others of about its size, if there is one.
-std::optional<Weighed<Plan>> shared_plan(const Problem& problem) {
-  const std::optional<Problem> symbolic = with_symbolic_extents(problem);
+std::optional<Weighed<Plan>> shared_plan(const Problem& problem, Knowledge knowledge) {
+  const std::optional<Problem> symbolic = with_symbolic_extents(problem, knowledge);
   if (!symbolic) return std::nullopt;
   const Problem typical = typical_of(*symbolic);
   try {
@@ -133,11 +133,65 @@ std::optional<Weighed<Plan>> shared_plan(const Problem& problem) {
   }
 }
 
-/// Whether going from one cost to another is worth a kernel of the problem's own: it must save this share of
-/// the time, and at least the time that this many bytes take.
-bool is_worth_a_kernel(const Problem& problem, double shared, double own, double share) {
-  constexpr double least_saved_bytes = 12e6;
-  return shared - own > std::max(share * own, least_saved_bytes / problem.traffic);
+/// What a kernel that knows more must save: this share of the time, and the time that this many bytes take.
+struct Saving {
+  double share;
+  double bytes;
+
+  [[nodiscard]] bool is_made(const Problem& problem, double before, double after) const {
+    return before - after > std::max(share * after, bytes / problem.traffic);
+  }
+  /// Whether any plan is likely to make it.
+  [[nodiscard]] bool is_in_reach(const Problem& problem, double before) const {
+    return Saving{2 * share, bytes}.is_made(problem, before, streaming_cost(problem));
+  }
+};
+
+/// The best plan of a map, unless one that knows only its long axes' alignment is nearly as good.
+Shortlist<Plan> propose_sparingly(Request request) {
+  constexpr Saving great{0.15, 12e6};
+  const Problem& problem = request.problem;
+  std::optional<Weighed<Plan>> shared = shared_plan(problem, Knowledge::channels);
+  if (!shared) return propose_plans(request);
+  if (!great.is_in_reach(problem, shared->cost)) return {*std::move(shared)};
+  request.rival = shared->cost / (1 + great.share);
+  Shortlist<Plan> shortlist = propose_plans(request);
+  if (!great.is_made(problem, shared->cost, shortlist.front().cost)) return {*std::move(shared)};
+  return shortlist;
+}
+
+/// Of the plans that are about as good as any, the one that knows least, and so is shared most.
+Shortlist<Plan> propose_shared(const Request& request, bool is_batch_item) {
+  const Problem& problem = request.problem;
+  // What the items of a batch lose adds up.
+  const Saving slight{0.03, is_batch_item ? 2.5e5 : 1.5e6};
+  // Any plan of a small reduction mostly waits on latency. The plans of a larger one have few kernels anyway.
+  if (problem.reduces) {
+    if (problem.traffic > slight.bytes) return propose_plans(request);
+    if (is_batch_item) return propose_plans({problem, Form::plain});
+    const Knowledge knowledge = has_aligned_rows(problem) ? Knowledge::alignment : Knowledge::order;
+    std::optional<Weighed<Plan>> shared = shared_plan(problem, knowledge);
+    return shared ? Shortlist<Plan>{*std::move(shared)} : propose_plans(request);
+  }
+  // The model does not see what the plain kernel costs a lookup in a loop.
+  if (!problem.tables.empty()) return propose_plans(request);
+
+  Shortlist<Plan> best = propose_sparingly(request);
+  const auto serves = [&](const std::optional<Weighed<Plan>>& shared, const Saving& saving) {
+    return shared && !saving.is_made(problem, shared->cost, best.front().cost);
+  };
+  // A design seldom has odd rows, so these are the likelier to change.
+  const bool is_aligned = has_aligned_rows(problem);
+  const Saving allowed = is_aligned ? slight : Saving{2 * slight.share, 2 * slight.bytes};
+  if (!is_aligned) {
+    Shortlist<Plan> plain = propose_plans({problem, Form::plain});
+    if (serves(plain.front(), slight)) return plain;
+    if (auto shared = shared_plan(problem, Knowledge::order); serves(shared, allowed))
+      return {*std::move(shared)};
+  }
+  if (auto shared = shared_plan(problem, Knowledge::alignment); serves(shared, allowed))
+    return {*std::move(shared)};
+  return best;
 }
 
 }  // namespace
@@ -192,18 +246,10 @@ Form form_for(const Problem& problem, const PlanOptions& options) {
 }
 
 Shortlist<Plan> search_plans(const Problem& problem, const PlanOptions& options, SearchEffort search) {
-  constexpr double own_kernel_share = 0.15;
-  Request request = request_for(problem, options, search);
+  const Request request = request_for(problem, options, search);
   const bool may_share = request.form == Form::run_time && search == SearchEffort::quick &&
                          !request.schedule && request.threads == 0;
-  std::optional<Weighed<Plan>> shared = may_share ? shared_plan(problem) : std::nullopt;
-  if (shared && !is_worth_a_kernel(problem, shared->cost, streaming_cost(problem), 2 * own_kernel_share))
-    return {*std::move(shared)};
-  if (shared) request.rival = shared->cost / (1 + own_kernel_share);
-  Shortlist<Plan> shortlist = propose_plans(request);
-  if (shared && !is_worth_a_kernel(problem, shared->cost, shortlist.front().cost, own_kernel_share))
-    return {*std::move(shared)};
-  return shortlist;
+  return may_share ? propose_shared(request, options.batch_bytes > 0) : propose_plans(request);
 }
 
 }  // namespace scalarjit

@@ -54,9 +54,13 @@ BoundPlan weigh_two_passes(const Call& call, const PlanOptions& options, BoundPl
   constexpr double least_slowness = 1.3;
   constexpr double least_gain = 1.1;  // More than the model's usual error, to be worth the memory.
   constexpr int most_copies = 3;      // Each takes a search for every input.
+  // A direct call finds its own memory, which with a second launch costs the host about this long.
+  constexpr double least_direct_time = 40e6;
+  const bool is_allowed =
+      options.tuning.two_passes ||
+      (options.form == Form::run_time && !options.tuning.schedule && time_of(best) > least_direct_time);
   // A forced tile names merged axes, and those change with the copies.
-  if (!options.tuning.two_passes || !options.tuning.tile.empty() || slowness_of(best) <= least_slowness)
-    return best;
+  if (!is_allowed || !options.tuning.tile.empty() || slowness_of(best) <= least_slowness) return best;
   const Problem problem = best.binding->sizing.problem;
   const auto output = std::ranges::find_if(problem.operands, [](const Problem::Operand& own) {
     return own.is<OrdinaryOperand>() && own.writes && !is_out_of_order(own);

@@ -7,6 +7,7 @@
 #include "core/settings.hpp"
 #include "plan/batch.hpp"
 #include "plan/groups.hpp"
+#include "runtime/all_cores.hpp"
 #include "runtime/allocator.hpp"
 #include "runtime/staging.hpp"
 
@@ -63,9 +64,9 @@ class BatchPlanner {
 
   std::shared_ptr<const PlannedBatch> plan() {
     if (!batch_->entries.empty()) batch_->backend = &backend_for(device());
+    plan_new_items();
     for (BatchEntry& entry : batch_->entries) {
-      std::shared_ptr<const PlannedCall>& item = batch_->items[entry.number];
-      if (item->backend == nullptr) for_item(entry.number, [&] { item = plan_item(*item, entry.number); });
+      const std::shared_ptr<const PlannedCall>& item = batch_->items[entry.number];
       entry = {entry.number,       &item->call,   entry.pointers,
                item->call.extents, &item->loaded, batch_->scratch_bytes};
       batch_->scratch_bytes += scratch_share(item->loaded.plan);
@@ -105,6 +106,17 @@ class BatchPlanner {
     const Findings findings = examine(call, pointers, scalars, call.extents);
     if (findings.endangered.any()) endangered_.emplace_back(number, findings.endangered);
     if (!findings.is_idle) batch_->entries.push_back({number, &call, pointers, call.extents});
+  }
+
+  void plan_new_items() {
+    std::vector<std::size_t> numbers;
+    for (const BatchEntry& entry : batch_->entries) {
+      if (batch_->items[entry.number]->backend == nullptr) numbers.push_back(entry.number);
+    }
+    auto planned = make_on_all_cores(
+        numbers.size(), [&](std::size_t k) { return plan_item(*batch_->items[numbers[k]], numbers[k]); });
+    for (std::size_t k = 0; k < numbers.size(); ++k)
+      for_item(numbers[k], [&] { batch_->items[numbers[k]] = planned[k].get(); });
   }
 
   std::shared_ptr<const PlannedCall> plan_item(const PlannedCall& validated, std::size_t number) {

@@ -36,7 +36,7 @@ void plan_call(const std::shared_ptr<CallCache>& calls, Span<TensorView> operand
                const std::shared_ptr<PlannedCall>& planned, const Tuning& tuning, Stream stream) {
   planned->backend = &backend_for(planned->device);
   std::optional<LoadedPlan> stand_in;
-  if (background_compile_enabled() && may_stand_in(planned->call, tuning) &&
+  if (background_compile_enabled() && may_stand_in(planned->call, planned->domain, tuning) &&
       !planned->backend->is_capturing(stream)) {
     stand_in = find_stand_in(*planned->backend, planned->call);
   }

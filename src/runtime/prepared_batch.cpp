@@ -9,6 +9,7 @@
 #include "core/settings.hpp"
 #include "plan/batch.hpp"
 #include "plan/broadcast.hpp"
+#include "runtime/all_cores.hpp"
 
 namespace scalarjit {
 namespace {
@@ -154,10 +155,14 @@ PreparedOp prepare_items(Backend& backend, Device device, const BatchKernel& ker
   op->promised_alignment = options.alignment;
   op->declared.resize(batch->expression->kinds.size());
   const std::size_t bytes = batch_bytes_for(batch_size, backend.parameter_limit());
+  auto steps = make_on_all_cores(batch->varieties.size(), [&](std::size_t variety) {
+    return prepare_step(*op, batch->varieties[variety].call, kernel.tuning, bytes);
+  });
   for (std::size_t number = 0; number < items.size(); ++number) {
-    PreparedBatch::Variety& variety = batch->varieties[batch->items[number].variety];
+    const std::size_t own = batch->items[number].variety;
+    PreparedBatch::Variety& variety = batch->varieties[own];
     if (!variety.step.empty()) continue;
-    for_item(number, [&] { variety.step = prepare_step(*op, variety.call, kernel.tuning, bytes); });
+    for_item(number, [&] { variety.step = steps[own].get(); });
     if (!recording_enabled()) continue;
     record_item(variety.call, kernel.tuning, options.alignment, batch_size, variety.step[0].plan,
                 variety.step.size() > 1 ? &variety.step.back().plan : nullptr);

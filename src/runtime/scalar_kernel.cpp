@@ -6,6 +6,7 @@
 #include "codegen/inspect.hpp"
 #include "core/counters.hpp"
 #include "core/fail.hpp"
+#include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/groups.hpp"
 #include "plan/strides.hpp"
@@ -70,15 +71,27 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
 
   if (fresh) plan_call(state_->calls, operands, fresh, state_->tuning, stream);
   if (known && planned.loaded.kernel.handle != nullptr) increment(Counter::memory_hits);
-  ParameterBuffer parameters;
+  const auto run = [&](const LoadedPlan& loaded, void* scratch) {
+    ParameterBuffer parameters;
+    for (int step = 0; step < loaded.plan.steps; ++step)
+      submit(*planned.backend, bind_command(loaded, pointers, scalars, {}, parameters, {step, scratch}),
+             stream);
+    planned.backend->end_call();
+  };
   const BoundPlan& plan = planned.loaded.plan;
   if (!plan.chain.empty()) check_scalar_values(*state_->expression, scalars);
-  const std::shared_ptr<void> scratch = allocate_scratch(planned.device, plan.scratch_bytes, stream);
-  for (int step = 0; step < plan.steps; ++step) {
-    submit(*planned.backend,
-           bind_command(planned.loaded, pointers, scalars, {}, parameters, {step, scratch.get()}), stream);
+  std::shared_ptr<void> scratch;
+  try {
+    scratch = allocate_scratch(planned.device, plan.scratch_bytes, stream);
+  } catch (const Error& error) {
+    // Only a map in two passes can do without, and give the same bits.
+    if (error.code() != ErrorCode::out_of_memory || plan.chain.empty() || planned.call.reduces) throw;
+    LoadedPlan one_pass{
+        plan_one_kernel(planned.call, {planned.backend->architecture(), Form::run_time, state_->tuning}), {}};
+    load_kernels(*planned.backend, one_pass);
+    return run(one_pass, nullptr);
   }
-  planned.backend->end_call();
+  run(planned.loaded, scratch.get());
 }
 
 bool ScalarKernel::compile_ahead(Span<TensorView> operands) const {

@@ -62,10 +62,9 @@ class EarlierPlans {
 
 }  // namespace
 
-bool may_stand_in(const Call& call, const Tuning& tuning) {
+bool may_stand_in(const Call& call, const Domain& domain, const Tuning& tuning) {
   const bool is_tuned = tuning.schedule || !tuning.tile.empty() || tuning.threads != 0;
-  return !is_tuned && !call.is_split && !call.expression->fast_math &&
-         (!call.reduces || call.batch_invariant);
+  return !is_tuned && !call.is_split && !(call.expression->fast_math && domain.batch_invariant);
 }
 
 std::optional<LoadedPlan> find_stand_in(Backend& backend, const Call& call) {
@@ -84,8 +83,8 @@ std::optional<LoadedPlan> find_stand_in(Backend& backend, const Call& call) {
 }
 
 void offer_as_stand_in(const Backend& backend, const Call& call, const LoadedPlan& best) {
-  // The order of a reduction follows from its extents, so a plan for others might round differently.
-  if (launches_kernel(best.plan.schedule) && !call.reduces)
+  // An invariant reduction's order follows from its extents, so a plan for others might round differently.
+  if (launches_kernel(best.plan.schedule) && best.plan.chain.empty() && !call.batch_invariant)
     immortal<EarlierPlans>().insert(likeness_of(backend, call), best);
 }
 

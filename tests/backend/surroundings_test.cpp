@@ -61,6 +61,24 @@ TEST(FakeSurroundings, AFailedAllocationGivesItsSize) {
   });
 }
 
+TEST(FakeSurroundings, ADirectCallTakesTwoPassesIfItCanHaveTheMemory) {
+  test::with_fake_driver([](FakeDriver& driver) {
+    const StridedShape cube = StridedShape::row_major({255, 255, 255});
+    const DeviceTensor out = DeviceTensor::empty(Device::cuda(), cube.extents(), DType::u8);
+    const DeviceTensor in = DeviceTensor::empty(Device::cuda(), cube.extents(), DType::u8);
+    const ScalarKernel kernel("*x0 = *x1 * *x2 + *x3");
+    const auto launches = [&] {
+      driver.work.clear();
+      kernel({out, in.permute({2, 0, 1}), in.permute({1, 2, 0}), in.permute({2, 1, 0})});
+      return driver.work.size();
+    };
+    EXPECT_EQ(launches(), 2U);
+    driver.should_fail = [](const std::string& call) { return call == "cuMemAllocAsync"; };
+    driver.failure = CUDA_ERROR_OUT_OF_MEMORY;
+    EXPECT_EQ(launches(), 1U);
+  });
+}
+
 TEST(FakeSurroundings, AStreamOfAnotherGpuIsRefused) {
   test::with_fake_driver([](FakeDriver& driver) {
     const Flat memory(Device::cuda(0), test::counting(4));

@@ -33,7 +33,7 @@ TEST_P(LargePlans, CopyAnInputFirstOnlyIfAllowed) {
   const std::string weights = "SCALARJIT_WEIGHTS=weights";
   const std::string call = " '*x0 = *x1 + *x2' --shape 1024,16,16 f32 f32 f32:0,1,16@3";
   EXPECT_EQ(run_("explain" + call, weights).out.find("kernel 1 of"), std::string::npos);
-  EXPECT_TRUE(run_("explain --two-passes" + call, weights).is(0, "kernel 1 of 2 copies x2"));
+  EXPECT_TRUE(run_("explain --two-passes" + call, weights).is(0, "kernel 1 of 2 runs 't1 = x2;'"));
   EXPECT_TRUE(run_("cases --two-passes" + call).is(0, R"("two_passes":true)"));
   EXPECT_TRUE(run_("bench --two-passes" + backend() + call, weights).is(0, "1 of 1 correct"));
   EXPECT_TRUE(run_("bench --two-passes --direct" + backend() + call, weights).is(0, "1 of 1 correct"));

@@ -2,23 +2,60 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <set>
+
 #include "bench/case_kernel.hpp"
 #include "bench/changing_shapes.hpp"
 #include "bench/reference.hpp"
 #include "bench/workbench.hpp"
 #include "cases/case_file.hpp"
+#include "conformance/seeds.hpp"
+#include "conformance/trial.hpp"
+#include "expression/expression.hpp"
+#include "plan/broadcast.hpp"
 #include "plan/spec.hpp"
 #include "support/devices.hpp"
 
 namespace scalarjit {
 namespace {
 
+ChangingCall changing_call(std::string_view name) {
+  const std::vector<ChangingCall> all = changing_calls();
+  return *std::ranges::find(all, name, &ChangingCall::name);
+}
+
 TEST(ChangingShapes, TakeFewKernels) {
-  for (const ChangingCopy& copy : changing_copies()) {
-    if (copy.dtype == DType::f16 || copy.name.ends_with("image")) {
-      EXPECT_LE(count_kernels(copy, {1, 4096}, 2000), 24) << copy.name;
-    }
+  EXPECT_LE(plan_calls(changing_call("f16 transpose"), 2000).kernels, 24);
+  EXPECT_LE(plan_calls(changing_call("u8 crop of one image"), 2000).kernels, 24);
+}
+
+TEST(ChangingShapes, TakeFewKernelsAtRankThreeAndInReductions) {
+  EXPECT_LE(plan_calls(changing_call("f16, last two axes swapped"), 600).kernels, 32);
+  EXPECT_LE(plan_calls(changing_call("f32 sums of a slice's columns"), 1000).kernels, 32);
+}
+
+TEST(ChangingShapes, TakeFewKernelsInABatchThatGathersAndSums) {
+  const auto expression = read_expression("*x0 = reduce_sum(x1(*x2) * *x3)", {.reduce_axes = {-1}});
+  test::Dice dice(1);
+  std::set<std::string> kernels;
+  for (int item = 0; item < 207; ++item) {
+    const std::int64_t rows = dice.between(1, 100);
+    const std::int64_t columns = dice.between(1, 200);
+    const auto any_layout = [&] {
+      const std::int64_t gap = dice.between(0, 3);
+      return dice.one_in(2) ? StridedShape({rows, columns}, {columns + gap, 1}, gap)
+                            : StridedShape({rows, columns}, {1, rows + gap});
+    };
+    const std::vector<Layout> layouts = {{DType::f32, {rows, 1}},
+                                         {DType::f32, {dice.between(2, 999)}},
+                                         {DType::i32, any_layout()},
+                                         {DType::f32, any_layout()}};
+    const BoundPlan plan = make_plan(make_call(expression, layouts, {}, {{}, {-1}}),
+                                     {.form = Form::general, .batch_bytes = max_parameter_bytes});
+    kernels.insert(signature_of(*plan.spec));
   }
+  EXPECT_LE(kernels.size(), 8U);
 }
 
 class SharedKernels : public test::OnEachDevice {
@@ -32,15 +69,27 @@ class SharedKernels : public test::OnEachDevice {
 INSTANTIATE_ON_EACH_GPU(SharedKernels);
 
 TEST_P(SharedKernels, AreRightForExtentsShorterThanTheirTiles) {
-  const std::vector<ChangingCopy> copies = changing_copies();
-  for (const ChangingCopy& copy : {copies.front(), copies.back()}) {
-    expect_right(copy.at(19, 1801));
-    expect_right(copy.at(1801, 19));
+  for (const ChangingCall& copy : {changing_call("f16 transpose"), changing_call("u8 crop of a border")}) {
+    expect_right(copy.at({19, 1801}));
+    expect_right(copy.at({1801, 19}));
   }
 }
 
+TEST_P(SharedKernels, AreRightAtRandomExtents) {
+  const std::vector<ChangingCall> all = changing_calls();
+  const std::int64_t most_elements = device().is_gpu() ? 1 << 23 : 1 << 16;
+  test::for_each_seed(1, std::ssize(all), [&](int k, int seed) {
+    test::Dice dice(seed);
+    const ChangingCall& changing = all[k % all.size()];
+    Extents extents = changing.most;
+    for (std::int64_t& extent : extents) extent = dice.between(1, extent);
+    while (StridedShape::row_major(extents).count() > most_elements) *std::ranges::max_element(extents) /= 2;
+    expect_right(changing.at(extents));
+  });
+}
+
 TEST_P(SharedKernels, RunALongTextInALoop) {
-  Case item = changing_copies().front().at(67, 45);
+  Case item = changing_call("f16 transpose").at({67, 45});
   item.expression = "float t = *x1; for (int k = 0; k < 10; ++k) t = sinf(t) + k; *x0 = t + i0;";
   item.options.tuning = {Schedule::direct, {2, 8}};
   EXPECT_NE(plan_of(item, {}).spec->config.members.find("inlined = 2;"), std::string::npos);

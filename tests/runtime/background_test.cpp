@@ -11,7 +11,6 @@
 #include <thread>
 
 #include "cache/folder.hpp"
-#include "runtime/stand_in.hpp"
 #include "scalarjit/scalar_kernel.hpp"
 #include "support/cuda_graph.hpp"
 #include "support/devices.hpp"
@@ -20,7 +19,6 @@
 #include "support/processes.hpp"
 #include "support/scoped_settings.hpp"
 #include "support/tensors.hpp"
-#include "support/typed.hpp"
 
 namespace scalarjit {
 namespace {
@@ -169,11 +167,11 @@ TEST(BackgroundCompiles, RunTheGeneralKernelAndThenTheBestAlsoForLikeShapes) {
   });
 }
 
-TEST(BackgroundCompiles, LeaveACaptureAndFastMathToWaitForTheBest) {
+TEST(BackgroundCompiles, LeaveACaptureAndInvariantFastMathToWaitForTheBest) {
   test::with_fake_driver([](FakeDriver& driver) {
     const BackgroundSettings scope;
     const ScalarKernel kernel("*x0 = *x1");
-    const ScalarKernel fast("*x0 = *x1", {.fast_math = true});
+    const ScalarKernel fast("*x0 = *x1", {.fast_math = true, .batch_invariant = true});
     const LargeTranspose transpose(Device::cuda());
     const HeldBackground held;
     const void* const general = kernel_run_by(driver, kernel, transpose);
@@ -185,15 +183,23 @@ TEST(BackgroundCompiles, LeaveACaptureAndFastMathToWaitForTheBest) {
   });
 }
 
-TEST(BackgroundCompiles, StandInForAReductionOnlyIfItIsBatchInvariant) {
-  Call call;
-  call.expression = test::typed("*x0 = *x1");
-  EXPECT_TRUE(may_stand_in(call, {}));
-  EXPECT_FALSE(may_stand_in(call, {.threads = 64}));
-  call.reduces = true;
-  EXPECT_FALSE(may_stand_in(call, {}));
-  call.batch_invariant = true;
-  EXPECT_TRUE(may_stand_in(call, {}));
+TEST(BackgroundCompiles, StandInForAReductionWithFastMathButNotForATuning) {
+  test::with_fake_driver([](FakeDriver& /*driver*/) {
+    const BackgroundSettings scope;
+    const std::string text = "float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e)";
+    const ScalarKernel softmax(text, {.fast_math = true, .reduce_axes = {-1}});
+    const ScalarKernel tuned(text, {.tuning = {.threads = 64}, .reduce_axes = {-1}});
+    const HeldBackground held;
+    const LargeTranspose first(Device::cuda());
+    const LargeTranspose second(Device::cuda(), 512, 768);
+    softmax(first.operands());
+    const std::uint64_t compiles = counters().compiles;
+    softmax(second.operands());
+    EXPECT_EQ(counters().compiles, compiles);
+    EXPECT_FALSE(softmax.compile_ahead(second.operands()));
+    tuned(second.operands());
+    EXPECT_TRUE(tuned.compile_ahead(second.operands()));
+  });
 }
 
 TEST(BackgroundCompiles, CanBeAskedForAheadAndNeedNoGeneralKernelInAWarmedCache) {

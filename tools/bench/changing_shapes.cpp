@@ -1,49 +1,90 @@
 #include "bench/changing_shapes.hpp"
 
+#include <algorithm>
+#include <chrono>
 #include <random>
 #include <set>
 
 #include "bench/case_kernel.hpp"
 
 namespace scalarjit {
+namespace {
 
-Case ChangingCopy::at(std::int64_t rows, std::int64_t columns) const {
+Case direct_case(std::string text, DType dtype, const StridedShape& output, const StridedShape& input) {
   Case item;
-  item.expression = "*x0 = *x1";
+  item.expression = std::move(text);
   item.direct = true;
-  item.shape = {rows, columns};
-  item.operands = {{dtype, StridedShape::row_major(item.shape)}, {dtype, source(rows, columns)}};
+  item.shape.assign(input.extents().begin(), input.extents().end());
+  item.operands = {{dtype, output}, {dtype, input}};
   return item;
 }
 
-std::vector<ChangingCopy> changing_copies() {
-  const auto transposed = [](std::int64_t rows, std::int64_t columns) {
-    return StridedShape({rows, columns}, {1, rows});
-  };
-  return {{"f16 transpose", DType::f16, transposed},
-          {"f32 transpose", DType::f32, transposed},
-          {"u8 transpose", DType::u8, transposed},
-          {"u8 crop of one image", DType::u8,
-           [](std::int64_t rows, std::int64_t columns) {
-             return StridedShape({rows, columns}, {16384, 1}, rows % 64);
-           }},
-          {"u8 crop of a border", DType::u8, [](std::int64_t rows, std::int64_t columns) {
-             return StridedShape({rows, columns}, {columns + 10, 1}, 5 * columns + 55);
-           }}};
+Case copy_of(DType dtype, const StridedShape& input) {
+  return direct_case("*x0 = *x1", dtype, StridedShape::row_major(input.extents()), input);
 }
 
-std::size_t count_kernels(const ChangingCopy& copy, ExtentRange range, int calls) {
-  std::mt19937_64 engine;  // NOLINT(*-msc32-c, *-msc51-cpp): every run has the same shapes.
-  const auto draw = [&] {
-    return range.least + static_cast<std::int64_t>(engine() % (range.most - range.least + 1));
+std::function<Case(const Extents&)> permuting(DType dtype, std::vector<int> order) {
+  return
+      [=](const Extents& extents) { return copy_of(dtype, StridedShape::row_major(extents).permute(order)); };
+}
+
+std::function<Case(const Extents&)> reducing(std::string text, int axis, bool keeps_shape,
+                                             std::int64_t pitch) {
+  return [=](const Extents& extents) {
+    Extents output = extents;
+    if (!keeps_shape) output[axis] = 1;
+    Case item = direct_case(text, DType::f32, StridedShape::row_major(output),
+                            StridedShape(extents, {std::max(pitch, extents[1]), 1}));
+    item.options.reduce_axes = {axis};
+    return item;
   };
+}
+
+}  // namespace
+
+std::vector<ChangingCall> changing_calls() {
+  const std::string sum = "*x0 = reduce_sum(*x1)";
+  const std::string softmax = "float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e)";
+  return {{"f16 transpose", {4096, 4096}, permuting(DType::f16, {1, 0})},
+          {"f32 transpose", {4096, 4096}, permuting(DType::f32, {1, 0})},
+          {"u8 transpose", {4096, 4096}, permuting(DType::u8, {1, 0})},
+          {"u8 crop of one image",
+           {4096, 4096},
+           [](const Extents& extents) {
+             return copy_of(DType::u8, {extents, {16384, 1}, extents[0] % 64});
+           }},
+          {"u8 crop of a border",
+           {4096, 4096},
+           [](const Extents& extents) {
+             return copy_of(DType::u8, {extents, {extents[1] + 10, 1}, 5 * extents[1] + 55});
+           }},
+          {"f16, last two axes swapped", {12, 2000, 400}, permuting(DType::f16, {0, 2, 1})},
+          {"f16, middle axes swapped", {8, 600, 16, 128}, permuting(DType::f16, {0, 2, 1, 3})},
+          {"f32, channels moved last", {16, 200, 60, 60}, permuting(DType::f32, {0, 2, 3, 1})},
+          {"f16, five axes shuffled", {4, 12, 40, 40, 100}, permuting(DType::f16, {2, 0, 4, 1, 3})},
+          {"f32 sums of a slice's columns", {4096, 64}, reducing(sum, 0, false, 64)},
+          {"f32 sums of rows", {2000, 2000}, reducing(sum, 1, false, 0)},
+          {"f32 softmax of rows", {2000, 2000}, reducing(softmax, 1, true, 0)}};
+}
+
+PlanningCost plan_calls(const ChangingCall& changing, int calls) {
+  std::mt19937_64 engine;  // NOLINT(*-msc32-c, *-msc51-cpp): every run has the same shapes.
   std::set<std::string> kernels;
-  for (int call = 0; call < calls; ++call) {
-    const std::int64_t rows = draw();
-    const BoundPlan plan = plan_of(copy.at(rows, draw()), {});
+  PlanningCost cost;
+  for (int number = 0; number < calls; ++number) {
+    Extents extents = changing.most;
+    for (std::int64_t& extent : extents) extent = 1 + static_cast<std::int64_t>(engine() % extent);
+    const Case item = changing.at(extents);
+    const Call call = planner_input(item);
+    const auto start = std::chrono::steady_clock::now();
+    const BoundPlan plan = make_plan(call, plan_options(item, {}));
+    cost.milliseconds.push_back(
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
     if (launches_kernel(plan.schedule)) kernels.insert(signature_of(*plan.spec));
   }
-  return kernels.size();
+  cost.kernels = kernels.size();
+  std::ranges::sort(cost.milliseconds);
+  return cost;
 }
 
 }  // namespace scalarjit

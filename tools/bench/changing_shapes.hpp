@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -9,23 +10,23 @@
 
 namespace scalarjit {
 
-/// A direct copy into a dense matrix, whose extents change from call to call.
-struct ChangingCopy {
+using Extents = std::vector<std::int64_t>;
+
+/// Direct calls whose extents change from one to the next.
+struct ChangingCall {
   std::string_view name;
-  DType dtype = DType::f32;
-  StridedShape (*source)(std::int64_t rows, std::int64_t columns) = nullptr;
-
-  [[nodiscard]] Case at(std::int64_t rows, std::int64_t columns) const;
+  Extents most;  ///< Each extent is drawn from 1 up to this.
+  std::function<Case(const Extents&)> at;
 };
 
-std::vector<ChangingCopy> changing_copies();
+std::vector<ChangingCall> changing_calls();
 
-struct ExtentRange {
-  std::int64_t least = 1;
-  std::int64_t most = 1;
+struct PlanningCost {
+  std::size_t kernels = 0;
+  std::vector<double> milliseconds;  ///< Of each plan, rising.
 };
 
-/// The distinct kernels that this many calls take on sm_90, with both extents drawn from a range.
-std::size_t count_kernels(const ChangingCopy& copy, ExtentRange range, int calls);
+/// What it takes to plan this many of the calls for sm_90.
+PlanningCost plan_calls(const ChangingCall& changing, int calls);
 
 }  // namespace scalarjit

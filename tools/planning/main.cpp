@@ -14,6 +14,7 @@
 #include "cases/random_cases.hpp"
 #include "codegen/render.hpp"
 #include "compile/nvrtc.hpp"
+#include "core/text.hpp"
 
 namespace scalarjit {
 namespace {
@@ -43,12 +44,13 @@ void report_planning() {
 }
 
 void report_kernel_counts() {
-  constexpr std::array<ExtentRange, 4> ranges = {{{1, 1024}, {1, 4096}, {200, 2200}, {1000, 16000}}};
-  fmt::print("\nKernels for 2,000 direct calls, with both extents drawn from\n{:<40}", "");
-  for (const auto [least, most] : ranges) fmt::print("{:>12}", fmt::format("{}-{}", least, most));
-  for (const ChangingCopy& copy : changing_copies()) {
-    fmt::print("\n{:<40}", copy.name);
-    for (const ExtentRange range : ranges) fmt::print("{:>12}", count_kernels(copy, range, 2000));
+  fmt::print("\n{:<64}{:>10}{:>10}{:>10}", "2,000 direct calls, with extents from 1 up to those shown",
+             "kernels", "median ms", "99th");
+  for (const ChangingCall& changing : changing_calls()) {
+    const PlanningCost cost = plan_calls(changing, 2000);
+    fmt::print("\n{:<64}{:>10}{:>10.2f}{:>10.2f}",
+               fmt::format("{} {}", changing.name, tuple_text(changing.most)), cost.kernels,
+               cost.milliseconds[999], cost.milliseconds[1979]);
   }
 }
 

@@ -85,7 +85,7 @@ bool find_edges(const Problem& problem, CellGrouping& grouping, bool is_staged) 
   const Sizes& cell = grouping.cells.cell;
   for (int axis = 0; axis < problem.rank(); ++axis) {
     const Problem::Axis& own = problem.axes[axis];
-    if (own.multiple % cell[axis] == 0) continue;
+    if (own.divisor() % cell[axis] == 0) continue;
     if (!own.is_reduced() &&
         (own.dynamic >= 0 || own.multiple < cell[axis] || is_staged || !may_overlap(problem)))
       return false;
@@ -104,14 +104,14 @@ void add_runs(const Problem& problem, const Problem::Operand& operand, Sizes cel
   const std::int64_t extent = problem.extents[axis];
   const std::int64_t least = cell[axis];
   if (extent > elements) {
-    for (const std::int64_t count : {elements, std::gcd(elements, problem.axes[axis].multiple)}) {
+    for (const std::int64_t count : {elements, std::gcd(elements, problem.axes[axis].divisor())}) {
       cell[axis] = std::max(least, count);
       cells.insert(cell);
     }
   }
-  if (extent > elements && (extent > short_axis || problem.axes[axis].dynamic >= 0 || extent % elements == 0))
-    return;
-  cell[axis] = problem.axes[axis].dynamic >= 0 ? least : extent;
+  const bool is_known = problem.axes[axis].dynamic < 0 && !problem.axes[axis].varies();
+  if (extent > elements && (extent > short_axis || !is_known || extent % elements == 0)) return;
+  cell[axis] = is_known ? extent : least;
   cells.insert(cell);
   const std::size_t next = place + 1;
   if (next < operand.order.size() && std::abs(operand.strides[operand.order[next]]) <
@@ -132,7 +132,8 @@ void add_repeats(const Problem& problem, const Sizes& cell, std::set<Sizes>& cel
     }
     if (first < 0 || count > 2) continue;
     const std::int64_t extent = problem.extents[first];
-    for (const std::int64_t more : {std::int64_t{2}, std::int64_t{4}, extent <= short_axis ? extent : 8}) {
+    const bool is_short = extent <= short_axis && !problem.axes[first].varies();
+    for (const std::int64_t more : {std::int64_t{2}, std::int64_t{4}, is_short ? extent : 8}) {
       Sizes repeated = cell;
       repeated[first] = more;
       if (more > cell[first] && more <= extent && (reduced || more <= 4)) cells.insert(repeated);
@@ -231,7 +232,8 @@ Counts CellGrouping::count(const Problem& problem, Span<std::int64_t> extents, b
   const std::int64_t size = cells.cell[ragged_axis];
   const std::int64_t most = size - 1 + (anchor < 0 ? 0 : peeled_bytes / problem.operands[anchor].size - 1);
   const std::int64_t rest = extents[ragged_axis] % size;
-  const bool varies = at_most && problem.axes[ragged_axis].dynamic >= 0;
+  const bool varies =
+      at_most && (problem.axes[ragged_axis].dynamic >= 0 || problem.axes[ragged_axis].varies());
   counts.row_remainders = std::min(extents[ragged_axis], varies                ? most
                                                          : rest + size <= most ? rest + size
                                                                                : rest);

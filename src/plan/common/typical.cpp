@@ -1,24 +1,37 @@
 #include "plan/common/typical.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 
+#include "plan/common/access.hpp"
 #include "plan/common/traffic.hpp"
 
 namespace scalarjit {
 namespace {
 
 /// More axes than this come from a layout's design, and seldom change.
-constexpr int highest_symbolic_rank = 4;
-/// A shorter axis counts channels or heads, and the best plan depends on just how many.
+constexpr int highest_symbolic_rank = 5;
+/// An inner axis up to this long lies whole in a cell.
+constexpr std::int64_t short_extent = 4;
+/// A shorter one may count channels or heads, and the best plan depends on just how many.
 constexpr std::int64_t long_extent = 256;
-/// In a matrix so small that the launch takes most of its time, any axis that is longer than a cell may vary.
+/// The launch takes most of the time of a problem that moves fewer bytes.
 constexpr double small_traffic = 8e6;
 
-bool may_vary(const Problem& problem, int axis) {
-  const bool is_small_matrix = problem.rank() <= 2 && problem.traffic < small_traffic;
-  return problem.extents[axis] >= (is_small_matrix ? chunk_bytes + 1 : long_extent);
+/// Whether every step along the axis leaves its line of the cache.
+bool is_outer(const Problem& problem, int axis) {
+  return std::ranges::all_of(problem.operands, [&](const Problem::Operand& operand) {
+    return operand.order.empty() || operand.per_group ||
+           (axis != operand.order[0] && std::abs(operand.strides[axis]) >= line_bytes);
+  });
+}
+
+bool may_vary(const Problem& problem, int axis, Knowledge knowledge) {
+  if (knowledge == Knowledge::channels) return problem.extents[axis] >= long_extent;
+  return problem.extents[axis] > short_extent || (!problem.reduces && is_outer(problem, axis));
 }
 
 /// An output gains from whole sectors, and an input only from whole vectors.
@@ -44,7 +57,7 @@ std::int64_t divisibility_of(const Problem& problem, int axis) {
 
 /// Sets the divisibility of the strides that follow a varying axis. False if the operand's elements overlap
 /// or interleave there.
-bool generalize_strides(const Problem& problem, Problem::Operand& operand) {
+bool generalize_strides(const Problem& problem, Knowledge knowledge, Problem::Operand& operand) {
   operand.stride_divisibility.assign(problem.rank(), 0);
   std::int64_t sure = 0;  // What every such stride would be a multiple of, whatever the extents.
   std::int64_t span = operand.size;
@@ -54,8 +67,9 @@ bool generalize_strides(const Problem& problem, Problem::Operand& operand) {
     if (sure != 0) {
       if (stride < span) return false;
       const std::int64_t divisor = std::gcd(stride, useful_bytes(operand));
-      operand.stride_divisibility[axis] = divisor >= chunk_bytes ? divisor : std::gcd(divisor, sure);
-    } else if (may_vary(problem, axis)) {
+      const bool is_known = divisor >= chunk_bytes && knowledge != Knowledge::order;
+      operand.stride_divisibility[axis] = is_known ? divisor : std::gcd(divisor, sure);
+    } else if (problem.axes[axis].varies()) {
       sure = stride;
     }
     span += (problem.extents[axis] - 1) * stride;
@@ -67,14 +81,22 @@ bool generalize_strides(const Problem& problem, Problem::Operand& operand) {
   return true;
 }
 
-/// One extent for all of about its size. A matrix whose extents both change has only two sizes, since a few
-/// alignments on either side multiply them.
+/// One extent for all of about its size. Where several extents change there are only two sizes of problem,
+/// since a few alignments on each side multiply them. A thread may hold its share of a group, so a typical
+/// group is never the smaller.
 std::int64_t typical_extent(const Problem& symbolic, int axis) {
   constexpr std::int64_t step = 8;
+  const std::int64_t extent = symbolic.extents[axis];
+  if (symbolic.reduces) return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(extent)));
   std::int64_t typical = 3 * long_extent;
-  if (symbolic.rank() == 2 && std::ranges::all_of(symbolic.axes, &Problem::Axis::varies))
+  int inner = 0;
+  for (int other = 0; other < symbolic.rank(); ++other)
+    inner += symbolic.axes[other].varies() && !is_outer(symbolic, other) ? 1 : 0;
+  if (inner >= 2 && is_outer(symbolic, axis)) return 2;
+  if (inner > 2) return long_extent / 2;
+  if (inner == 2 || (symbolic.rank() == 2 && std::ranges::all_of(symbolic.axes, &Problem::Axis::varies)))
     return symbolic.traffic < small_traffic ? typical : step * typical;
-  while (step * typical <= 3 * symbolic.extents[axis]) typical *= step;
+  while (step * typical <= 3 * extent) typical *= step;
   return typical;
 }
 
@@ -99,35 +121,51 @@ void restride(const Sizes& before, const Sizes& after, Problem::Operand& operand
 
 }  // namespace
 
-std::optional<Problem> with_symbolic_extents(Problem problem) {
-  if (problem.rank() > highest_symbolic_rank || problem.reduces ||
-      std::ranges::any_of(problem.operands, &Problem::Operand::is<IndexedOperand>))
+std::optional<Problem> with_symbolic_extents(Problem problem, Knowledge knowledge) {
+  if (problem.rank() > highest_symbolic_rank - (knowledge == Knowledge::channels ? 1 : 0) || problem.scans ||
+      problem.batch_invariant ||
+      std::ranges::any_of(problem.operands, &Problem::Operand::is<IndexedOperand>) ||
+      std::ranges::any_of(problem.axes, [](const Problem::Axis& axis) { return axis.dynamic >= 0; }))
     return std::nullopt;
-  if (std::ranges::any_of(problem.axes, [](const Problem::Axis& axis) { return axis.dynamic >= 0; }))
-    return std::nullopt;
-  for (Problem::Operand& operand : problem.operands) {
-    if (!operand.dynamic_strides.empty() || !generalize_strides(problem, operand)) return std::nullopt;
-  }
-  for (int axis = 0; axis < problem.rank(); ++axis) {
-    if (may_vary(problem, axis)) problem.axes[axis].divisibility = divisibility_of(problem, axis);
-  }
+  for (int axis = 0; axis < problem.rank(); ++axis)
+    problem.axes[axis].divisibility = may_vary(problem, axis, knowledge) ? 1 : 0;
   if (std::ranges::none_of(problem.axes, &Problem::Axis::varies)) return std::nullopt;
+  for (Problem::Operand& operand : problem.operands) {
+    if (!operand.dynamic_strides.empty() || !generalize_strides(problem, knowledge, operand))
+      return std::nullopt;
+  }
+  for (int axis = 0; axis < problem.rank() && knowledge != Knowledge::order; ++axis) {
+    if (problem.axes[axis].varies()) problem.axes[axis].divisibility = divisibility_of(problem, axis);
+  }
   return problem;
 }
 
-Problem typical_of(Problem symbolic) {
-  const Sizes before = symbolic.extents;
+Problem typical_of(const Problem& symbolic) {
+  Problem typical = symbolic;
   for (int axis = 0; axis < symbolic.rank(); ++axis) {
-    Problem::Axis& own = symbolic.axes[axis];
+    Problem::Axis& own = typical.axes[axis];
     if (!own.varies()) continue;
     // It is no rounder than the extents that it stands for, unless that gains nothing more.
-    own.multiple = symbolic.extents[axis] = typical_extent(symbolic, axis);
-    if (divisibility_of(symbolic, axis) > own.divisibility)
-      own.multiple = symbolic.extents[axis] += own.divisibility;
+    own.multiple = typical.extents[axis] = typical_extent(symbolic, axis);
+    if (!own.is_reduced() && divisibility_of(typical, axis) > own.divisibility)
+      own.multiple = typical.extents[axis] += own.divisibility;
   }
-  for (Problem::Operand& operand : symbolic.operands) restride(before, symbolic.extents, operand);
-  symbolic.traffic = box_traffic(symbolic, symbolic.extents);
-  return symbolic;
+  for (Problem::Operand& operand : typical.operands) restride(symbolic.extents, typical.extents, operand);
+  typical.traffic = box_traffic(typical, typical.extents);
+  return typical;
+}
+
+bool has_aligned_rows(const Problem& problem) {
+  return std::ranges::all_of(problem.operands, [&](const Problem::Operand& operand) {
+    if (operand.order.empty() || operand.per_group) return true;
+    Alignment alignment;
+    bool is_in_row = true;
+    for (const int axis : operand.order) {
+      if (is_in_row && problem.extents[axis] <= short_extent) continue;
+      alignment &= operand.strides[axis] * (std::exchange(is_in_row, false) ? problem.extents[axis] : 1);
+    }
+    return alignment.bytes() >= chunk_bytes;
+  });
 }
 
 }  // namespace scalarjit

@@ -10,11 +10,22 @@
 
 namespace scalarjit {
 
-/// The problem with its long axes marked as varying. Of their extents, and of the strides that follow from
-/// them, a kernel may rely only on whether they keep vectors aligned. Nothing, if it has no such axes.
-std::optional<Problem> with_symbolic_extents(Problem problem);
+/// What a shared kernel may know of a problem.
+enum class Knowledge : std::uint8_t {
+  order,      ///< Of its strides, and the extents of the shortest inner axes.
+  alignment,  ///< Also whether the other extents, and the strides that follow from them, keep vectors
+              ///< aligned.
+  channels,   ///< Also each extent that may count channels or heads.
+};
+
+/// The problem with the axes that a kernel is not to know marked as varying. Nothing, if it has no such axes.
+std::optional<Problem> with_symbolic_extents(Problem problem, Knowledge knowledge);
 
 /// What stands for a symbolic problem, and for all others of about its size.
-Problem typical_of(Problem symbolic);
+Problem typical_of(const Problem& symbolic);
+
+/// Whether every operand's rows are whole vectors, and start on one. That is the usual case, and in a cache
+/// it gains more than the model sees, so such a problem never takes a kernel that does not know it.
+bool has_aligned_rows(const Problem& problem);
 
 }  // namespace scalarjit

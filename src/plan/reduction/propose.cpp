@@ -259,7 +259,9 @@ Shortlist<ReductionPlan> ReductionPlan::propose(const Request& request) {
     const std::set<Sizes> cells = promising_cells(problem);
     for (const Axes& order : orders) weigh_unstaged(problem, cells, order, proposer);
     const bool is_good = proposer.best_cost() < 1.12 * streaming_cost(problem);
-    if ((!is_good || request.search == SearchEffort::wide) && problem.count() < (1 << 30)) {
+    const bool may_stage =
+        problem.count() < (1 << 30) && std::ranges::none_of(problem.axes, &Problem::Axis::varies);
+    if ((!is_good || request.search == SearchEffort::wide) && may_stage) {
       for (const Axes& order : orders) weigh_staged(problem, cells, order, proposer);
     }
   }
