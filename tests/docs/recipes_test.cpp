@@ -6,6 +6,7 @@
 #include <deque>
 #include <filesystem>
 #include <set>
+#include <sstream>
 
 #include "cases/case_file.hpp"
 #include "cases/input_file.hpp"
@@ -19,7 +20,17 @@ namespace scalarjit::test {
 namespace {
 
 using Numbers = std::vector<double>;
-using Texts = std::set<std::string>;
+
+/// A text, and the names of its operands and then its scalars, if it has any.
+struct Recipe {
+  std::string text;
+  std::vector<std::string> names{};
+
+  Recipe(std::string own_text, std::vector<std::string> own_names = {})
+      : text(std::move(own_text)), names(std::move(own_names)) {}
+  auto operator<=>(const Recipe&) const = default;
+};
+using Texts = std::set<Recipe>;
 
 /// The text between `before` and `after` that first follows `label` on a page.
 std::string quoted(const std::string& page, const std::string& label, const std::string& before,
@@ -32,6 +43,14 @@ std::string quoted(const std::string& page, const std::string& label, const std:
 
 std::string in_table(const std::string& page, const std::string& task) {
   return quoted(page, "| " + task, "| `", "`");
+}
+/// A row of docs/recipes.md, whose names each end a part of its second column.
+Recipe recipe_for(const std::string& task) {
+  std::istringstream operands(quoted("recipes.md", "| " + task, "| ", " |"));
+  std::vector<std::string> names;
+  for (std::string part; std::getline(operands, part, ',');)
+    names.push_back(part.substr(part.rfind(' ') + 1));
+  return {in_table("recipes.md", task), names};
 }
 std::string in_example(const std::string& page, const std::string& name) {
   return quoted(page, " " + name + "(", "\"", "\"");
@@ -71,10 +90,16 @@ class Recipes : public OnEachDevice {
  protected:
   /// The outputs come first and start as zeros. A text that reduces does so along axis 1.
   static void expect(const Texts& texts, const std::vector<Sample>& outputs,
-                     const std::vector<Sample>& inputs, KernelOptions options = {},
+                     const std::vector<Sample>& inputs, const KernelOptions& common = {},
                      Span<std::int64_t> stated_shape = {}) {
-    options.out_of_range = OutOfRange::report;
-    for (const std::string& text : texts) {
+    for (const auto& [text, names] : texts) {
+      KernelOptions options = common;
+      options.out_of_range = OutOfRange::report;
+      if (!names.empty()) {
+        const auto scalars = names.end() - std::ssize(options.scalars);
+        options.operand_names.assign(names.begin(), scalars);
+        options.scalar_names.assign(scalars, names.end());
+      }
       if (text.find("reduce_") != std::string::npos && options.reduce_axes.empty()) options.reduce_axes = {1};
       std::deque<Buffer> buffers;
       std::vector<TensorView> views;
@@ -120,9 +145,9 @@ TEST_P(Recipes, Softmaxes) {
          {logits});
   expect({softmax}, {rows_of(1, Numbers(3, 1.0 / 3), DType::f64)},
          {rows_of(1, Numbers(3, 1e300), DType::f64)});
-  expect({in_table(page, "Softmax with a mask")}, {rows_of(1, {0.5, 0, 0, 0.5})},
+  expect({recipe_for("Softmax with a mask")}, {rows_of(1, {0.5, 0, 0, 0.5})},
          {rows_of(1, {60000, nan, inf, 60000}, DType::f16), rows_of(1, {1, 0, 0, 1}, DType::boolean)});
-  expect(with_suites("log_softmax", {in_table(page, "Log-softmax")}),
+  expect(with_suites("log_softmax", {recipe_for("Log-softmax")}),
          {rows_of(5, {-ln2, -ln2, -ln2, -ln2, 0, -inf, nan, nan, nan, nan})}, {logits});
   expect(with_suites("logsumexp"), {{{1e8, -3e38, 5, nan, -inf}}}, {logits});
   expect(with_suites("softmax_backward"), {rows_of(2, {-0.5, 0.5, nan, nan})},
@@ -130,34 +155,34 @@ TEST_P(Recipes, Softmaxes) {
 }
 
 TEST_P(Recipes, CrossEntropy) {
-  const Texts by_mask = {in_table(page, "Cross-entropy")};
-  const Texts by_lookup = {in_table("indexing.md", "Cross-entropy")};
+  const Texts by_mask = {recipe_for("Cross-entropy")};
+  const Texts by_lookup = {recipe_for("Cross-entropy that")};
   const Sample labels = rows_of(5, {1, -100, 1, 0, -100}, DType::i64);
   const Sample losses{{ln2, 0, inf, nan, 0}};
   expect(by_mask, {losses}, {logits, labels});
   expect(by_lookup, {losses}, {logits, logits, labels});
   const Sample no_classes = rows_of(5, {2, -1, 2, 2, 2}, DType::i64);
   expect(by_mask, {{Numbers(5, nan)}}, {logits, no_classes});
-  EXPECT_ERROR(index, "axis 1 of x2", expect(by_lookup, {losses}, {logits, logits, no_classes}));
+  EXPECT_ERROR(index, "axis 1 of logits", expect(by_lookup, {losses}, {logits, logits, no_classes}));
 }
 
 TEST_P(Recipes, Norms) {
   const Sample values = rows_of(3, {60000, -60000, 0, 0, 1, nan}, DType::f16);
   const Sample weights{{2, 3}};
   const Sample normalised = rows_of(3, {2, -3, 0, 0, nan, nan});
-  expect(with_suites("rms_norm", {in_table(page, "RMSNorm")}), {normalised}, {values, weights});
-  expect(with_suites("add_rms_norm", {in_table(page, "A residual")}),
+  expect(with_suites("rms_norm", {recipe_for("RMSNorm")}), {normalised}, {values, weights});
+  expect(with_suites("add_rms_norm", {recipe_for("A residual")}),
          {normalised, rows_of(3, {120000, -120000, 0, 0, 2, nan})}, {values, values, weights});
   const Sample far = rows_of(3, {1e7 + 1024, 1e7 - 1024, 7, 7, 1, inf});
-  expect(with_suites("layer_norm", {in_table(page, "Layer norm")}), {rows_of(3, {3, -2, 1, 1, nan, nan})},
+  expect(with_suites("layer_norm", {recipe_for("Layer norm")}), {rows_of(3, {3, -2, 1, 1, nan, nan})},
          {far, weights, {{1, 1}}});
-  expect(with_suites("mean_var", {in_table(page, "Batch statistics")}),
+  expect(with_suites("mean_var", {recipe_for("Batch statistics")}),
          {{{1e7, 7, inf}}, {{1024 * 1024, 0, nan}}}, {far});
   expect(with_suites("norm"), {{{60000 * std::sqrt(2), 0, nan}}}, {values});
 }
 
 TEST_P(Recipes, Quantisations) {
-  expect(with_suites("quantize", {in_example(page, "quantize")}),
+  expect(with_suites("quantize", {recipe_for("fp8 for each token")}),
          {rows_of(4, {nan, nan, nan, 0, 0, 0, 448, -224, 0, 0, nan, 0}, DType::f8e4m3),
           {{nan, 1e-12 / 448, 3e38 / 448, inf}}},
          {rows_of(4, {1, nan, -2, 0, 0, 0, 3e38, -1.5e38, 1, 1, inf, 2})});
@@ -166,7 +191,7 @@ TEST_P(Recipes, Quantisations) {
 
   // The pair and the scale are read as their bits.
   Texts packs;
-  for (const std::string& text :
+  for (const auto& [text, names] :
        with_suites("bf16_to_mxfp4", {quoted("vocabulary.md", " pack(", "R\"(", ")\"")})) {
     std::string own = "f4e2m1x2 pair; f8e8m0 power;\n" + text + "\n*x0 = pair.bits; *x1 = power.bits;";
     own.replace(own.find("*x0"), 3, "pair").replace(own.find("*x1"), 3, "power");
@@ -177,8 +202,8 @@ TEST_P(Recipes, Quantisations) {
 }
 
 TEST_P(Recipes, ExtremesAndActivations) {
-  expect(with_suites("argmax", {in_table(page, "Greedy")}), {{{0, 0, 0, 1, 0}, {5}, DType::i64}}, {logits});
-  expect(with_suites("max", {in_table(page, "2x2 pooling")}), {{{1e8, -3e38, 5, nan, -inf}}}, {logits});
+  expect(with_suites("argmax", {recipe_for("Greedy")}), {{{0, 0, 0, 1, 0}, {5}, DType::i64}}, {logits});
+  expect(with_suites("max", {recipe_for("2x2 pooling")}), {{{1e8, -3e38, 5, nan, -inf}}}, {logits});
   const Sample edges{{nan, inf, -200, 200, 0}};
   const Sample one{{1}};
   const Sample zero{{0}};
@@ -191,7 +216,7 @@ TEST_P(Recipes, ExtremesAndActivations) {
 }
 
 TEST_P(Recipes, GathersScattersAndWindows) {
-  const auto recipe = [](const char* task) { return Texts{in_table("indexing.md", task)}; };
+  const auto recipe = [](const char* task) { return Texts{recipe_for(task)}; };
   const Sample table = rows_of(2, {1, nan, -inf, 4});
   const Sample places = rows_of(2, {1, 0}, DType::i32);
   const Sample swapped = rows_of(2, {-inf, 4, 1, nan});
