@@ -40,6 +40,16 @@ std::set<std::string> mechanisms_of(const Problem& problem, const Plan& plan) {
   return found;
 }
 
+/// Whether it is worth searching the problem's plans for a mechanism.
+bool may_have(const Problem& problem, const std::string& mechanism) {
+  const Problem::Operand& operand = problem.operands.back();
+  if (mechanism.starts_with(operand.writes ? "read" : "written")) return false;
+  if (mechanism.ends_with("elements")) return true;
+  const std::optional<TableRamp>& ramp = operand.lookup()->ramp;
+  if (mechanism.starts_with("ramps")) return ramp && (ramp->divisor > 1) == mechanism.ends_with("divide");
+  return operand.lookup()->moving >= 0 && (operand.writes || mechanism != "peeled rows");
+}
+
 /// Favours the plans with the most mechanisms and the longest rows, which have the most ways to go wrong.
 Plan choose_plan(const Problem& problem, Dice& program) {
   const bool is_tiled = program.one_in(problem.operands.back().lookup()->ramp ? 8 : 4);
@@ -110,6 +120,7 @@ class IndexedConformance : public OnEachDevice {
     const Call call =
         make_call(read_expression(trial.text, trial.options), trial.layouts, {}, {trial.extents});
     const Problem problem = normalize(call, machine_for(backend.architecture()));
+    if (wanted && !may_have(problem, *wanted)) return false;
     const Plan plan = choose_plan(problem, program);
     if (wanted && !mechanisms_of(problem, plan).contains(*wanted)) return false;
     const Form form = program.one_in(wanted ? 2 : 40) ? Form::constant : Form::run_time;
