@@ -46,14 +46,19 @@ bool has_gradients(DType dtype) {
   return dtype != DType::boolean && !is_signed_integer(dtype) && !is_unsigned_integer(dtype);
 }
 
+/// A subclass, such as a masked array, needs its adapter.
+bool is_plain_numpy(nb::handle array) {
+  return std::string_view(Py_TYPE(array.ptr())->tp_name) == "numpy.ndarray";
+}
+
 /// What the adapter's export() gives, without the time of a Python function. Null if the array refuses, or
 /// misnames its type, as CuPy does with float8_e5m2.
-nb::object unordered_capsule(nb::handle array) {
+nb::object unordered_capsule(nb::handle array, bool is_on_cpu) {
   static PyObject* const method = interned("__dlpack__");
   static PyObject* const keywords = PyTuple_Pack(2, interned("stream"), interned("max_version"));
   static PyObject* const no_stream = PyLong_FromLong(-1);
   static PyObject* const version = Py_BuildValue("(Ii)", DLPACK_MAJOR_VERSION, 0);
-  PyObject* const arguments[] = {array.ptr(), no_stream, version};
+  PyObject* const arguments[] = {array.ptr(), is_on_cpu ? Py_None : no_stream, version};
   const nb::object capsule = nb::steal(PyObject_VectorcallMethod(method, arguments, 1, keywords));
   if (!capsule.is_valid()) PyErr_Clear();
   const DLTensor* tensor = contents_of(capsule).tensor;
@@ -169,6 +174,7 @@ void Operands::refuse_lost_gradient() const {
 std::optional<Stream> Operands::current_stream(std::size_t operand) const {
   static PyObject* const method = interned("current_stream");
   const Array& array = arrays_[operand];
+  if (is_plain_numpy(array.object)) return std::nullopt;
   if (!array.is_borrowed) {
     const nb::object address = array.framework->adapter.attr(nb::handle(method))(array.object);
     return address.is_none() ? std::nullopt : std::optional(stream_at(address));
@@ -309,7 +315,9 @@ nb::object Operands::exported(std::size_t operand, nb::handle object) const {
 void Operands::take_capsule(std::size_t operand, nb::handle object) {
   Array& array = arrays_[operand];
   // The capsule is left unconsumed, so it releases the array when it is dropped.
-  array.capsule = array.framework->is_unordered ? unordered_capsule(object) : nb::object();
+  const bool is_numpy = is_plain_numpy(object);
+  array.capsule =
+      is_numpy || array.framework->is_unordered ? unordered_capsule(object, is_numpy) : nb::object();
   if (!array.capsule.is_valid()) array.capsule = exported(operand, object);
   PyObject* capsule = array.capsule.ptr();
   if (PyTuple_Check(capsule) && nb::hasattr(capsule, "address")) return take_memory(operand, capsule);
