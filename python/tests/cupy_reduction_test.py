@@ -113,7 +113,7 @@ CASES = {
             "float32 low, float32 high",
             "Span(x, x)",
             "joined(a, b)",
-            "low = a.low; high = a.high",
+            "low = a.low, high = a.high",
             "Span(1e30f, -1e30f)",
         ),
         (X,),
