@@ -21,6 +21,16 @@ SJ_INLINE bool is_whole(const Where& site) {
   return has_element<Plan, Plan::Cell::count - 1>(site);
 }
 
+/// Asks L2 for a whole cell that will be loaded early, but not yet.
+template <class Plan, int K, class Operand, class Where>
+SJ_INLINE void ask_for_cell(const Operand& operand, const Where& site) {
+  if constexpr (Facts<Plan, K>::role == early) {
+    using Move = typename Operand::template Move<Where>;
+    Move::prefetch_runs(operand.origin + dot(site.first, operand.strides), operand.strides, site.room,
+                        Below<Move::Runs::count>());
+  }
+}
+
 /// Coordinates and visits to tables touch no memory, so they need no clipping.
 template <class Plan, int K, class Operand>
 struct ClippingLoader : OperandLoader<Plan, typename Plan::Whole, K, Operand> {

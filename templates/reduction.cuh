@@ -105,7 +105,7 @@ struct Reduction : ThreadGroup<Plan> {
     }
   }
 
- private:
+ protected:
   /// The site of the box with these numbers along the reduced axes.
   template <class OwnCell>
   static SJ_INLINE Site<Count, OwnCell> site_at(const Point& numbers, const Home& home, bool exists) {

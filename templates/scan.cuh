@@ -30,6 +30,7 @@ struct Scan : OrderedThreadGroup<Plan> {
   Count packs;
   Count items;  // A pack's cells.
   Count row;    // The extent of Plan::ragged_axis.
+  Count ahead;  // If Plan::looks_ahead, a thread asks L2 for the cells that come this many after its own.
 
   // If Plan::looks_back, step 0 clears the mailboxes and step 1 scans.
   uint32_t parts = 1;
@@ -64,8 +65,6 @@ struct Scan : OrderedThreadGroup<Plan> {
     const Tuple<const Operands&...> all{{operands}...};
 
     const Count chunk = Count(unroll) << this->rank_bits;
-    const Count own =
-        (this->thread_rank() - this->lane_rank()) * unroll + this->lane_rank() * cells_in_stripe;
     Array<All, groups> carried;
     Count first = part * chunk;
 #pragma unroll 1
@@ -74,11 +73,18 @@ struct Scan : OrderedThreadGroup<Plan> {
           ClippingLoader<Plan, K, Operands>(operands)...};
 #pragma unroll
       for (int u = 0; u < unroll; ++u) {
-        const Count item =
-            first + own + u / cells_in_stripe * cells_in_stripe * this->lanes() + u % cells_in_stripe;
+        const Count item = first + place_in_chunk(u);
         held.sites.at[u] = site_of(item, home, share.exists & (item < items), all);
       }
       held.fetch();
+      if constexpr (Plan::looks_ahead) {
+#pragma unroll
+        for (int u = 0; u < unroll; ++u) {
+          const Count item = first + ahead + place_in_chunk(u);
+          const auto site = site_of(item, home, share.exists & (item < items), all);
+          if (site.exists && is_whole<Plan>(site)) (ask_for_cell<Plan, K>(operands, site), ...);
+        }
+      }
       Array<All, Plan::stripes * groups> before;
       run_passes<0>(text, share, held, before, carried);
       first += parts * chunk;
@@ -86,6 +92,12 @@ struct Scan : OrderedThreadGroup<Plan> {
   }
 
  private:
+  SJ_INLINE Count place_in_chunk(int u) const {
+    const uint32_t warp_start = (this->thread_rank() - this->lane_rank()) * unroll;
+    return warp_start + (u / cells_in_stripe * this->lanes() + this->lane_rank()) * cells_in_stripe +
+           u % cells_in_stripe;
+  }
+
   /// `before` has the states at the start of each stripe, and `carried` those at the start of the chunk.
   template <int Pass, class Text, class Held, class All>
   SJ_INLINE void run_passes(const Text& text, const Share& share, Held& held,

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <optional>
 #include <random>
+#include <span>
 
 #include "core/dtype.hpp"
 
@@ -122,8 +123,8 @@ void draw_operation(CaseDice& dice, int inputs, Case& item) {
   return dice.percent(50) ? choose("add", "*x0 = *x1 + *x2;") : choose("mul", "*x0 = *x1 * *x2;");
 }
 
-/// A text that reduces, as its operands' kinds with a letter each: f for an output of the full shape, g for
-/// one with a value a group, p for one with a position a group, and i for an input.
+/// A text that reduces or scans, as its operands' kinds with a letter each: f for an output of the full
+/// shape, g for one with a value a group, p for one with a position a group, and i for an input.
 struct RandomReduction {
   std::string_view op;
   std::string_view operands;
@@ -143,6 +144,15 @@ constexpr auto random_reductions = std::to_array<RandomReduction>({
     {"rms_norm", "fii", true, "*x0 = *x1 * rsqrt(reduce_mean(*x1 * *x1) + 1e-6f) * *x2;"},
     {"standardize", "fi", true,
      "float d = *x1 - reduce_mean(*x1); *x0 = d * rsqrt(reduce_mean(d * d) + 1e-5f);"},
+});
+
+constexpr auto random_scans = std::to_array<RandomReduction>({
+    {"cumsum", "fi", false, "*x0 = scan_sum(*x1);"},
+    {"cumsum", "fi", true, "*x0 = scan_sum(*x1);"},
+    {"exclusive_cumsum", "fi", false, "*x0 = scan_sum(*x1, exclusive);"},
+    {"cummax", "fi", false, "*x0 = scan_max(*x1);"},
+    {"logcumsumexp", "fi", true, "*x0 = scan_logsumexp(*x1);"},
+    {"running_dot", "fii", true, "*x0 = scan_sum(*x1 * *x2);"},
 });
 
 constexpr LayoutOdds reduced_input_odds = {40, 20, 5, 10, 0};
@@ -172,9 +182,10 @@ std::vector<RandomOperand> draw_elementwise(CaseDice& dice, Case& item) {
   return operands;
 }
 
-std::vector<RandomOperand> draw_reduction(CaseDice& dice, Case& item) {
+std::vector<RandomOperand> draw_reduction(CaseDice& dice, std::span<const RandomReduction> texts,
+                                          Case& item) {
   constexpr std::array floats = {DType::f16, DType::bf16, DType::f32};
-  const RandomReduction& reduction = random_reductions[dice.between(0, random_reductions.size() - 1)];
+  const RandomReduction& reduction = texts[dice.between(0, static_cast<int>(texts.size()) - 1)];
   item.op = reduction.op;
   item.expression = reduction.expression;
   item.options.fast_math = item.op == "softmax" || item.op == "logsumexp";
@@ -206,10 +217,12 @@ std::vector<RandomOperand> draw_reduction(CaseDice& dice, Case& item) {
 }
 
 /// Gives nothing if a buffer turns out too large.
-std::optional<Case> draw_case(CaseDice& dice, bool reduces) {
+std::optional<Case> draw_case(CaseDice& dice, RandomWork work) {
   Case item;
   const std::vector<RandomOperand> operands =
-      reduces ? draw_reduction(dice, item) : draw_elementwise(dice, item);
+      work == RandomWork::scans        ? draw_reduction(dice, random_scans, item)
+      : work == RandomWork::reductions ? draw_reduction(dice, random_reductions, item)
+                                       : draw_elementwise(dice, item);
 
   // Grow the axes, the long ones mostly, until there is enough traffic. An even extent keeps its low zeros.
   while (true) {
@@ -286,14 +299,12 @@ Case draw_window(CaseDice& dice) {
 }  // namespace
 
 std::vector<Case> random_cases(int count, std::uint32_t seed, RandomWork work) {
-  constexpr std::array prefixes = {"", "reduction_", "window_"};
+  constexpr std::array prefixes = {"", "reduction_", "scan_", "window_"};
   std::vector<Case> cases;
   for (int index = 0; index < count; ++index) {
     CaseDice dice(std::uint64_t{seed} << 32U | static_cast<std::uint32_t>(index));
     std::optional<Case> item;
-    while (!item)
-      item =
-          work == RandomWork::windows ? draw_window(dice) : draw_case(dice, work == RandomWork::reductions);
+    while (!item) item = work == RandomWork::windows ? draw_window(dice) : draw_case(dice, work);
     item->name = fmt::format("random_{}{}_{:03}", prefixes.at(static_cast<std::size_t>(work)), seed, index);
     item->family = "random";
     cases.push_back(*item);

@@ -20,6 +20,7 @@ using ir::Op;
 /// A longer text compiles slowly, and its values crowd the registers.
 constexpr Id most_instructions = 600;
 
+constexpr Obstacle different_axes{"the two run along different axes"};
 constexpr Obstacle other_order{"its elements are not needed in the order in which they are made"};
 
 /// Builds a kernel over a domain as it is. It throws an Obstacle, or the AxisSplit that it needs.
@@ -52,6 +53,7 @@ class KernelBuilder {
     for (const Result& result : results_) {
       if (is_needed(result.view.tensor)) store(result);
     }
+    if (kernel_.crossed_axes != 0) choose_crossing();
     for (const Evaluation& each : evaluations_) add_work(each);
     std::ranges::sort(kernel_.nodes);
     kernel_.nodes.erase(std::unique(kernel_.nodes.begin(), kernel_.nodes.end()), kernel_.nodes.end());
@@ -75,6 +77,8 @@ class KernelBuilder {
 
   Kernel finish() {
     kernel_.program = builder_.finish();
+    for (ir::Instruction& own : kernel_.program.code)
+      own.along = kernel_.crossed_axes != 0 ? own.along : ir::Along();
     if (const std::string_view reason = find_obstacle(graph_, kernel_); !reason.empty())
       throw Obstacle{reason};
     return std::move(kernel_);
@@ -107,8 +111,20 @@ class KernelBuilder {
           (keeps_order(node) && position != position_along(placement.extents(), axes)))
         throw other_order;
     }
-    if (std::exchange(kernel_.axes, axes).value_or(axes) != axes)
-      throw Obstacle{"the two run along different axes"};
+    latest_axes_ = axes;
+    if (!kernel_.axes) kernel_.axes = axes;
+    if (kernel_.axes == axes) return;
+    // A call's own graph is for what cannot be crossed.
+    if (graph_.keeps_axes || axes == 0 || kernel_.axes == 0U) throw different_axes;
+    kernel_.crossed_axes = axes;
+  }
+
+  /// Decides which of two sets of axes is that of the sums across groups.
+  void choose_crossing() {
+    for (int tries = 0; !may_cross(kernel_, builder_.program()); ++tries) {
+      if (tries > 0) throw different_axes;
+      kernel_.axes = std::exchange(kernel_.crossed_axes, kernel_.axes.value_or(0));
+    }
   }
 
   template <class Option>
@@ -160,6 +176,7 @@ class KernelBuilder {
     append(builder_, node.program, all, [&](Id /*old*/, ir::Instruction& own) {
       if (own.op == Op::output) return values[own.number] = own.inputs[0], none;
       if (own.op == Op::reduce && node.sort == Node::Sort::loop) return own.inputs[0];
+      if (is_collective(own.op)) own.along = {.from_start = latest_axes_};
       if (own.op == Op::scalar)
         return add_scalar(builder_, kernel_.scalars, node.scalars[own.number], own.type.value_or(DType::f32));
       if (own.op == Op::index) return index(node, static_cast<int>(own.number), placement);
@@ -304,6 +321,7 @@ class KernelBuilder {
   const Decisions& decisions_;
   int rank_;
   Kernel kernel_;
+  std::uint32_t latest_axes_ = 0;  ///< Of the reduction or scan that is being added.
   ir::Builder builder_;
   std::vector<Evaluation> evaluations_;
   std::vector<Result> results_;  ///< Of the members so far.

@@ -48,6 +48,7 @@ struct Kernel {
   std::vector<ScalarSource> scalars{};
   /// Those of the cluster that it reduces or scans, if it does either.
   std::optional<std::uint32_t> axes{};
+  std::uint32_t crossed_axes = 0;  ///< All the others, if it also sums across its groups.
   std::optional<bool> fast_math{};
   std::optional<OutOfRange> out_of_range{};
   std::vector<int> nodes{};  ///< All that it works out, in the graph's order.

@@ -93,21 +93,12 @@ StridedShape shape_in_step(const StridedShape& shape, std::size_t rank) {
 
 void write_text(const Graph& graph, const Kernel& kernel, Step& step) {
   ir::Program program = kernel.program;
-  KernelOptions& options = step.options;
   for (std::size_t k = 0; k < program.operands.size(); ++k) {
     const std::string& own = graph.tensors[kernel.operands[k].memory.tensor].name;
-    std::string name = own.empty() ? fmt::format("{}{}", graph.keeps_axes ? 't' : 'x', k) : own;
-    while (is_reserved(name) || std::ranges::count(options.operand_names, name) > 0) name.insert(0, "x_");
-    program.operands[k].name = options.operand_names.emplace_back(name);
-    options.kinds.push_back(kernel.kind(k));
+    program.operands[k].name = own.empty() ? fmt::format("{}{}", graph.keeps_axes ? 't' : 'x', k) : own;
   }
-  for (std::size_t k = 0; k < program.scalars.size(); ++k) {
-    std::string name = fmt::format("s{}", k);
-    while (std::ranges::count(options.operand_names, name) > 0) name += '_';
-    program.scalars[k].name = options.scalar_names.emplace_back(name);
-    options.scalars.push_back(program.scalars[k].type);
-  }
-  step.text = print_text(program);
+  fusion::write_text(std::move(program), step);
+  KernelOptions& options = step.options;
   options.fast_math = kernel.fast_math.value_or(false);
   options.out_of_range = kernel.out_of_range.value_or(OutOfRange::stop);
   for (int axis = 0; axis < std::ssize(step.extents); ++axis) {
@@ -196,6 +187,23 @@ class StepWriter {
 };
 
 }  // namespace
+
+void write_text(ir::Program program, Step& step) {
+  KernelOptions& options = step.options;
+  for (std::size_t k = 0; k < program.operands.size(); ++k) {
+    std::string name = program.operands[k].name;
+    while (is_reserved(name) || std::ranges::count(options.operand_names, name) > 0) name.insert(0, "x_");
+    program.operands[k].name = options.operand_names.emplace_back(name);
+    options.kinds.push_back(program.operands[k].kind);
+  }
+  for (std::size_t k = 0; k < program.scalars.size(); ++k) {
+    std::string name = fmt::format("s{}", k);
+    while (std::ranges::count(options.operand_names, name) > 0) name += '_';
+    program.scalars[k].name = options.scalar_names.emplace_back(name);
+    options.scalars.push_back(program.scalars[k].type);
+  }
+  step.text = print_text(program);
+}
 
 Partition partition(Graph graph, Merging merging) {
   graph.drop_dead_nodes();

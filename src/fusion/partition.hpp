@@ -23,6 +23,7 @@ struct Step {
   Extents extents{};
   std::vector<Operand> operands{};
   std::vector<ScalarSource> scalars{};
+  std::uint32_t partial_sums = 0;  ///< Bit k is set if operand k is one, as in Call::Operand.
 
   // For people.
   std::vector<int> origins{};
@@ -30,6 +31,9 @@ struct Step {
   std::vector<std::string>
       endings{};  ///< For each later step that reads its results, why the two are not one.
 };
+
+/// Gives the step a typed program's text, kinds, scalars and names. Each operand keeps its name if it can.
+void write_text(ir::Program program, Step& step);
 
 /// One of the caller's pointers, or else a temporary.
 struct Buffer {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/crossing.hpp"
 #include "analysis/passes.hpp"
 #include "analysis/variation.hpp"
 #include "core/kinds.hpp"
@@ -67,6 +68,24 @@ bool keeps_order(const Node& node) {
   return own.op != ir::Op::reduce || ir::find_reducer(own.name)->finds_position;
 }
 
+bool may_cross(const Kernel& kernel, const ir::Program& program) {
+  constexpr double most_members = 1 << 14;  // Whose sums a block can hold in its registers.
+  const Extents& extents = kernel.cluster.extents;
+  const std::uint32_t within = kernel.axes.value_or(0);
+  analysis::CallAxes call{.rank = static_cast<int>(extents.size())};
+  call.of_one = call.all() & ~long_axes(extents);
+  std::vector<std::uint32_t> lacked;
+  bool has_rows = false;
+  for (const Kernel::Operand& operand : kernel.operands) {
+    const StridedShape& shape = operand.memory.shape;
+    lacked.push_back(call.all() & ~moving_axes(shape));
+    for (int axis = 0; axis < shape.rank() && moving_axes(shape) == long_axes(extents); ++axis)
+      has_rows |= has_bit(within, axis) && std::abs(shape.stride(axis)) == 1;
+  }
+  return has_rows && reach_of(position_along(extents, within)) <= most_members &&
+         find_crossing(program, call, kernel.crossed_axes, lacked);
+}
+
 std::string_view find_obstacle(const Graph& graph, const Kernel& kernel) {
   const std::vector<Member>& members = kernel.cluster.members;
   if (graph.nodes[members[0].node].sort == Node::Sort::whole) return {};
@@ -80,7 +99,8 @@ std::string_view find_obstacle(const Graph& graph, const Kernel& kernel) {
       continue;
     }
     const std::uint32_t lacked = long_axes(own.memory.shape.extents()) & ~moving_axes(own.memory.shape);
-    if (is_ordinary(kernel.kind(k)) && lacked != 0 && (!reduces || lacked != kernel.axes))
+    if (is_ordinary(kernel.kind(k)) && lacked != 0 && lacked != kernel.crossed_axes &&
+        (!reduces || lacked != kernel.axes))
       return "an output would have fewer elements than the kernel";
     for (std::size_t other = 0; other < kernel.operands.size(); ++other) {
       if (other != k && interferes(graph, kernel, k, other)) return "it would overwrite what it still needs";

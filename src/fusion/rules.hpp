@@ -9,6 +9,9 @@ namespace scalarjit::fusion {
 /// Whether a node's result depends on the order of its group's members.
 bool keeps_order(const Node& node);
 
+/// Whether the program's sums along the kernel's `crossed_axes` can share one pass with its other reductions.
+bool may_cross(const Kernel& kernel, const ir::Program& program);
+
 /// Why no schedule can run it, as a clause. It is empty if one can.
 std::string_view find_obstacle(const Graph& graph, const Kernel& kernel);
 

@@ -80,7 +80,8 @@ Grid list_fields(const Binding& binding, Span<std::int64_t> dynamic_extents, Ste
 
 bool has_no_groups(const Binding& binding, Span<std::int64_t> extents) {
   const Problem& problem = binding.sizing.problem;
-  for (std::size_t k = 0; k < extents.size(); ++k) {
+  // Partial sums of no groups must still be set to 0.
+  for (std::size_t k = 0; k < extents.size() && !problem.has_partial_sums(); ++k) {
     if (extents[k] == 0 && (problem.reduced_axes >> binding.sizing.dynamic_axes[k] & 1U) == 0) return true;
   }
   return problem.is_empty;

@@ -53,6 +53,9 @@ struct Call {
     /// If it is `per_group` or `broadcasts_in_group`, the axes along which it has one value. Those are the
     /// reduced ones, unless the call is split.
     std::uint32_t lacked_axes = 0;
+    /// Whether it is a sum across groups, which the text adds to. It has stride 0 on the kept axes, and its
+    /// memory has a copy for each thread group. See plan/crossed.hpp.
+    bool is_partial_sum = false;
   };
 
   std::shared_ptr<const Expression> expression;

@@ -9,6 +9,7 @@
 #include "fusion/memory.hpp"
 #include "plan/bind.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/crossed.hpp"
 #include "plan/groups.hpp"
 #include "plan/normalize.hpp"
 #include "plan/overlap.hpp"
@@ -127,6 +128,10 @@ Call call_of_step(const Call& whole, const fusion::Partition& partition, const f
             ? Layout{layout.dtype, {real_extents(whole, shape.extents()), shape.strides(), shape.offset()}}
             : layout);
   }
+  // No call's output may have stride 0 along a kept axis, so a partial sum first passes for a whole one.
+  for (std::size_t k = 0; k < layouts.size(); ++k) {
+    if (has_bit(step.partial_sums, k)) layouts[k].shape = StridedShape::row_major(step.extents);
+  }
   Call call = whole;
   if (!step.whole) {
     call = make_call(read_expression(step.text, step.options), layouts, {},
@@ -148,6 +153,8 @@ Call call_of_step(const Call& whole, const fusion::Partition& partition, const f
     if (argument == fusion::no_number) {
       if (step.whole)
         operand.shape = operand.per_group ? layouts[k].shape : layouts[k].shape.broadcast(call.extents);
+      operand.is_partial_sum = has_bit(step.partial_sums, k);
+      if (operand.is_partial_sum) operand.shape = step.operands[k].layout.shape.broadcast(call.extents);
       operand.alignment = useful_alignment;
       continue;
     }
@@ -160,12 +167,16 @@ Call call_of_step(const Call& whole, const fusion::Partition& partition, const f
   return call;
 }
 
+PlanOptions options_for_link(const PlanOptions& options) {
+  if (options.tuning.tile == Sizes{1}) return {options.architecture, Form::plain};
+  return {options.architecture, options.form == Form::general ? Form::run_time : options.form};
+}
+
 Link link_for(const Call& whole, const PlanOptions& options, const fusion::Partition& partition,
               const fusion::Step& step) {
   const Call call = call_of_step(whole, partition, step);
-  PlanOptions own{options.architecture, options.form == Form::general ? Form::run_time : options.form};
+  PlanOptions own = options_for_link(options);
   if (step.whole) own.tuning = options.tuning;
-  if (options.tuning.tile == Sizes{1}) own.form = Form::plain;
   Link link{.plan = plan_one_kernel(call, own), .scalars = step.scalars};
   // A memcpy cannot start while the kernel before it ends.
   if (link.plan.schedule == Schedule::memcpy)
@@ -248,6 +259,21 @@ BoundPlan plan_split_call(const Call& call, const PlanOptions& options) {
          "plain forms");
   }
   return chain_of(call, options, fusion::partition(CallGraph(call, options, {}).graph));
+}
+
+std::vector<BoundPlan> plan_crossed_call(const Call& call, const PlanOptions& options) {
+  const PlanOptions own = options_for_link(options);
+  if (own.form == Form::plain || options.architecture.is_cpu()) return {};
+  std::vector<BoundPlan> chains;
+  for (const CrossedCall& crossed : CrossedCall::ways_to_run(call)) {
+    fusion::Partition partition = crossed.first_step();
+    const Shortlist<Plan> plans = search_plans(
+        normalize(call_of_step(call, partition, partition.steps[0]), machine_for(own.architecture)), own);
+    if (plans.empty()) continue;
+    crossed.add_second_step(std::get<ReductionPlan>(plans.front().plan).partial_sums(), partition);
+    chains.push_back(chain_of(call, options, partition));
+  }
+  return chains;
 }
 
 std::optional<BoundPlan> plan_chain(const Call& call, const PlanOptions& options,

@@ -22,6 +22,9 @@ fusion::Application application_of(const Call& call);
 /// The fewest kernels that can run a call that is split, and has something to do.
 BoundPlan plan_split_call(const Call& call, const PlanOptions& options);
 
+/// The ways to run such a call in one pass over memory, as plan/crossed.hpp describes. There may be none.
+std::vector<BoundPlan> plan_crossed_call(const Call& call, const PlanOptions& options);
+
 /// The ways to make a chain of a call that could be one kernel.
 struct ChainOptions {
   /// The last pass is a kernel of its own, so that it and the others can each have the plan that suits their

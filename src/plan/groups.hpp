@@ -23,6 +23,9 @@ std::vector<std::int64_t> per_group_extents(std::uint32_t reduced_axes, Span<std
 
 std::int64_t group_size(std::uint32_t reduced_axes, Span<std::int64_t> extents);
 
+/// The elements from one copy of a partial sum to the next, which keep each as aligned as the first.
+constexpr std::int64_t partial_sum_pitch(std::int64_t group_size) { return (group_size + 7) / 8 * 8; }
+
 /// Whether the call reaches any of an operand's memory. Even an empty group has its one value.
 bool is_touched(const Call& call, std::size_t operand, Span<std::int64_t> extents);
 

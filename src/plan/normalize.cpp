@@ -132,6 +132,7 @@ void lay_out(const Call& call, const Problem& problem, Problem::Operand& operand
   std::ranges::stable_sort(operand.order, {}, [&](int axis) { return std::abs(operand.strides[axis]); });
   operand.stays_dense = call.operands[operand.slot].stays_dense;
   operand.broadcasts_in_group = call.operands[operand.slot].broadcasts_in_group;
+  operand.is_partial_sum = call.operands[operand.slot].is_partial_sum;
   operand.per_group = problem.reduces && call.operands[operand.slot].per_group;
   if (problem.reduces && !problem.scans && !operand.writes) {
     operand.per_group =

@@ -138,7 +138,7 @@ BoundPlan plan_one_kernel(Call call, const PlanOptions& options) {
 }
 
 BoundPlan make_plan(const Call& call, const PlanOptions& options) {
-  if (call.is_split && has_work(call, call.extents)) return plan_split_call(call, options);
+  if (call.is_split && has_work(call, call.extents)) return weigh_split_call(call, options);
   BoundPlan plan = plan_one_kernel(call, options);
   const bool may_chain = launches_kernel(plan.schedule) && !options.architecture.is_cpu() &&
                          options.batch_bytes == 0 && call.dynamic_axes.empty() && call.varying.empty() &&

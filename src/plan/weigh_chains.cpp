@@ -35,7 +35,7 @@ bool is_out_of_order(const Problem::Operand& operand) { return !std::ranges::is_
 BoundPlan weigh_reduction_chains(const Call& call, const PlanOptions& options, BoundPlan best) {
   constexpr double least_slowness = 1.15;
   if (options.tuning.schedule || options.tuning.threads != 0 || call.batch_invariant ||
-      call.expression->scans || slowness_of(best) <= least_slowness)
+      slowness_of(best) <= least_slowness)
     return best;
   const Problem problem = best.binding->sizing.problem;
   if (std::ranges::any_of(problem.operands,
@@ -60,7 +60,9 @@ BoundPlan weigh_two_passes(const Call& call, const PlanOptions& options, BoundPl
       options.tuning.two_passes ||
       (options.form == Form::run_time && !options.tuning.schedule && time_of(best) > least_direct_time);
   // A forced tile names merged axes, and those change with the copies.
-  if (!is_allowed || !options.tuning.tile.empty() || slowness_of(best) <= least_slowness) return best;
+  if (!is_allowed || call.batch_invariant || !options.tuning.tile.empty() ||
+      slowness_of(best) <= least_slowness)
+    return best;
   const Problem problem = best.binding->sizing.problem;
   const auto output = std::ranges::find_if(problem.operands, [](const Problem::Operand& own) {
     return own.is<OrdinaryOperand>() && own.writes && !is_out_of_order(own);
@@ -90,7 +92,14 @@ BoundPlan weigh_two_passes(const Call& call, const PlanOptions& options, BoundPl
 }  // namespace
 
 BoundPlan weigh_chains(const Call& call, const PlanOptions& options, BoundPlan best) {
-  return (call.reduces ? weigh_reduction_chains : weigh_two_passes)(call, options, std::move(best));
+  return (call.reduces && !call.expression->scans ? weigh_reduction_chains : weigh_two_passes)(
+      call, options, std::move(best));
+}
+
+BoundPlan weigh_split_call(const Call& call, const PlanOptions& options) {
+  BoundPlan best = plan_split_call(call, options);
+  for (BoundPlan& crossed : plan_crossed_call(call, options)) prefer_quicker(best, std::move(crossed));
+  return best;
 }
 
 }  // namespace scalarjit

@@ -8,4 +8,7 @@ namespace scalarjit {
 /// place.
 BoundPlan weigh_chains(const Call& call, const PlanOptions& options, BoundPlan best);
 
+/// The quickest chain for a call that is split, and has something to do.
+BoundPlan weigh_split_call(const Call& call, const PlanOptions& options);
+
 }  // namespace scalarjit

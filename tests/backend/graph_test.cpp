@@ -97,6 +97,35 @@ TEST_F(GraphOps, SplitAReductionAmongLaunches) {
   }
 }
 
+TEST_F(GraphOps, ScanAfreshOnEachReplay) {
+  const Layout rows{DType::i32, {graph_rows, graph_columns}};
+  const ScalarKernel kernel("*x0 = scan_sum(*x1)", {.reduce_axes = {all_axes}});
+  const PreparedOp op = prepare_on_rows(kernel);
+  ASSERT_GT(op.workspace_size(), 0);
+  const GraphBuffer in(Device::cuda(), std::vector(graph_count, 0));
+  const GraphBuffer out(Device::cuda(), std::vector(graph_count, 0));
+  const GraphBuffer captured_out(Device::cuda(), std::vector(graph_count, 0));
+  const GraphBuffer workspace(Device::cuda(), std::vector<int>(op.workspace_size() / sizeof(int), -1));
+  test::CudaGraph graph;
+  const GraphOp sums(op, {{out.data(), in.data()}, {}, {graph_rows}, workspace.data()}, graph.graph());
+  test::CudaGraph captured;
+  captured.capture([&](Stream stream) {
+    kernel({captured_out.view(rows.shape), in.view(rows.shape)}, {}, stream);
+  });
+  for (const int used : {graph_rows, 3, 700}) {
+    std::vector values(graph_count, used);
+    in.write(values);
+    out.write(std::vector(graph_count, 0));
+    sums.update(graph.executable(), {{out.data(), in.data()}, {}, {used}, workspace.data()});
+    graph.replay();
+    captured.replay();
+    std::partial_sum(values.begin(), values.end(), values.begin());
+    EXPECT_TRUE(captured_out.read() == values) << used;
+    std::fill(values.begin() + std::ptrdiff_t{used} * graph_columns, values.end(), 0);
+    EXPECT_TRUE(out.read() == values) << used;
+  }
+}
+
 TEST_F(GraphOps, MayHaveLargeTiles) {
   if (most_shared_bytes(backend_for(Device::cuda()).architecture()) == usual_shared_bytes)
     GTEST_SKIP() << "this GPU is given no large tiles";

@@ -102,9 +102,10 @@ void draw_shape(Dice& dice, GroupTrial& trial, bool tidy, int room) {
 
 class GroupTrialWriter {
  public:
-  GroupTrialWriter(Dice& dice, Dice& program, int room, bool scans)
+  GroupTrialWriter(Dice& dice, Dice& program, int room, GroupWork work)
       : dice_(dice), program_(program), tidy_(dice.one_in(3)), same_order_(dice.one_in(2)) {
     draw_shape(dice, trial, tidy_, room);
+    const bool scans = work == GroupWork::scans;
     const bool is_in_place = program.one_in(8);
     trial.inputs = program.between(1, 2);
     for (std::size_t k = 0; k < trial.inputs; ++k) {
@@ -112,6 +113,8 @@ class GroupTrialWriter {
       add_operand(random_view(dice, trial.extents, tidy_, same_order_, is_plain || (k == 0 && is_in_place)));
     }
     for (int count = program.between(1, 3); count > 0; --count) scans ? add_scan() : add_reduction();
+    for (int count = work == GroupWork::crosses ? program.between(1, 2) : 0; count > 0; --count)
+      add_sum_across();
     const bool has_full = scans || program.one_in(2);
     if (has_full && !is_in_place)
       add_output(false, add_operand(random_view(dice, trial.extents, tidy_, same_order_, true)));
@@ -154,7 +157,9 @@ class GroupTrialWriter {
       extents.push_back(view.extent(axis));
       strides.push_back(view.stride(axis));
     }
-    if (dice_.one_in(2)) trial.layouts[k].shape = StridedShape(extents, strides, view.offset());
+    // Beside sums across groups, a shape that lacks axes does not always tell which.
+    if (dice_.one_in(2) && trial.sums_across.empty())
+      trial.layouts[k].shape = StridedShape(extents, strides, view.offset());
     return k;
   }
 
@@ -199,6 +204,24 @@ class GroupTrialWriter {
                                 }});
   }
 
+  void add_sum_across() {
+    Numbers extents = trial.extents;
+    std::vector<std::size_t> kept;
+    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+      if (trial.is_reduced[axis]) continue;
+      kept.push_back(axis);
+      extents[axis] = 1;
+    }
+    if (kept.empty()) return;
+    const std::size_t k = add_operand(random_view(dice_, extents, tidy_, same_order_, true));
+    const bool accumulates = program_.one_in(3);
+    const auto [text, term] = draw_term();
+    trial.text += fmt::format("*x{0} = (int(reduce_sum({1}({2}), along({3}))) + {4}) % 13;\n", k,
+                              program_.one_in(2) ? "float" : "", text, fmt::join(kept, ", "),
+                              accumulates ? fmt::format("int(*x{})", k) : "0");
+    trial.sums_across.push_back({k, false, accumulates, term});
+  }
+
   void add_output(bool per_group, std::size_t k) {
     const bool accumulates = program_.one_in(5);
     // A group's value cannot come of one member's.
@@ -237,8 +260,8 @@ bool advance(Numbers& coordinates, const Numbers& extents, const std::vector<boo
 
 }  // namespace
 
-GroupTrial random_group_trial(Dice& dice, Dice& program, int most_elements, bool scans) {
-  return GroupTrialWriter(dice, program, most_elements, scans).trial;
+GroupTrial random_group_trial(Dice& dice, Dice& program, int most_elements, GroupWork work) {
+  return GroupTrialWriter(dice, program, most_elements, work).trial;
 }
 
 std::vector<std::vector<std::byte>> expected_buffers(const GroupTrial& trial, const Numbers& extents) {
@@ -252,6 +275,7 @@ std::vector<std::vector<std::byte>> expected_buffers(const GroupTrial& trial, co
   const auto value = [&](std::size_t k, const Numbers& at) {
     return static_cast<std::int64_t>(read_element(trial.layouts[k].dtype, element(k, at)).real);
   };
+  std::map<std::pair<std::size_t, Numbers>, std::int64_t> sums;
   Numbers at(extents.size());
   do {
     std::vector<Member> members;
@@ -265,6 +289,13 @@ std::vector<std::vector<std::byte>> expected_buffers(const GroupTrial& trial, co
       const Numbers results = fold(terms);
       for (std::size_t m = 0; m < members.size(); ++m) members[m].results.push_back(results[m]);
     }
+    for (const auto& [k, per_group, accumulates, term] : trial.sums_across) {
+      for (const Member& member : members) {
+        Numbers place = member.coordinates;
+        for (std::size_t axis = 0; axis < place.size(); ++axis) place[axis] *= trial.is_reduced[axis] ? 1 : 0;
+        sums.try_emplace({k, place}, accumulates ? value(k, place) : 0).first->second += term(member);
+      }
+    }
     for (const auto& [k, per_group, accumulates, term] : trial.outputs) {
       for (std::size_t m = 0; m < (per_group ? 1 : members.size()); ++m) {
         const std::int64_t sum = term(members[m]) + (accumulates ? value(k, members[m].coordinates) : 0);
@@ -273,6 +304,9 @@ std::vector<std::vector<std::byte>> expected_buffers(const GroupTrial& trial, co
       }
     }
   } while (advance(at, extents, trial.is_reduced, false));
+  for (const auto& [place, sum] : sums)
+    write_element(trial.layouts[place.first].dtype, element(place.first, place.second),
+                  {static_cast<long double>(sum % 13)});
   return buffers;
 }
 

@@ -37,10 +37,14 @@ struct GroupTrial {
   std::size_t inputs = 0;  ///< They come first.
   std::vector<Reduction> reductions;
   std::vector<Output> outputs;
+  std::vector<Output> sums_across;  ///< Of their terms, along all the kept axes.
 };
 
+enum class GroupWork : std::uint8_t { reduces, scans, crosses };
+
 /// `program` decides the expression and the types, and `dice` all else. They may be the same.
-GroupTrial random_group_trial(Dice& dice, Dice& program, int most_elements, bool scans = false);
+GroupTrial random_group_trial(Dice& dice, Dice& program, int most_elements,
+                              GroupWork work = GroupWork::reduces);
 
 /// The buffers after a naive loop over `extents`, which may be less than the trial's own.
 std::vector<std::vector<std::byte>> expected_buffers(const GroupTrial& trial,

@@ -132,6 +132,29 @@ TEST_P(GpuReductionConformance, ChainsOfKernels) {
   });
 }
 
+TEST_P(GpuReductionConformance, SumsAcrossGroupsInTheSamePass) {
+  for_each_seed(19'000'000, device().is_gpu() ? 100 : 6, [&](int k, int seed) {
+    Dice dice(seed);
+    for (int tries = 0; tries < 3000; ++tries) {
+      const GroupTrial trial = random_group_trial(dice, dice, 40'000, GroupWork::crosses);
+      if (trial.text.find("reduce(") != std::string::npos) continue;  // It cannot be split.
+      const GroupRun run(trial, device(), dice, true);
+      const Call call = run.call();
+      const PlanOptions options{backend_for(device()).architecture(),
+                                dice.one_in(2) ? Form::constant : Form::run_time};
+      const std::vector<BoundPlan> chains =
+          call.is_split ? plan_crossed_call(call, options) : std::vector<BoundPlan>();
+      if (chains.empty()) continue;
+      const auto features = features_of(std::get<ReductionPlan>(chains.back().chain[0].plan.binding->plan));
+      if (!features.contains(std::array{"registers", "block", "peeling"}.at(k % 3))) continue;
+      run.launch(device(), chains.back());
+      EXPECT_TRUE(run.matches()) << describe(trial);
+      return;
+    }
+    FAIL() << "no trial has such a plan";
+  });
+}
+
 TEST_P(ReductionConformance, PreparedOps) {
   for_each_trial(6'000'000, 6, [](const GroupTrial& trial, Dice& dice) {
     const GroupRun run(trial, device(), dice, true);

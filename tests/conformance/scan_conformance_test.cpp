@@ -54,7 +54,8 @@ class ScanConformance : public OnEachDevice {
     for_each_seed(first_seed, device().is_gpu() ? 4 * host_count : host_count, [&](int k, int seed) {
       Dice dice(seed);
       Dice program(k % std::max(programs, 1));
-      const GroupTrial trial = random_group_trial(dice, programs == 0 ? dice : program, 40'000, true);
+      const GroupTrial trial =
+          random_group_trial(dice, programs == 0 ? dice : program, 40'000, GroupWork::scans);
       SCOPED_TRACE(describe(trial));
       check(trial, dice);
     });
@@ -62,7 +63,8 @@ class ScanConformance : public OnEachDevice {
 
   /// Draws a trial, and checks one of its plans that has the feature. False if none has.
   static bool run_some_plan(ScanFeature has_feature, Dice& dice) {
-    const GroupTrial trial = random_group_trial(dice, dice, device().is_gpu() ? 100'000 : 10'000, true);
+    const GroupTrial trial =
+        random_group_trial(dice, dice, device().is_gpu() ? 100'000 : 10'000, GroupWork::scans);
     const GroupRun run(trial, device(), dice, true);
     const Call call = run.call();
     const Problem problem = normalize(call, machine_for(backend_for(device()).architecture()));
@@ -99,7 +101,7 @@ TEST_P(CpuScanConformance, EveryWayOfWalkingGroups) {
     const bool lanes_are_groups = k % 2 == 0;
     const bool splits = k % 6 < 2;
     for (int tries = 0; tries < 1000; ++tries) {
-      const GroupTrial trial = random_group_trial(dice, dice, splits ? 400'000 : 40'000, true);
+      const GroupTrial trial = random_group_trial(dice, dice, splits ? 400'000 : 40'000, GroupWork::scans);
       const GroupRun run(trial, device(), dice, true);
       const BoundPlan bound =
           make_plan(run.call(), {Architecture::cpu(), dice.one_in(2) ? Form::constant : Form::run_time});

@@ -241,6 +241,38 @@ TEST_P(Recipes, GathersScattersAndWindows) {
   expect(recipe("Upsample"), {rows_of(2, {1, 1, nan, nan, 1, 1, nan, nan})}, {rows_of(1, {1, nan})});
 }
 
+TEST_P(Recipes, Scans) {
+  const auto recipe = [](const char* task) { return Texts{in_table("scans.md", task)}; };
+  expect(recipe("Compaction"), {{{nan, 4, 0, 0}}, {{2}, {1}, DType::i64}},
+         {{{1, nan, 3, 4}}, {{0, 7, 0, 1}, {4}, DType::u8}},
+         {.operand_names = {"packed", "count", "x", "keep"}});
+  expect(recipe("Sampling"), {{{1, 3, 3, 0}, {4}, DType::i64}},
+         {rows_of(4, {-inf, 1e8, -inf, 1e8, -inf, 5, -inf, 5, 0, 0, 0, 0, 0, -inf, -inf, -inf}),
+          rows_of(4, {0, 0.5, 0.99999994, 0.99999994})},
+         {.operand_names = {"token", "x", "u"}});
+  expect(recipe("The last valid"), {{{-1, 1, 1, 3}, {4}, DType::i64}}, {{{nan, 0, nan, inf}}},
+         {.operand_names = {"last", "x"}});
+  expect({in_example("scans.md", "starts")}, {{{0, 3, 4}, {3}, DType::i64}}, {{{3, 1, 4}, {3}, DType::u8}},
+         {.operand_names = {"y", "x"}});
+  expect({in_example("scans.md", "recurrence")}, {rows_of(1, {1, 5, 1, -2})},
+         {rows_of(1, {9, 2, 0, -3}), rows_of(1, {1, 3, 1, 1})},
+         {.preamble = quoted("scans.md", " recurrence(", "R\"(", ")\""), .operand_names = {"h", "a", "b"}});
+}
+
+TEST_P(Recipes, GradientsOfNorms) {
+  const Sample x = rows_of(2, {3000, 4000, -4000, 3000});
+  const Sample g = rows_of(2, {1, 0, 0, 2});
+  const double r = 1 / std::sqrt(12.5e6);
+  expect({in_table(page, "RMSNorm's backward")},
+         {rows_of(2, {1.28 * r, -0.96 * r, 2.88 * r, 3.84 * r}), {{3000 * r, 6000 * r}}}, {g, x, {{2, 3}}},
+         {.operand_names = {"dx", "dw", "g", "x", "w"}});
+  const Sample four = rows_of(1, {1024, 1024, -1024, -1024});
+  expect({in_table(page, "A layer norm's backward")},
+         {rows_of(1, {1 / 1024.0, -1 / 1024.0, 0, 0}), {{1, 0, 0, 0}}, {{1, 0, 0, 0}}},
+         {rows_of(1, {1, 0, 0, 0}), four, {{2, 2, 2, 2}}},
+         {.operand_names = {"dx", "dw", "db", "g", "x", "w"}});
+}
+
 INSTANTIATE_ON_EACH_DEVICE(Recipes);
 
 }  // namespace

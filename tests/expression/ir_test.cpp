@@ -98,11 +98,18 @@ TEST(Ir, HasTheTypesThatTheCompilerFinds) {
     for (int k = 1; k <= 4; ++k)
       results += fmt::format("{{ auto r = reduce_{}(*x{}); *x0 += i ? r : *x5; }}", reduction, k);
   }
-  EXPECT_NO_THROW(compile(nvrtc_recipe(
-      source_asserting_types(results, {.tuning = {.tile = {1}}, .reduce_axes = {0}},
-                             {DType::f64, DType::boolean, DType::u8, DType::i64, DType::bf16, DType::boolean},
-                             {8}),
-      {90})));
+  std::string scans = "*x0 = 0;";
+  for (const char* scan : {"sum", "min", "logsumexp"}) {
+    for (int k = 1; k <= 4; ++k)
+      scans += fmt::format("{{ auto r = scan_{}(*x{}); *x0 += i ? r : *x5; }}", scan, k);
+  }
+  for (const std::string& each : {results, scans}) {
+    EXPECT_NO_THROW(compile(nvrtc_recipe(
+        source_asserting_types(
+            each, {.tuning = {.tile = {1}}, .reduce_axes = {0}},
+            {DType::f64, DType::boolean, DType::u8, DType::i64, DType::bf16, DType::boolean}, {8}),
+        {90})));
+  }
 }
 
 TEST(Ir, OpaqueTextTakesInOnlyTheStatementsThatShareItsNames) {

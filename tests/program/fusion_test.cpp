@@ -44,6 +44,16 @@ TEST(Fusing, JoinsASoftmaxThatIsWrittenAsFiveNodes) {
   EXPECT_THAT(model.explain(), HasSubstr("as 1 kernel(s)"));
 }
 
+TEST(Fusing, JoinsTheGradientsOfANormsInputAndWeight) {
+  Model model;
+  const Value x = model.activations({8, 1024, 4096});
+  const Value g = model.activations({8, 1024, 4096});
+  const Value h = model("*x0 = *x1 * rsqrt(reduce_mean(*x1 * *x1, along(2)))", {x}, {.dtypes = {DType::f32}});
+  model.output(model("*x0 = reduce_sum(*x1 * *x2, along(0, 1))", {g, h}));
+  model.output(model("*x0 = *x1 - *x2 * reduce_mean(*x1 * *x2, along(2))", {g, h}));
+  EXPECT_THAT(model.explain(), HasSubstr("as 1 kernel(s) and 0 external step(s). The kernels move 201 MB"));
+}
+
 TEST(Fusing, SeesThroughTheConcatenationOfARotaryEmbedding) {
   Model model;
   const Value x = model.activations({4, 2048, 32, 64}).permute({0, 2, 1, 3});

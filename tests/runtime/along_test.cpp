@@ -56,6 +56,22 @@ TEST_P(Along, GivesEmptyGroupsTheirValues) {
   EXPECT_THAT(rows.read(), Each(0));
 }
 
+TEST_P(Along, SumsAcrossAnyNumberOfRows) {
+  const ScalarKernel kernel(
+      "auto d = *x2 - reduce_min(*x2, along(1)); *x0 = d; *x1 = reduce_sum(d, along(0)) + s0",
+      {.scalars = {DType::i32}});
+  const Layout rows{DType::i32, {3, 2048}};
+  const PreparedOp op = kernel.prepare(device(), {rows, {DType::i32, {2048}}, rows},
+                                       {.dynamic = {{0, 50'000}}, .alignment = 16});
+  const Flat values(device(), counting(3 * 2048));
+  const Flat sums(device(), Ints(2048));
+  const Flat workspace(device(), Ints(op.workspace_size() / 4, -1));
+  op.run({{values.data(), sums.data(), values.data()}, {5}, 3, workspace.data()});
+  EXPECT_EQ(sums.read()[100], 305);
+  op.run({{nullptr, sums.data(), nullptr}, {7}, 0, workspace.data()});
+  EXPECT_THAT(sums.read(), Each(7));
+}
+
 TEST_P(Along, RunsAShortInnerReductionAsALoop) {
   constexpr int points = 1 << 16;
   const ScalarKernel nearest(

@@ -21,7 +21,8 @@ TEST(BuiltInWeights, ChooseWellAmongTheShippedTimings) {
   };
   // Just above what the weights reach. A change to the counts that passes them needs a refit.
   const std::map<std::string, Bounds> bounds = {{"elementwise-h200.txt", {0.019, 0.08}},
-                                                {"reductions-h200.txt", {0.051, 0.142}}};
+                                                {"reductions-h200.txt", {0.051, 0.142}},
+                                                {"scans-h200.txt", {0.071, 0.158}}};
   const test::ScopedSettings scope;
   std::size_t files = 0;
   for (const auto& file : std::filesystem::directory_iterator(SCALARJIT_SOURCE_DIR "/tools/tune/timings")) {

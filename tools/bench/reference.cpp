@@ -128,8 +128,8 @@ bool moves_bits(const Call& call) {
 }
 
 Case reference_case(const Case& item) {
-  if (!item.options.reduce_axes.empty()) return wide_reference_case(item);
   const Call call = call_of(item);
+  if (call.reduces) return wide_reference_case(item);
   const StridedShape flat = StridedShape::row_major(item.shape);
   Case reference;
   reference.name = item.name + " (reference)";

@@ -6,7 +6,9 @@
 #include <array>
 #include <cmath>
 
+#include "core/dtype.hpp"
 #include "lex/statements.hpp"
+#include "plan/chain.hpp"
 #include "plan/groups.hpp"
 
 namespace scalarjit {
@@ -36,16 +38,22 @@ __device__ auto reference_size(T value) {
 }
 
 template <class Wide, class Real>
-__device__ auto reference_result(Wide result, Real mean_size, double of_size, double of_result, double of_one, int way) {
+__device__ auto reference_result(Wide result, Real size, double of_size, double of_result, double of_one, int way) {
   if constexpr (reference_is_exact<Wide>) {
     return result;
   } else {
-    const double unit = sizeof(Real) == 4 ? 0x1p-24 : 0x1p-53;
-    const double error = unit * (of_size * mean_size + of_result * abs(result) + of_one);
-    const double move = isfinite(error) ? way * error : 0;
+    const double move = reference_error(sizeof(Real) == 4, abs(result), size, of_size, of_result, of_one, way);
     if constexpr (sizeof(Wide) == sizeof(double)) return Real(result + move);
     else return Real(real(result) + move) + reference_imaginary(result, Real(imag(result) + move));
   }
+}
+)";
+
+// A text that takes several kernels must stay in the subset, so it calls this without the templates.
+constexpr std::string_view error_text = R"(
+__device__ double reference_error(bool is_float, double result, double size, double of_size, double of_result, double of_one, int way) {
+  const double error = (is_float ? 0x1p-24 : 0x1p-53) * (of_size * size + of_result * result + of_one);
+  return isfinite(error) ? way * error : 0;
 }
 )";
 
@@ -74,21 +82,29 @@ std::optional<std::array<double, 3>> error_of(std::string_view name, double coun
 /// Rewrites the reductions and scans that round.
 class Widener {
  public:
-  explicit Widener(const Case& item)
-      : call_(call_of(item)), count_(static_cast<double>(group_size(call_.reduced_axes, call_.extents))) {
+  explicit Widener(const Case& item) : call_(call_of(item)) {
     // Before any rewrite, the IR has the reductions that were written.
-    const ir::Program& program = call_.expression->untyped->program;
+    const fusion::Application text = application_of(call_);
+    const ir::Program& program = text.program;
     const lex::Tokens& tokens = program.source->tokens;
     for (int at = program.source->expression.first; at < tokens.size(); ++at) {
-      const auto is_own = [&](const ir::Instruction& each) {
+      const auto is_named = [&](const ir::Instruction& each) {
         return is_collective(each.op) && each.name == tokens[at].text;
       };
-      if (!error_of(tokens[at].text, count_) || tokens[at].is_from_macro ||
-          std::ranges::none_of(program.code, is_own))
-        continue;
+      // Of two that are the same, the IR has only the first.
+      auto own = std::ranges::find_if(program.code, [&](const ir::Instruction& each) {
+        return is_named(each) && each.where.offset == tokens[at].location().offset;
+      });
+      if (own == program.code.end()) own = std::ranges::find_if(program.code, is_named);
+      if (own == program.code.end() || tokens[at].is_from_macro) continue;
+      const auto error =
+          error_of(own->name, static_cast<double>(group_size(axes_of(*own, text.axes), call_.extents)));
+      if (!error || (call_.is_split && is_integer(own->type.value_or(DType::f32)))) continue;
       const int open = tokens[at + 1].is("<") ? lex::skip_angle_brackets(tokens, at + 1) : at + 1;
       const int options = tokens.items(tokens.inside(open)).front().end;
-      reductions_.push_back({&tokens[at], &tokens[open], &tokens[options], &tokens[tokens[open].partner]});
+      reductions_.push_back(
+          {&tokens[at], &tokens[open], &tokens[options], &tokens[tokens[open].partner], *error,
+           call_.is_split && !is_complex(own->type.value_or(DType::c64)) ? own->type : std::nullopt});
     }
   }
 
@@ -97,33 +113,48 @@ class Widener {
 
   /// The text's bytes from `begin` to `end`.
   [[nodiscard]] std::string widened(std::size_t begin, std::size_t end) const {  // NOLINT(misc-no-recursion)
+    constexpr std::string_view by_templates =
+        "reference_result({name}(reference_wide({term}){options}), "
+        "{sizes}{type}(reference_size({term}){options}), {error}, {way})";
+    constexpr std::string_view in_subset =
+        "{real}({name}(double({term}){options}) + reference_error({is_float}, "
+        "fabs({name}(double({term}){options})), "
+        "{sizes}(fabs(double({term})){options}), {error}, {way}))";
+    const std::string_view whole = expression().text;
+    const std::string move =
+        expression().program.is_named ? std::string(move_name) : fmt::format("*x{}", call_.operands.size());
     std::string text;
     for (std::size_t k = 0; k < reductions_.size(); ++k) {
-      const auto& [name, open, options, close] = reductions_[k];
-      const std::size_t start = name->offset;
-      if (start < begin || start >= end) continue;
-      const std::string argument = widened(open->end, options->offset);
-      const std::string_view type = expression().text.substr(name->end, open->offset - name->end);
-      const auto [of_size, of_result, of_one] = *error_of(name->text, count_);  // NOLINT(*-optional-access)
-      text += expression().text.substr(begin, start - begin);
-      text += fmt::format(
-          "reference_result({0}(reference_wide({1}){8}), {9}{2}(reference_size({1}){8}), {3}, {4}, "
-          "{5}, {6} == 0 ? 0 : int(({6} - 1) >> {7} & 1) * 2 - 1)",
-          name->text, argument, type, of_size, of_result, of_one,
-          expression().program.is_named ? std::string(move_name) : fmt::format("*x{}", call_.operands.size()),
-          k % most_independent_results,
-          expression().text.substr(options->offset, close->offset - options->offset),
-          name->text.starts_with("scan") ? "scan_sum" : "reduce_mean");
+      const auto& [name, open, options, close, error, real] = reductions_[k];
+      if (name->offset < begin || name->offset >= end) continue;
+      text += whole.substr(begin, name->offset - begin);
+      text += fmt::format(fmt::runtime(real ? in_subset : by_templates), fmt::arg("name", name->text),
+                          fmt::arg("type", whole.substr(name->end, open->offset - name->end)),
+                          fmt::arg("term", widened(open->end, options->offset)),
+                          fmt::arg("options", whole.substr(options->offset, close->offset - options->offset)),
+                          fmt::arg("sizes", name->text.starts_with("scan") ? "scan_sum" : "reduce_mean"),
+                          fmt::arg("error", fmt::format("{}, {}, {}", error[0], error[1], error[2])),
+                          fmt::arg("way", fmt::format("{0} == 0 ? 0 : int(({0} - 1) >> {1} & 1) * 2 - 1",
+                                                      move, k % most_independent_results)),
+                          fmt::arg("real", cpp_name_of(real.value_or(DType::f64))),
+                          fmt::arg("is_float", real == DType::f32));
       begin = close->end;
     }
-    return text.append(expression().text.substr(begin, end - begin));
+    return text.append(whole.substr(begin, end - begin));
   }
 
  private:
+  struct Written {
+    const lex::Token* name;
+    const lex::Token* open;
+    const lex::Token* options;  ///< What follows its term.
+    const lex::Token* close;
+    std::array<double, 3> error;
+    std::optional<DType> real;  ///< Its type, if it is to stay in the subset.
+  };
+
   Call call_;
-  double count_;
-  /// For each, its name, its opening bracket, what follows its term, and its closing bracket.
-  std::vector<std::array<const lex::Token*, 4>> reductions_;
+  std::vector<Written> reductions_;
 };
 
 }  // namespace
@@ -136,7 +167,8 @@ Case wide_reference_case(const Case& item) {
   reference.direct = false;
   reference.prepare = {.alignment = useful_alignment};
   reference.expression = widener.widened(0, expression.text.size());
-  reference.options.preamble = fmt::format("{}{}\n{}", complex_text, widening_text, expression.preamble);
+  reference.options.preamble =
+      fmt::format("{}{}{}\n{}", error_text, complex_text, widening_text, expression.preamble);
   reference.options.tuning = {.tile = {1}};
   reference.options.batch_invariant = false;
   reference.options.kinds = expression.kinds;

@@ -96,7 +96,9 @@ void add_case_options(CLI::App& command, CaseArguments& arguments) {
             "Draw " + name + " in place of elementwise cases")
         ->needs(random);
   };
-  add_work("windows", RandomWork::windows)->excludes(add_work("reductions", RandomWork::reductions));
+  CLI::Option* reductions = add_work("reductions", RandomWork::reductions);
+  CLI::Option* scans = add_work("scans", RandomWork::scans)->excludes(reductions);
+  add_work("windows", RandomWork::windows)->excludes(reductions, scans);
   add_repeated(command, "--only", arguments.only, "Pick cases by name, family or part of a name")
       ->delimiter(',');
   command.add_option("--scale", arguments.scale, "Shrink each case to this traffic, as in 64KB")

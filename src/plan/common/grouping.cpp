@@ -156,6 +156,7 @@ bool is_large(const Problem& problem, const Problem::Operand& operand) {
   const bool is_shared = std::ranges::any_of(problem.operands, [&](const Problem::Operand& other) {
     return other.order.size() > operand.order.size();
   });
+  if (operand.is_partial_sum) return false;
   return !is_shared || operand.bytes > problem.traffic / 16;
 }
 
@@ -239,6 +240,24 @@ Counts CellGrouping::count(const Problem& problem, Span<std::int64_t> extents, b
                                                                                : rest);
   counts.remainders = rows * counts.row_remainders;
   return counts;
+}
+
+std::vector<Lanes> CellGrouping::deal_to_warp(const Problem& problem, const Sizes& extents, int width,
+                                              int size, int step) const {
+  std::vector<Lanes> numbers(problem.rank(), Lanes{});
+  for (int thread = 0; thread < warp_lanes; ++thread) {
+    int item = thread / width % size * step;
+    int pack = thread / width / size * width + thread % width;
+    for (const int axis : cells.lane_order) {
+      int& number = problem.axes[axis].is_reduced() ? item : pack;
+      if (number == 0) continue;
+      const auto along = static_cast<int>(
+          std::clamp<std::int64_t>(cells_along(axis, extents[axis]), 1, std::int64_t{warp_lanes} * step));
+      numbers[axis][thread] = number % along;
+      number /= along;
+    }
+  }
+  return numbers;
 }
 
 std::int64_t CellGrouping::early_bytes(const Problem& problem) const {

@@ -5,6 +5,7 @@
 
 #include "plan/common/passes.hpp"
 #include "plan/common/staging.hpp"
+#include "plan/common/warp.hpp"
 
 // How groups fall into cells. A cell holds a few members of each of a few groups, and those groups are a
 // pack.
@@ -51,6 +52,11 @@ struct CellGrouping {
   }
   /// With `at_most`, the remainders are the most for any extents up to these.
   [[nodiscard]] Counts count(const Problem& problem, Span<std::int64_t> extents, bool at_most = false) const;
+
+  /// For each lane of the first warp, its cell's number along each axis. `width` neighbouring threads belong
+  /// to as many thread groups, each of `size` threads whose cells lie `step` apart.
+  [[nodiscard]] std::vector<Lanes> deal_to_warp(const Problem& problem, const Sizes& extents, int width,
+                                                int size, int step = 1) const;
 
   /// What one cell of the operands that are loaded early takes of a thread's registers.
   [[nodiscard]] std::int64_t early_bytes(const Problem& problem) const;

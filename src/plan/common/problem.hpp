@@ -95,6 +95,7 @@ struct Problem {
     Axes order{};            ///< The axes that it varies along, by rising stride.
     bool per_group = false;  ///< Whether a reduction's operand has one value a group, as an input may too.
     bool broadcasts_in_group = false;  ///< As in Call::Operand.
+    bool is_partial_sum = false;       ///< Likewise.
     /// The axes whose strides each launch gives. The plan may rely only on their alignment.
     Axes dynamic_strides{};
     bool stays_dense = false;  ///< Whether those strides follow from the launch's extents.
@@ -151,6 +152,9 @@ struct Problem {
 
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
   [[nodiscard]] std::int64_t count() const;
+  [[nodiscard]] bool has_partial_sums() const {
+    return std::ranges::any_of(operands, &Operand::is_partial_sum);
+  }
 };
 
 /// An element's row-major position in its group.

@@ -12,15 +12,6 @@ namespace {
 
 double bits(std::int64_t count) { return std::log2(real(count)); }
 
-/// What a warp touches of an operand with one word of each lane, and with one run.
-struct WarpFootprint {
-  double word_sectors;
-  double word_lines;
-  double run_sectors;
-  double run_lines;
-  double wavefronts;  ///< Of a word.
-};
-
 /// Counts what one thread does for one pack, and scales that to the whole problem. The instruction counts
 /// are rough readings of the generated machine code.
 class ReductionCounter {
@@ -35,14 +26,14 @@ class ReductionCounter {
         rounds_(real(plan.rounds(counts_.items))),
         loops_(std::max(1.0, real(divide_up(plan.rounds(counts_.items), plan.whole.unroll)))),
         remainders_(real(plan.rounds(counts_.remainders))),
-        warp_(plan.first_warp(problem)),
-        peeled_(peeled_elements()),
-        box_(block_box()) {
+        box_(block_box()),
+        traffic_(problem, plan, plan.first_warp(problem), box_) {
     const std::int64_t batches = divide_up(counts_.packs, plan.cells.threads / thread_group_.size);
-    sweeps_ = plan.tiling ? real(batches) : 1;
+    sweeps_ = plan.tiling ? real(batches) : plan.blocks > 0 ? real(divide_up(batches, plan.blocks)) : 1;
     static_cast<Demand&>(demand_) =
         memory_demand(problem, box_, plan.tiling ? plan.tiling->block_order : plan.order(problem, false));
-    demand_.blocks = plan.tiling ? box_count(problem, box_) : real(batches) * thread_group_.parts;
+    demand_.blocks = plan.tiling ? box_count(problem, box_)
+                                 : real(plan.blocks > 0 ? plan.blocks : batches) * thread_group_.parts;
     demand_.threads = plan.cells.threads;
     demand_.block_bytes = problem.traffic / demand_.blocks;
     per_byte_ = sweeps_ * demand_.threads / demand_.block_bytes;
@@ -73,20 +64,6 @@ class ReductionCounter {
           std::max<std::int64_t>(1, thread_groups / plan_.cells_along(axis, problem_.extents[axis]));
     }
     return box;
-  }
-
-  /// What peeling takes from the start of each lane's row. Rows that lose different amounts are out of step.
-  [[nodiscard]] Lanes peeled_elements() const {
-    Lanes peeled{};
-    if (plan_.anchor < 0) return peeled;
-    const Problem::Operand& anchor = problem_.operands[plan_.anchor];
-    for (int lane = 0; lane < warp_lanes; ++lane) {
-      std::int64_t start = anchor.origin;
-      for (int axis = 0; axis < problem_.rank(); ++axis)
-        start += warp_[axis][lane] * plan_.cells.cell[axis] * anchor.strides[axis];
-      peeled[lane] = (-start & (plan_.peeled_bytes - 1)) / anchor.size;
-    }
-    return peeled;
   }
 
   void count_pass(int number) {
@@ -132,11 +109,14 @@ class ReductionCounter {
 
   void count_operand(std::size_t k) {
     const Problem::Operand& operand = problem_.operands[k];
+    if (operand.is_partial_sum) {
+      demand_.repeated += real(plan_.partial_sums()) * operand.bytes / problem_.traffic;
+      return;
+    }
     const AccessPattern& pattern = plan_.cells.patterns[k];
     const Access& access = pattern.access;
     const double accesses =
         (operand.per_group ? plan_.group_count() : elements_) / real(product_of(access.run)) * access.words();
-    const WarpFootprint footprint = footprint_of(operand, access);
     if (operand.per_group) {
       const double share =
           operand.writes
@@ -148,10 +128,11 @@ class ReductionCounter {
         demand_.shared_wavefronts += per_byte_ / warp_lanes * share * plan_.group_count() * layout.wavefronts;
         return count_staging(operand, *pattern.rows, layout);
       }
+      const WarpFootprint footprint = traffic_.footprint_of(k);
       const double warp_accesses = per_byte_ / warp_lanes * share * accesses;
       demand_.group_wavefronts += warp_accesses * footprint.wavefronts;
       demand_.sectors += warp_accesses * footprint.word_sectors;
-      if (operand.writes) count_stores(operand, footprint, warp_accesses);
+      if (operand.writes) traffic_.add_stores(operand, footprint, warp_accesses, demand_);
       return;
     }
 
@@ -173,19 +154,8 @@ class ReductionCounter {
       return count_staging(operand, *pattern.rows, layout);
     }
 
-    const double warp_moves = per_byte_ / warp_lanes * moves;
-    demand_.group_wavefronts += (loads + stores) * warp_moves * footprint.wavefronts;
-    if (plan_.roles[k] == LoadTime::early || operand.bytes > 64e3) {
-      // A run's words share sectors, which L1 fetches once but writes through each time.
-      const double runs = loads * per_byte_ / warp_lanes * busy_ * accesses / access.words();
-      demand_.sectors +=
-          std::max(loads * operand.bytes / problem_.traffic / sector_bytes, runs * footprint.run_sectors);
-      demand_.group_requests += runs * footprint.run_lines;
-    }
-    if (operand.writes) {
-      demand_.sectors += warp_moves * footprint.word_sectors;
-      count_stores(operand, footprint, warp_moves);
-    }
+    traffic_.add_moves(k, loads, per_byte_ / warp_lanes * moves, per_byte_ / warp_lanes * busy_ * accesses,
+                       demand_);
     if (loads == 0) return;
     if (plan_.roles[k] == LoadTime::late) {
       near_loads_ = std::max(near_loads_, loads);
@@ -194,45 +164,6 @@ class ReductionCounter {
       far_loads_ = std::max(far_loads_, loads);
       reread_ += (loads - 1) * operand.bytes / problem_.traffic;
     }
-  }
-
-  [[nodiscard]] WarpFootprint footprint_of(const Problem::Operand& operand, const Access& access) const {
-    Lanes addresses{};
-    Sizes warp_box = plan_.cells.cell;
-    for (int axis = 0; axis < problem_.rank(); ++axis) {
-      const std::int64_t step = plan_.cells.cell[axis] * operand.strides[axis];
-      for (int lane = 0; lane < warp_lanes && step != 0; ++lane) addresses[lane] += warp_[axis][lane] * step;
-      warp_box[axis] = std::min(warp_box[axis] * (std::ranges::max(warp_[axis]) + 1), problem_.extents[axis]);
-    }
-    for (int lane = 0; lane < warp_lanes && plan_.anchor >= 0; ++lane)
-      addresses[lane] += peeled_[lane] * operand.strides[plan_.ragged_axis];
-    std::ranges::sort(addresses);
-    const int alignment = std::max(
-        access.word,
-        stretch_alignment(problem_, operand, warp_box, stretch_bytes(operand, warp_box), line_bytes));
-    const auto touched = [&](int length, int bytes) {
-      return touched_blocks(addresses, length, alignment, bytes);
-    };
-    const double word_lines = touched(access.word, line_bytes);
-    return {touched(access.word, sector_bytes), word_lines, touched(access.length, sector_bytes),
-            touched(access.length, line_bytes), std::max(word_lines, access.word / 4.0)};
-  }
-
-  void count_stores(const Problem::Operand& operand, const WarpFootprint& footprint, double warp_stores) {
-    const double bytes = operand.bytes / problem_.traffic;
-    const std::int64_t solid = solid_bytes(operand, box_);
-    const double cuts =
-        (1 - real(stretch_alignment(problem_, operand, box_, solid, sector_bytes)) / sector_bytes);
-    const double extra = std::max(0.0, warp_stores * footprint.word_sectors - bytes / sector_bytes);
-    const double by_blocks =
-        solid == solid_bytes(operand, problem_.extents) ? 0 : std::min(extra, bytes * cuts / real(solid));
-    demand_.stored_sectors += warp_stores * footprint.word_sectors;
-    demand_.scattered += by_blocks;
-    demand_.group_splits += extra - by_blocks;
-    demand_.group_stores += warp_stores * footprint.word_lines;
-    if (has_gaps(problem_, operand))
-      demand_.gaps += bytes / sector_bytes *
-                      std::min(1.0, 2 * sector_bytes / real(solid_bytes(operand, problem_.extents)));
   }
 
   void count_staging(const Problem::Operand& operand, const StagedRows& rows, const SharedLayout& layout) {
@@ -262,12 +193,15 @@ class ReductionCounter {
         resident_blocks(machine, plan_.cells.threads,
                         real(round_up(std::llround(plan_.registers(problem_)), 8)), shared_bytes);
     const double places = fit * machine.multiprocessors;
-    demand_.resident = std::min(fit, std::ceil(demand_.blocks / machine.multiprocessors));
+    demand_.loops = plan_.tiling ? 1 : sweeps_ * loops_;
+    demand_.place_blocks(machine, fit);
     demand_.shared_bytes = demand_.resident * shared_bytes;
     const double kept = real(std::ssize(plan_.order(problem_, false)));
     const double launches = thread_group_.splits ? passes_ : 1;
     demand_.group_indexing += per_byte_ * launches * (12 + kept * (4 + real(std::ssize(problem_.operands))));
     if (plan_.tiling) demand_.group_indexing += per_byte_ / sweeps_ * 30;
+    // With partial sums few warps are resident, so little hides what each pack waits for. This is timed.
+    if (plan_.blocks > 0) demand_.group_instructions += per_byte_ * 150;
     demand_.around_l1 = stages_inputs_ && !plan_.tiling->through_l1 ? 1 : 0;  // NOLINT(*-optional-access)
 
     // What a pass reads again is in L2, unless the blocks have since read too much.
@@ -287,11 +221,6 @@ class ReductionCounter {
     demand_.near_waits += loads * again * (1 - lost) + sweeps_ * rounds_ * near_loads_ / 4;
     demand_.cascades = rounds_ > ReductionPlan::plain_rounds ? 1 : 0;
     demand_.rounds = sweeps_ * loops_;
-    demand_.loops = plan_.tiling ? 1 : loops_;
-    demand_.last_wave = demand_.blocks > places ? 1 - 1 / demand_.loops : 0;
-    demand_.imbalance = demand_.blocks > places
-                            ? 0
-                            : demand_.resident / std::max(1.0, demand_.blocks / machine.multiprocessors) - 1;
     demand_.one_wave = thread_group_.splits && demand_.blocks <= places ? 1 : 0;
     demand_.clustered = bits(thread_group_.cluster());
     demand_.launches = thread_group_.splits ? reducing_passes(problem_) : 0;
@@ -312,9 +241,8 @@ class ReductionCounter {
   double busy_ = 0;  // The rounds in which a warp has a cell, on average.
   double busy_remainders_ = 0;
 
-  std::vector<Lanes> warp_;
-  Lanes peeled_;
   Sizes box_;
+  WarpTraffic traffic_;
   double sweeps_ = 1;    // The packs that one thread takes.
   double per_byte_ = 0;  // Those of all threads, for each byte of traffic.
   ReductionDemand demand_;

@@ -93,6 +93,11 @@ class ReductionLister {
       lister_.put_extents(plan_.tiling->partial);
       return grid;
     }
+    if (plan_.blocks > 0) {
+      lister_.put({}, "copies", lister_.count_type(), lister_.fixed(plan_.partial_sums()));
+      lister_.put({}, "pitch", NumberType::u64, lister_.fixed(partial_sum_pitch(group_size_)));
+      return {plan_.blocks};
+    }
     Grid grid{batches * thread_group_.parts};
     if (plan_.whole.keep == Residence::in_shared) grid.shared_bytes = plan_.shared_bytes(problem_);
     if (!thread_group_.splits) return grid;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "plan/common/traffic.hpp"
@@ -44,6 +45,32 @@ bool is_legal(const Problem& problem, const ReductionPlan& plan, const Counts& c
           thread_group.width * thread_group.size == threads);
 }
 
+/// A thread keeps its partial sums in registers, so it must meet the same members of every group that it
+/// takes.
+bool can_keep_partial_sums(const Problem& problem, const ReductionPlan& plan) {
+  return plan.whole.keep == Residence::in_registers && plan.remainder.keep == Residence::in_registers &&
+         plan.group_count() == 1 && plan.thread_group.parts == 1 && !plan.tiling &&
+         (plan.anchor < 0 || plan.order(problem, false).size() <= 1) && plan.resident(problem) > 0 &&
+         plan.registers(problem) * plan.cells.threads <= problem.machine.registers;
+}
+
+/// Whole waves of blocks, each of which takes enough packs to make up for storing its sums.
+std::int64_t blocks_for_partial_sums(const Problem& problem, const ReductionPlan& plan,
+                                     const Counts& counts) {
+  constexpr std::int64_t least_packs = 4;
+  constexpr std::int64_t most_packs = 512;  // A longer sum would lose too many digits.
+  const std::int64_t thread_groups = plan.cells.threads / plan.thread_group.size;
+  const std::int64_t batches = divide_up(counts.packs, thread_groups);
+  const std::int64_t wave =
+      plan.resident(problem) * static_cast<std::int64_t>(problem.machine.multiprocessors);
+  const std::int64_t blocks =
+      std::min(divide_up(batches, least_packs), round_up(divide_up(batches, most_packs), wave));
+  // Rows that lie a multiple of this apart are peeled alike.
+  const std::int64_t period =
+      plan.anchor < 0 ? 1 : divide_up(plan.peeled_bytes / problem.operands[plan.anchor].size, thread_groups);
+  return std::max(blocks / period, std::int64_t{1}) * period;
+}
+
 }  // namespace
 
 std::optional<ReductionPlan> ReductionPlan::with(const Problem& problem, CellGrouping grouping, int threads,
@@ -65,6 +92,10 @@ std::optional<ReductionPlan> ReductionPlan::with(const Problem& problem, CellGro
     lay_out_shared_memory(problem, plan.cells, plan.first_warp(problem), *plan.tiling);
     plan.tiling->through_l1 = leaves_room_for_l1(problem.machine, threads, plan.tiling->shared_bytes);
   }
+  if (problem.has_partial_sums()) {
+    if (!can_keep_partial_sums(problem, plan)) return {};
+    plan.blocks = blocks_for_partial_sums(problem, plan, counts);
+  }
   const std::int64_t merging = plan.merging_bytes(problem, true);
   if (merging > max_merging_bytes ||
       merging + plan.shared_bytes(problem) > problem.machine.block_shared_bytes)
@@ -85,25 +116,6 @@ ThreadGroupShape ReductionPlan::general_thread_group(const Problem& problem, con
   if (thread_group.splits)
     thread_group.parts = static_cast<int>(std::min<std::int64_t>(divide_up(2 * items, part_items), 2048));
   return thread_group;
-}
-
-std::vector<Lanes> ReductionPlan::first_warp(const Problem& problem) const {
-  std::vector<Lanes> numbers(problem.rank(), Lanes{});
-  const Sizes& extents = tiling ? tiling->tile : problem.extents;
-  for (int thread = 0; thread < warp_lanes; ++thread) {
-    int item = thread / thread_group.width % thread_group.size;
-    int pack =
-        thread / thread_group.width / thread_group.size * thread_group.width + thread % thread_group.width;
-    for (const int axis : cells.lane_order) {
-      int& number = problem.axes[axis].is_reduced() ? item : pack;
-      if (number == 0) continue;
-      const auto along =
-          static_cast<int>(std::clamp<std::int64_t>(cells_along(axis, extents[axis]), 1, warp_lanes));
-      numbers[axis][thread] = number % along;
-      number /= along;
-    }
-  }
-  return numbers;
 }
 
 std::vector<int> ReductionPlan::stash(const Problem& problem) const {
@@ -129,6 +141,10 @@ double ReductionPlan::registers(const Problem& problem) const {
     const Access& access = cells.patterns[k].access;
     const double words = real(product_of(operand.per_group ? groups : cells.cell) / product_of(access.run)) *
                          access.words() * std::max(1, access.word / 4);
+    if (operand.is_partial_sum) {
+      held += real(members() * whole.unroll + (ragged_axis >= 0 ? remainder.unroll : 0)) * operand.size / 4;
+      continue;
+    }
     if (operand.reads) width = std::max(width, operand.size / 4);
     if (!operand.per_group) addresses += real(product_of(cells.cell) / product_of(access.run)) * whole.unroll;
     if (roles[k] == LoadTime::early) {
@@ -143,6 +159,14 @@ double ReductionPlan::registers(const Problem& problem) const {
   const double widened = std::clamp(real(product_of(cells.cell)) - 8, 0.0, 32.0) / 2;
   return spare + held + passing + widened + std::clamp(addresses - 8, 0.0, 24.0) * 0.75 +
          real(group_count()) * width * (state_bytes / 4.0 + reducing_passes(problem)) + 8 * (width - 1);
+}
+
+int ReductionPlan::resident(const Problem& problem) const {
+  constexpr double most_registers = 255;
+  const double needed = std::max(40.0, std::ceil(registers(problem) / 8) * 8);
+  return needed > most_registers
+             ? 0
+             : static_cast<int>(resident_blocks(problem.machine, cells.threads, needed, 0));
 }
 
 std::int64_t ReductionPlan::shared_bytes(const Problem& problem) const {

@@ -44,6 +44,8 @@ struct ReductionPlan : CellGrouping {
   std::optional<Tiling> tiling{};
   /// Whether the thread group follows from each launch's extents alone, and the kernel suits any.
   bool is_general = false;
+  /// If there are partial sums, the blocks. Each of their thread groups then takes many packs in turn.
+  std::int64_t blocks = 0;
 
   /// Null if the GPU cannot run it. A tiling need not be laid out yet.
   static std::optional<ReductionPlan> with(const Problem& problem, CellGrouping grouping, int threads,
@@ -68,17 +70,24 @@ struct ReductionPlan : CellGrouping {
   [[nodiscard]] std::int64_t rounds(std::int64_t items) const {
     return divide_up(items, std::int64_t{thread_group.size} * thread_group.parts);
   }
+  /// The copies of each partial sum.
+  [[nodiscard]] std::int64_t partial_sums() const { return blocks * (cells.threads / thread_group.size); }
   /// Whether some launch of the kernel may have thread groups of several warps.
   [[nodiscard]] bool may_span_warps() const {
     return is_general || thread_group.width == 1 || thread_group.size > thread_group.lanes_in_warp();
   }
   /// For each lane of the first warp, its cell's number along each axis.
-  [[nodiscard]] std::vector<Lanes> first_warp(const Problem& problem) const;
+  [[nodiscard]] std::vector<Lanes> first_warp(const Problem& problem) const {
+    return deal_to_warp(problem, tiling ? tiling->tile : problem.extents, thread_group.width,
+                        thread_group.size);
+  }
   /// Where each operand's cell lies among the bytes that a thread keeps in shared memory for one round. The
   /// last number is their total.
   [[nodiscard]] std::vector<int> stash(const Problem& problem) const;
   /// About what one thread needs.
   [[nodiscard]] double registers(const Problem& problem) const;
+  /// How many blocks the compiler is to leave registers for on a multiprocessor.
+  [[nodiscard]] int resident(const Problem& problem) const;
   /// What a launch asks for, and the most that the compiler adds to it for merging states.
   [[nodiscard]] std::int64_t shared_bytes(const Problem& problem) const;
   [[nodiscard]] std::int64_t merging_bytes(const Problem& problem, bool at_most) const;

@@ -259,12 +259,13 @@ Shortlist<ReductionPlan> ReductionPlan::propose(const Request& request) {
     const std::set<Sizes> cells = promising_cells(problem);
     for (const Axes& order : orders) weigh_unstaged(problem, cells, order, proposer);
     const bool is_good = proposer.best_cost() < 1.12 * streaming_cost(problem);
-    const bool may_stage =
-        problem.count() < (1 << 30) && std::ranges::none_of(problem.axes, &Problem::Axis::varies);
+    const bool may_stage = problem.count() < (1 << 30) && !problem.has_partial_sums() &&
+                           std::ranges::none_of(problem.axes, &Problem::Axis::varies);
     if ((!is_good || request.search == SearchEffort::wide) && may_stage) {
       for (const Axes& order : orders) weigh_staged(problem, cells, order, proposer);
     }
   }
+  if (problem.has_partial_sums()) return proposer.take_shortlist();
   for (const Axes& order : orders) {
     if (std::isinf(proposer.best_cost()) || (problem.batch_invariant && request.form != Form::plain))
       weigh_invariant(problem, order, request.form == Form::plain, proposer);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <embedded/templates.hpp>
 
 #include "plan/reduction/plan.hpp"
@@ -29,6 +28,10 @@ void add_operand_lists(const ReductionPlan& plan, const Problem& problem, Kernel
         config.operands[operand.slot] =
             OrdinaryCode{operand_type(operand, plan.cells.patterns[k], "Plan::PerGroup")};
       config.descriptions[k].words += ", one value a group";
+    } else if (operand.is_partial_sum) {
+      config.operands[operand.slot] =
+          OrdinaryCode{fmt::format("PartialSum<Plan, {}>", operand_type(operand, plan.cells.patterns[k]))};
+      config.descriptions[k].words += ", a sum in registers across a thread group's packs";
     } else if (std::ssize(roles) - 1 == plan.anchor) {
       config.descriptions[k].words += ", with each row's ends peeled off";
     }
@@ -51,6 +54,7 @@ std::string summary_of(const ReductionPlan& plan, const Problem& problem) {
   if (plan.thread_group.splits) text += " among blocks, with a launch for each pass";
   if (plan.thread_group.cluster() > 1)
     text += fmt::format(" across a cluster of {} blocks", plan.thread_group.parts);
+  if (plan.blocks > 0) text += " for one pack after another";
   if (plan.tiling) text += " within a tile";
   constexpr std::array keeps = {"loads its cells {} at a time",
                                 "loads its cells {} at a time into shared memory",
@@ -66,7 +70,7 @@ std::string summary_of(const ReductionPlan& plan, const Problem& problem) {
 
 KernelConfig ReductionPlan::render(const Problem& problem) const {
   KernelConfig config = config_of(problem, cells);
-  config.runner = tiling ? "StagedReduction" : "Reduction";
+  config.runner = tiling ? "StagedReduction" : blocks > 0 ? "CrossedReduction" : "Reduction";
   config.templates.insert(config.templates.end(),
                           {embedded::reducers, embedded::passes, embedded::thread_group, embedded::walk,
                            embedded::replay, embedded::reduction});
@@ -74,13 +78,14 @@ KernelConfig ReductionPlan::render(const Problem& problem) const {
     add_tiling(problem, *tiling, config);
     config.templates.push_back(embedded::staged_reduction);
   }
+  if (blocks > 0) config.templates.push_back(embedded::crossed_reduction);
   config.add_type("Groups", instance("Box", groups));
   config.add_type("Kept", instance("AxisList", order(problem, false)));
   config.add_type("Reduced", instance("AxisList", order(problem, true)));
   config.add_type("Whole", loop_type(cells.cell, whole));
-  if (ragged_axis >= 0) {
+  if (ragged_axis >= 0 || blocks > 0) {
     Sizes cell = cells.cell;
-    cell[ragged_axis] = 1;
+    if (ragged_axis >= 0) cell[ragged_axis] = 1;
     config.add_type("RemainderLoop", loop_type(cell, remainder));
   }
   add_operand_lists(*this, problem, config);
@@ -103,12 +108,10 @@ KernelConfig ReductionPlan::render(const Problem& problem) const {
   config.add_constant("spans_warps", may_span_warps());
   config.add_constant("cluster", thread_group.cluster());
   config.add_constant("splits", thread_group.splits);
-  config.add_constant("merges_again", tiling.has_value());
+  config.add_constant("merges_again", tiling.has_value() || blocks > 0);
 
-  if (may_bound_registers(problem) && !is_general) {
-    const double needed = std::max(40.0, std::ceil(registers(problem) / 8) * 8);
-    config.resident = static_cast<int>(resident_blocks(problem.machine, cells.threads, needed, 0));
-  }
+  // Blocks that take many packs must all run at once.
+  if ((may_bound_registers(problem) && !is_general) || blocks > 0) config.resident = resident(problem);
   config.has_barriers = true;
   config.rounds_alike = problem.batch_invariant;
   config.cluster = thread_group.cluster();
@@ -119,6 +122,7 @@ KernelConfig ReductionPlan::render(const Problem& problem) const {
 }
 
 std::string ReductionPlan::reason(const Problem& /*problem*/) const {
+  if (blocks > 0) return "threads add up the sums across groups as they go through many groups";
   if (tiling) return "whole groups fit in a tile, through which operands move in their own order";
   if (thread_group.splits) return "the groups are too few to fill the GPU, so each is split among blocks";
   const std::string who = thread_group.parts > 1  ? fmt::format("a cluster of {} blocks", thread_group.parts)

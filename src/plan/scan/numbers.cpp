@@ -30,6 +30,9 @@ Grid ScanPlan::list_numbers(NumberLister& lister) const {
   lister.put({}, "rank_bits", NumberType::u32,
              {std::countr_zero(static_cast<unsigned>(counts.size)), members_vary});
   if (ragged_axis >= 0) lister.put({}, "row", lister.count_type(), lister.extent(ragged_axis));
+  if (chunk.looks_ahead)
+    lister.put({}, "ahead", lister.count_type(),
+               {parts_ahead(problem, counts) * chunk.cells(), groups_vary || members_vary});
 
   Grid grid{counts.batches * counts.parts};
   if (chunk.looks_back) {

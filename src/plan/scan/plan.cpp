@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "ir/builtins.hpp"
+#include "plan/common/traffic.hpp"
 
 namespace scalarjit {
 namespace {
@@ -49,18 +50,20 @@ std::vector<int> scan_state_bytes(const Problem& problem) {
 
 std::optional<ScanPlan> ScanPlan::with(const Problem& problem, CellGrouping grouping, int threads,
                                        ChunkShape chunk) {
-  constexpr int max_unroll = 16;
   const auto is_power_of_two = [](int value) { return std::has_single_bit(static_cast<unsigned>(value)); };
   // A cell's members must follow each other.
   const int fastest = fastest_scanned_axis(problem, grouping);
   if (grouping.members() != (fastest < 0 ? 1 : grouping.cells.cell[fastest]) || !is_power_of_two(threads) ||
       !is_power_of_two(chunk.width) || !is_power_of_two(chunk.size) || chunk.width > threads / chunk.size ||
-      chunk.unroll < 1 || chunk.unroll > max_unroll || (chunk.looks_back && chunk.size < 2)) {
+      chunk.unroll < 1 || chunk.unroll > ChunkShape::max_unroll || (chunk.looks_back && chunk.size < 2)) {
     return {};
   }
   ScanPlan plan{std::move(grouping), chunk, false, scan_state_bytes(problem)};
   plan.cells.threads = threads;
   if (exchanged_bytes(plan) > usual_shared_bytes) return {};
+  if (chunk.looks_ahead &&
+      (!chunk.looks_back || plan.parts_ahead(problem, plan.counts_for(problem, problem.extents)) == 0))
+    return {};
   return plan;
 }
 
@@ -100,6 +103,27 @@ ScanCounts ScanPlan::counts_for(const Problem& problem, Span<std::int64_t> exten
   return counts;
 }
 
+std::int64_t ScanPlan::parts_ahead(const Problem& problem, const ScanCounts& counts) const {
+  // About what DRAM delivers while a load waits for it. Much more would leave L2 before it is used.
+  constexpr std::int64_t bytes_ahead = 4 << 20;
+  return std::min(bytes_ahead / (counts.packs * chunk.cells() * early_bytes(problem)), counts.parts);
+}
+
+double ScanPlan::registers(const Problem& problem) const {
+  constexpr double spare = 20;
+  double held = 0;
+  for (std::size_t k = 0; k < problem.operands.size(); ++k) {
+    const double words = real(divide_up(product_of(cells.cell) * problem.operands[k].size, 4));
+    // A late cell, or a result, is there for one cell at a time.
+    held += roles[k] == LoadTime::early ? words * chunk.unroll : std::max(words - 4, 0.0) / 4;
+  }
+  double words = 0;
+  for (int pass = 0; pass < reducing_passes(problem); ++pass)
+    words += std::min(state_bytes[pass], 2 * problem.expression->passes[pass].state_bytes) / 4.0;
+  const double clipping = ragged_axis >= 0 ? 4 + chunk.unroll : 0;
+  return spare + held + clipping + words * group_count() * (stripes(problem) + 3);
+}
+
 int ScanPlan::stripes(const Problem& problem) const {
   const int axis = fastest_scanned_axis(problem, *this);
   const auto shares_lines = [&](const Problem::Operand& operand) {
@@ -122,6 +146,7 @@ Choices ScanPlan::choices(const Problem& problem) const {
       .add("threads_per_group", chunk.size)
       .add("hold", chunk.unroll)
       .add("look_back", chunk.looks_back ? 1 : 0)
+      .add("look_ahead", chunk.looks_ahead ? 1 : 0)
       .add("threads", cells.threads);
 }
 
@@ -139,9 +164,9 @@ ScanPlan ScanPlan::from(const Problem& problem, const Choices& choices) {
       CellGrouping::of(problem, cell, order, choices.number("peel") != 0);
   choices.require(grouping.has_value(), "cell");
   // NOLINTBEGIN(bugprone-unchecked-optional-access)
-  std::optional<ScanPlan> plan =
-      with(problem, *grouping, small("threads"),
-           {small("width"), small("threads_per_group"), small("hold"), small("look_back") != 0});
+  std::optional<ScanPlan> plan = with(problem, *grouping, small("threads"),
+                                      {small("width"), small("threads_per_group"), small("hold"),
+                                       small("look_back") != 0, small("look_ahead") != 0});
   choices.require(plan.has_value(), "thread group");
   return *std::move(plan);
   // NOLINTEND(bugprone-unchecked-optional-access)

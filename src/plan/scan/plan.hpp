@@ -10,12 +10,18 @@ namespace scalarjit {
 
 /// How the threads that share a pack hold a chunk of its cells.
 struct ChunkShape {
+  /// With more cells, their addresses crowd the registers.
+  static constexpr int max_unroll = 8;
+
   int width = 1;   ///< This many neighbouring threads belong to as many thread groups.
   int size = 1;    ///< The threads of a thread group.
   int unroll = 1;  ///< The cells that each of them holds.
   /// Whether each chunk is a part with a block of its own, which looks back at the earlier ones. If not, a
   /// thread group takes its pack's chunks in turn.
   bool looks_back = false;
+  /// Whether such a block also asks L2 for a later part. That one's loads are then quick and take about the
+  /// same time, so those who look back at it wait less.
+  bool looks_ahead = false;
 
   [[nodiscard]] std::int64_t cells() const { return std::int64_t{size} * unroll; }
   [[nodiscard]] int lanes_in_warp() const { return std::max(1, warp_lanes / width); }
@@ -64,6 +70,11 @@ struct ScanPlan : CellGrouping {
   [[nodiscard]] ScanCounts counts_for(const Problem& problem, Span<std::int64_t> extents) const;
   /// Whether some launch of the kernel may have thread groups of several warps.
   [[nodiscard]] bool may_span_warps() const { return chunk.width == 1 || chunk.size > chunk.lanes_in_warp(); }
+  /// How many parts on the one is that a block asks L2 for. It is 0 if even the next would be asked for too
+  /// early.
+  [[nodiscard]] std::int64_t parts_ahead(const Problem& problem, const ScanCounts& counts) const;
+  /// About what one thread needs.
+  [[nodiscard]] double registers(const Problem& problem) const;
   /// Into how many stripes a warp cuts its share of a chunk.
   [[nodiscard]] int stripes(const Problem& problem) const;
 };

@@ -17,16 +17,17 @@ ScanCounts counts_of(const Problem& problem, const CellGrouping& grouping) {
 /// Weighs the ways to hold chunks of one kind of cell.
 class ChunkProposer {
  public:
-  ChunkProposer(const Request& request, const CellGrouping& grouping, Shortlist<ScanPlan>& shortlist)
+  ChunkProposer(const Request& request, const CellGrouping& grouping, int threads,
+                Shortlist<ScanPlan>& shortlist)
       : request_(request),
         problem_(request.problem),
         grouping_(grouping),
         shortlist_(shortlist),
         counts_(counts_of(problem_, grouping)),
-        threads_(request.threads != 0 ? request.threads : usual_threads),
+        threads_(threads),
         most_unroll_(static_cast<int>(
-            std::min(grouping.most_unroll(problem_),
-                     std::max<std::int64_t>(1, held_bytes / grouping.early_bytes(problem_))))) {}
+            std::min({grouping.most_unroll(problem_), std::int64_t{ChunkShape::max_unroll},
+                      std::max<std::int64_t>(1, held_bytes / grouping.early_bytes(problem_))}))) {}
 
   void weigh_all() {
     for (int width = 1; width <= std::min(most_width(), threads_); width *= 2) {
@@ -35,7 +36,6 @@ class ChunkProposer {
   }
 
  private:
-  static constexpr int usual_threads = 256;
   /// What a thread's cells may take of its registers.
   static constexpr std::int64_t held_bytes = 128;
   /// A sum that is carried through more chunks than this would lose too many digits.
@@ -51,7 +51,8 @@ class ChunkProposer {
       return is_large(problem_, operand) && stride != 0 && stride <= line_bytes;
     };
     if (open == kept.end() || std::ranges::none_of(problem_.operands, is_near)) return 1;
-    return static_cast<int>(std::min<std::int64_t>(warp_lanes, 2 * counts_.packs - 1));
+    return static_cast<int>(
+        std::min<std::int64_t>(std::max(warp_lanes, threads_ / 4), 2 * counts_.packs - 1));
   }
 
   void weigh_sizes(int width, int unroll) {
@@ -71,6 +72,7 @@ class ChunkProposer {
     if (needed <= largest) return;
     weigh_chunk({width, largest, unroll});
     weigh_chunk({width, largest, unroll, true});
+    weigh_chunk({width, largest, unroll, true, true});
   }
 
   void weigh_chunk(ChunkShape chunk) {
@@ -91,6 +93,13 @@ class ChunkProposer {
   int most_unroll_;
 };
 
+void weigh_cell(const Request& request, const CellGrouping& grouping, Shortlist<ScanPlan>& shortlist) {
+  // Other sizes of block gain less than the model's error.
+  std::vector<int> block_sizes = {request.threads != 0 ? request.threads : 256};
+  if (request.threads == 0 && request.search == SearchEffort::wide) block_sizes = {256, 512, 128};
+  for (const int threads : block_sizes) ChunkProposer(request, grouping, threads, shortlist).weigh_all();
+}
+
 }  // namespace
 
 Shortlist<ScanPlan> ScanPlan::propose(const Request& request) {
@@ -102,10 +111,9 @@ Shortlist<ScanPlan> ScanPlan::propose(const Request& request) {
       for (const Sizes& cell : promising) {
         const std::optional<CellGrouping> plain = CellGrouping::of(problem, cell, axes, false);
         if (!plain) continue;
-        ChunkProposer(request, *plain, shortlist).weigh_all();
+        weigh_cell(request, *plain, shortlist);
         const std::optional<CellGrouping> peeled = CellGrouping::of(problem, cell, axes, true);
-        if (peeled && gains_from_peeling(*plain, *peeled))
-          ChunkProposer(request, *peeled, shortlist).weigh_all();
+        if (peeled && gains_from_peeling(*plain, *peeled)) weigh_cell(request, *peeled, shortlist);
       }
     }
   }

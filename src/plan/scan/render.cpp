@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <embedded/templates.hpp>
 
 #include "plan/scan/plan.hpp"
@@ -40,8 +42,13 @@ KernelConfig ScanPlan::render(const Problem& problem) const {
   config.add_constant("cluster", 1);
   config.add_constant("merges_again", true);
   config.add_constant("looks_back", chunk.looks_back);
+  config.add_constant("looks_ahead", chunk.looks_ahead);
   config.add_constant("loops", is_general || !chunk.looks_back);
 
+  if (may_bound_registers(problem) && !is_general) {
+    const double needed = std::max(40.0, std::ceil(registers(problem) / 8) * 8);
+    config.resident = static_cast<int>(resident_blocks(problem.machine, cells.threads, needed, 0));
+  }
   config.has_barriers = true;
   config.rounds_alike = problem.batch_invariant;
   config.summary = fmt::format(
