@@ -99,6 +99,8 @@ void add_operand_demand(const IndexedOperand& own, const Workload& workload, std
     needs.load_wait = std::max(needs.load_wait, 1 + wait_for_coordinates(problem, operand, cells));
   if (has_bit(cells.private_tables, operand.slot)) {
     demand.shared_wavefronts += warps * elements * 2;
+    // A block asks for its next cells only after these atomics, and a few blocks are all that there is.
+    needs.load_wait += 2;
   } else if (operand.writes) {
     // L1 writes through, so each instruction sends L2 every sector that it touches.
     const bool is_shifting = is_realigned(operand, access);

@@ -142,7 +142,7 @@ WindowDemand WindowPlan::demand(const Problem& problem) const {
   constexpr double words_ahead = 16;
   demand.registers = needs.registers = registers_for(program) + std::min(4 * loads, words_ahead);
   // It waits for DRAM once, and for a cache after each so many loads.
-  constexpr double loads_a_wait = 96;
+  constexpr double loads_a_wait = 64;
   needs.load_wait = 1 + loads / loads_a_wait;
   add_parallelism(workload, needs, 0, demand);
   return demand;
@@ -154,7 +154,7 @@ double cost_of(const WindowDemand& demand, const Machine& machine) {
   // The compiler takes more registers than the program needs, and the more so the more that is. Then it
   // spills.
   const double crowding =
-      std::max(demand.registers - 64, 0.0) / 400 + std::max(demand.registers - 200, 0.0) / 50;
+      std::max(demand.registers - 64, 0.0) / 700 + std::max(demand.registers - 200, 0.0) / 50;
   return cost_of(demand, machine, {.instruction_latency = instruction_latency, .slowdown = crowding});
 }
 
