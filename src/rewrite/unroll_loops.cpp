@@ -1,4 +1,6 @@
+#include <functional>
 #include <map>
+#include <utility>
 
 #include "analysis/loops.hpp"
 #include "ir/builder.hpp"
