@@ -142,11 +142,11 @@ class OperandCounter {
 }  // namespace
 
 Sizes covered_box(const Problem& problem, const Cells& cells) {
-  Sizes box;
+  Sizes box(problem.rank());
   std::int64_t lanes = cells.threads;
-  for (int axis = 0; axis < problem.rank(); ++axis) {
+  for (const int axis : cells.lane_order) {
     const std::int64_t extent = problem.extents[axis];
-    box.push_back(std::min(extent, lanes * cells.cell[axis]));
+    box[axis] = std::min(extent, lanes * cells.cell[axis]);
     lanes = std::max<std::int64_t>(1, lanes / divide_up(extent, cells.cell[axis]));
   }
   return box;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <set>
 
@@ -27,7 +28,8 @@ bool is_legal_cell(const Problem& problem, const Sizes& cell) {
   return product_of(cell) <= max_cell_elements;
 }
 
-WindowPlan plan_window(const Problem& problem, const Window& window, const Sizes& cell, int threads) {
+WindowPlan plan_window(const Problem& problem, const Window& window, const Sizes& cell, int lane_axis,
+                       int threads) {
   WindowPlan plan{{.threads = threads != 0 ? threads : window_threads,
                    .cell = cell,
                    .edge = Edge::overlaps,
@@ -35,7 +37,9 @@ WindowPlan plan_window(const Problem& problem, const Window& window, const Sizes
                    .lane_order = Axes(problem.rank()),
                    .patterns = {}},
                   std::make_shared<CellCode>(code_of_cell(problem, window, cell))};
-  std::iota(plan.cells.lane_order.begin(), plan.cells.lane_order.end(), 0);
+  Axes& order = plan.cells.lane_order;
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin(), order.begin() + lane_axis, order.begin() + lane_axis + 1);
   for (const Problem::Operand& operand : problem.operands) {
     // A table's pattern says only what its pointer may be relied on for.
     const Access words{Sizes(cell.size(), 1), Sizes(cell.size(), 0),
@@ -63,6 +67,39 @@ std::vector<Sizes> larger_cells(const Problem& problem, const Sizes& cell) {
   return cells;
 }
 
+/// The axis along which a warp's loads touch the fewest lines, if that is far fewer than along axis 0.
+int nearest_axis(const Problem& problem, const CellCode& code) {
+  std::vector<std::int64_t> distances(problem.rank());
+  for (const auto& [load, pitches] : code.pitches) {
+    for (int axis = 0; axis < problem.rank(); ++axis) {
+      const bool is_short = axis > 0 && problem.extents[axis] < warp_lanes / 2;
+      distances[axis] += is_short ? line_bytes : std::min<std::int64_t>(std::abs(pitches[axis]), line_bytes);
+    }
+  }
+  const auto nearest = std::ranges::min_element(distances);
+  const bool is_far =
+      distances[0] > sector_bytes * std::ssize(code.pitches) / 2 && distances[0] > 4 * *nearest;
+  return is_far ? static_cast<int>(nearest - distances.begin()) : 0;
+}
+
+/// Each plan takes a program to weigh, so the cell grows a step at a time, for as long as that helps.
+Shortlist<WindowPlan> grown_from(WindowPlan latest, const Request& request, const Window& window) {
+  const Problem& problem = request.problem;
+  Shortlist<WindowPlan> shortlist;
+  weigh(problem, latest, shortlist);
+  while (request.box.empty() && has_room_to_grow(latest)) {
+    Shortlist<WindowPlan> steps;
+    for (const Sizes& cell : larger_cells(problem, latest.cells.cell))
+      weigh(problem, plan_window(problem, window, cell, latest.cells.lane_order[0], request.threads), steps);
+    if (steps.empty()) break;
+    const bool helps = steps.front().cost < shortlist.front().cost;
+    latest = steps.front().plan;
+    for (Weighed<WindowPlan>& step : steps) add_to(shortlist, std::move(step));
+    if (!helps && request.search == SearchEffort::quick) break;
+  }
+  return shortlist;
+}
+
 }  // namespace
 
 bool WindowPlan::accepts(const Problem& problem) {
@@ -70,38 +107,37 @@ bool WindowPlan::accepts(const Problem& problem) {
          std::ranges::none_of(problem.operands, &Problem::Operand::is<InterleavedOperand>);
 }
 
-/// Each plan takes a program to weigh, so the cell grows a step at a time, for as long as that helps.
+/// Lanes follow the output, or else the table if that lies in another order.
 Shortlist<WindowPlan> WindowPlan::propose(const Request& request) {
   const Problem& problem = request.problem;
   if (request.form == Form::plain || (!request.box.empty() && !is_legal_cell(problem, request.box)))
     return {};
   const Window window = window_of(problem);
-  Shortlist<WindowPlan> shortlist;
-  weigh(problem,
-        plan_window(problem, window, request.box.empty() ? Sizes(problem.rank(), 1) : request.box,
-                    request.threads),
-        shortlist);
-  for (WindowPlan latest = shortlist.front().plan; request.box.empty() && has_room_to_grow(latest);) {
-    Shortlist<WindowPlan> steps;
-    for (const Sizes& cell : larger_cells(problem, latest.cells.cell)) {
-      weigh(problem, plan_window(problem, window, cell, request.threads), steps);
-    }
-    const bool helps = !steps.empty() && steps.front().cost < shortlist.front().cost;
-    if (!steps.empty()) latest = steps.front().plan;
-    for (Weighed<WindowPlan>& step : steps) add_to(shortlist, std::move(step));
-    if (!helps && (steps.empty() || request.search == SearchEffort::quick)) break;
+  const Sizes cell = request.box.empty() ? Sizes(problem.rank(), 1) : request.box;
+  const WindowPlan first = plan_window(problem, window, cell, 0, request.threads);
+  Shortlist<WindowPlan> shortlist = grown_from(first, request, window);
+  if (const int axis = nearest_axis(problem, *first.code); axis != 0) {
+    for (Weighed<WindowPlan>& other :
+         grown_from(plan_window(problem, window, cell, axis, request.threads), request, window))
+      add_to(shortlist, std::move(other));
   }
   return shortlist;
 }
 
 Choices WindowPlan::choices(const Problem& problem) const {
-  return Choices(problem.rank()).add_box("cell", cells.cell).add("threads", cells.threads);
+  return Choices(problem.rank())
+      .add_box("cell", cells.cell)
+      .add_axes("lanes", cells.lane_order)
+      .add("threads", cells.threads);
 }
 
 WindowPlan WindowPlan::from(const Problem& problem, const Choices& choices) {
   const Sizes cell = choices.box("cell");
   choices.require(!cell.empty() && is_legal_cell(problem, cell), "cell");
-  return plan_window(problem, window_of(problem), cell, static_cast<int>(choices.number("threads")));
+  const Axes lanes = choices.axes("lanes");
+  choices.require(!lanes.empty(), "lanes");
+  return plan_window(problem, window_of(problem), cell, lanes[0],
+                     static_cast<int>(choices.number("threads")));
 }
 
 }  // namespace scalarjit
