@@ -197,6 +197,7 @@ TEST_P(GpuIndexedConformance, RandomProblems) {
     const auto wanted = programs > 0 ? std::nullopt : std::optional(mechanisms[k % mechanisms.size()]);
     for (int tries = 0; tries < 1000; ++tries) {
       const IndexedTrial trial = random_indexed_trial(dice, program);
+      if (k == 0 && wanted && trial.faults.empty()) continue;  // So that even a short run has a fault.
       SCOPED_TRACE(describe(trial));
       if (check(trial, program, wanted)) return;
     }

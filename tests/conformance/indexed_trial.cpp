@@ -220,6 +220,8 @@ class TrialWriter {
       const bool is_round = is_tidy_ && &argument == &arguments_.back();
       extents.push_back(is_round ? (highest + 16) / 16 * 16 : highest + 1 + program_.between(0, 2));
     }
+    // Several coordinates that follow `i` would take gigabytes. Some of them are then out of range.
+    while (StridedShape::row_major(extents).count() > 1 << 20) *std::ranges::max_element(extents) /= 2;
     if (is_bad_ || is_guarded_) {
       std::int64_t& cut =
           extents[(is_bad_ ? dice_ : program_).between(0, static_cast<int>(extents.size()) - 1)];
