@@ -8,6 +8,7 @@
 #include "cache/folder.hpp"
 #include "cases/case_file.hpp"
 #include "cases/input_file.hpp"
+#include "scalarjit/fusion.hpp"
 #include "support/command_line.hpp"
 #include "support/scoped_settings.hpp"
 #include "tune/fit.hpp"
@@ -22,6 +23,11 @@ TEST(StoredFiles, CasesAreWrittenBackAsTheyWere) {
     EXPECT_EQ(case_file_text(read_cases(stored(name))), read_text_file(stored(name)));
     EXPECT_TRUE(CommandLine()("explain --cases '" + stored(name) + "'").is(0, "schedule"));
   }
+}
+
+TEST(StoredFiles, FusionsAreWrittenBackAsTheyWere) {
+  const std::string text = read_text_file(stored("0.3/fusion.json"));
+  EXPECT_EQ(Fusion::load(text).save(), text);
 }
 
 TEST(StoredFiles, CasesOfTheFirstReleaseKeepEveryKey) {
