@@ -152,14 +152,15 @@ TEST(Lookups, CoordinatesThatCannotBeWorkedOutAheadAreNotHeld) {
 }
 
 TEST(Lookups, WritesAreHeldBackOnlyWhereTheTextCannotTell) {
-  for (const char* text : {"x0(i0) = *x1", "if (x0(i0) < *x1) x0(i0) = *x1", "x0(0, i0) = *x1; x0(1, i0) = 2",
+  for (const char* text : {"x0(i0) = *x1", "if (*x1 > 0) x0(i0) = *x1", "x0(0, i0) = *x1; x0(1, i0) = 2",
                            "if (*x1) atomic_add(x0(i0), 1)", "atomicAdd(&x0(i0), *x1);"}) {
     EXPECT_TRUE(first_lookup(text).may_hold) << text;
   }
-  for (const char* text : {"x0(i0) = *x1; x0(i0 + 1) += x0(i0)", "*x1 = atomic_add(x0(i0), 1)",
-                           "for (int k = 0; k < *x1; ++k) atomic_add(x0(i0), 1)",
-                           "atomic_add(x0(i0), *x1); atomic_add(x0(i0), 1)", "atomic_max(x0(i0), *x1)",
-                           "x0(0, i0) = 1; x0(*x1, i0) = 2; x0(0, i0) = 3"}) {
+  for (const char* text :
+       {"x0(i0) = *x1; x0(i0 + 1) += x0(i0)", "*x1 = atomic_add(x0(i0), 1)",
+        "for (int k = 0; k < *x1; ++k) atomic_add(x0(i0), 1)",
+        "atomic_add(x0(i0), *x1); atomic_add(x0(i0), 1)", "atomic_max(x0(i0), *x1)",
+        "if (x0(i0) < *x1) x0(i0) = *x1", "x0(0, i0) = 1; x0(*x1, i0) = 2; x0(0, i0) = 3"}) {
     EXPECT_FALSE(first_lookup(text).may_hold) << text;
   }
 }
