@@ -87,7 +87,7 @@ struct Along {
   [[nodiscard]] std::vector<int> axes() const;
   /// Throws unless the axis is a constant that some call may have, and is new.
   void add(std::optional<std::int64_t> axis, lex::Location where);
-  auto operator<=>(const Along&) const = default;
+  auto operator<=>(const Along&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Instruction {

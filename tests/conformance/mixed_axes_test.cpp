@@ -18,12 +18,12 @@
 namespace scalarjit::test {
 namespace {
 
-using Numbers = std::vector<std::int64_t>;
+using Integers = std::vector<std::int64_t>;
 
 /// A value of the text, for all the call's elements.
 struct MixedValue {
   std::string name;
-  Numbers values;
+  Integers values;
   std::uint32_t axes = 0;  ///< Those that it may vary along.
 };
 
@@ -31,7 +31,7 @@ class MixedTrial {
  public:
   MixedTrial(Dice& dice, Device device) : dice_(dice), device_(device) {
     for (int axis = dice.between(2, 4); axis > 0; --axis)
-      extents.push_back(dice.pick(Numbers{2, 3, 4, 5, 8, 16, 33}));
+      extents.push_back(dice.pick(Integers{2, 3, 4, 5, 8, 16, 33}));
     if (dice.one_in(3)) extents[dice.between(0, rank() - 1)] *= dice.between(20, 130);
     for (int k = dice.between(2, 3); k > 0; --k)
       add_input(pool_.empty() || dice.one_in(2) ? all() : some_axes());
@@ -55,7 +55,7 @@ class MixedTrial {
 
   std::string text;
   KernelOptions options;
-  Numbers extents;
+  Integers extents;
   std::vector<TensorView> views;
 
  private:
@@ -65,12 +65,12 @@ class MixedTrial {
 
   /// With its axes in any order, and perhaps with gaps.
   StridedShape add_operand(const std::string& name, std::uint32_t axes) {
-    Numbers order(extents.size());
+    Integers order(extents.size());
     for (std::int64_t& place : order) place = dice_.one_in(3) ? dice_.between(0, 9) : 0;
-    Numbers padded = fusion::keeping(extents, axes);
+    Integers padded = fusion::keeping(extents, axes);
     padded.back() += dice_.one_in(4) ? 1 : 0;
     const StridedShape dense = fusion::dense_in_order(padded, order);
-    Numbers values(dense.count());
+    Integers values(dense.count());
     for (std::int64_t& value : values) value = dice_.between(-9, 9);
     options.operand_names.push_back(name);
     const StridedShape shape(fusion::keeping(extents, axes), dense.strides());
@@ -82,23 +82,23 @@ class MixedTrial {
     const std::string name = fmt::format("in{}", views.size());
     const StridedShape shape = add_operand(name, axes);
     const StridedShape whole = StridedShape::row_major(extents);
-    pool_.push_back({name, after_copy(Numbers(whole.count()), whole, memory_.back().read(), shape), axes});
+    pool_.push_back({name, after_copy(Integers(whole.count()), whole, memory_.back().read(), shape), axes});
   }
 
   void add_output(const MixedValue& value) {
     const std::string name = fmt::format("out{}", views.size());
     const StridedShape shape = add_operand(name, value.axes);
-    const Numbers old = memory_.back().read();
+    const Integers old = memory_.back().read();
     const bool accumulates = dice_.one_in(4);
-    Numbers expected = old;
-    const Numbers places = positions_in(shape);
+    Integers expected = old;
+    const Integers places = positions_in(shape);
     for (std::size_t k = 0; k < places.size(); ++k)
       expected[places[k]] = value.values[k] + (accumulates ? old[places[k]] : 0);
     text += fmt::format("{} {}= {};\n", name, accumulates ? "+" : "", value.name);
     expected_.emplace_back(views.size() - 1, std::move(expected));
   }
 
-  void add_value(const std::string& code, Numbers values, std::uint32_t axes) {
+  void add_value(const std::string& code, Integers values, std::uint32_t axes) {
     pool_.push_back({fmt::format("v{}", pool_.size()), std::move(values), axes});
     text += fmt::format("auto {} = {};\n", pool_.back().name, code);
   }
@@ -106,7 +106,7 @@ class MixedTrial {
   void add_index() {
     const int axis = dice_.between(0, rank() - 1);
     const int other = dice_.between(0, rank() - 1);
-    Numbers values = positions_in(fusion::position_along(extents, bit(axis)));
+    Integers values = positions_in(fusion::position_along(extents, bit(axis)));
     for (std::int64_t& value : values) value -= extents[other];
     add_value(fmt::format("i{} - extent({})", axis, other), std::move(values), bit(axis));
   }
@@ -115,7 +115,7 @@ class MixedTrial {
     const MixedValue a = pool_.back();
     const MixedValue b = dice_.pick(pool_);
     const bool multiplies = dice_.one_in(2);
-    Numbers values(a.values.size());
+    Integers values(a.values.size());
     std::ranges::transform(a.values, b.values, values.begin(), [&](std::int64_t x, std::int64_t y) {
       return multiplies ? x % 97 * (y % 89) : x < y ? y - 3 : x + y;
     });
@@ -133,11 +133,11 @@ class MixedTrial {
     const std::string name = dice_.pick(
         std::vector<std::string>{"reduce_sum", "reduce_sum", "reduce_max", "reduce_argmin", "scan_sum"});
 
-    const Numbers groups = positions_in(fusion::position_along(extents, ~axes));
-    const Numbers members = positions_in(fusion::position_along(extents, axes));
-    Numbers results(groups.back() + 1);
-    Numbers least(results.size());
-    Numbers values(groups.size());
+    const Integers groups = positions_in(fusion::position_along(extents, ~axes));
+    const Integers members = positions_in(fusion::position_along(extents, axes));
+    Integers results(groups.back() + 1);
+    Integers least(results.size());
+    Integers values(groups.size());
     for (std::size_t k = 0; k < groups.size(); ++k) {
       std::int64_t& result = results[groups[k]];
       const std::int64_t own = term.values[k];
@@ -159,7 +159,7 @@ class MixedTrial {
   Device device_;
   std::vector<MixedValue> pool_;
   std::deque<Flat<std::int64_t>> memory_;
-  std::vector<std::pair<std::size_t, Numbers>> expected_;
+  std::vector<std::pair<std::size_t, Integers>> expected_;
 };
 
 /// With a dynamic axis that the run has less than half of.
@@ -172,7 +172,7 @@ void run_prepared(const ScalarKernel& kernel, const MixedTrial& trial, Device de
   }
   const int axis = dice.between(0, static_cast<int>(trial.extents.size()) - 1);
   PrepareOptions options{.dynamic = {{axis, 2 * trial.extents[axis] + 1}}, .alignment = 8};
-  Numbers strides;
+  Integers strides;
   for (int k = 0; k < std::ssize(layouts); ++k) {
     if (layouts[k].shape.extent(axis) == 1) continue;
     options.strides.push_back({k, StrideRule::given});

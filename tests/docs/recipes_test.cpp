@@ -22,15 +22,15 @@ namespace {
 using Numbers = std::vector<double>;
 
 /// A text, and the names of its operands and then its scalars, if it has any.
-struct Recipe {
+struct NamedText {
   std::string text;
   std::vector<std::string> names{};
 
-  Recipe(std::string own_text, std::vector<std::string> own_names = {})
+  NamedText(std::string own_text, std::vector<std::string> own_names = {})
       : text(std::move(own_text)), names(std::move(own_names)) {}
-  auto operator<=>(const Recipe&) const = default;
+  auto operator<=>(const NamedText&) const = default;  // NOLINT(modernize-use-nullptr)
 };
-using Texts = std::set<Recipe>;
+using Texts = std::set<NamedText>;
 
 /// The text between `before` and `after` that first follows `label` on a page.
 std::string quoted(const std::string& page, const std::string& label, const std::string& before,
@@ -45,7 +45,7 @@ std::string in_table(const std::string& page, const std::string& task) {
   return quoted(page, "| " + task, "| `", "`");
 }
 /// A row of docs/recipes.md, whose names each end a part of its second column.
-Recipe recipe_for(const std::string& task) {
+NamedText recipe_for(const std::string& task) {
   std::istringstream operands(quoted("recipes.md", "| " + task, "| ", " |"));
   std::vector<std::string> names;
   for (std::string part; std::getline(operands, part, ',');)

@@ -81,7 +81,7 @@ TEST_P(SharedKernels, AreRightAtRandomExtents) {
   test::for_each_seed(1, std::ssize(all), [&](int k, int seed) {
     test::Dice dice(seed);
     const ChangingCall& changing = all[k % all.size()];
-    Extents extents = changing.most;
+    CallShape extents = changing.most;
     for (std::int64_t& extent : extents) extent = dice.between(1, extent);
     while (StridedShape::row_major(extents).count() > most_elements) *std::ranges::max_element(extents) /= 2;
     expect_right(changing.at(extents));

@@ -23,15 +23,16 @@ Case copy_of(DType dtype, const StridedShape& input) {
   return direct_case("*x0 = *x1", dtype, StridedShape::row_major(input.extents()), input);
 }
 
-std::function<Case(const Extents&)> permuting(DType dtype, std::vector<int> order) {
-  return
-      [=](const Extents& extents) { return copy_of(dtype, StridedShape::row_major(extents).permute(order)); };
+std::function<Case(const CallShape&)> permuting(DType dtype, std::vector<int> order) {
+  return [=](const CallShape& extents) {
+    return copy_of(dtype, StridedShape::row_major(extents).permute(order));
+  };
 }
 
-std::function<Case(const Extents&)> reducing(std::string text, int axis, bool keeps_shape,
-                                             std::int64_t pitch) {
-  return [=](const Extents& extents) {
-    Extents output = extents;
+std::function<Case(const CallShape&)> reducing(std::string text, int axis, bool keeps_shape,
+                                               std::int64_t pitch) {
+  return [=](const CallShape& extents) {
+    CallShape output = extents;
     if (!keeps_shape) output[axis] = 1;
     Case item = direct_case(text, DType::f32, StridedShape::row_major(output),
                             StridedShape(extents, {std::max(pitch, extents[1]), 1}));
@@ -50,12 +51,12 @@ std::vector<ChangingCall> changing_calls() {
           {"u8 transpose", {4096, 4096}, permuting(DType::u8, {1, 0})},
           {"u8 crop of one image",
            {4096, 4096},
-           [](const Extents& extents) {
+           [](const CallShape& extents) {
              return copy_of(DType::u8, {extents, {16384, 1}, extents[0] % 64});
            }},
           {"u8 crop of a border",
            {4096, 4096},
-           [](const Extents& extents) {
+           [](const CallShape& extents) {
              return copy_of(DType::u8, {extents, {extents[1] + 10, 1}, 5 * extents[1] + 55});
            }},
           {"f16, last two axes swapped", {12, 2000, 400}, permuting(DType::f16, {0, 2, 1})},
@@ -72,7 +73,7 @@ PlanningCost plan_calls(const ChangingCall& changing, int calls) {
   std::set<std::string> kernels;
   PlanningCost cost;
   for (int number = 0; number < calls; ++number) {
-    Extents extents = changing.most;
+    CallShape extents = changing.most;
     for (std::int64_t& extent : extents) extent = 1 + static_cast<std::int64_t>(engine() % extent);
     const Case item = changing.at(extents);
     const Call call = planner_input(item);

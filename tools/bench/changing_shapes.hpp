@@ -10,13 +10,13 @@
 
 namespace scalarjit {
 
-using Extents = std::vector<std::int64_t>;
+using CallShape = std::vector<std::int64_t>;
 
 /// Direct calls whose extents change from one to the next.
 struct ChangingCall {
   std::string_view name;
-  Extents most;  ///< Each extent is drawn from 1 up to this.
-  std::function<Case(const Extents&)> at;
+  CallShape most;  ///< Each extent is drawn from 1 up to this.
+  std::function<Case(const CallShape&)> at;
 };
 
 std::vector<ChangingCall> changing_calls();
