@@ -19,7 +19,7 @@
 namespace scalarjit::test {
 namespace {
 
-using Numbers = std::vector<double>;
+using Reals = std::vector<double>;
 
 /// A text, and the names of its operands and then its scalars, if it has any.
 struct NamedText {
@@ -76,13 +76,13 @@ Texts with_suites(const std::string& op, Texts texts = {}) {
 
 /// An input's values, or those that an output should end with.
 struct Sample {
-  Numbers values;
+  Reals values;
   StridedShape shape{std::ssize(values)};
   DType dtype = DType::f32;
 };
 
 /// Rows of equal length.
-Sample rows_of(std::int64_t rows, const Numbers& values, DType dtype = DType::f32) {
+Sample rows_of(std::int64_t rows, const Reals& values, DType dtype = DType::f32) {
   return {values, {rows, std::ssize(values) / rows}, dtype};
 }
 
@@ -143,15 +143,14 @@ TEST_P(Recipes, Softmaxes) {
   const std::string softmax = in_example(page, "softmax");
   expect(with_suites("softmax", {softmax}), {rows_of(5, {0.5, 0.5, 0.5, 0.5, 1, 0, nan, nan, nan, nan})},
          {logits});
-  expect({softmax}, {rows_of(1, Numbers(3, 1.0 / 3), DType::f64)},
-         {rows_of(1, Numbers(3, 1e300), DType::f64)});
+  expect({softmax}, {rows_of(1, Reals(3, 1.0 / 3), DType::f64)}, {rows_of(1, Reals(3, 1e300), DType::f64)});
   expect({recipe_for("Softmax with a mask")}, {rows_of(1, {0.5, 0, 0, 0.5})},
          {rows_of(1, {60000, nan, inf, 60000}, DType::f16), rows_of(1, {1, 0, 0, 1}, DType::boolean)});
   expect(with_suites("log_softmax", {recipe_for("Log-softmax")}),
          {rows_of(5, {-ln2, -ln2, -ln2, -ln2, 0, -inf, nan, nan, nan, nan})}, {logits});
   expect(with_suites("logsumexp"), {{{1e8, -3e38, 5, nan, -inf}}}, {logits});
   expect(with_suites("softmax_backward"), {rows_of(2, {-0.5, 0.5, nan, nan})},
-         {rows_of(2, Numbers(4, 0.5)), rows_of(2, {1, 3, nan, 0})});
+         {rows_of(2, Reals(4, 0.5)), rows_of(2, {1, 3, nan, 0})});
 }
 
 TEST_P(Recipes, CrossEntropy) {
@@ -162,7 +161,7 @@ TEST_P(Recipes, CrossEntropy) {
   expect(by_mask, {losses}, {logits, labels});
   expect(by_lookup, {losses}, {logits, logits, labels});
   const Sample no_classes = rows_of(5, {2, -1, 2, 2, 2}, DType::i64);
-  expect(by_mask, {{Numbers(5, nan)}}, {logits, no_classes});
+  expect(by_mask, {{Reals(5, nan)}}, {logits, no_classes});
   EXPECT_ERROR(index, "axis 1 of logits", expect(by_lookup, {losses}, {logits, logits, no_classes}));
 }
 
@@ -224,8 +223,8 @@ TEST_P(Recipes, GathersScattersAndWindows) {
   expect(recipe("Look up each"), {{{nan, 1}}}, {{{1, nan}}, {{1, 0}, {2}, DType::u8}});
   expect(recipe("Put rows"), {swapped}, {table, places});
   expect(recipe("Add rows"), {rows_of(2, {0, 0, -inf, nan})}, {table, rows_of(2, {1, 1}, DType::i32)});
-  expect(recipe("Histogram"), {{{0, 5000}}}, {{Numbers(5000, 1), {5000}, DType::u8}});
-  Numbers pages(32);
+  expect(recipe("Histogram"), {{{0, 5000}}}, {{Reals(5000, 1), {5000}, DType::u8}});
+  Reals pages(32);
   pages[17] = 6;
   expect(recipe("Write a paged"), {{pages, {2, 1, 16, 1}}},
          {{{nan, 3}, {2, 1, 1}}, {{-1, 17}, {2, 1, 1}, DType::i32}}, {.scalars = {DType::f32}});
@@ -233,10 +232,10 @@ TEST_P(Recipes, GathersScattersAndWindows) {
   expect(recipe("Embedding bag"), {rows_of(1, {-inf, 8})}, {table, {{1, 1}, {1, 2, 1}, DType::i32}}, {},
          {1, 2, 2});
   expect(recipe("Embedding bag"), {rows_of(1, {0, 0})}, {table, {{}, {1, 0, 1}, DType::i32}}, {}, {1, 0, 2});
-  Numbers padded(25);
+  Reals padded(25);
   padded[12] = inf;
   expect(recipe("Pad with zeros"), {rows_of(5, padded)}, {rows_of(1, {inf})});
-  expect(recipe("Pad by mirroring"), {rows_of(5, Numbers(25, inf))}, {rows_of(1, {inf})});
+  expect(recipe("Pad by mirroring"), {rows_of(5, Reals(25, inf))}, {rows_of(1, {inf})});
   expect(recipe("Roll"), {swapped}, {table});
   expect(recipe("Upsample"), {rows_of(2, {1, 1, nan, nan, 1, 1, nan, nan})}, {rows_of(1, {1, nan})});
 }
