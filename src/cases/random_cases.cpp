@@ -155,6 +155,17 @@ constexpr auto random_scans = std::to_array<RandomReduction>({
     {"running_dot", "fii", true, "*x0 = scan_sum(*x1 * *x2);"},
 });
 
+/// These also reduce along another axis, for which {} stands. o is an output with one value along that, and b
+/// one with a value for both.
+constexpr auto random_mixed_axes = std::to_array<RandomReduction>({
+    {"nested", "bi", true, "*x0 = reduce_max(reduce_sum(*x1 * *x1), along({}));"},
+    {"margins", "goi", true, "*x0 = reduce_sum(*x2); *x1 = reduce_sum(*x2, along({}));"},
+    {"centre_twice", "fi", true, "*x0 = *x1 - reduce_mean(*x1) - reduce_mean(*x1, along({}));"},
+    {"norm_backward", "foii", true,
+     "float h = *x2 * rsqrt(reduce_mean(*x2 * *x2) + 1e-6f); *x0 = h * *x3; *x1 = reduce_sum(h * *x3, "
+     "along({}));"},
+});
+
 constexpr LayoutOdds reduced_input_odds = {40, 20, 5, 10, 0};
 constexpr LayoutOdds group_output_odds = {0, 0, 0, 0, 0};
 
@@ -163,6 +174,7 @@ struct RandomOperand {
   DType dtype;
   CaseDice view;
   const LayoutOdds* odds;
+  std::vector<int> unit_axes{};
 };
 
 std::vector<RandomOperand> draw_elementwise(CaseDice& dice, Case& item) {
@@ -192,8 +204,11 @@ std::vector<RandomOperand> draw_reduction(CaseDice& dice, std::span<const Random
   const int rank = dice.between(2, 5);
   item.shape = draw_extents(dice, rank);
   const int sure = dice.percent(40) ? rank - 1 : dice.between(0, rank - 1);
+  const std::size_t gap = item.expression.find("{}");
+  const int other = gap == std::string::npos ? -1 : (sure + dice.between(1, rank - 1)) % rank;
+  if (other >= 0) item.expression.replace(gap, 2, std::to_string(other));
   for (int axis = 0; axis < rank; ++axis) {
-    if (axis == sure || dice.percent(20)) item.options.reduce_axes.push_back(axis);
+    if (axis == sure || (axis != other && dice.percent(20))) item.options.reduce_axes.push_back(axis);
   }
   const DType dtype = reduction.needs_floats ? floats[dice.between(0, floats.size() - 1)] : draw_dtype(dice);
   // The output of a long sum needs the range.
@@ -204,14 +219,18 @@ std::vector<RandomOperand> draw_reduction(CaseDice& dice, std::span<const Random
   for (const char letter : reduction.operands) {
     const bool is_first = item.options.kinds.empty() || item.options.kinds.back() == OperandKind::out;
     item.options.kinds.push_back(letter == 'i' ? OperandKind::in : OperandKind::out);
-    operands.push_back({letter == 'p'   ? DType::i64
-                        : letter == 'g' ? total
-                                        : dtype,
+    const bool is_full = letter == 'f' || letter == 'i';
+    std::vector<int> unit_axes = is_full || letter == 'o' ? std::vector<int>() : item.options.reduce_axes;
+    if (letter == 'o' || letter == 'b') unit_axes.push_back(other);
+    operands.push_back({letter == 'p' ? DType::i64
+                        : is_full     ? dtype
+                                      : total,
                         dice.fork(),
                         letter == 'f'   ? &output_odds
                         : letter != 'i' ? &group_output_odds
                         : is_first      ? &reduced_input_odds
-                                        : &other_input_odds});
+                                        : &other_input_odds,
+                        unit_axes});
   }
   return operands;
 }
@@ -220,17 +239,17 @@ std::vector<RandomOperand> draw_reduction(CaseDice& dice, std::span<const Random
 std::optional<Case> draw_case(CaseDice& dice, RandomWork work) {
   Case item;
   const std::vector<RandomOperand> operands =
-      work == RandomWork::scans        ? draw_reduction(dice, random_scans, item)
+      work == RandomWork::mixed_axes   ? draw_reduction(dice, random_mixed_axes, item)
+      : work == RandomWork::scans      ? draw_reduction(dice, random_scans, item)
       : work == RandomWork::reductions ? draw_reduction(dice, random_reductions, item)
                                        : draw_elementwise(dice, item);
 
   // Grow the axes, the long ones mostly, until there is enough traffic. An even extent keeps its low zeros.
   while (true) {
     item.operands.clear();
-    for (const auto& [dtype, view, odds] : operands) {
+    for (const auto& [dtype, view, odds, unit_axes] : operands) {
       std::vector<std::int64_t> extents = item.shape;
-      for (const int axis : item.options.reduce_axes)
-        extents[axis] = odds == &group_output_odds ? 1 : extents[axis];
+      for (const int axis : unit_axes) extents[axis] = 1;
       item.operands.push_back({dtype, draw_view(view, extents, *odds)});
     }
     item.bytes = least_traffic(item);
@@ -299,7 +318,7 @@ Case draw_window(CaseDice& dice) {
 }  // namespace
 
 std::vector<Case> random_cases(int count, std::uint32_t seed, RandomWork work) {
-  constexpr std::array prefixes = {"", "reduction_", "scan_", "window_"};
+  constexpr std::array prefixes = {"", "reduction_", "scan_", "window_", "mixed_"};
   std::vector<Case> cases;
   for (int index = 0; index < count; ++index) {
     CaseDice dice(std::uint64_t{seed} << 32U | static_cast<std::uint32_t>(index));

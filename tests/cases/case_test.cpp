@@ -71,6 +71,11 @@ TEST(RandomCases, DependOnlyOnTheSeedAndThePosition) {
             "(8, 11, 18, 2, 3, 107, 101) with strides (3333, 101, 5706096, 26664, 1111, 53328, 1)");
 }
 
+TEST(RandomCases, WithMixedAxesReduceAlongSeveralSets) {
+  for (const Case& item : random_cases(12, 1, RandomWork::mixed_axes))
+    EXPECT_TRUE(call_of(item).is_split) << case_text(item);
+}
+
 TEST(RandomCases, AreLargeAndVaried) {
   std::set<std::string> seen;
   for (const Case& item : random_cases(100, 2)) {

@@ -26,13 +26,13 @@ ChangingCall changing_call(std::string_view name) {
 }
 
 TEST(ChangingShapes, TakeFewKernels) {
-  EXPECT_LE(plan_calls(changing_call("f16 transpose"), 2000).kernels, 24);
-  EXPECT_LE(plan_calls(changing_call("u8 crop of one image"), 2000).kernels, 24);
+  EXPECT_LE(plan_calls(changing_call("f16 transpose"), 500).kernels, 12);
+  EXPECT_LE(plan_calls(changing_call("u8 crop of one image"), 300).kernels, 8);
 }
 
 TEST(ChangingShapes, TakeFewKernelsAtRankThreeAndInReductions) {
   EXPECT_LE(plan_calls(changing_call("f16, last two axes swapped"), 600).kernels, 32);
-  EXPECT_LE(plan_calls(changing_call("f32 sums of a slice's columns"), 1000).kernels, 32);
+  EXPECT_LE(plan_calls(changing_call("f32 sums of a slice's columns"), 400).kernels, 24);
 }
 
 TEST(ChangingShapes, TakeFewKernelsInABatchThatGathersAndSums) {

@@ -98,7 +98,8 @@ void add_case_options(CLI::App& command, CaseArguments& arguments) {
   };
   CLI::Option* reductions = add_work("reductions", RandomWork::reductions);
   CLI::Option* scans = add_work("scans", RandomWork::scans)->excludes(reductions);
-  add_work("windows", RandomWork::windows)->excludes(reductions, scans);
+  CLI::Option* windows = add_work("windows", RandomWork::windows)->excludes(reductions, scans);
+  add_work("mixed-axes", RandomWork::mixed_axes)->excludes(reductions, scans, windows);
   add_repeated(command, "--only", arguments.only, "Pick cases by name, family or part of a name")
       ->delimiter(',');
   command.add_option("--scale", arguments.scale, "Shrink each case to this traffic, as in 64KB")
