@@ -249,6 +249,18 @@ using float8_e5m2 = formats::Narrow<formats::E5M2>;
 using float8_e8m0 = formats::Narrow<formats::E8M0>;
 using f8e8m0 = float8_e8m0;
 
+/// `float(bfloat16(value))`. The instruction for a pair is several times as quick as that for one value, and
+/// with a zero in its low half the pair is the float.
+SJ_INLINE float sj_round_to_bfloat16(float value) {
+#if __CUDA_ARCH__ >= 800
+  uint32_t pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, 0f00000000;" : "=r"(pair) : "f"(value));
+  return __uint_as_float(pair);
+#else
+  return bfloat16(value);
+#endif
+}
+
 /// `c ? narrow : 0` is ambiguous, since each branch converts to the other. So an opaque branch is printed as
 /// `(sj::Beside<type of the other>{}, branch)`, which makes a narrow float a float beside any other type.
 /// Otherwise that is the ordinary comma, so branches stay lvalues, or void.

@@ -54,6 +54,7 @@ Expression specialized(const Expression& untyped, const Specialization& wanted) 
     }
   }
   if (!typed.fast_math) program = rewrite::share_reciprocals(program);
+  program = rewrite::round_in_place(program);
   analyze(typed);
   return typed;
 }

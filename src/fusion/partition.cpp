@@ -8,6 +8,7 @@
 #include "core/kinds.hpp"
 #include "core/limits.hpp"
 #include "fusion/anchors.hpp"
+#include "fusion/gathers.hpp"
 #include "fusion/loops.hpp"
 #include "fusion/merge.hpp"
 #include "fusion/pieces.hpp"
@@ -208,6 +209,7 @@ void write_text(ir::Program program, Step& step) {
 Partition partition(Graph graph, Merging merging) {
   graph.drop_dead_nodes();
   see_through_pieces(graph);
+  if (!graph.keeps_axes) see_through_gathers(graph);
   graph.drop_dead_nodes();
   choose_loops(graph);
   Decisions decisions = first_decisions(graph);

@@ -61,6 +61,35 @@ bool is_held(const Graph& graph, const Kernel& kernel) {
   return bytes <= most_bytes;
 }
 
+/// A reduction takes a window one element at a time, and draws its random numbers anew in each pass.
+std::string_view obstacle_to_reducing(const Graph& graph, const Kernel& kernel) {
+  for (const int number : kernel.nodes) {
+    const Node& node = graph.nodes[number];
+    const auto has = [&](const auto& test) { return std::ranges::any_of(node.program.code, test); };
+    if (node.sort != Node::Sort::map) continue;
+    if (has([](const ir::Instruction& own) { return own.op == ir::Op::loop; }) &&
+        has([](const ir::Instruction& own) { return own.op == ir::Op::place; }))
+      return "a window is quicker in a kernel that does not reduce";
+    if (kernel.reads_again && has([](const ir::Instruction& own) {
+          return own.op == ir::Op::call &&
+                 lex::Token{.text = own.name}.is_any({"random_bits", "uniform", "normal"});
+        }))
+      return "each pass would draw the random numbers again";
+  }
+  return {};
+}
+
+/// Groups that do not stay on the chip are reduced in one launch, and their elements finished in another.
+bool runs_twice(const Graph& graph, const Kernel& kernel) {
+  bool writes_elements = false;
+  for (std::size_t k = 0; k < kernel.operands.size() && !graph.keeps_axes; ++k) {
+    writes_elements |= kernel.kind(k) == OperandKind::out &&
+                       (moving_axes(kernel.operands[k].memory.shape) & kernel.axes.value_or(0)) != 0;
+  }
+  const bool reduces = std::ranges::count(kernel.program.code, ir::Op::reduce, &ir::Instruction::op) > 0;
+  return (kernel.reads_again || (reduces && writes_elements)) && !is_held(graph, kernel);
+}
+
 }  // namespace
 
 bool keeps_order(const Node& node) {
@@ -106,6 +135,9 @@ std::string_view find_obstacle(const Graph& graph, const Kernel& kernel) {
       if (other != k && interferes(graph, kernel, k, other)) return "it would overwrite what it still needs";
     }
   }
+  if (reduces && !graph.keeps_axes) {
+    if (const std::string_view reason = obstacle_to_reducing(graph, kernel); !reason.empty()) return reason;
+  }
   return obstacle_in_text(kernel.program);
 }
 
@@ -128,14 +160,17 @@ double traffic_of(const Graph& graph, const Kernel& kernel) {
                                               std::min<std::int64_t>(memory.shape.lowest(), 0)) *
                               size);
   }
-  const double reads = kernel.reads_again && !is_held(graph, kernel) ? 2 : 1;
+  const double reads = runs_twice(graph, kernel) ? 2 : 1;
   double traffic = 0;
   for (const auto& [key, sum] : sums) traffic += std::min(sum.first, sum.second) * (key.second ? 1 : reads);
   return traffic;
 }
 
 double time_of(const Graph& graph, const Kernel& kernel) {
-  return time_of_launch + std::hypot(traffic_of(graph, kernel), time_of_work(kernel.work));
+  // A second run also takes a launch between the two, for the groups' results.
+  const double runs = runs_twice(graph, kernel) && !graph.keeps_axes ? 2 : 1;
+  return (2 * runs - 1) * time_of_launch +
+         std::hypot(traffic_of(graph, kernel), time_of_work(runs * kernel.work));
 }
 
 }  // namespace scalarjit::fusion

@@ -103,6 +103,7 @@ constexpr BuiltinRow builtin_rows[] = {
     {{Header::random, 20, Result::given, DType::f32}, "uniform"},
     {{Header::random, 70, Result::fixed, DType::f32}, "normal"},
 
+    {{Header::narrow, 2, Result::fixed, DType::f32}, "sj_round_to_bfloat16"},
     {{Header::narrow}, "half float16 bfloat16 float8_e4m3 float8_e5m2 float8_e8m0 f8e8m0"},
     {{Header::half_intrinsics, 3},
      "__half __nv_bfloat16 nv_bfloat16 __hadd __hadd_rn __hadd_sat __hsub __hsub_rn __hsub_sat __hmul __hmul_rn "

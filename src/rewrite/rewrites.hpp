@@ -49,4 +49,7 @@ ir::Program merge_passes(const ir::Program& program, Merges merges);
 /// Divides floats by what is the same for a whole group by way of its reciprocal. No bit changes.
 ir::Program share_reciprocals(const ir::Program& program);
 
+/// Rounds a float to bf16 and widens it again in one step, as happens between fused nodes. No bit changes.
+ir::Program round_in_place(const ir::Program& program);
+
 }  // namespace scalarjit::rewrite

@@ -65,6 +65,14 @@ TEST(Fusing, SeesThroughTheConcatenationOfARotaryEmbedding) {
   EXPECT_THAT(model.explain(), HasSubstr("as 1 kernel(s) and 0 external step(s). The kernels move 68 MB"));
 }
 
+TEST(Fusing, WorksOutOnlyTheElementsThatAreGathered) {
+  Model model;
+  const Value logits = model.activations({8192, 4096});
+  const Value shifted = model("*x0 = *x1 - reduce_logsumexp(*x1, along(1))", {logits});
+  model.output(model("*x0 = x1(i0, *x2)", {shifted, model.input({DType::i64, {8192}})}));
+  EXPECT_THAT(model.explain(), HasSubstr("The kernels move 67 MB, and the temporaries share 33 kB"));
+}
+
 TEST(Fusing, SplitsAKernelAtTheLimitOfOperands) {
   Model model;
   Value sum = model.activations({1 << 20});
