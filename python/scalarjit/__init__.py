@@ -11,6 +11,7 @@ from . import _core, _nvrtc
 from ._copies import copy, copy_, fill, prepare_copy, t_copy, to_copy
 from ._errors import CompileError, Error, ErrorCode
 from ._function import Function
+from ._fusion import Fusion, Layout, Program, Value
 from ._joins import concat, copy_all, split_copy, stack
 from ._kernel import Kernel, Tuning
 from ._prepared_op import PreparedOp
@@ -22,11 +23,15 @@ __all__ = [
     "Error",
     "ErrorCode",
     "Function",
+    "Fusion",
     "Kernel",
+    "Layout",
     "PreparedOp",
+    "Program",
     "Reduction",
     "Settings",
     "Tuning",
+    "Value",
     "check_indices",
     "concat",
     "copy",

@@ -1,7 +1,8 @@
-"""Sends PyTorch's own copies on CUDA through scalarjit.
+"""The backend for torch.compile, and a context that sends PyTorch's own copies on CUDA through scalarjit.
 
-Only `aten::copy_` is replaced, by the kernel in src/override.cpp. PyTorch builds `_to_copy`, `t_copy`,
-`clone` and `contiguous` from an allocation and that call, so they come here too, and keep PyTorch's layouts.
+In that context only `aten::copy_` is replaced, by the kernel in src/override.cpp. PyTorch builds
+`_to_copy`, `t_copy`, `clone` and `contiguous` from an allocation and that call, so they come here too, and
+keep PyTorch's layouts.
 """
 
 import contextlib
@@ -13,11 +14,17 @@ import torch
 
 from . import _core
 from ._adapter import require_version
+from ._backend import compiler
+from ._backend.compiler import Fallback
 from ._errors import type_error, value_error
 
-__all__ = ["use"]
+__all__ = ["Fallback", "explain", "fallbacks", "use"]
 
 require_version(torch, "PyTorch", (2, 9), "scalarjit.torch")
+
+# An installed package has an entry point for it, and a build's folder has none.
+if "scalarjit" not in torch.compiler.list_backends():
+    torch._dynamo.register_backend(compiler.compile_graph, "scalarjit")
 
 # A smaller copy is bound by the host, so a faster kernel gains nothing and is not worth a compile.
 # tools/override_speed.py shows where that ends.
@@ -26,6 +33,23 @@ _MIN_BYTES = 2**23
 _lock = threading.Lock()
 # The contexts that are open, of which the latest sets the policy.
 _policies: dict[object, tuple[str, int, bool]] = {}
+
+
+def fallbacks(*, clear: bool = False) -> list[Fallback]:
+    """What backend="scalarjit" has left to PyTorch in this process, and why. The most frequent come first.
+
+    Args:
+        clear: Starts a new list afterwards.
+    """
+    found = [Fallback(*key, nodes) for key, nodes in compiler.fallbacks.most_common()]
+    if clear:
+        compiler.fallbacks.clear()
+    return found
+
+
+def explain() -> str:
+    """Program.explain for each graph of the backend's that is still in use."""
+    return "\n".join(f"{name}: {graph.program.explain()}" for name, graph in compiler.graphs.items())
 
 
 def use(

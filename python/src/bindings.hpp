@@ -16,6 +16,9 @@ void bind_shapes(nb::module_& core);
 void bind_copies(nb::module_& core);
 void bind_override(nb::module_& core);
 void bind_batches(nb::module_& core);
+void bind_fusions(nb::module_& core);
+void bind_programs(nb::module_& core);
+void bind_graph_runner(nb::module_& core);
 void bind_streams(nb::module_& core);
 void bind_settings(nb::module_& core);
 

@@ -68,6 +68,8 @@ std::optional<DType> find_dtype(DLDataType type) {
   return all_dtypes[found - element_types.begin()];
 }
 
+DLDataType type_of(DType dtype) { return element_types[static_cast<std::size_t>(dtype)]; }
+
 TensorView view_of(const DLTensor& tensor, python::Argument array) {
   return {static_cast<std::byte*>(tensor.data) + tensor.byte_offset, dtype_of(tensor.dtype, array),
           shape_of(tensor), device_of(tensor, array)};

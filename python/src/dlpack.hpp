@@ -13,6 +13,7 @@ namespace scalarjit::dlpack {
 
 /// None if scalarjit has no such type.
 std::optional<DType> find_dtype(DLDataType type);
+DLDataType type_of(DType dtype);
 
 /// Throws if scalarjit has no such type or device.
 TensorView view_of(const DLTensor& tensor, python::Argument array);

@@ -33,6 +33,9 @@ void bind_module(nb::module_& core) {
   bind_copies(core);
   bind_override(core);
   bind_batches(core);
+  bind_fusions(core);
+  bind_programs(core);
+  bind_graph_runner(core);
   bind_streams(core);
   bind_settings(core);
 }

@@ -1,0 +1,81 @@
+"""The function that torch.compile calls, and what it has done so far."""
+
+import collections
+import functools
+import itertools
+import weakref
+from typing import Any, NamedTuple
+
+import torch
+from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.backends.debugging import boxed_nop
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch.fx import GraphModule
+
+from .._adapter import require_version
+from .._errors import value_error
+from .decompositions import decompositions
+from .passes import cancel_views, expand_attention_masks
+from .runtime import CompiledGraph
+from .sizes import Refusal
+from .translation import Translation
+
+
+class Fallback(NamedTuple):
+    """An operation that runs in PyTorch."""
+
+    operation: str
+    reason: str
+    nodes: int
+    """How many of the graphs' nodes it is."""
+
+
+fallbacks: collections.Counter[tuple[str, str]] = collections.Counter()
+graphs: weakref.WeakValueDictionary[str, CompiledGraph] = weakref.WeakValueDictionary()
+_numbers = itertools.count(1)
+
+
+def compile_graph(module: GraphModule, inputs: list[Any], mode: str = "default", options: Any = None) -> Any:
+    require_version(torch, "PyTorch", (2, 11), 'backend="scalarjit"')
+    if mode not in ("default", "reduce-overhead"):
+        raise value_error(f"the mode is {mode!r}, but must be 'default' or 'reduce-overhead'")
+    if options:
+        raise value_error(f"the backend takes no options, but is given {', '.join(options)}")
+    recorder = None
+    if mode == "reduce-overhead":
+        from .cuda_graphs import Recorder
+
+        recorder = Recorder()
+    expand_attention_masks(module)
+    return aot_autograd(
+        fw_compiler=functools.partial(_compile_stage, "forward", recorder),
+        bw_compiler=functools.partial(_compile_stage, "backward", recorder),
+        inference_compiler=functools.partial(_compile_stage, "inference", recorder),
+        partition_fn=_partition,
+        decompositions=decompositions(),
+        keep_inference_input_mutations=True,
+    )(module, inputs)
+
+
+def _partition(joint: GraphModule, *arguments: Any, **options: Any) -> Any:
+    cancel_views(joint)
+    return min_cut_rematerialization_partition(joint, *arguments, **options)
+
+
+def _compile_stage(stage: str, recorder: Any, module: GraphModule, inputs: list[Any]) -> Any:
+    try:
+        translation = Translation(module)
+        compiled = graphs[f"graph {next(_numbers)} ({stage})"] = translation.compile()
+        fallbacks.update(translation.fallbacks)
+    except Exception as failure:  # Whatever the cause, PyTorch can still run the graph.
+        fallbacks[
+            f"a whole {stage} graph", str(failure) if isinstance(failure, Refusal) else repr(failure)
+        ] += 1
+        compiled = boxed_nop(module, inputs)
+    if recorder is None:
+        return compiled
+    try:
+        return recorder.record(compiled, module, inputs, stage)
+    except Refusal as refusal:
+        fallbacks[f"the capture of a {stage} graph", str(refusal)] += 1
+        return recorder.unrecorded(compiled, stage)
