@@ -122,9 +122,15 @@ Footprint footprint_of(const Call& call, std::size_t operand, const void* pointe
   const StridedShape& shape = shape_of(call, operand, shapes);
   const int size = size_of(call.operands[operand].dtype);
   const Call::Operand& own = call.operands[operand];
-  // Its extents may be more than this run's, which errs towards overlap.
-  if (own.lacked_axes != 0 && has_no_elements(extents) && is_touched(call, operand, extents))
-    extents = shape.extents();
+  if (own.lacked_axes != 0 && has_no_elements(extents) && is_touched(call, operand, extents)) {
+    // An input takes the extents of an output that it may be the same view as. They may be more than this
+    // run's, which errs towards overlap.
+    const auto output = std::ranges::find_if(call.operands, [&](const Call::Operand& other) {
+      return other.per_group && other.lacked_axes == own.lacked_axes;
+    });
+    const bool keeps_own = own.per_group || output == call.operands.end();
+    extents = (keeps_own ? shape : shape_of(call, output - call.operands.begin(), shapes)).extents();
+  }
   return {reinterpret_cast<std::uintptr_t>(pointer) + shape.offset() * size, size,
           !is_ordinary(call.expression->kinds[operand]) ? shape.extents() : extents, shape.strides()};
 }
