@@ -30,6 +30,8 @@ def python(*arguments: object, **environment: str) -> str:
 def test_the_manual(name: str, request: pytest.FixtureRequest) -> None:
     if '"cuda"' in BLOCKS[name]:
         request.getfixturevalue("gpu")
+    if "torch" in BLOCKS[name]:
+        pytest.importorskip("torch")
     exec(compile(BLOCKS[name], name, "exec"), {})
 
 

@@ -66,9 +66,10 @@ std::vector<std::optional<DType>> default_types(const Expression& untyped,
   std::optional<DType> first;
   std::optional<DType> first_floating;
   for (std::size_t k = 0; k < types.size(); ++k) {
-    const std::optional<DType> type = is_written(untyped.kinds[k]) ? std::nullopt : types[k];
-    first = first ? first : type;
-    if (!first_floating && type && !is_integer(*type)) first_floating = type;
+    const std::optional<DType>& type = types[k];
+    if (!type || is_written(untyped.kinds[k])) continue;
+    if (!first) first = type;
+    if (!first_floating && !is_integer(*type)) first_floating = type;
   }
   const std::vector<std::optional<DType>> assigned =
       analysis::assigned_types(rewrite::with_types(untyped.program, types));
