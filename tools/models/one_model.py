@@ -1,4 +1,4 @@
-"""One model under one backend, in a process of its own. compare.py starts it.
+"""One model under one backend, in a process of its own. benchmark.py starts it.
 
 It compiles and prints a line of JSON, and then waits for a line of input before it times anything.
 """

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Draws the results of compare.py.
+"""Draws the results of benchmark.py.
 
-tools/models/chart.py results.json -o docs/models.svg
+tools/models/models_chart.py results.json -o docs/models.svg
 """
 
 import argparse
@@ -43,7 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("results", type=Path, help="the file that compare.py wrote")
+    parser.add_argument("results", type=Path, help="the file that benchmark.py wrote")
     parser.add_argument("-o", "--output", type=Path, required=True, help="an .svg or .png file")
     arguments = parser.parse_args()
     # The same results give the same file.

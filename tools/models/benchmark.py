@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times whole models in eager PyTorch, under Inductor and under backend="scalarjit". It needs a GPU.
 
-tools/models/compare.py -o results.json
+tools/models/benchmark.py -o results.json
 
 All compile at once, each from empty caches, and then take turns on the GPU.
 """
@@ -25,7 +25,7 @@ def start(model: str, backend: str, arguments: argparse.Namespace, caches: str) 
     folders = ("SCALARJIT_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
     options = [str(arguments.steps), *["--no-dropout"] * arguments.no_dropout]
     return subprocess.Popen(
-        [sys.executable, Path(__file__).with_name("worker.py"), model, backend, *options],
+        [sys.executable, Path(__file__).with_name("one_model.py"), model, backend, *options],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
