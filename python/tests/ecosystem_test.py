@@ -80,8 +80,12 @@ def test_two_passes_copy_an_input_first_only_if_allowed(request, backend):
     out = arrays.zeros_like(a)
     options = {"backend": backend, "tuning": sj.Tuning(two_passes=True)}
     kernel = sj.Kernel("*x0 = *x1 + *x2", **options)
-    assert "kernel 1 of 2 copies x2" in kernel.explain(out, a, b)
-    assert "copies x2" not in sj.Kernel("*x0 = *x1 + *x2").explain(out, a, b)
+    assert "kernel 1 of 2 runs 't1 = x2;'" in kernel.explain(out, a, b)
+
+    launches = sj.stats()["launches"]
+    sj.Kernel("*x0 = *x1 + *x2", backend=backend).prepare(out, a, b).run()
+    assert sj.stats()["launches"] == launches + 1
+    out.fill(0)
 
     launches = sj.stats()["launches"]
     kernel.prepare(out, a, b).run()

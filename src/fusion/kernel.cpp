@@ -20,8 +20,8 @@ using ir::Op;
 /// A longer text compiles slowly, and its values crowd the registers.
 constexpr Id most_instructions = 600;
 
-constexpr Obstacle different_axes{"the two run along different axes"};
-constexpr Obstacle other_order{"its elements are not needed in the order in which they are made"};
+constexpr std::string_view different_axes = "the two run along different axes";
+constexpr std::string_view other_order = "its elements are not needed in the order in which they are made";
 
 /// Builds a kernel over a domain as it is. It throws an Obstacle, or the AxisSplit that it needs.
 class KernelBuilder {
@@ -89,7 +89,7 @@ class KernelBuilder {
     Composition composed = compose(layout, view);
     if (const auto* where = std::get_if<AxisSplit>(&composed); where != nullptr && where->axis < rank_)
       throw *where;
-    if (!std::holds_alternative<StridedShape>(composed)) throw other_order;
+    if (!std::holds_alternative<StridedShape>(composed)) throw Obstacle{other_order};
     return std::get<StridedShape>(composed);
   }
 
@@ -109,20 +109,20 @@ class KernelBuilder {
       axes = moving_axes(position);
       if ((axes & moving_axes(through(position_along(node.extents, ~node.axes), placement))) != 0 ||
           (keeps_order(node) && position != position_along(placement.extents(), axes)))
-        throw other_order;
+        throw Obstacle{other_order};
     }
     latest_axes_ = axes;
     if (!kernel_.axes) kernel_.axes = axes;
     if (kernel_.axes == axes) return;
     // A call's own graph is for what cannot be crossed.
-    if (graph_.keeps_axes || axes == 0 || kernel_.axes == 0U) throw different_axes;
+    if (graph_.keeps_axes || axes == 0 || kernel_.axes == 0U) throw Obstacle{different_axes};
     kernel_.crossed_axes = axes;
   }
 
   /// Decides which of two sets of axes is that of the sums across groups.
   void choose_crossing() {
     for (int tries = 0; !may_cross(kernel_, builder_.program()); ++tries) {
-      if (tries > 0) throw different_axes;
+      if (tries > 0) throw Obstacle{different_axes};
       kernel_.axes = std::exchange(kernel_.crossed_axes, kernel_.axes.value_or(0));
     }
   }
@@ -152,7 +152,7 @@ class KernelBuilder {
     const int axis = std::countr_zero(node.axes & long_axes(node.extents));
     const StridedShape whole = StridedShape::row_major(node.extents);
     const StridedShape first = through(whole.slice(axis, 0, 1), placement);
-    if (first.rank() == max_rank) throw other_order;
+    if (first.rank() == max_rank) throw Obstacle{other_order};
     Extents extents = extents_of(first);
     Extents strides(first.strides().begin(), first.strides().end());
     extents.push_back(node.extents[axis]);
@@ -272,7 +272,7 @@ class KernelBuilder {
   int add_table(const View& view, OperandKind kind) {
     const std::optional<Home>& home = decisions_.homes[view.tensor];
     const Composition shape = home && view.shape.count() > 0 ? compose(home->layout, view.shape) : view.shape;
-    if (!std::holds_alternative<StridedShape>(shape)) throw other_order;
+    if (!std::holds_alternative<StridedShape>(shape)) throw Obstacle{other_order};
     return add_operand(view.tensor, {home_of(view.tensor), std::get<StridedShape>(shape)}, kind);
   }
 

@@ -191,11 +191,11 @@ class StepWriter {
 
 void write_text(ir::Program program, Step& step) {
   KernelOptions& options = step.options;
-  for (std::size_t k = 0; k < program.operands.size(); ++k) {
-    std::string name = program.operands[k].name;
-    while (is_reserved(name) || std::ranges::count(options.operand_names, name) > 0) name.insert(0, "x_");
-    program.operands[k].name = options.operand_names.emplace_back(name);
-    options.kinds.push_back(program.operands[k].kind);
+  for (auto& operand : program.operands) {
+    while (is_reserved(operand.name) || std::ranges::count(options.operand_names, operand.name) > 0)
+      operand.name.insert(0, "x_");
+    options.operand_names.push_back(operand.name);
+    options.kinds.push_back(operand.kind);
   }
   for (std::size_t k = 0; k < program.scalars.size(); ++k) {
     std::string name = fmt::format("s{}", k);

@@ -98,6 +98,7 @@ void set_axes(Call& call, const Domain& domain, Span<Layout> layouts) {
 
 /// The axes that each output is taken to be without, if it has fewer than the call.
 std::vector<std::uint32_t> lackable_axes(const Call& call, Span<Layout> layouts) {
+  // NOLINTNEXTLINE(modernize-return-braced-init-list): braces would list two elements.
   if (!call.is_split) return std::vector(layouts.size(), call.reduced_axes);
   const ir::Program& program = call.expression->program;
   std::vector<Shaped<std::int64_t>> inputs;

@@ -125,9 +125,9 @@ Operation operation_from(JsonObject& object) {
   node.inputs = object.optional("inputs", as_list_of<std::vector<Result>>(as_result)).value_or(node.inputs);
   node.numbers = object.optional("numbers", as_extents).value_or(node.numbers);
   object.each("layouts", "layout ", [&](JsonObject& layout) {
-    node.layouts.push_back({layout.required("dtype", as_dtype), layout.required("shape", as_extents),
-                            layout.optional("strides", as_extents).value_or(Extents()),
-                            layout.optional("offset", as_extent).value_or(0)});
+    node.layouts.emplace_back(layout.required("dtype", as_dtype), layout.required("shape", as_extents),
+                              layout.optional("strides", as_extents).value_or(Extents()),
+                              layout.optional("offset", as_extent).value_or(0));
   });
   object.nested("kernel", [&](JsonObject& kernel) { node.kernel = kernel_from(kernel); });
   options.scalars = object.optional("scalars", as_list_of<std::vector<NodeScalar>>(as_node_scalar))

@@ -23,13 +23,13 @@ Case copy_of(DType dtype, const StridedShape& input) {
   return direct_case("*x0 = *x1", dtype, StridedShape::row_major(input.extents()), input);
 }
 
-std::function<Case(const CallShape&)> permuting(DType dtype, std::vector<int> order) {
+std::function<Case(const CallShape&)> permuting(DType dtype, const std::vector<int>& order) {
   return [=](const CallShape& extents) {
     return copy_of(dtype, StridedShape::row_major(extents).permute(order));
   };
 }
 
-std::function<Case(const CallShape&)> reducing(std::string text, int axis, bool keeps_shape,
+std::function<Case(const CallShape&)> reducing(const std::string& text, int axis, bool keeps_shape,
                                                std::int64_t pitch) {
   return [=](const CallShape& extents) {
     CallShape output = extents;

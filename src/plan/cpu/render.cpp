@@ -46,7 +46,7 @@ void add_ordinary(const LoopPlan& plan, const Problem& problem, const Problem::O
   }
   const std::string steps = instance("List", each);
   const std::string_view type = cpp_name_of(operand.dtype);
-  const auto add = [&](std::string own_type, std::string words) {
+  const auto add = [&](std::string own_type, const std::string& words) {
     const bool is_widened = has(plan.widened, operand.slot);
     if (is_widened)
       own_type = fmt::format("Widened<Plan, {}, {}, {:#x}, {}>", operand.reads, operand.writes,
