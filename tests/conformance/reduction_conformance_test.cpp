@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "conformance/batching.hpp"
+#include "conformance/group_calls.hpp"
 #include "conformance/group_run.hpp"
 #include "conformance/seeds.hpp"
 #include "plan/chain.hpp"
@@ -156,37 +156,18 @@ TEST_P(GpuReductionConformance, SumsAcrossGroupsInTheSamePass) {
 }
 
 TEST_P(ReductionConformance, PreparedOps) {
-  for_each_trial(6'000'000, 6, [](const GroupTrial& trial, Dice& dice) {
-    const GroupRun run(trial, device(), dice, true);
-    KernelOptions options = trial.options;
-    options.batch_invariant = dice.one_in(3);
-    const PreparedOp op = ScalarKernel(trial.text, options).prepare(device(), trial.layouts, run.options);
-    const Buffer workspace(device(), std::vector<std::byte>(op.workspace_size() + 1, std::byte{0xA5}));
-    op.run({run.pointers, {}, run.dynamic_extents, workspace.data()});
-    EXPECT_TRUE(run.matches());
-  });
+  for_each_trial(6'000'000, 6,
+                 [](const GroupTrial& trial, Dice& dice) { check_prepared_op(device(), trial, dice); });
 }
 
 TEST_P(ReductionConformance, DirectCallsThatShareKernels) {
-  const auto check = [](const GroupTrial& trial, Dice& dice) {
-    const GroupRun run(trial, device(), dice, false);
-    ScalarKernel(trial.text, trial.options)(views_of(trial.layouts, run.pointers, device()));
-    EXPECT_TRUE(run.matches());
-  };
+  const auto check = [](const GroupTrial& trial, Dice& dice) { check_direct_call(device(), trial, dice); };
   for_each_trial(7'000'000, 10, check, 6);
 }
 
 TEST_P(ReductionConformance, Batches) {
-  for_each_trial(10'000'000, 4, [](const GroupTrial& trial, Dice& dice) {
-    const GroupRun first(trial, device(), dice, false);
-    const GroupRun second(trial, device(), dice, false);
-    run_batch(ScalarKernel(trial.text, trial.options),
-              {{views_of(trial.layouts, first.pointers, device())},
-               {views_of(trial.layouts, second.pointers, device())}},
-              dice.one_in(2));
-    EXPECT_TRUE(first.matches());
-    EXPECT_TRUE(second.matches());
-  });
+  for_each_trial(10'000'000, 4,
+                 [](const GroupTrial& trial, Dice& dice) { check_batch(device(), trial, dice); });
 }
 
 INSTANTIATE_ON_EACH_DEVICE(ReductionConformance);

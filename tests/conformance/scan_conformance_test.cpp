@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "conformance/batching.hpp"
+#include "conformance/group_calls.hpp"
 #include "conformance/group_run.hpp"
 #include "conformance/seeds.hpp"
 #include "plan/normalize.hpp"
@@ -118,37 +118,18 @@ TEST_P(CpuScanConformance, EveryWayOfWalkingGroups) {
 }
 
 TEST_P(ScanConformance, PreparedOps) {
-  for_each_trial(16'000'000, 3, [](const GroupTrial& trial, Dice& dice) {
-    const GroupRun run(trial, device(), dice, true);
-    KernelOptions options = trial.options;
-    options.batch_invariant = dice.one_in(3);
-    const PreparedOp op = ScalarKernel(trial.text, options).prepare(device(), trial.layouts, run.options);
-    const Buffer workspace(device(), std::vector<std::byte>(op.workspace_size() + 1, std::byte{0xA5}));
-    op.run({run.pointers, {}, run.dynamic_extents, workspace.data()});
-    EXPECT_TRUE(run.matches());
-  });
+  for_each_trial(16'000'000, 3,
+                 [](const GroupTrial& trial, Dice& dice) { check_prepared_op(device(), trial, dice); });
 }
 
 TEST_P(ScanConformance, DirectCallsThatShareKernels) {
-  const auto check = [](const GroupTrial& trial, Dice& dice) {
-    const GroupRun run(trial, device(), dice, false);
-    ScalarKernel(trial.text, trial.options)(views_of(trial.layouts, run.pointers, device()));
-    EXPECT_TRUE(run.matches());
-  };
+  const auto check = [](const GroupTrial& trial, Dice& dice) { check_direct_call(device(), trial, dice); };
   for_each_trial(17'000'000, 4, check, 2);
 }
 
 TEST_P(ScanConformance, Batches) {
-  for_each_trial(18'000'000, 2, [](const GroupTrial& trial, Dice& dice) {
-    const GroupRun first(trial, device(), dice, false);
-    const GroupRun second(trial, device(), dice, false);
-    run_batch(ScalarKernel(trial.text, trial.options),
-              {{views_of(trial.layouts, first.pointers, device())},
-               {views_of(trial.layouts, second.pointers, device())}},
-              dice.one_in(2));
-    EXPECT_TRUE(first.matches());
-    EXPECT_TRUE(second.matches());
-  });
+  for_each_trial(18'000'000, 2,
+                 [](const GroupTrial& trial, Dice& dice) { check_batch(device(), trial, dice); });
 }
 
 INSTANTIATE_ON_EACH_DEVICE(ScanConformance);
