@@ -5,6 +5,12 @@ With --backend host they run on the CPU, beside NumPy, numexpr, PyTorch and torc
 Other options, such as --cases, --only, --random and --scale, pick cases as in `scalarjit bench`.
 
     tools/peers/compare.py --out results --only permute
+
+Each peer runs in a process of its own, and needs its package: torch, cupy or jax. Every ratio is against the
+memcpy that `bench` timed. Results are checked against PyTorch: exactly for copies and integers, and otherwise
+to half precision. XLA is timed by the host's clock over 40 calls, and only where slices of dense arrays
+express the case. A peer's failure is recorded and the run goes on. The folder gets a .jsonl file for each
+peer, and ratios.tsv. chart.py draws them, and needs matplotlib.
 """
 
 from __future__ import annotations
