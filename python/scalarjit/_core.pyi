@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from ._types import Array, Number, Stream
 
@@ -74,8 +74,7 @@ class Function:
     def __init__(self, names: Sequence[str], inputs: int, planner: Callable[..., object], /) -> None: ...
     def call(
         self, arguments: tuple[Any, ...], shape: Sequence[int] | None, stream: Stream, is_dispatched: bool, /
-    ) -> tuple[Any, ...] | Literal[False] | None: ...
-    def record(self, arguments: tuple[Any, ...], shape: Sequence[int] | None, /) -> tuple[Any, Any]: ...
+    ) -> Any: ...
 
 class Extent:
     @property
@@ -153,7 +152,15 @@ class Program:
     def examples(self) -> list[int]: ...
 
 class GraphRunner:
-    def __init__(self, program: Program, allocate: Callable[..., Any], dtypes: dict[str, Any], /) -> None: ...
+    def __init__(
+        self,
+        program: Program,
+        allocate: Callable[..., Any],
+        dtypes: dict[str, Any],
+        is_sole_owner: Callable[[Any, int], bool],
+        donated: list[int],
+        /,
+    ) -> None: ...
     def run(
         self,
         inputs: list[Any],

@@ -7,9 +7,13 @@ from typing import Any, NamedTuple
 
 from . import _core
 from ._function_base import FunctionBase
+from ._function_text import Definition
 from ._kernel import Tuning
 from ._parameters import Outcome, Parameter
 from ._planner import Arguments
+
+# A stage's parameters: role, number, name, type, and whether it is an output and is raw.
+_Listed = Sequence[tuple[str, int, str, str, bool, bool]]
 
 
 class Pattern(NamedTuple):
@@ -22,10 +26,11 @@ class Pattern(NamedTuple):
     operand_axes: tuple[int, ...]
     given: int
     wanted: int
+    saves: bool = False
 
 
 class Stage(NamedTuple):
-    """Its arrays are numbered: the forward's parameters, then their gradients, and then temporaries."""
+    """Its arrays are numbered: the forward's parameters, then their gradients, and then all others."""
 
     function: FunctionBase
     sources: list[int]
@@ -57,20 +62,28 @@ class Derivation:
             wanted=0,
         )
 
-    def stages(self, function: FunctionBase, given: Sequence[bool], wanted: Sequence[bool]) -> list[Stage]:
-        """For the outputs that have a gradient, and the inputs that need one."""
+    def stages(
+        self, function: FunctionBase, given: Sequence[bool], wanted: Sequence[bool], saves: bool = False
+    ) -> list[Stage]:
+        """For the outputs that have a gradient, and the inputs that need one.
+
+        With `saves` there are none, or else the first is a forward that also returns its `targets`.
+        """
         flags = [*wanted, *given]
         pattern = self._pattern._replace(
             given=_mask(k >= function.nin and flags[k] for k in self._operands),
             wanted=_mask(k < function.nin and flags[k] for k in self._operands),
+            saves=saves,
         )
         known = function._planner.related
         if (key := (self._kernel, pattern)) not in known:
             function._planner.text.check_includes()
             known[key] = [
-                self._stage(function, *own) for own in _core.derive(self._kernel._definition, pattern)
+                (self._forward if saves and k == 0 else self._stage)(function, *own)
+                for k, own in enumerate(_core.derive(self._kernel._definition, pattern))
             ]
-        return [stage._replace(shapes=self._shapes(stage)) for stage in known[key]]
+        forward: list[Stage] = known[key][:saves]
+        return forward + [stage._replace(shapes=self._shapes(stage)) for stage in known[key][saves:]]
 
     def shape_of(self, array: int) -> tuple[int, ...]:
         is_temporary = array >= 2 * self._count
@@ -80,12 +93,28 @@ class Derivation:
         pairs = zip(stage.targets, stage.function.out_params, strict=True)
         return tuple(self.shape_of(array) if p.is_raw or p.is_reduced else None for array, p in pairs)
 
-    def _stage(
-        self, function: FunctionBase, text: str, listed: Sequence[tuple[str, int, str, str, bool, bool]]
-    ) -> Stage:
+    def _printed(self, function: FunctionBase, text: str) -> Definition:
+        """For a text that the library has printed, which needs nothing around it."""
+        return function._definition._replace(
+            operation=text,
+            preamble="",
+            loop_prep="",
+            after_loop="",
+            options=(),
+            no_return=False,
+            fast_math=self._kernel._definition.fast_math,
+        )
+
+    def _forward(self, function: FunctionBase, text: str, listed: _Listed) -> Stage:
+        saved = [Parameter(name, dtype, True, False, True, True) for _, _, name, dtype, _, _ in listed]
+        outputs = ", ".join(map(str, [*function.out_params, *saved]))
+        definition = self._printed(function, text)._replace(out_params=outputs)
+        return Stage(function._of(definition), [], [2 * self._count + number for _, number, *_ in listed])
+
+    def _stage(self, function: FunctionBase, text: str, listed: _Listed) -> Stage:
         pairs = []
         for role, number, name, dtype, is_output, is_raw in listed:
-            if role == "temporary":
+            if role in ("temporary", "saved"):
                 array = 2 * self._count + number
             elif role == "scalar":
                 array = self._scalars[number]
@@ -101,19 +130,12 @@ class Derivation:
         # With the forward's own inputs first, new gradients follow their order of axes.
         pairs.sort(key=lambda pair: pair[0])
         inputs, outputs = ([pair for pair in pairs if pair[1].is_output == own] for own in (False, True))
-        definition = function._definition._replace(
+        definition = self._printed(function, text)._replace(
             in_params=", ".join(str(parameter) for _, parameter in inputs),
             out_params=", ".join(str(parameter) for _, parameter in outputs),
-            operation=text,
             name=f"{function.name}_backward",
-            preamble="",
-            loop_prep="",
-            after_loop="",
-            options=(),
             reduce_axes=(),
             keepdims=True,
-            no_return=False,
-            fast_math=self._kernel._definition.fast_math,
             tuning=Tuning(),
         )
         return Stage(

@@ -199,7 +199,8 @@ class Function(FunctionBase):
             except Error as raised:
                 self._raise_unless_pytorch_may_serve(raised, arguments)
             if outputs is not None:
-                return _autograd().record(self, arguments, shape, stream) if outputs is False else outputs
+                has_run = type(outputs) is tuple
+                return outputs if has_run else _autograd().record(self, outputs, arguments, shape, stream)
         arguments = self._planner.completed(arguments)
         if is_compiling or any(adapter_of(type(given)).is_torch for given in arguments):
             from . import _function_operator

@@ -10,7 +10,7 @@ import torch
 
 from . import _function_operator, _operators, _recording
 from ._function_base import FunctionBase
-from ._planner import Arguments, Shape, is_new
+from ._planner import Arguments, Plan, Shape, is_new
 from ._types import Stream
 
 _forward_mode = torch.autograd.forward_ad
@@ -18,13 +18,13 @@ _are_transforms_active = torch._C._are_functorch_transforms_active
 
 
 def record(
-    function: FunctionBase, arguments: Arguments, shape: Shape = None, stream: Stream = None
+    function: FunctionBase, plan: Plan, arguments: Arguments, shape: Shape = None, stream: Stream = None
 ) -> Arguments:
     """For plain tensors, of which one requires a gradient or has a tangent."""
     has_outputs = len(arguments) > function.nin and not all(map(is_new, arguments[function.nin :]))
     if has_outputs or stream is not None or _forward_mode._current_level >= 0 or _are_transforms_active():
         return dispatch(function, function._planner.completed(arguments), shape, stream)
-    outputs: Arguments = _apply_eager(function, shape, *arguments)
+    outputs: Arguments = _apply_eager((function, plan, shape), *arguments)
     return outputs
 
 
@@ -47,21 +47,29 @@ def dispatch(function: FunctionBase, arguments: Arguments, shape: Shape, stream:
 
 class _Eager(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
-    def forward(ctx: Any, function: FunctionBase, shape: Shape, *arguments: Any) -> Any:
-        outputs, plan = function._core.record(arguments, shape)
+    def forward(ctx: Any, call: tuple[FunctionBase, Plan, Shape], *arguments: Any) -> Any:
+        function, plan, shape = call
         needs = ctx.needs_input_grad
         if (tape := plan.tapes.get(needs)) is None:
             for given in arguments[: function.nin]:
                 if not isinstance(given, torch.Tensor):
                     _operators.plain_number(given)  # It refuses another framework's array.
-            tape = plan.tapes[needs] = _recording.tape_for(function, arguments, plan.outcome, needs[2:])
-        _recording.save(ctx, function, tape, arguments[: function.nin] + outputs)
-        return outputs
+            tape = _recording.tape_for(function, arguments, plan.outcome, needs[1:])
+            if not any(arguments[function.nin :]):
+                tape.let_forward_save(function)
+            plan.tapes[needs] = tape
+        inputs = arguments[: function.nin]
+        if tape.forward is None:
+            outputs = function._core.call(arguments, shape, None, True)
+        else:
+            outputs = tape.forward._core.call(inputs, shape, None, True)
+        _recording.save(ctx, function, tape, inputs + outputs)
+        return outputs[: function.nout]
 
     @staticmethod
     def backward(ctx: Any, *incoming: Any) -> Arguments:
         gradients = _recording.gradients(ctx, incoming)
-        return None, None, *gradients, *[None] * (len(ctx.needs_input_grad) - 2 - len(gradients))
+        return None, *gradients, *[None] * (len(ctx.needs_input_grad) - 1 - len(gradients))
 
 
 # Function.apply is a wrapper for torch.func, written in Python.

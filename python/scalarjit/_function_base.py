@@ -91,8 +91,7 @@ class FunctionBase:
                 shape,
                 stream,
             )
-        outputs = self._core.call(arguments, shape, stream, True)
-        assert isinstance(outputs, tuple)
+        outputs: Arguments = self._core.call(arguments, shape, stream, True)
         return outputs
 
 

@@ -16,12 +16,12 @@ def tape_for(function: FunctionBase, arguments: Arguments, outcome: Outcome, nee
 
 
 def save(ctx: Any, function: FunctionBase, tape: Tape, values: Arguments) -> None:
-    """`values` has the inputs, and then the outputs."""
+    """`values` has the inputs, the outputs, and then what the tape's own forward has saved."""
     if tape.detached:
         ctx.mark_non_differentiable(*[values[position] for position in tape.detached])
     if function.nout > 1:
         ctx.set_materialize_grads(False)  # So that an output which nothing used can be told from one that is.
-    ctx.save_for_backward(*map(values.__getitem__, tape.tensors))
+    ctx.save_for_backward(*map(values.__getitem__, tape.tensors), *values[function.nargs :])
     ctx.call = function, tape, tape.numbers and {position: values[position] for position in tape.numbers}
 
 
@@ -30,7 +30,7 @@ def gradients(ctx: Any, incoming: Sequence[Any]) -> list[Any]:
     function, tape, numbers = ctx.call
     for gradient in incoming:
         if gradient is not None:
-            values = dict(zip(tape.tensors, ctx.saved_tensors, strict=True))
+            values = dict(zip(tape.tensors + tape.saved, ctx.saved_tensors, strict=True))
             values.update(numbers)
             found: list[Any] = tape.run(function, values, incoming, gradient.device)
             return found

@@ -1,16 +1,20 @@
 """What autograd keeps of a Function's call beside values, and the backward pass that is derived for it."""
 
+import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import torch
 
-from ._derived import Derivation
+from ._derived import Derivation, Stage
 from ._errors import Error
-from ._function_base import FunctionBase
+from ._function_base import FunctionBase, reduced_axes
 from ._parameters import Outcome
 from ._planner import Arguments
 from ._types import LONG_NAMES, has_gradients
+
+# Saving a value for each group costs the host some microseconds, and memory unless the groups are large.
+LEAST_SAVING_ELEMENTS, LEAST_SAVING_MEMBERS = 1 << 20, 32
 
 
 class Tape:
@@ -26,6 +30,13 @@ class Tape:
         self.detached = [
             position for position, parameter in enumerate(function.params) if parameter.is_detached
         ]
+        self.forward: FunctionBase | None = None
+        """If set, it runs in the function's place, and has more outputs."""
+        self.saved: list[int] = []
+        """The numbers of those among the values."""
+
+    def let_forward_save(self, function: FunctionBase) -> None:
+        """Sets `forward`, if the backward pass would gain by that."""
 
     def run(
         self, function: FunctionBase, values: dict[int, Any], incoming: Sequence[Any], device: Any
@@ -59,7 +70,23 @@ class DerivedTape(Tape):
             self._stages = {tuple(self._are_differentiable): stages}
         except Error:  # It matters only if a backward pass gets here, and then perhaps not for its outputs.
             self._stages = {}
+        self._stages_after_saving: dict[tuple[bool, ...], list[Stage]] = {}
         super().__init__(function, outcome, needs, used)
+
+    def let_forward_save(self, function: FunctionBase) -> None:
+        shape = self.outcome.shape
+        axes = reduced_axes(len(shape), function._definition.reduce_axes)
+        members = math.prod(shape[axis] for axis in axes)
+        if (
+            not (self._stages and axes)
+            or math.prod(shape) < LEAST_SAVING_ELEMENTS
+            or members < LEAST_SAVING_MEMBERS
+        ):
+            return
+        if stages := self._derivation.stages(function, self._are_differentiable, self.needs, saves=True):
+            self.forward, self.saved = stages[0].function, stages[0].targets
+            self._stages_after_saving[tuple(self._are_differentiable)] = stages[1:]
+            self._group_shape = [1 if axis in axes else extent for axis, extent in enumerate(shape)]
 
     def run(
         self, function: FunctionBase, values: dict[int, Any], incoming: Sequence[Any], device: Any
@@ -73,7 +100,11 @@ class DerivedTape(Tape):
         for position, gradient in enumerate(incoming, function.nin):
             if gradient is not None:
                 values[first + position] = self.aligned(position, gradient)
-        for stage, sources, targets, shapes in self._stages[given]:
+        stages = self._stages[given]
+        if given in self._stages_after_saving and not torch.is_grad_enabled():
+            stages = self._stages_after_saving[given]
+            values |= {array: values[array].view(self._group_shape) for array in self.saved}
+        for stage, sources, targets, shapes in stages:
             outputs = stage._run((*map(values.__getitem__, sources), *shapes), self.outcome.shape)
             values.update(zip(targets, outputs, strict=True))
         return [

@@ -101,23 +101,9 @@ class Function {
         planner_(std::move(planner)) {}
 
   /// Returns the outputs as a tuple. Returns None, having done nothing, for a call with a wrong count or no
-  /// array, and unless `is_dispatched` for one that PyTorch has to see as an operator. Returns False in the
-  /// same way for one that only autograd has to see.
+  /// array, and unless `is_dispatched` for one that PyTorch has to see as an operator. Returns the call's
+  /// _planner.Plan in the same way if only autograd has to see it.
   nb::object call(const nb::tuple& given, nb::handle shape, nb::handle stream, bool is_dispatched) {
-    std::shared_ptr<const FunctionPlan> plan;
-    return run(given, shape, stream, is_dispatched, plan);
-  }
-
-  /// For autograd, which has seen the call: its outputs, and its _planner.Plan.
-  nb::tuple record(const nb::tuple& given, nb::handle shape) {
-    std::shared_ptr<const FunctionPlan> plan;
-    const nb::object outputs = run(given, shape, nb::none(), true, plan);
-    return nb::make_tuple(outputs, plan ? plan->original : nb::none());
-  }
-
- private:
-  nb::object run(const nb::tuple& given, nb::handle shape, nb::handle stream, bool is_dispatched,
-                 std::shared_ptr<const FunctionPlan>& plan) {
     const Span<PyObject*> arguments = items_of(given);
     if (arguments.size() != inputs_ && arguments.size() != inputs_ + outputs_) return nb::none();
     if (!is_dispatched && is_watched(arguments)) return nb::none();
@@ -125,9 +111,9 @@ class Function {
     if (sorted.arrays.empty()) return nb::none();
     const auto label = [this, &arguments](std::size_t operand) { return label_of(arguments, operand); };
     Operands operands(sorted.arrays, sorted.kinds, stream, Purpose::run, label);
-    if (!is_dispatched && operands.gradient_input()) return nb::bool_(false);
+    const std::shared_ptr<const FunctionPlan> plan = plan_for(given, operands.views(), shape);
+    if (!is_dispatched && operands.gradient_input()) return plan->original;
 
-    plan = plan_for(given, operands.views(), shape);
     operands.require(plan->kernel->backend);
     nb::object outputs = checked(PyTuple_New(static_cast<Py_ssize_t>(outputs_)));
     auto result = plan->results.begin();
@@ -157,6 +143,7 @@ class Function {
     return outputs;
   }
 
+ private:
   /// Trades about a kilobyte an entry against asking Python again, which compiles nothing.
   static constexpr std::size_t capacity = 1024;
 
@@ -267,11 +254,11 @@ PyObject* call_function(PyObject* self, PyObject* arguments, PyObject* keywords)
     const nb::python_error raised;
     nb::handle(self).attr("_raise_unless_pytorch_may_serve")(raised.value(), nb::handle(arguments));
   }
-  if (outputs.is(Py_False)) {
+  if (!outputs.is_none() && !PyTuple_CheckExact(outputs.ptr())) {
     static nb::handle record;
     if (!record.is_valid())
       record = nb::getattr(nb::module_::import_("scalarjit._function_autograd"), "record").release();
-    outputs = record(nb::handle(self), nb::handle(arguments));
+    outputs = record(nb::handle(self), outputs, nb::handle(arguments));
   }
   return outputs.is_none() ? call_in_python(self, arguments, nullptr) : Py_NewRef(items_of(outputs)[0]);
 } catch (...) {
@@ -302,8 +289,7 @@ void bind_functions(nb::module_& core) {
   });
   nb::class_<Function>(core, "Function")
       .def(nb::init<std::vector<std::string>, std::size_t, nb::object>())
-      .def("call", &Function::call, nb::arg(), any, any, nb::arg())
-      .def("record", &Function::record, nb::arg(), any);
+      .def("call", &Function::call, nb::arg(), any, any, nb::arg());
 }
 
 }  // namespace scalarjit::python

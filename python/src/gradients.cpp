@@ -30,11 +30,12 @@ nb::list derive_stages(nb::handle definition, nb::handle pattern) {
                             .axes = stated_axes_of(definition, rank),
                             .empty_axes = mask("empty_axes"),
                             .given = mask("given"),
-                            .wanted = mask("wanted")};
+                            .wanted = mask("wanted"),
+                            .saves = nb::cast<bool>(pattern.attr("saves"))};
   request.axes.of_operands = nb::cast<std::vector<std::uint32_t>>(pattern.attr("operand_axes"));
   request.axes.of_one = request.axes.all() & ~mask("long_axes");
 
-  constexpr std::array roles = {"value", "scalar", "gradient", "temporary"};
+  constexpr std::array roles = {"value", "scalar", "gradient", "temporary", "saved"};
   nb::list stages;
   for (const gradient::Stage& stage : gradient::derive(request)) {
     nb::list parameters;

@@ -101,6 +101,30 @@ def test_a_layer_has_two_derivatives(function, leaf, place, make):
     assert torch.autograd.gradgradcheck(ours, inputs, nondet_tol=1e-12)
 
 
+def shifted_by_extremes(function, leaf, device):
+    text = "y = (x - reduce_max(x)) * reduce_logsumexp(x) / reduce_sum(int(x > s) + 1)"
+    ours = function("T x, T s", "T y", text, reduce_axes=0)
+    return (
+        lambda x: ours(x, 0.5),
+        lambda x: (x - x.amax(0)) * x.logsumexp(0) / ((x > 0.5) + 1).sum(0),
+        (leaf(3, 4),),
+    )
+
+
+@pytest.mark.parametrize(
+    ("make", "results"), [(rms_norm, 1), (layer_norm, 2), (cross_entropy, 2), (shifted_by_extremes, 2)]
+)
+def test_a_large_call_saves_its_groups_results(function, leaf, place, monkeypatch, make, results):
+    ours, theirs, inputs = make(function, leaf, place.device)
+    monkeypatch.setattr("scalarjit._tape.LEAST_SAVING_ELEMENTS", 0)
+    monkeypatch.setattr("scalarjit._tape.LEAST_SAVING_MEMBERS", 0)
+    monkeypatch.setattr("scalarjit._planner.Plan.tapes", property(lambda _: {}))  # None of another test's.
+    node = ours(*inputs).grad_fn
+    assert len(node.call[1].saved) == results
+    assert_same_gradients(ours, theirs, *inputs)
+    assert torch.autograd.gradgradcheck(ours, inputs, nondet_tol=1e-12)
+
+
 def by_row(rows):
     """One text in which each row of the call has an expression of its own, and the same in PyTorch."""
     text = "".join(f"if (i0 == {row}) y = {own};\n" for row, own in enumerate(rows))

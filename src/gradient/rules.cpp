@@ -24,7 +24,7 @@ constexpr RuleRow real_rules[] = {
     {"/ __fdiv_rn __fdividef", {"g / b", "-g * y / b"}},
     {"fma __fmaf_rn", {"g * b", "g * a", "g"}},
     {"__frcp_rn", {"-g * y * y"}},
-    {"norm", {"2 * g * a"}},
+    {"norm square", {"2 * g * a"}},
 
     {"floor ceil trunc rint nearbyint round sign floor_div imag arg"},
     {"fmod remainder floor_mod wrap", {"g", "-g * rint((a - y) / b)"}},
@@ -122,6 +122,7 @@ T product_of_others(T own, T product_of_nonzeros, int64_t zeros, T sum_of_zeros)
 )";
 
 std::string_view rule_name_of(const ir::Instruction& instruction) {
+  if (instruction.is(ir::Op::binary, "*") && instruction.inputs[0] == instruction.inputs[1]) return "square";
   switch (instruction.op) {
     case ir::Op::unary: return instruction.name == "-" ? "negate" : "same";
     case ir::Op::cast: return "same";

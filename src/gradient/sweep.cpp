@@ -42,6 +42,9 @@ Sweep::Sweep(const Request& request)
 }
 
 std::vector<Stage> Sweep::run() {
+  const auto scans = [](const ir::Instruction& own) { return own.op == Op::scan; };
+  if (request_.saves && (written_tables(forward_) != 0 || std::ranges::any_of(forward_.code, scans)))
+    return {};
   const std::vector<Id> top = members_[none];
   copy(top);
   seed_outputs();
@@ -65,12 +68,23 @@ std::uint32_t Sweep::axes_along(Id collective) const {
 
 DType Sweep::gradient_type(Id id) const { return ir::promoted(forward_[id].type.value_or(DType::f32)); }
 
+/// An extreme's gradient goes to the members that equal it, which only the same kernel can be sure to find.
+bool Sweep::may_save(Id id) const {
+  const ir::Instruction& own = forward_[id];
+  if (!request_.saves || own.op != Op::reduce || own.scope != none || !own.type) return false;
+  const bool is_extreme = own.name == "reduce_max" || own.name == "reduce_min";
+  const std::uint32_t groups = long_axes_of(request_) & ~request_.axes.stated;
+  return axes_of(own, request_.axes) == request_.axes.stated && varying_[id] == groups &&
+         !(is_extreme && is_active_[id]);
+}
+
 /// The copies of effects are no roots, so they are never printed.
 Id Sweep::copy_of(Id id) {
   ir::Instruction own = forward_[id];
   if (own.op == Op::element && is_written(forward_.operands[own.number].kind))
     return writer_.zero(own.type.value_or(DType::f32));
   if (own.op == Op::size && own.number == ir::whole_call) return writer_.count(request_.axes.all());
+  if (may_save(id)) return writer_.saved(id, varying_[id]);
   if (own.looks_ahead()) own.inputs.pop_back();
   for (Id& input : own.inputs) input = values_[input];
   if (is_collective(own.op)) {

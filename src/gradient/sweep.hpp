@@ -27,6 +27,7 @@ class Sweep {
   // sweep.cpp
   void copy(Ids ids);
   [[nodiscard]] ir::Id copy_of(ir::Id id);
+  [[nodiscard]] bool may_save(ir::Id id) const;
   void seed_outputs();
   void gather(ir::Id id);
   void write_gradients();

@@ -8,6 +8,7 @@
 #include "core/kinds.hpp"
 #include "expression/specialize.hpp"
 #include "fusion/append.hpp"
+#include "gradient/linearity.hpp"
 #include "gradient/rules.hpp"
 #include "ir/types.hpp"
 #include "print/print_text.hpp"
@@ -36,7 +37,18 @@ Id Writer::converted(Id value, DType type) {
   return was_widened ? own.inputs[0] : cast(value, type);
 }
 
-Id Writer::plus(Id a, Id b) { return a == none ? b : b == none ? a : add_binary(*this, a, "+", b); }
+Id Writer::plus(Id a, Id b) {
+  if (a == none || b == none) return a == none ? b : a;
+  const std::optional<DType> type = program()[a].type;
+  const bool is_real = type == program()[b].type && (type == DType::f32 || type == DType::f64);
+  const auto has_that_type = [&](Id id) { return program()[id].type == type; };
+  for (const auto& [product, rest] : {std::pair(b, a), std::pair(a, b)}) {
+    const std::vector<Id> factors = program()[product].inputs;
+    if (is_real && program()[product].is(Op::binary, "*") && std::ranges::all_of(factors, has_that_type))
+      return add({.op = Op::call, .inputs = {factors[0], factors[1], rest}, .name = "fma"});
+  }
+  return add_binary(*this, a, "+", b);
+}
 
 Id Writer::formula(std::string_view text, DType type, const Letters& letters) {
   const auto [found, is_new] = formulas_.try_emplace({std::string(text), type});
@@ -76,9 +88,18 @@ Id Writer::count(std::uint32_t axes) {
 
 Id Writer::sum(Id term, std::uint32_t axes) {
   if (axes == 0) return term;
-  if ((varying_axes(program(), axes_)[term] & axes) != 0)
-    return collective(Op::reduce, "reduce_sum", term, axes);
-  return add_binary(*this, term, "*", cast(count(axes), program()[term].type.value_or(DType::f32)));
+  const std::vector<std::uint32_t> varying = varying_axes(program(), axes_);
+  const auto varies = [&](Id id) { return (varying[id] & axes) != 0; };
+  const auto plain_sum = [&](Id id) {
+    return varies(id)
+               ? collective(Op::reduce, "reduce_sum", id, axes)
+               : add_binary(*this, id, "*", cast(count(axes), program()[id].type.value_or(DType::f32)));
+  };
+  // A sum across groups is finished by a later kernel, which has none of the groups' results.
+  const Id early = axes == (request_.axes.stated & long_axes_of(request_))
+                       ? sum_by_linearity(*this, term, varies, plain_sum)
+                       : none;
+  return early == none ? plain_sum(term) : early;
 }
 
 Id Writer::is_first(std::uint32_t axes) {
@@ -108,6 +129,12 @@ int Writer::gradient_of(int operand, OperandKind kind) {
 
 int Writer::temporary(int number, DType type, OperandKind kind) {
   return declare({Role::temporary, number, fmt::format("stage{}", number), type, kind}, axes_.all());
+}
+
+Id Writer::saved(Id reduction, std::uint32_t axes) {
+  const DType type = request_.program[reduction].type.value_or(DType::f32);
+  const int operand = declare({Role::saved, reduction, fmt::format("saved{}", reduction), type}, axes);
+  return add({.op = Op::element, .number = operand});
 }
 
 Id Writer::place_in_gradient(Id place, OperandKind kind) {
@@ -156,7 +183,30 @@ std::vector<Stage> Writer::stages() {
   std::vector<Stage> all;
   for (const Id root : earlier_roots_) all.push_back(print_stage({root}));
   if (!roots.empty()) all.push_back(print_stage(roots));
-  return all;
+  if (!request_.saves || all.empty()) return all;
+  Stage forward = print_forward(all.back());
+  return forward.parameters.empty() ? std::vector<Stage>() : std::vector{std::move(forward), all.back()};
+}
+
+Stage Writer::print_forward(const Stage& backward) const {
+  Stage stage;
+  ir::Program forward = request_.program;
+  const auto is_taken = [&](const std::string& name) {
+    return std::ranges::count(forward.operands, name, &ir::Operand::name) +
+               std::ranges::count(forward.scalars, name, &ir::Scalar::name) >
+           0;
+  };
+  for (Parameter parameter : backward.parameters) {
+    if (parameter.role != Role::saved) continue;
+    while (is_taken(parameter.name)) parameter.name += '_';
+    parameter.kind = OperandKind::out;
+    forward.code.push_back(
+        {.op = Op::output, .inputs = {parameter.number}, .number = std::ssize(forward.operands)});
+    forward.operands.push_back({parameter.name, parameter.kind, parameter.type});
+    stage.parameters.push_back(std::move(parameter));
+  }
+  stage.text = print_text(forward);
+  return stage;
 }
 
 Stage Writer::print_stage(const std::vector<Id>& own_roots) const {

@@ -28,7 +28,7 @@ class Writer : public ir::Builder {
   ir::Id zero(DType type);
   /// A complex number gives its real part to a real type.
   ir::Id converted(ir::Id value, DType type);
-  /// Either may be `none`, which is zero.
+  /// Either may be `none`, which is zero. A product is added by an fma.
   ir::Id plus(ir::Id a, ir::Id b);
   /// An expression in the subset, in which the letters have this type, `T`.
   ir::Id formula(std::string_view text, DType type, const Letters& letters);
@@ -37,12 +37,15 @@ class Writer : public ir::Builder {
                     bool is_exclusive = false);
   /// The product of the extents.
   ir::Id count(std::uint32_t axes);
+  /// Factors that are the same along the axes leave the sum, where that lets it start in an earlier pass.
   ir::Id sum(ir::Id term, std::uint32_t axes);
   /// Whether the element is the first along all these axes.
   ir::Id is_first(std::uint32_t axes);
 
   /// The number of the operand that holds the gradient of one of the forward's.
   int gradient_of(int operand, OperandKind kind);
+  /// The result of one of the forward's reductions, as an input that varies along `axes`.
+  ir::Id saved(ir::Id reduction, std::uint32_t axes);
   /// A place with the same coordinates in that operand.
   ir::Id place_in_gradient(ir::Id place, OperandKind kind);
   /// The value that the element at the other end of these axes has. It varies only within `domain`.
@@ -61,6 +64,7 @@ class Writer : public ir::Builder {
   ir::Id extent(int axis);
   ir::Id read(int operand, std::uint32_t mirrored_axes, std::uint32_t domain);
   [[nodiscard]] Stage print_stage(const std::vector<ir::Id>& own_roots) const;
+  [[nodiscard]] Stage print_forward(const Stage& backward) const;
 
   const Request& request_;
   analysis::CallAxes axes_;
