@@ -214,6 +214,39 @@ def test_saved_tensors_are_freed_during_the_backward_pass():
     assert seen == [[False]]
 
 
+@torch.library.custom_op("scalarjit_tests::noted", mutates_args=())
+def noted(x: torch.Tensor, keeps: bool) -> torch.Tensor:
+    result = x.clone()
+    addresses.extend([x.data_ptr(), result.data_ptr()])
+    kept.extend([result.view(-1)] * keeps)
+    return result
+
+
+addresses, kept = [], []
+noted.register_fake(lambda x, keeps: torch.empty_like(x))
+noted.register_autograd(lambda ctx, grad: (noted(grad, False), None))
+
+
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_an_output_takes_the_place_of_an_input_that_nothing_else_has(place, is_kept):
+    x = torch.randn(1 << 18, device=place.device)
+    found = compiled(lambda x: noted(x, is_kept) * 2)(x)
+    assert_close(found, x * 2)
+    assert (found.data_ptr() == addresses[-1]) != is_kept
+    if is_kept:
+        assert_close(kept.pop(), x)
+
+
+@pytest.mark.parametrize("retains", [False, True])
+def test_a_gradient_takes_the_place_of_a_saved_tensor_unless_that_is_retained(place, retains):
+    x = torch.randn(1 << 18, device=place.device, requires_grad=True)
+    y = compiled(lambda x: noted(x, False).square().sum())(x)
+    saved = addresses[-1]
+    for _ in range(1 + retains):
+        assert_close(torch.autograd.grad(y, x, retain_graph=retains)[0], 2 * x)
+        assert (addresses[-2] == saved) != retains
+
+
 def test_a_function_fuses_with_its_neighbours(place):
     scale = sj.Function("T x, T a", "T y", "y = a * x / reduce_sum(x)", reduce_axes=-1)
 

@@ -10,6 +10,7 @@ import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.backends.debugging import boxed_nop
 from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch._inductor.utils import get_donated_idxs
 from torch.fx import GraphModule
 
 from .._adapter import require_version
@@ -65,7 +66,9 @@ def _partition(joint: GraphModule, *arguments: Any, **options: Any) -> Any:
 def _compile_stage(stage: str, recorder: Any, module: GraphModule, inputs: list[Any]) -> Any:
     try:
         translation = Translation(module)
-        compiled = graphs[f"graph {next(_numbers)} ({stage})"] = translation.compile()
+        # A recorded graph would go on overwriting an input in runs that must keep it.
+        donated = get_donated_idxs() if stage == "backward" and recorder is None else None
+        compiled = graphs[f"graph {next(_numbers)} ({stage})"] = translation.compile(donated or ())
         fallbacks.update(translation.fallbacks)
     except Exception as failure:  # Whatever the cause, PyTorch can still run the graph.
         fallbacks[

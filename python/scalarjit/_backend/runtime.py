@@ -40,6 +40,13 @@ def _have_one_layout(first: Any, second: Any) -> bool:
     return not second.is_neg() and all(size < 2 or own == other for size, own, other in steps)
 
 
+def _is_sole_owner(tensor: Any, size: int) -> bool:
+    """Whether the tensor's memory has just so many bytes, and would be freed with it."""
+    storage = tensor.untyped_storage()
+    holders = tensor._use_count(), torch._C._storage_Use_Count(storage._cdata)
+    return holders == (1, 2) and storage.resizable() and storage.nbytes() == size  # type: ignore[no-any-return]
+
+
 class Arrival(NamedTuple):
     """A tensor that comes from PyTorch, as one in a list."""
 
@@ -121,6 +128,8 @@ class Signature:
     objects: list[tuple[int, object]] = dataclasses.field(default_factory=list)
     updated: list[int] = dataclasses.field(default_factory=list)
     """Among the tensors."""
+    donated: list[int] = dataclasses.field(default_factory=list)
+    """Among the tensors, those that nobody outside the forward graph has seen."""
 
 
 class CompiledGraph:
@@ -141,7 +150,8 @@ class CompiledGraph:
         self._steps = steps
         self._evaluate = evaluate
         allocate = getattr(torch._C._dynamo.guards, f"_empty_strided_{device.type}")
-        self._runner = _core.GraphRunner(program._core, allocate, {name: own for own, name in DTYPES.items()})
+        dtypes = {name: own for own, name in DTYPES.items()}
+        self._runner = _core.GraphRunner(program._core, allocate, dtypes, _is_sole_owner, signature.donated)
 
     def __call__(self, arguments: list[Any]) -> list[Any]:
         signature, gpu = self._signature, self._gpu

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import torch
@@ -93,13 +93,17 @@ class Translation(Builder):
             elif node.op == "output":
                 self._add_call(Return(tuple, (node.args[0], self._late_copies), {}, {}), [])
 
-    def compile(self) -> CompiledGraph:
+    def compile(self, donated: Collection[int]) -> CompiledGraph:
+        """It may overwrite the graph's inputs at those positions."""
         for key, step in self._last_users.items():
             step.last_uses.append(key)
         for arrivals, position, tensor in self._arrivals:
             is_viewed = tensor.buffer is not None and tensor.buffer.is_viewed
             layout = self.sizes.note((tensor.shape, tensor.strides, tensor.span)) if is_viewed else None
             arrivals.append(Arrival(position, tensor.dtype, layout))
+        self._signature.donated = [
+            k for k, own in enumerate(self._signature.tensors) if own.position in donated
+        ]
         program = self.fusion.compile(self.device, alignment=INPUT_ALIGNMENT)
         return CompiledGraph(program, self.device, self._signature, self._steps, self.sizes.evaluator())
 
