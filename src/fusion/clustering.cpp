@@ -35,9 +35,12 @@ std::variant<Clustering::Change, Obstacle> Clustering::weigh(std::vector<int> ol
   for (Cluster& cluster : clusters) {
     std::variant<Kernel, Obstacle> made = make_kernel(graph_, decisions_, std::move(cluster), is_needed);
     if (const auto* obstacle = std::get_if<Obstacle>(&made)) return *obstacle;
-    change.gain -= time_of(graph_, change.kernels.emplace_back(std::get<Kernel>(std::move(made))));
+    Kernel& kernel = change.kernels.emplace_back(std::get<Kernel>(std::move(made)));
+    kernel.traffic = traffic_of(graph_, kernel);
+    kernel.time = time_of(graph_, kernel);
+    change.gain -= kernel.time;
   }
-  for (const int number : change.old) change.gain += time_of(graph_, kernels_[number]);
+  for (const int number : change.old) change.gain += kernels_[number].time;
   return change;
 }
 

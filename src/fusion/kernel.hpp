@@ -54,6 +54,9 @@ struct Kernel {
   std::vector<int> nodes{};  ///< All that it works out, in the graph's order.
   double work = 0;           ///< The instructions of all its elements.
   bool reads_again = false;  ///< Whether its elements need the results of their groups.
+  /// As rules.hpp works them out, once it has been weighed.
+  double traffic = 0;
+  double time = 0;
 
   [[nodiscard]] OperandKind kind(std::size_t operand) const { return program.operands[operand].kind; }
 };

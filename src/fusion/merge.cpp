@@ -48,16 +48,16 @@ bool has_flat_index(const Kernel& kernel) {
 /// tensor.
 std::vector<Cluster> joinings_of(const Graph& graph, const Kernel& first, const Kernel& second) {
   constexpr std::size_t most_joinings = 4;
-  const double least_traffic = std::min(traffic_of(graph, first), traffic_of(graph, second));
+  const double least_traffic = std::min(first.traffic, second.traffic);
   std::multimap<double, std::pair<std::size_t, std::size_t>, std::greater<>> links;
   for (std::size_t j = 0; j < first.operands.size(); ++j) {
     for (std::size_t k = 0; k < second.operands.size(); ++k) {
+      if (first.operands[j].tensor != second.operands[k].tensor) continue;
       const double bytes = graph.bytes_of(first.operands[j].memory);
       // Siblings that share little would only keep more tensors alive at once.
       const bool matters =
           is_written(first.kind(j)) || is_written(second.kind(k)) || 8 * bytes >= least_traffic;
-      if (first.operands[j].tensor == second.operands[k].tensor && is_ordinary(first.kind(j)) &&
-          is_ordinary(second.kind(k)) && matters)
+      if (is_ordinary(first.kind(j)) && is_ordinary(second.kind(k)) && matters)
         links.emplace(bytes, std::pair(j, k));
     }
   }
@@ -86,7 +86,7 @@ std::set<int> partners_of(const Clustering& clustering, int number) {
   for (const Kernel::Operand& operand : clustering[number].operands) {
     const std::set<int> all = clustering.users_of(operand.tensor);
     std::vector<int> users(all.begin(), all.end());
-    std::ranges::stable_sort(users, {}, distance);
+    if (users.size() > most_partners + 1) std::ranges::stable_sort(users, {}, distance);
     partners.insert(users.begin(),
                     users.begin() + static_cast<std::ptrdiff_t>(std::min(users.size(), most_partners + 1)));
   }
@@ -115,9 +115,8 @@ std::variant<Change, Obstacle> weigh_merge(const Graph& graph, const Clustering&
 
 void merge_kernels(const Graph& graph, Clustering& clustering,
                    const std::function<bool(const Kernel&)>& may_merge) {
-  std::multimap<double, std::pair<int, int>, std::greater<>> candidates;
+  std::multimap<double, Change, std::greater<>> candidates;
   const auto change_for = [&](int first, int second) -> std::optional<Change> {
-    if (!clustering.is_current(first) || !clustering.is_current(second)) return {};
     std::variant<Change, Obstacle> weighed = weigh_merge(graph, clustering, first, second);
     auto* change = std::get_if<Change>(&weighed);
     if (change == nullptr || change->gain <= 0 || !may_merge(change->kernels[0])) return {};
@@ -127,14 +126,15 @@ void merge_kernels(const Graph& graph, Clustering& clustering,
     for (; next < clustering.size(); ++next) {
       for (const int partner :
            clustering.is_current(next) ? partners_of(clustering, next) : std::set<int>()) {
-        if (const std::optional<Change> change = partner < next ? change_for(partner, next) : std::nullopt)
-          candidates.emplace(change->gain, std::pair(partner, next));
+        if (std::optional<Change> change = partner < next ? change_for(partner, next) : std::nullopt)
+          candidates.emplace(change->gain, *std::move(change));
       }
     }
     if (candidates.empty()) return;
-    // What it must store may have changed since it was weighed.
-    const auto [first, second] = candidates.extract(candidates.begin()).mapped();
-    if (std::optional<Change> change = change_for(first, second)) clustering.apply(*std::move(change));
+    // Other merges give no tensor a new reader, so it still stores all that it must.
+    Change change = std::move(candidates.extract(candidates.begin()).mapped());
+    if (std::ranges::all_of(change.old, [&](int old) { return clustering.is_current(old); }))
+      clustering.apply(std::move(change));
   }
 }
 

@@ -126,8 +126,7 @@ class StepWriter {
   void add(int number) {
     const Kernel& kernel = clustering_[number];
     const Node& first = graph_.nodes[kernel.cluster.members[0].node];
-    Step step{
-        .extents = kernel.cluster.extents, .scalars = kernel.scalars, .traffic = traffic_of(graph_, kernel)};
+    Step step{.extents = kernel.cluster.extents, .scalars = kernel.scalars, .traffic = kernel.traffic};
     if (first.sort == Node::Sort::whole) {
       step.whole = first.origin;
       step.scalars = first.scalars;

@@ -169,8 +169,7 @@ double traffic_of(const Graph& graph, const Kernel& kernel) {
 double time_of(const Graph& graph, const Kernel& kernel) {
   // A second run also takes a launch between the two, for the groups' results.
   const double runs = runs_twice(graph, kernel) && !graph.keeps_axes ? 2 : 1;
-  return (2 * runs - 1) * time_of_launch +
-         std::hypot(traffic_of(graph, kernel), time_of_work(runs * kernel.work));
+  return (2 * runs - 1) * time_of_launch + std::hypot(kernel.traffic, time_of_work(runs * kernel.work));
 }
 
 }  // namespace scalarjit::fusion

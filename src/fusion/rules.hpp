@@ -19,6 +19,7 @@ std::string_view find_obstacle(const Graph& graph, const Kernel& kernel);
 inline constexpr double time_of_launch = 6e6;
 double time_of_work(double instructions);
 double traffic_of(const Graph& graph, const Kernel& kernel);
+/// Its `traffic` must be set.
 double time_of(const Graph& graph, const Kernel& kernel);
 
 }  // namespace scalarjit::fusion

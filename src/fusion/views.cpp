@@ -20,6 +20,7 @@ struct Digit {
 /// The fastest first.
 std::vector<Digit> digits_of(const StridedShape& shape) {
   std::vector<Digit> digits;
+  digits.reserve(shape.rank());
   std::int64_t weight = 1;
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
     if (shape.extent(axis) <= 1) continue;
@@ -31,15 +32,17 @@ std::vector<Digit> digits_of(const StridedShape& shape) {
 
 /// The fewest digits that give the same map.
 std::vector<Digit> merged_digits_of(const StridedShape& shape) {
-  std::vector<Digit> merged;
-  for (const Digit& digit : digits_of(shape)) {
-    if (!merged.empty() && digit.stride == merged.back().stride * merged.back().extent) {
-      merged.back().extent *= digit.extent;
+  std::vector<Digit> digits = digits_of(shape);
+  std::size_t count = 0;
+  for (const Digit& digit : digits) {
+    if (count > 0 && digit.stride == digits[count - 1].stride * digits[count - 1].extent) {
+      digits[count - 1].extent *= digit.extent;
     } else {
-      merged.push_back(digit);
+      digits[count++] = digit;
     }
   }
-  return merged;
+  digits.resize(count);
+  return digits;
 }
 
 std::int64_t digit_at(std::int64_t position, const Digit& digit) {
@@ -103,12 +106,15 @@ std::uint32_t long_axes(Span<std::int64_t> extents) {
 
 std::uint32_t moving_axes(const StridedShape& shape) {
   std::uint32_t axes = 0;
-  for (int axis = 0; axis < shape.rank(); ++axis) axes |= shape.stride(axis) != 0 ? bit(axis) : 0;
+  for (int axis = 0; axis < shape.rank(); ++axis) axes |= shape.strides()[axis] != 0 ? bit(axis) : 0;
   return axes & long_axes(shape.extents());
 }
 
 double reach_of(const StridedShape& shape) {
-  return static_cast<double>(StridedShape::row_major(keeping(shape.extents(), moving_axes(shape))).count());
+  double reach = 1;
+  for (int axis = 0; axis < shape.rank(); ++axis)
+    reach *= shape.strides()[axis] != 0 ? static_cast<double>(shape.extents()[axis]) : 1;
+  return reach;
 }
 
 Extents keeping(Span<std::int64_t> extents, std::uint32_t axes) {
@@ -120,10 +126,12 @@ Extents keeping(Span<std::int64_t> extents, std::uint32_t axes) {
 }
 
 StridedShape position_along(Span<std::int64_t> extents, std::uint32_t axes) {
-  const StridedShape kept = StridedShape::row_major(keeping(extents, axes));
   Extents strides(extents.size());
-  for (int axis = 0; axis < kept.rank(); ++axis)
-    strides[axis] = kept.extent(axis) == 1 ? 0 : kept.stride(axis);
+  std::int64_t count = 1;
+  for (int axis = static_cast<int>(extents.size()) - 1; axis >= 0; --axis) {
+    if (has_bit(axes, axis) && extents[axis] != 1)
+      strides[axis] = std::exchange(count, count * std::max<std::int64_t>(extents[axis], 1));
+  }
   return {extents, strides};
 }
 
