@@ -35,11 +35,11 @@ struct Shifted : Aligned<4, RunBox, RunSteps> {
 
   template <class Memory, int... K>
   static SJ_INLINE auto load(typename Memory::Address from, bool enabled, List<K...>) {
-    const int skew = skew_of<4>(from);
+    const uint32_t shift = 8 * uint32_t(size_t(from));  // Only its low five bits count.
     const auto lowest = typename Memory::Address(size_t(from) & ~size_t(3));
     const auto around = Shifted::Aligned::template load<Memory>(lowest, enabled, List<0, K + 1 ...>());
     return Array<Word<4>, sizeof...(K)>{
-        __funnelshift_r(around.at[K].parts[0], around.at[K + 1].parts[0], 8 * skew)...};
+        __funnelshift_r(around.at[K].parts[0], around.at[K + 1].parts[0], shift)...};
   }
 };
 

@@ -127,9 +127,21 @@ struct GlobalSpace {
   SJ_MEMORY_SPACE("global", "l")
 };
 
-struct SharedSpace {
+struct SharedWords {
   using Address = uint32_t;
   SJ_MEMORY_SPACE("shared", "r")
+};
+
+struct SharedSpace : SharedWords {
+  using SharedWords::store;
+
+  /// Given these in PTX, the compiler would first clear the rest of the register.
+  static SJ_INLINE void store(Address to, const Word<1>& word, bool enabled = true) {
+    if (enabled) *static_cast<volatile uint8_t*>(__cvta_shared_to_generic(to)) = uint8_t(word.parts[0]);
+  }
+  static SJ_INLINE void store(Address to, const Word<2>& word, bool enabled = true) {
+    if (enabled) *static_cast<volatile uint16_t*>(__cvta_shared_to_generic(to)) = uint16_t(word.parts[0]);
+  }
 
   static SJ_INLINE Address base() {
     extern __shared__ __align__(16) Byte shared_memory[];
@@ -177,11 +189,10 @@ SJ_INLINE int skew_of(Address address) {
 
 /// Starts copying 16 bytes from global to shared memory, past the registers where the GPU can.
 template <bool ThroughL1, int FetchBytes>
-SJ_INLINE void start_copy(SharedSpace::Address to, GlobalSpace::Address from, int enabled) {
+SJ_INLINE void start_copy(SharedSpace::Address to, GlobalSpace::Address from) {
 #if __CUDA_ARCH__ >= 800
-#define SJ_COPY(level, fetch)                                                                               \
-  asm volatile(SJ_IF("%2", "cp.async." level ".shared.global" fetch " [%0], [%1], 16")::"r"(to), "l"(from), \
-               "r"(enabled))
+#define SJ_COPY(level, fetch) \
+  asm volatile("cp.async." level ".shared.global" fetch " [%0], [%1], 16;" ::"r"(to), "l"(from))
   if constexpr (ThroughL1 && FetchBytes == 32) SJ_COPY("ca", "");
   if constexpr (ThroughL1 && FetchBytes == 128) SJ_COPY("ca", ".L2::128B");
   if constexpr (ThroughL1 && FetchBytes == 256) SJ_COPY("ca", ".L2::256B");
@@ -189,7 +200,7 @@ SJ_INLINE void start_copy(SharedSpace::Address to, GlobalSpace::Address from, in
   if constexpr (!ThroughL1 && FetchBytes == 128) SJ_COPY("cg", ".L2::128B");
   if constexpr (!ThroughL1 && FetchBytes == 256) SJ_COPY("cg", ".L2::256B");
 #else
-  SharedSpace::store(to, GlobalSpace::load<16>(from, enabled), enabled);
+  SharedSpace::store(to, GlobalSpace::load<16>(from));
 #endif
 }
 

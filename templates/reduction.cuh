@@ -48,7 +48,9 @@ struct Reduction : ThreadGroup<Plan> {
       if (!Plan::may_be_empty || group_size > 0) Cluster<Plan::cluster>::announce();
     }
     follow_previous_grid();
-    uint32_t part = block;
+    // The last launch goes backwards, as walk.cuh explains.
+    const bool is_reversed = Plan::splits && Plan::finishes_all && step == Plan::passes;
+    uint32_t part = is_reversed ? parts * batches.value - 1 - block : block;
     const uint32_t batch = Plan::splits ? batches.take_digit(part) : part / Plan::cluster;
     if constexpr (!Plan::splits) part %= Plan::cluster;
     const Count pack = Count(batch) * this->thread_groups() + this->thread_group();

@@ -10,14 +10,13 @@ namespace sj::detail {
 constexpr int chunk_bytes = 16;
 constexpr int sector_bytes = 32;
 
-/// Shares `count` items among a block's threads. In the last round, some get an item that does not exist.
-/// Unrolling saves index arithmetic and costs compile time, so it is for short bodies on the usual path.
-template <int Threads, bool MayUnroll, class Visit>
+/// Shares `count` items among a block's threads.
+template <int Threads, class Visit>
 SJ_INLINE void for_each_item(uint32_t count, const Visit& visit) {
   const uint32_t thread = threadIdx.x % Threads;  // The remainder tells the compiler the range.
-#pragma unroll(MayUnroll ? 4 : 1)
+#pragma unroll 1
   for (uint32_t round = 0; round < count; round += Threads) {
-    visit(round + thread, (count % Threads == 0) | (round + thread < count));
+    if (round + thread < count) visit(round + thread);
   }
 }
 
@@ -126,13 +125,14 @@ struct SharedTile {
 
 /// How a tile falls into rows of nearby elements: a row spans the Along axes, and the Across axes number the
 /// rows. Both ends of every row are multiples of Alignment. L2 fetches FetchBytes at a time, ahead for a
-/// neighbour.
-template <class AlongAxes, class AcrossAxes, int Alignment, int FetchBytes>
+/// neighbour. With KeepsSkew, rows that lie a step apart are aligned alike.
+template <class AlongAxes, class AcrossAxes, int Alignment, int FetchBytes, bool KeepsSkew>
 struct Rows {
   using Along = AlongAxes;
   using Across = AcrossAxes;
   static constexpr int alignment = Alignment;
   static constexpr int fetch_bytes = FetchBytes;
+  static constexpr bool keeps_skew = KeepsSkew;
 };
 
 /// An operand that passes through shared memory.
@@ -151,6 +151,8 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   Array<int, rank> pads{};
   uint32_t rows = 0;
   Divisor<uint32_t> chunks{};  // The most that one row can touch.
+  uint32_t step = 1;           // Along the slowest axis, from one of a thread's rows to its next.
+  uint32_t starts = 0;         // The chunks of the rows before the first step.
 
   /// A row's first element, and its bytes [begin, end) counted from there.
   struct Row {
@@ -165,11 +167,11 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
     return {SharedSpace::base() + shared_origin + skew_of<chunk_bytes>(origin), pitches, pads};
   }
 
-  SJ_INLINE Row row_of(const Tile<Plan>& tile, uint32_t index, bool exists) const {
+  SJ_INLINE Row row_of(const Tile<Plan>& tile, uint32_t index) const {
     constexpr typename Layout::Across across;
     const auto point = split(index, tile.box, across);
     const Array<int, 2> bytes = byte_range(tile.size, pitches, sizeof(T), typename Layout::Along());
-    exists &= is_below(point, tile.size, typename Plan::Partial());
+    const bool exists = is_below(point, tile.size, typename Plan::Partial());
     return {exists, dot(point, strides, across), shared().locate(point, across), bytes.at[0], bytes.at[1]};
   }
 
@@ -193,40 +195,73 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
     return row;
   }
 
-  /// Calls visit(row, byte) for each of the chunks that a row might touch, with bytes counted from the first.
-  template <bool MayUnroll, class Visit>
-  SJ_INLINE void for_each_chunk(const Tile<Plan>& tile, const Visit& visit) const {
-    for_each_item<Plan::threads, MayUnroll>(rows * chunks.value, [&](uint32_t item, bool exists) {
-      const uint32_t chunk = Layout::Across::size == 0 ? item : chunks.take_digit(item);
-      visit(row_of(tile, item, exists), int(chunk) * chunk_bytes);
+  /// One of the chunks that a row might touch, by its byte counted from the row's first element.
+  struct Chunk {
+    int byte;
+    bool is_wanted;
+  };
+
+  /// Calls move(shared, global) for the chunks that find(row, number) wants. Finding a row takes divisions,
+  /// so a thread finds one, and then steps along the slowest axis.
+  ///
+  ///     row 0   | a b c |       the threads a to f, with a step of 2
+  ///     row 1   | d e f |
+  ///     row 2   | a b c |
+  template <class Find, class Move>
+  SJ_INLINE void for_each_chunk(const Tile<Plan>& tile, const Find& find, const Move& move) const {
+    using Across = typename Layout::Across;
+    constexpr int axis = Across::size == 0 ? 0 : Across::at(Across::size - 1);
+    Array<uint32_t, rank> next{};
+    next.at[axis] = step;
+    const int shared_step = int(shared().locate(next, List<axis>()) - shared().origin);
+    const int64_t global_step = int64_t(strides.at[axis]) * int(step);
+
+    for_each_item<Plan::threads>(starts, [&](uint32_t item) {
+      const int number = int(Across::size == 0 ? item : chunks.take_digit(item));
+      Row row = row_of(tile, item);
+      if (!row.exists) return;
+      int left = Across::size == 0 ? 1 : tile.size.at[axis] - int(split(item, tile.box, Across()).at[axis]);
+      if constexpr (Layout::keeps_skew) {
+        const Chunk chunk = find(row, number);
+        if (!chunk.is_wanted) return;
+        Byte* global = origin + (row.offset + chunk.byte);
+#pragma unroll 1
+        for (auto at = row.shared + chunk.byte; left > 0;
+             left -= step, at += shared_step, global += global_step)
+          move(at, global);
+      } else {
+#pragma unroll 1
+        for (; left > 0;
+             left -= step, row.shared += shared_step, row.offset = Offset(row.offset + global_step)) {
+          const Chunk chunk = find(row, number);
+          if (chunk.is_wanted) move(row.shared + chunk.byte, origin + (row.offset + chunk.byte));
+        }
+      }
     });
   }
 
-  SJ_INLINE void copy_chunk(const Row& row, int byte, bool wanted) const {
-    start_copy<Plan::through_l1, Layout::fetch_bytes>(row.shared + byte, origin + (row.offset + byte),
-                                                      wanted);
+  static SJ_INLINE void copy_chunk(SharedSpace::Address to, Byte* from) {
+    start_copy<Plan::through_l1, Layout::fetch_bytes>(to, from);
   }
 
   SJ_INLINE void stage_in(const Tile<Plan>& tile) const {
     constexpr int stray = Layout::alignment < chunk_bytes ? chunk_bytes - Layout::alignment : 0;
-    const auto first_chunk = [](const Row& row) {
-      return row.begin - (stray == 0 ? 0 : skew_of<chunk_bytes>(row.shared + row.begin));
+    const auto find = [](const Row& row, int number) {
+      const int skew = stray == 0 ? 0 : skew_of<chunk_bytes>(row.shared + row.begin);
+      const int byte = row.begin - skew + number * chunk_bytes;
+      return Chunk{byte, byte < row.end};
     };
-    if (stray == 0 || this->has_margin(-stray, int(sizeof(T)) + stray, tile.size)) {
-      return for_each_chunk<true>(tile, [&](const Row& row, int byte) {
-        byte += first_chunk(row);
-        copy_chunk(row, byte, row.exists & (byte < row.end));
-      });
-    }
+    if (stray == 0 || this->has_margin(-stray, int(sizeof(T)) + stray, tile.size))
+      return for_each_chunk(tile, find, [](auto to, Byte* from) { copy_chunk(to, from); });
+
     // At either end of the whole view, a chunk may reach bytes that must not be read.
-    for_each_chunk<false>(tile, [&](const Row& row, int byte) {
-      byte += first_chunk(row);
-      if (!row.exists || byte >= row.end) return;
-      const Offset offset = row.offset + byte;
-      if (bounds.at[0] <= offset && offset + chunk_bytes <= bounds.at[1]) return copy_chunk(row, byte, true);
+    for_each_chunk(tile, find, [&](SharedSpace::Address to, Byte* from) {
+      const int64_t offset = from - origin;
+      if (bounds.at[0] <= offset && offset + chunk_bytes <= bounds.at[1]) return copy_chunk(to, from);
 #pragma unroll 1
-      for (int k = max(byte, row.begin); k < min(byte + chunk_bytes, row.end); k += sizeof(T)) {
-        SharedSpace::store(row.shared + k, GlobalSpace::load<sizeof(T)>(origin + (row.offset + k)));
+      for (int k = 0; k < chunk_bytes; k += sizeof(T)) {
+        if (bounds.at[0] <= offset + k && offset + k < bounds.at[1])
+          SharedSpace::store(to + k, GlobalSpace::load<sizeof(T)>(from + k));
       }
     });
   }
@@ -236,9 +271,9 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
     if constexpr ((Usage & in) != 0) {
       stage_in(tile);
     } else if constexpr (Access::has_gaps) {
-      for_each_item<Plan::threads, false>(rows, [&](uint32_t index, bool exists) {
-        const Row row = owned(tile, row_of(tile, index, exists));
-        exists = row.exists & (row.begin < row.end);
+      for_each_item<Plan::threads>(rows, [&](uint32_t index) {
+        const Row row = owned(tile, row_of(tile, index));
+        const bool exists = row.exists & (row.begin < row.end);
         prefetch_sector(origin + (row.offset + row.begin),
                         exists & (next_sector(row, row.begin) != row.begin));
         prefetch_sector(origin + (row.offset + row.end - 1), exists & (next_sector(row, row.end) != row.end));
@@ -248,18 +283,21 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
 
   SJ_INLINE void stage_out(const Tile<Plan>& tile) const {
     // Two neighbouring lanes write each whole sector.
-    for_each_chunk<true>(tile, [&](const Row& row, int byte) {
-      byte += next_sector(row, row.begin);
-      const int sector_end = byte + chunk_bytes + (threadIdx.x % 2 == 0 ? chunk_bytes : 0);
-      write<chunk_bytes>(row, byte, sector_end <= owned(tile, row).end);
+    const auto find = [&](const Row& row, int number) {
+      const int first = next_sector(row, row.begin);
+      return Chunk{first + number * chunk_bytes,
+                   first + (number | 1) * chunk_bytes + chunk_bytes <= owned(tile, row).end};
+    };
+    for_each_chunk(tile, find, [](SharedSpace::Address from, Byte* to) {
+      GlobalSpace::store(to, SharedSpace::load<chunk_bytes>(from));
     });
     if constexpr (Plan::halo_axis >= 0) {
       constexpr int axis = Plan::halo_axis;
       if (tile.start.at[axis] > 0 && tile.size.at[axis] == tile.box.at[axis].value) return;
     }
     if constexpr (Layout::alignment < sector_bytes) {
-      for_each_item<Plan::threads, false>(rows, [&](uint32_t index, bool exists) {
-        const Row row = owned(tile, row_of(tile, index, exists));
+      for_each_item<Plan::threads>(rows, [&](uint32_t index) {
+        const Row row = owned(tile, row_of(tile, index));
         if (row.exists) write_ends<Layout::alignment>(row, row.begin);
       });
     }
@@ -285,7 +323,6 @@ struct Staged : Tensor<Plan, T, Usage, Access> {
   /// Returns the number of bytes written.
   template <int Bytes>
   SJ_INLINE int write(const Row& row, int byte, bool wanted) const {
-    wanted &= row.exists;
     // Loading something regardless keeps the registers from being live before this point.
     const Word<Bytes> word =
         SharedSpace::load<Bytes>(wanted ? row.shared + byte : SharedSpace::base() + shared_origin);

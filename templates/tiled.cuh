@@ -81,11 +81,10 @@ struct Tiled : TileGrid<Plan> {
 
   template <class Visit>
   SJ_INLINE void for_each_cell(const Tile<Plan>& own, const Visit& visit) const {
-    for_each_item<Plan::threads, false>(
-        cell_count(Below<rank>()), [&](uint32_t item, bool exists) SJ_INLINE_LAMBDA {
-          const Where site = site_of(item, own, Below<rank>());
-          if (exists && is_below(site.first, own.size, typename Plan::Partial())) visit(site);
-        });
+    for_each_item<Plan::threads>(cell_count(Below<rank>()), [&](uint32_t item) SJ_INLINE_LAMBDA {
+      const Where site = site_of(item, own, Below<rank>());
+      if (is_below(site.first, own.size, typename Plan::Partial())) visit(site);
+    });
   }
 
   template <int... Axis>

@@ -230,6 +230,15 @@ struct Walk : Loaders... {
   SJ_INLINE void for_each_cell(const Visit& visit, const Pause& pause) {
     if constexpr (is_held) {
       visit_each<Pass>(sites_from(first), 0, visit);
+    } else if constexpr (Plan::splits && Pass == Plan::passes) {
+      // The cells that the launch before read last are still in L2.
+      const Count leap = OwnLoop::unroll * stride;
+#pragma unroll 1
+      for (Count left = first < end ? (end - 1 - first) / leap + 1 : 0; left > 0; --left) {
+        const Sites sites = sites_from(first + (left - 1) * leap);
+        fetch<Pass>(sites);
+        visit_each<Pass>(sites, 0, visit);
+      }
     } else {
       Count round = 0;
 #pragma unroll 1

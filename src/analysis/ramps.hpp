@@ -23,6 +23,8 @@ struct Ramp {
   std::vector<int> bending;  ///< The stages that may bend.
   bool repeats = false;      ///< Whether it starts over after a bend, as `wrap` does.
   std::int64_t period = 0;   ///< How soon, if a constant says so.
+
+  bool operator==(const Ramp&) const = default;
 };
 
 /// For each index that the coordinate is a ramp of. The program has no control flow.

@@ -1,5 +1,6 @@
 #include "plan/interleave.hpp"
 
+#include <bit>
 #include <cstdlib>
 
 #include "plan/common/traffic.hpp"
@@ -17,6 +18,11 @@ std::vector<int> slots_from(const Problem& problem, const Problem::Operand& firs
   const bool has_room =
       period > first.size && period <= std::min(max_interleaved * first.size, max_interleaved_bytes);
   if (!has_room || first.order[0] != 0 || !first.is<OrdinaryOperand>()) return {};
+
+  // A reduction holds such an element as one word, between the passes that read it.
+  const bool can_be_held = !first.writes && !first.per_group && period <= chunk_bytes &&
+                           std::has_single_bit(static_cast<std::uint64_t>(period));
+  if (problem.reduces && !can_be_held) return {};
 
   std::vector<int> slots;
   for (std::int64_t origin = first.origin; origin < first.origin + period; origin += first.size) {
@@ -37,7 +43,7 @@ std::vector<int> slots_from(const Problem& problem, const Problem::Operand& firs
 }  // namespace
 
 void interleave_operands(Problem& problem) {
-  if (problem.machine.is_cpu || problem.reduces) return;
+  if (problem.machine.is_cpu || problem.scans || (problem.reduces && problem.batch_invariant)) return;
   for (auto first = problem.operands.begin(); first != problem.operands.end();) {
     const std::vector<int> slots = slots_from(problem, *first);
     if (slots.empty()) {

@@ -28,6 +28,8 @@ struct PlanOptions {
   Tuning tuning{};
   /// If not 0, the kernel serves a batch, with as many items as a parameter block of this size holds.
   std::size_t batch_bytes = 0;
+  /// Whether a direct call takes a kernel that knows only its order of axes, however much another would gain.
+  bool shares_widely = false;
 };
 
 /// The most that a kernel's parameter block can hold.

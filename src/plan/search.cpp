@@ -124,8 +124,9 @@ std::optional<Weighed<Plan>> shared_plan(const Problem& problem, Knowledge knowl
   if (!symbolic) return std::nullopt;
   const Problem typical = typical_of(*symbolic);
   try {
-    Plan plan =
-        parse_plan(*symbolic, to_string(typical, propose_plans({typical, Form::run_time}).front().plan));
+    Plan plan = parse_plan(*symbolic, remembered_choices(typical, [&] {
+      return to_string(typical, propose_plans({typical, Form::run_time}).front().plan);
+    }));
     const double cost = cost_of(problem, plan);
     return Weighed<Plan>{std::move(plan), cost};
   } catch (const Error&) {
@@ -147,9 +148,10 @@ struct Saving {
   }
 };
 
+constexpr Saving great{0.15, 12e6};
+
 /// The best plan of a map, unless one that knows only its long axes' alignment is nearly as good.
 Shortlist<Plan> propose_sparingly(Request request) {
-  constexpr Saving great{0.15, 12e6};
   const Problem& problem = request.problem;
   std::optional<Weighed<Plan>> shared = shared_plan(problem, Knowledge::channels);
   if (!shared) return propose_plans(request);
@@ -160,22 +162,37 @@ Shortlist<Plan> propose_sparingly(Request request) {
   return shortlist;
 }
 
-/// Of the plans that are about as good as any, the one that knows least, and so is shared most.
-Shortlist<Plan> propose_shared(const Request& request, bool is_batch_item) {
+/// The plan of a reduction or a scan, which is a shared one unless its own saves much.
+Shortlist<Plan> propose_for_groups(const Request& request, bool is_batch_item) {
   const Problem& problem = request.problem;
-  // What the items of a batch lose adds up.
-  const Saving slight{0.03, is_batch_item ? 2.5e5 : 1.5e6};
-  // Any plan of a small reduction mostly waits on latency. The plans of a larger one have few kernels anyway.
-  if (problem.reduces) {
-    if (problem.traffic > slight.bytes) return propose_plans(request);
-    if (is_batch_item) return propose_plans({problem, Form::plain});
-    const Knowledge knowledge = has_aligned_rows(problem) ? Knowledge::alignment : Knowledge::order;
-    std::optional<Weighed<Plan>> shared = shared_plan(problem, knowledge);
-    return shared ? Shortlist<Plan>{*std::move(shared)} : propose_plans(request);
-  }
+  // Any plan of a small one mostly waits on latency. What the items of a batch lose adds up.
+  const bool is_small = problem.traffic <= (is_batch_item ? 2.5e5 : 1.5e6);
+  if (is_batch_item) return propose_plans(is_small ? Request{problem, Form::plain} : request);
+  const bool is_aligned = has_aligned_rows(problem);
+  std::optional<Weighed<Plan>> shared =
+      shared_plan(problem, is_aligned ? Knowledge::alignment : Knowledge::order);
+  if (!shared) return propose_plans(request);
+  const Saving wanted = is_aligned ? Saving{0.03, 6e6} : Saving{0.08, 16e6};
+  if (is_small || !wanted.is_in_reach(problem, shared->cost)) return {*std::move(shared)};
+  Shortlist<Plan> own = propose_plans(request);
+  return wanted.is_made(problem, shared->cost, own.front().cost) ? own : Shortlist<Plan>{*std::move(shared)};
+}
+
+/// Of the plans that are about as good as any, the one that knows least, and so is shared most.
+Shortlist<Plan> propose_shared(const Request& request, const PlanOptions& options) {
+  const Problem& problem = request.problem;
+  const bool is_batch_item = options.batch_bytes > 0;
+  if (problem.reduces) return propose_for_groups(request, is_batch_item);
   // The model does not see what the plain kernel costs a lookup in a loop.
   if (!problem.tables.empty()) return propose_plans(request);
 
+  const Saving slight{0.03, is_batch_item ? 2.5e5 : 1.5e6};
+  if (options.shares_widely) {
+    Shortlist<Plan> plain = propose_plans({problem, Form::plain});
+    std::optional<Weighed<Plan>> shared = shared_plan(problem, Knowledge::order);
+    const bool gains = shared && great.is_made(problem, plain.front().cost, shared->cost);
+    return gains ? Shortlist<Plan>{*std::move(shared)} : plain;
+  }
   Shortlist<Plan> best = propose_sparingly(request);
   const auto serves = [&](const std::optional<Weighed<Plan>>& shared, const Saving& saving) {
     return shared && !saving.is_made(problem, shared->cost, best.front().cost);
@@ -249,7 +266,7 @@ Shortlist<Plan> search_plans(const Problem& problem, const PlanOptions& options,
   const Request request = request_for(problem, options, search);
   const bool may_share = request.form == Form::run_time && search == SearchEffort::quick &&
                          !request.schedule && request.threads == 0;
-  return may_share ? propose_shared(request, options.batch_bytes > 0) : propose_plans(request);
+  return may_share ? propose_shared(request, options) : propose_plans(request);
 }
 
 }  // namespace scalarjit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -37,6 +38,8 @@ struct PlannedCall {
   Backend* backend = nullptr;
   LoadedPlan loaded{};
   Readiness readiness = Readiness::none;
+  /// Set if the best plan is put off until the call has run this many more times.
+  std::shared_ptr<std::atomic<int>> runs_left{};
 };
 
 /// The first half of a miss, which is all that it takes to find a call wrong, idle or in need of staging.

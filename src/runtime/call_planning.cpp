@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cases/recorder.hpp"
+#include "core/counters.hpp"
 #include "core/settings.hpp"
 #include "runtime/background.hpp"
 #include "runtime/stand_in.hpp"
@@ -11,10 +12,19 @@
 namespace scalarjit {
 namespace {
 
+/// With a budget, the plan may be only the best that it affords.
 void plan_best(CallCache& calls, Span<TensorView> operands, const std::shared_ptr<PlannedCall>& planned,
-               const Tuning& tuning) {
-  planned->loaded = load_plan(*planned->backend, planned->call, Form::run_time, tuning);
-  planned->readiness = Readiness::best;
+               const Tuning& tuning, CompileBudget* budget = nullptr) {
+  const PlanOptions options{planned->backend->architecture(), Form::run_time, tuning};
+  auto [plan, runs] = budget != nullptr ? budget->choose(planned->call, options)
+                                        : CompileBudget::Choice{make_plan(planned->call, options)};
+  planned->loaded = {std::move(plan), {}};
+  const std::uint64_t compiles = total_of(Counter::compiles);
+  load_kernels(*planned->backend, planned->loaded);
+  if (budget != nullptr)
+    budget->spend(planned->call, planned->loaded.plan, total_of(Counter::compiles) - compiles);
+  planned->readiness = runs == 0 ? Readiness::best : Readiness::stand_in;
+  planned->runs_left = runs == 0 ? nullptr : std::make_shared<std::atomic<int>>(runs);
   if (recording_enabled()) record_direct(planned->call, tuning, planned->loaded.plan);
   if (background_compile_enabled()) offer_as_stand_in(*planned->backend, planned->call, planned->loaded);
   calls.insert(operands, planned);
@@ -32,14 +42,14 @@ void plan_best_later(const std::shared_ptr<CallCache>& calls, Span<TensorView> o
 
 }  // namespace
 
-void plan_call(const std::shared_ptr<CallCache>& calls, Span<TensorView> operands,
+void plan_call(const std::shared_ptr<CallCache>& calls, CompileBudget* budget, Span<TensorView> operands,
                const std::shared_ptr<PlannedCall>& planned, const Tuning& tuning, Stream stream) {
   planned->backend = &backend_for(planned->device);
-  std::optional<LoadedPlan> stand_in;
-  if (background_compile_enabled() && may_stand_in(planned->call, planned->domain, tuning) &&
-      !planned->backend->is_capturing(stream)) {
-    stand_in = find_stand_in(*planned->backend, planned->call);
-  }
+  const bool may_wait =
+      may_stand_in(planned->call, planned->domain, tuning) && !planned->backend->is_capturing(stream);
+  if (!may_wait || !background_compile_enabled())
+    return plan_best(*calls, operands, planned, tuning, may_wait ? budget : nullptr);
+  std::optional<LoadedPlan> stand_in = find_stand_in(*planned->backend, planned->call);
   if (!stand_in) return plan_best(*calls, operands, planned, tuning);
 
   planned->loaded = *std::move(stand_in);

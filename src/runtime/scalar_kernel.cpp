@@ -45,6 +45,7 @@ ScalarKernel ScalarKernel::with_shape(Span<std::int64_t> extents) const {
 
 void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, Stream stream) const {
   std::shared_ptr<const PlannedCall> known = state_->calls->find(operands, state_->domain);
+  CompileBudget* const budget = known ? nullptr : state_->budget.get();
   if (known && !is_fit_to_run(*known, stream)) known = nullptr;
   const std::shared_ptr<PlannedCall> fresh = known ? nullptr : state_->validate(operands);
   const PlannedCall& planned = known ? *known : *fresh;
@@ -69,7 +70,7 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
     return (*this)(stage_inputs(state_->expression, findings.endangered, operands, stream).views, scalars,
                    stream);
 
-  if (fresh) plan_call(state_->calls, operands, fresh, state_->tuning, stream);
+  if (fresh) plan_call(state_->calls, budget, operands, fresh, state_->tuning, stream);
   if (known && planned.loaded.kernel.handle != nullptr) increment(Counter::memory_hits);
   const auto run = [&](const LoadedPlan& loaded, void* scratch) {
     ParameterBuffer parameters;
@@ -95,7 +96,7 @@ void ScalarKernel::operator()(Span<TensorView> operands, Span<Scalar> scalars, S
 }
 
 bool ScalarKernel::compile_ahead(Span<TensorView> operands) const {
-  if (const auto known = state_->calls->find(operands, state_->domain))
+  if (const auto known = state_->calls->find(operands, state_->domain); known && !known->runs_left)
     return known->readiness == Readiness::best;
   plan_call_ahead(state_->calls, operands, state_->validate(operands), state_->tuning);
   return false;

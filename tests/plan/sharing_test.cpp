@@ -14,6 +14,7 @@
 #include "conformance/trial.hpp"
 #include "expression/expression.hpp"
 #include "plan/broadcast.hpp"
+#include "plan/compile_budget.hpp"
 #include "plan/spec.hpp"
 #include "support/devices.hpp"
 
@@ -33,6 +34,32 @@ TEST(ChangingShapes, TakeFewKernels) {
 TEST(ChangingShapes, TakeFewKernelsAtRankThreeAndInReductions) {
   EXPECT_LE(plan_calls(changing_call("f16, last two axes swapped"), 600).kernels, 32);
   EXPECT_LE(plan_calls(changing_call("f32 sums of a slice's columns"), 400).kernels, 24);
+}
+
+TEST(ChangingShapes, TakeFewKernelsWhereShortAxesChange) {
+  EXPECT_LE(plan_calls(changing_call("f16, five axes shuffled"), 400).kernels, 32);
+}
+
+TEST(ChangingShapes, GetTheirBestKernelsOnceTheyKeepComingBack) {
+  const ChangingCall changing = changing_call("f16, last two axes swapped");
+  const auto call_at = [&](std::int64_t channels) {
+    return planner_input(changing.at({50, channels, 4096}));
+  };
+  const PlanOptions options{.form = Form::run_time};
+  CompileBudget budget;
+  const CompileBudget::Choice first = budget.choose(call_at(13), options);
+  EXPECT_EQ(first.runs, 0);
+  budget.spend(call_at(13), first.plan, 12);
+  EXPECT_EQ(budget.choose(call_at(13), options).runs, 0);
+
+  const CompileBudget::Choice later = budget.choose(call_at(7), options);
+  EXPECT_EQ(later.runs, 64);
+  EXPECT_NE(signatures_of(later.plan), signatures_of(make_plan(call_at(7), options)));
+  // Another order of axes has a budget of its own.
+  EXPECT_EQ(
+      budget.choose(planner_input(changing_call("f32, channels moved last").at({50, 7, 64, 64})), options)
+          .runs,
+      0);
 }
 
 TEST(ChangingShapes, TakeFewKernelsInABatchThatGathersAndSums) {

@@ -183,6 +183,22 @@ TEST(BackgroundCompiles, LeaveACaptureAndInvariantFastMathToWaitForTheBest) {
   });
 }
 
+TEST(StandIns, ServeNewShapesAfterManyCompilesUntilOneKeepsComingBack) {
+  test::with_fake_driver([](FakeDriver& driver) {
+    const test::ScopedSettings scope;
+    const ScalarKernel kernel("*x0 = *x1");
+    std::int64_t columns = 1;
+    while (counters().compiles < 12 && ++columns < 64)
+      kernel_run_by(driver, kernel, LargeTranspose(Device::cuda(), 1 << 18, columns));
+    const LargeTranspose transpose(Device::cuda(), 1 << 18, 25);
+    ASSERT_LT(columns, 25);
+    const void* const shared = kernel_run_by(driver, kernel, transpose);
+    for (int run = 1; run < 64; ++run) ASSERT_EQ(kernel_run_by(driver, kernel, transpose), shared);
+    EXPECT_NE(kernel_run_by(driver, kernel, transpose), shared);
+    EXPECT_TRUE(kernel.compile_ahead(transpose.operands()));
+  });
+}
+
 TEST(BackgroundCompiles, StandInForAReductionWithFastMathButNotForATuning) {
   test::with_fake_driver([](FakeDriver& /*driver*/) {
     const BackgroundSettings scope;

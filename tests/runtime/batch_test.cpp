@@ -4,6 +4,10 @@
 #include <numeric>
 #include <random>
 
+#include "expression/expression.hpp"
+#include "plan/broadcast.hpp"
+#include "plan/plan.hpp"
+#include "plan/spec.hpp"
 #include "scalarjit/graph.hpp"
 #include "scalarjit/scalarjit.hpp"
 #include "support/cuda_graph.hpp"
@@ -181,8 +185,10 @@ TEST_P(Batch, ReducesItemsThatPassThroughSharedMemory) {
   const ScalarKernel sum("*x0 = reduce_sum(*x1)", {.reduce_axes = {-1}});
   const Flat<std::uint16_t> in(device(), std::vector<std::uint16_t>(rows * 21, 0x3c00), DType::f16);  // 1
   const Flat<std::uint16_t> out(device(), std::vector<std::uint16_t>(2 * rows), DType::f16);
-  ASSERT_THAT(sum.inspect_call({{DType::f16, {rows}}, {DType::f16, {rows, 21}}}, "sm_90").source,
-              testing::HasSubstr("StagedReduction<Plan> schedule"));
+  const Call item = make_call(read_expression("*x0 = reduce_sum(*x1)", {}),
+                              {{DType::f16, {rows}}, {DType::f16, {rows, 21}}}, {}, {{}, {-1}});
+  ASSERT_EQ(make_plan(item, {.form = Form::general, .batch_bytes = max_parameter_bytes}).spec->config.runner,
+            "StagedReduction");
   sum.batch({{{out.as({rows}), in.as({rows, 21})}}, {{out.as({{rows}, {1}, rows}), in.as({rows, 21})}}});
   EXPECT_THAT(out.read(), testing::Each(0x4d40));  // 21
 }

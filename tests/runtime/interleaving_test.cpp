@@ -61,6 +61,29 @@ TEST_P(Interleaving, ThreeChannelsChangePlacesInPlace) {
   EXPECT_TRUE(image.read() == expected);
 }
 
+TEST_P(Interleaving, PairsAreHeldBetweenTheirGroupsPasses) {
+  const ScalarKernel kernel("*x0 = *x1 - reduce_min(*x2)", {.reduce_axes = {1}});
+  const Shorts values = counting<std::int16_t>(32000);
+  const Flat<std::int16_t> input(device(), values, DType::i16);
+  const Flat<std::int16_t> other_input(device(), values, DType::i16);
+  const std::vector<StridedShape> evens = {
+      {{900, 16}, {32, 2}}, {{60, 257}, {521, 2}, 3}, {{64, 200}, {2, 128}}};
+  for (const StridedShape& even : evens) {
+    const StridedShape dense = StridedShape::row_major(even.extents());
+    Shorts expected;
+    for (std::int64_t k = 0; k < even.count(); ++k)
+      expected.push_back(static_cast<std::int16_t>(k % even.extent(1) * even.stride(1) - 1));
+    for (const Flat<std::int16_t>* odd : {&input, &other_input}) {
+      const Flat<std::int16_t> output(device(), Shorts(expected.size()), DType::i16);
+      kernel({output.as(dense), input.as(even), odd->as(moved(even, 1))});
+      EXPECT_TRUE(output.read() == expected) << even.stride(0);
+    }
+  }
+  const Inspection seen = kernel.inspect(
+      {{DType::i16, {900, 16}}, {DType::i16, evens[0]}, {DType::i16, moved(evens[0], 1)}}, "sm_90");
+  EXPECT_THAT(seen.operands[1].access, testing::HasSubstr("x1 and x2 together"));
+}
+
 INSTANTIATE_ON_EACH_GPU(Interleaving);
 
 TEST(InterleavedOutputs, ArePlannedAsWholeVectors) {

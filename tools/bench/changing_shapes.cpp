@@ -1,11 +1,17 @@
 #include "bench/changing_shapes.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <numeric>
 #include <random>
 #include <set>
 
 #include "bench/case_kernel.hpp"
+#include "plan/compile_budget.hpp"
 
 namespace scalarjit {
 namespace {
@@ -68,9 +74,54 @@ std::vector<ChangingCall> changing_calls() {
           {"f32 softmax of rows", {2000, 2000}, reducing(softmax, 1, true, 0)}};
 }
 
+std::vector<ChangingCall> random_changing_calls(int count, std::uint32_t seed) {
+  struct Work {
+    std::string_view name, text;
+    bool reduces, keeps_shape;
+  };
+  constexpr auto works = std::to_array<Work>(
+      {{"copy", "*x0 = *x1", false, true},
+       {"sum", "*x0 = reduce_sum(*x1)", true, false},
+       {"softmax", "float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e)", true, true},
+       {"scan", "*x0 = scan_sum(*x1)", true, true},
+       {"gather", "*x0 = x2(*x1 > 0, i0)", false, true}});
+  std::mt19937_64 engine(seed);
+  std::vector<ChangingCall> calls;
+  for (int number = 0; number < count; ++number) {
+    const Work& work = works[number % works.size()];
+    const int rank = 2 + number % 4;
+    const DType dtype = engine() % 2 == 0 ? DType::f16 : DType::f32;
+    const int axis = static_cast<int>(engine() % rank);
+    std::vector<int> order(rank);
+    std::iota(order.begin(), order.end(), 0);
+    for (int k = work.reduces && engine() % 2 == 0 ? 0 : rank - 1; k > 0; --k)
+      std::swap(order[k], order[engine() % (k + 1)]);
+    // The largest call has about 2^25 elements.
+    CallShape most(rank, 2);
+    for (int bits = rank; bits < 25; ++bits) most[engine() % rank] *= 2;
+    const std::uint64_t changing = 1 + engine() % ((1U << rank) - 1);
+
+    const auto at = [=](CallShape extents) {
+      for (int k = 0; k < rank; ++k) extents[k] = (changing >> k & 1) != 0 ? extents[k] : most[k];
+      const StridedShape input = StridedShape::row_major(extents).permute(order);
+      CallShape output(input.extents().begin(), input.extents().end());
+      if (!work.keeps_shape) output[axis] = 1;
+      Case item = direct_case(std::string(work.text), dtype, StridedShape::row_major(output), input);
+      if (work.reduces) item.options.reduce_axes = {axis};
+      if (work.name == "gather") item.operands.push_back({dtype, StridedShape::row_major({2, output[0]})});
+      return item;
+    };
+    calls.push_back({fmt::format("{} {}, axes {:0{}b} of order {}", name_of(dtype), work.name, changing, rank,
+                                 fmt::join(order, "")),
+                     most, at});
+  }
+  return calls;
+}
+
 PlanningCost plan_calls(const ChangingCall& changing, int calls) {
   std::mt19937_64 engine;  // NOLINT(*-msc32-c, *-msc51-cpp): every run has the same shapes.
   std::set<std::string> kernels;
+  CompileBudget budget;
   PlanningCost cost;
   for (int number = 0; number < calls; ++number) {
     CallShape extents = changing.most;
@@ -78,10 +129,12 @@ PlanningCost plan_calls(const ChangingCall& changing, int calls) {
     const Case item = changing.at(extents);
     const Call call = planner_input(item);
     const auto start = std::chrono::steady_clock::now();
-    const BoundPlan plan = make_plan(call, plan_options(item, {}));
+    const BoundPlan plan = budget.choose(call, plan_options(item, {})).plan;
     cost.milliseconds.push_back(
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
-    if (launches_kernel(plan.schedule)) kernels.insert(signature_of(*plan.spec));
+    const std::size_t before = kernels.size();
+    kernels.merge(signatures_of(plan));
+    budget.spend(call, plan, kernels.size() - before);
   }
   cost.kernels = kernels.size();
   std::ranges::sort(cost.milliseconds);

@@ -14,12 +14,16 @@ using CallShape = std::vector<std::int64_t>;
 
 /// Direct calls whose extents change from one to the next.
 struct ChangingCall {
-  std::string_view name;
+  std::string name;
   CallShape most;  ///< Each extent is drawn from 1 up to this.
   std::function<Case(const CallShape&)> at;
 };
 
 std::vector<ChangingCall> changing_calls();
+
+/// Copies, sums, softmaxes, scans and gathers in turn, at ranks 2 to 5. The type, the input's order of axes
+/// and the axes that change are drawn.
+std::vector<ChangingCall> random_changing_calls(int count, std::uint32_t seed);
 
 struct PlanningCost {
   std::size_t kernels = 0;

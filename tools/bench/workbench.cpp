@@ -87,6 +87,7 @@ void Workbench::set_up(const Case& item, const CaseKernel& reference, std::size_
       CaseKernel(device_, *values).bind({pointers.back()}, nullptr)(timer_.stream());
     }
   }
+  if (call.reduces) pointers = buffers();
   pointers.push_back(arena_);
   const Work run_reference = reference.bind(pointers, workspace());
   if (call.reduces) {

@@ -44,11 +44,13 @@ void report_planning() {
 }
 
 void report_kernel_counts() {
-  fmt::print("\n{:<64}{:>10}{:>10}{:>10}", "2,000 direct calls, with extents from 1 up to those shown",
+  fmt::print("\n{:<72}{:>10}{:>10}{:>10}", "2,000 direct calls, with extents from 1 up to those shown",
              "kernels", "median ms", "99th");
-  for (const ChangingCall& changing : changing_calls()) {
+  std::vector<ChangingCall> all = changing_calls();
+  std::ranges::move(random_changing_calls(40, 1), std::back_inserter(all));
+  for (const ChangingCall& changing : all) {
     const PlanningCost cost = plan_calls(changing, 2000);
-    fmt::print("\n{:<64}{:>10}{:>10.2f}{:>10.2f}",
+    fmt::print("\n{:<72}{:>10}{:>10.2f}{:>10.2f}",
                fmt::format("{} {}", changing.name, tuple_text(changing.most)), cost.kernels,
                cost.milliseconds[999], cost.milliseconds[1979]);
   }

@@ -36,6 +36,8 @@ struct StagedRows {
   int alignment = 1;  ///< Of both ends of every row, up to a sector.
   /// What L2 fetches at a time. More than a row needs is for a neighbouring tile.
   int fetch_bytes = sector_bytes;
+  /// Rows this far apart on the last of `across` are aligned alike. It is 0 if the tile has too few such.
+  int period = 1;
 };
 
 struct AccessPattern {

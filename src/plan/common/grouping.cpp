@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "core/kinds.hpp"
 #include "plan/common/access.hpp"
 #include "plan/common/traffic.hpp"
 
@@ -40,7 +41,7 @@ int anchor_along(const Problem& problem, int axis) {
   const auto rank = [](const Problem::Operand& operand) { return std::pair{!operand.writes, operand.size}; };
   for (int k = 0; k < std::ssize(problem.operands); ++k) {
     const Problem::Operand& operand = problem.operands[k];
-    if (operand.per_group || operand.is<IndexedOperand>() || operand.strides[axis] != operand.size ||
+    if (operand.per_group || !operand.is<OrdinaryOperand>() || operand.strides[axis] != operand.size ||
         !is_large(problem, operand))
       continue;
     if (anchor < 0 || rank(operand) < rank(problem.operands[anchor])) anchor = k;
@@ -67,9 +68,9 @@ AccessPattern peeled_pattern(const Problem& problem, const CellGrouping& groupin
     follows &= is_known ? agree(operand.strides[axis], anchor.strides[axis])
                         : agree(operand.strides[axis], 0) && agree(0, anchor.strides[axis]);
   }
-  operand.alignment = operand.size;
+  operand.alignment = std::min(operand.alignment, operand.size);
   AccessPattern pattern = choose_pattern(problem, operand, grouping.cells);
-  if (operand.is<IndexedOperand>() || (!follows && operand.slot != anchor.slot)) return pattern;
+  if (!operand.is<OrdinaryOperand>() || (!follows && operand.slot != anchor.slot)) return pattern;
 
   Access& access = pattern.access;
   access.run = grouping.cells.cell;
@@ -145,8 +146,12 @@ void add_repeats(const Problem& problem, const Sizes& cell, std::set<Sizes>& cel
 
 std::uint32_t readers_of(const Problem& problem, const Problem::Operand& operand) {
   std::uint32_t readers = 0;
+  std::uint32_t slots = bit(operand.slot);
+  if (const auto* interleaved = std::get_if<InterleavedOperand>(&operand.variety)) {
+    for (const int slot : interleaved->slots) slots |= bit(slot);
+  }
   for (int pass = 0; operand.reads && pass <= reducing_passes(problem); ++pass) {
-    readers |= (problem.expression->passes[pass].operands >> operand.slot & 1U) << pass;
+    if ((problem.expression->passes[pass].operands & slots) != 0) readers |= bit(pass);
   }
   // What the text leaves as it was is stored again.
   return readers | (operand.reads && operand.writes ? 1U << reducing_passes(problem) : 0);

@@ -29,6 +29,8 @@ struct Machine {
   double instructions_per_byte = 8;
 
   Weights weights{};
+
+  bool operator==(const Machine&) const = default;
 };
 
 /// The architecture's best-known card, with the weights in use. One that is unknown counts as the latest

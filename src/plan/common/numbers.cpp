@@ -51,16 +51,16 @@ std::int64_t NumberLister::put_tiles(const Tiling& tiling, const Axes& walked) {
 }
 
 void NumberLister::put_operands(const Cells& cells, const Tiling* tiling) {
-  // Within a cell, lookups share their arithmetic only if the compiler knows what stays the same.
-  const bool is_general = problem().expression->lookups.all.empty() ||
-                          (product_of(cells.cell) == 1 && cells.edge != Edge::overlaps);
+  // A cell's elements share their arithmetic on indices only if the compiler knows what stays the same.
+  const bool is_general = (product_of(cells.cell) == 1 && cells.edge != Edge::overlaps) ||
+                          std::ranges::any_of(cells.patterns, &AccessPattern::adapts);
   // In the order of their slots, as the source declares them.
   auto table = problem().tables.begin();
   for (std::size_t k = 0; k <= problem().operands.size(); ++k) {
     const bool is_past_all = k == problem().operands.size() || problem().operands[k].is<IndexedOperand>();
     for (; table != problem().tables.end() && (is_past_all || table->slot < problem().operands[k].slot);
          ++table)
-      put_table(*table, is_general);
+      put_table(*table, is_general || problem().expression->lookups.all.empty());
     if (is_past_all) break;
     put_operand(k, cells, tiling);
   }
@@ -80,9 +80,11 @@ void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* 
   const Problem::Operand& operand = problem().operands[k];
   const AccessPattern& pattern = cells.patterns[k];
   const Owner owner{Owner::Kind::operand, operand.slot};
-  // A run's steps are in its type already.
+  // A run's steps are in its type already. Those along a staged row become parts of instructions.
   const auto pitch = [&](int axis, std::int64_t value) {
-    return pattern.access.run[axis] > 1 ? literal(value) : Number{value, stride(operand, axis).varies};
+    const bool is_known = pattern.access.run[axis] > 1 ||
+                          (pattern.rows && has(pattern.rows->along, axis) && axis == operand.order[0]);
+    return is_known ? literal(value) : Number{value, stride(operand, axis).varies};
   };
   put_each(owner, "strides", offset_type(),
            [&](int axis) { return pitch(axis, stride(operand, axis).value); });
@@ -113,6 +115,9 @@ void NumberLister::put_operand(std::size_t k, const Cells& cells, const Tiling* 
   });
   put(owner, "rows", NumberType::u32, rows.across.empty() ? literal(1) : fixed(layout.rows));
   put(owner, "chunks", NumberType::divisor32, fixed(layout.chunks));
+  const ChunkWalk walk = walk_of(cells, *tiling, k);
+  if (!rows.across.empty()) put(owner, "step", NumberType::u32, fixed(walk.step));
+  put(owner, "starts", NumberType::u32, fixed(walk.starts));
 }
 
 void NumberLister::put_index(int index, bool is_general) {

@@ -18,11 +18,15 @@ using Axes = std::vector<int>;
 using Sizes = std::vector<std::int64_t>;
 
 /// An operand with one element for each of the call's.
-struct OrdinaryOperand {};
+struct OrdinaryOperand {
+  bool operator==(const OrdinaryOperand&) const = default;
+};
 
 /// Several of those whose elements take turns in memory, and move as one. Its `size` is the sum of theirs.
 struct InterleavedOperand {
   std::vector<int> slots;  ///< By rising address.
+
+  bool operator==(const InterleavedOperand&) const = default;
 };
 
 /// The one coordinate of a lookup that changes along axis 0, if it is a ramp but no row. Its steps are along
@@ -31,6 +35,8 @@ struct TableRamp : Ramp {
   int coordinate = 0;
   int pitch = 0;       ///< The bytes from one element that it reaches to the next.
   double stretch = 0;  ///< About how many elements along axis 0 pass between its bends.
+
+  bool operator==(const TableRamp&) const = default;
 };
 
 /// A lookup: one place where the text reaches a table by coordinates, and how those change from one element
@@ -45,6 +51,8 @@ struct IndexedOperand {
   bool stays_inside = false;  ///< Whether that coordinate is sure to be in range.
   int row_alignment = 1;      ///< Of the place where axis 0 starts.
   std::optional<TableRamp> ramp{};
+
+  bool operator==(const IndexedOperand&) const = default;
 };
 
 /// What a call does along an axis.
@@ -66,6 +74,7 @@ struct Problem {
     /// of.
     std::int64_t divisibility = 0;
 
+    bool operator==(const Axis&) const = default;
     /// Whether groups extend along it.
     [[nodiscard]] bool is_reduced() const { return role != AxisRole::map; }
     [[nodiscard]] bool varies() const { return divisibility != 0; }
@@ -79,6 +88,8 @@ struct Problem {
     StridedShape shape;
     std::optional<StridedShape> merged;  ///< With the fewest axes, if the text may use row-major positions.
     bool is_wide = false;                ///< Whether its sizes and offsets take 64 bits.
+
+    bool operator==(const TableLayout&) const = default;
   };
 
   /// Something that the schedule moves. The origin and the strides count bytes.
@@ -106,6 +117,7 @@ struct Problem {
     /// and otherwise 0. It may be empty.
     Sizes stride_divisibility{};
 
+    bool operator==(const Operand&) const = default;
     template <class Variety>
     [[nodiscard]] bool is() const {
       return std::holds_alternative<Variety>(variety);
@@ -150,6 +162,7 @@ struct Problem {
   bool may_have_empty_groups = false;
   InPlaceUpdate update = InPlaceUpdate::never;  ///< The most of any operand.
 
+  bool operator==(const Problem&) const = default;
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
   [[nodiscard]] std::int64_t count() const;
   [[nodiscard]] bool has_partial_sums() const {

@@ -52,9 +52,9 @@ std::string operand_type(const Problem::Operand& operand, const AccessPattern& p
   const std::string arguments = fmt::format("{}, {}, {}, {}", plan, cpp_name_of(operand.dtype),
                                             usage_of(operand), access_type(pattern));
   if (!pattern.rows) return fmt::format("Tensor<{}>", arguments);
-  return fmt::format("Staged<{}, Rows<{}, {}, {}, {}>>", arguments, instance("AxisList", pattern.rows->along),
-                     instance("AxisList", pattern.rows->across), pattern.rows->alignment,
-                     pattern.rows->fetch_bytes);
+  return fmt::format("Staged<{}, Rows<{}, {}, {}, {}, {}>>", arguments,
+                     instance("AxisList", pattern.rows->along), instance("AxisList", pattern.rows->across),
+                     pattern.rows->alignment, pattern.rows->fetch_bytes, pattern.rows->period != 0);
 }
 
 void render_operand(const OrdinaryOperand& /*own*/, const Problem& problem, std::size_t k, const Cells& cells,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -152,6 +153,11 @@ StagedRows rows_of(const Problem& problem, const Problem::Operand& operand, cons
   const RowBytes row = measure_row(problem, operand, tiling, rows);
   rows.alignment = std::min(row.start.bytes(sector_bytes), row.size.bytes(sector_bytes));
   if (!operand.writes) rows.alignment = std::min(rows.alignment, chunk_bytes);
+  if (const int bytes = operand.writes ? sector_bytes : chunk_bytes;
+      rows.alignment < bytes && !rows.across.empty()) {
+    const int period = bytes / std::min(operand.size, chunk_bytes / 2);
+    rows.period = tiling.box[rows.across.back()] >= 2 * period ? period : 0;
+  }
   const Sizes patch = patch_box(problem, tiling.tile, tiling.patch);
   const int next = continuing_axis(problem, operand, patch);
   const double lost = next < 0 ? 0 : chance_evicted(problem, patch, tiling.block_order, next);
@@ -171,6 +177,27 @@ void lay_out_shared_memory(const Problem& problem, const Cells& cells, const std
   for (std::size_t k = 0; k < problem.operands.size(); ++k) {
     if (cells.patterns[k].rows) lay_out_operand(problem, k, cells, lanes, tiling);
   }
+}
+
+double ChunkWalk::instructions(const Problem::Operand& operand, const StagedRows& rows) const {
+  const double finding = 12 + 5 * real(std::ssize(rows.across)) + (rows.period > 1 ? 8 : 0);
+  const double moving = rows.period != 0 ? 9 : operand.writes ? 21 : 17;
+  return real(round_up(starts, warp_lanes)) * (finding + real(repeats) * moving);
+}
+
+// Fewer threads with more steps each would take fewer instructions, but they measure slower.
+ChunkWalk walk_of(const Cells& cells, const Tiling& tiling, std::size_t operand) {
+  const SharedLayout& layout = tiling.layouts[operand];
+  const StagedRows& rows = *cells.patterns[operand].rows;  // NOLINT(bugprone-unchecked-optional-access)
+  if (rows.across.empty()) return {layout.chunks};
+  const int axis = rows.across.back();
+  const std::int64_t extent = tiling.box[axis];
+  const std::int64_t slice = layout.rows / extent * layout.chunks;
+  // Pads follow whole cells.
+  const std::int64_t unit = std::lcm(std::max(rows.period, 1), layout.pads[axis] == 0 ? 1 : cells.cell[axis]);
+  const std::int64_t most = std::max(unit, cells.threads / slice / unit * unit);
+  const std::int64_t step = round_up(divide_up(extent, divide_up(extent, most)), unit);
+  return {slice * std::min(step, extent), step, divide_up(extent, step)};
 }
 
 bool leaves_room_for_l1(const Machine& machine, int threads, std::int64_t shared_bytes) {

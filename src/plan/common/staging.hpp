@@ -46,6 +46,17 @@ StagedRows rows_of(const Problem& problem, const Problem::Operand& operand, cons
 void lay_out_shared_memory(const Problem& problem, const Cells& cells, const std::vector<Lanes>& lanes,
                            Tiling& tiling);
 
+/// How a block's threads share a staged operand's chunks.
+struct ChunkWalk {
+  std::int64_t starts = 0;   ///< The chunks whose rows a thread finds by dividing.
+  std::int64_t step = 0;     ///< From such a row, it goes on by this much along the slowest axis.
+  std::int64_t repeats = 1;  ///< The rows that it then visits.
+
+  /// Roughly those of all threads.
+  [[nodiscard]] double instructions(const Problem::Operand& operand, const StagedRows& rows) const;
+};
+ChunkWalk walk_of(const Cells& cells, const Tiling& tiling, std::size_t operand);
+
 /// Whether the resident blocks leave L1 room for the loads on their way through it.
 bool leaves_room_for_l1(const Machine& machine, int threads, std::int64_t shared_bytes);
 

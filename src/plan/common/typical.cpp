@@ -1,11 +1,13 @@
 #include "plan/common/typical.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
+#include <map>
+#include <mutex>
 #include <numeric>
 #include <utility>
 
+#include "core/immortal.hpp"
 #include "plan/common/access.hpp"
 #include "plan/common/traffic.hpp"
 
@@ -81,19 +83,25 @@ bool generalize_strides(const Problem& problem, Knowledge knowledge, Problem::Op
   return true;
 }
 
+std::int64_t grown_to(std::int64_t value, std::int64_t factor, std::int64_t least) {
+  while (value < least) value *= factor;
+  return value;
+}
+
 /// One extent for all of about its size. Where several extents change there are only two sizes of problem,
 /// since a few alignments on each side multiply them. A thread may hold its share of a group, so a typical
 /// group is never the smaller.
 std::int64_t typical_extent(const Problem& symbolic, int axis) {
   constexpr std::int64_t step = 8;
   const std::int64_t extent = symbolic.extents[axis];
-  if (symbolic.reduces) return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(extent)));
+  if (symbolic.axes[axis].is_reduced()) return grown_to(16, is_outer(symbolic, axis) ? 4 : 2, extent);
+  if (symbolic.reduces) return grown_to(32, step, divide_up(extent, 3));
   std::int64_t typical = 3 * long_extent;
   int inner = 0;
   for (int other = 0; other < symbolic.rank(); ++other)
     inner += symbolic.axes[other].varies() && !is_outer(symbolic, other) ? 1 : 0;
   if (inner >= 2 && is_outer(symbolic, axis)) return 2;
-  if (inner > 2) return long_extent / 2;
+  if (inner > 2 || (symbolic.rank() > 2 && extent < long_extent / 2)) return long_extent / 2;
   if (inner == 2 || (symbolic.rank() == 2 && std::ranges::all_of(symbolic.axes, &Problem::Axis::varies)))
     return symbolic.traffic < small_traffic ? typical : step * typical;
   while (step * typical <= 3 * extent) typical *= step;
@@ -119,10 +127,34 @@ void restride(const Sizes& before, const Sizes& after, Problem::Operand& operand
   operand.bytes = box_bytes(operand, after);
 }
 
+class LatestChoices {
+ public:
+  std::optional<std::string> find(const Problem& typical) {
+    const std::lock_guard lock(mutex_);
+    for (auto [own, end] = choices_.equal_range(typical.traffic); own != end; ++own) {
+      if (own->second.first == typical) return own->second.second;
+    }
+    return {};
+  }
+
+  void insert(const Problem& typical, const std::string& choices) {
+    const std::lock_guard lock(mutex_);
+    if (choices_.size() == capacity) choices_.clear();
+    choices_.emplace(typical.traffic, std::pair(typical, choices));
+  }
+
+ private:
+  /// Trades a few kilobytes an entry, and its text's, against searches of some milliseconds.
+  static constexpr std::size_t capacity = 256;
+
+  std::mutex mutex_;
+  std::multimap<double, std::pair<Problem, std::string>> choices_;
+};
+
 }  // namespace
 
 std::optional<Problem> with_symbolic_extents(Problem problem, Knowledge knowledge) {
-  if (problem.rank() > highest_symbolic_rank - (knowledge == Knowledge::channels ? 1 : 0) || problem.scans ||
+  if (problem.rank() > highest_symbolic_rank - (knowledge == Knowledge::channels ? 1 : 0) ||
       problem.batch_invariant ||
       std::ranges::any_of(problem.operands, &Problem::Operand::is<IndexedOperand>) ||
       std::ranges::any_of(problem.axes, [](const Problem::Axis& axis) { return axis.dynamic >= 0; }))
@@ -153,6 +185,13 @@ Problem typical_of(const Problem& symbolic) {
   for (Problem::Operand& operand : typical.operands) restride(symbolic.extents, typical.extents, operand);
   typical.traffic = box_traffic(typical, typical.extents);
   return typical;
+}
+
+std::string remembered_choices(const Problem& typical, const std::function<std::string()>& search) {
+  if (std::optional<std::string> known = immortal<LatestChoices>().find(typical)) return *std::move(known);
+  std::string choices = search();
+  immortal<LatestChoices>().insert(typical, choices);
+  return choices;
 }
 
 bool has_aligned_rows(const Problem& problem) {

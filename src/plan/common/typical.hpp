@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <string>
 
 #include "plan/common/problem.hpp"
 
@@ -23,6 +25,9 @@ std::optional<Problem> with_symbolic_extents(Problem problem, Knowledge knowledg
 
 /// What stands for a symbolic problem, and for all others of about its size.
 Problem typical_of(const Problem& symbolic);
+
+/// What `search` gives for a typical problem. It is called only for one that is not among the latest.
+std::string remembered_choices(const Problem& typical, const std::function<std::string()>& search);
 
 /// Whether every operand's rows are whole vectors, and start on one. That is the usual case, and in a cache
 /// it gains more than the model sees, so such a problem never takes a kernel that does not know it.

@@ -15,6 +15,8 @@ struct Weights {
   Weights();
 
   std::vector<double> values;  ///< In the order of weight_names().
+
+  bool operator==(const Weights&) const = default;
 };
 
 const std::vector<std::string_view>& weight_names();

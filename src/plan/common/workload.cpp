@@ -62,7 +62,7 @@ class OperandCounter {
       demand_.shared_wavefronts +=
           cells_ / warp_lanes * accesses * directions * workload_.tiling->layouts[k].wavefronts;
       if (operand.writes) demand_.sectors += sectors;
-      return count_staging(operand, *pattern.rows, workload_.tiling->layouts[k]);
+      return count_staging(operand, *pattern.rows, k);
     }
 
     const Lanes addresses = cell_addresses(workload_.lane_box, workload_.cells, operand.strides);
@@ -101,13 +101,14 @@ class OperandCounter {
     return row;
   }
 
-  void count_staging(const Problem::Operand& operand, const StagedRows& rows, const SharedLayout& layout) {
+  void count_staging(const Problem::Operand& operand, const StagedRows& rows, std::size_t k) {
+    const SharedLayout& layout = workload_.tiling->layouts[k];
     const double directions = (operand.reads ? 1 : 0) + (operand.writes ? 1 : 0);
     const bool is_exact = rows.alignment >= (operand.writes ? sector_bytes : chunk_bytes);
     const double decode = 6 + 5 * real(std::ssize(rows.across));
-    const double chunks = blocks_ * real(round_up(layout.rows * layout.chunks, workload_.cells.threads));
     needs_.stages_inputs |= operand.reads;
-    demand_.index_instructions += directions * chunks * (decode + (is_exact ? 0 : operand.writes ? 14 : 8));
+    demand_.index_instructions +=
+        directions * blocks_ * walk_of(workload_.cells, *workload_.tiling, k).instructions(operand, rows);
     demand_.shared_wavefronts += directions * filled_ * real(layout.rows * layout.chunks) / 8;
     demand_.global_wavefronts += directions * filled_ * real(layout.rows * divide_up(layout.chunks, 8));
     if (!operand.writes || is_exact) return;

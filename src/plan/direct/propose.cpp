@@ -64,6 +64,15 @@ void add_cells(const Problem& problem, Sizes cell, std::set<Sizes>& cells) {
         repeated[axis] = count;
         if (count <= std::min(extent, short_extent) && product_of(repeated) <= room) cells.insert(repeated);
       }
+      // A wide value that several narrow results share takes its registers, and its conversion, only once.
+      const auto is_small_or_shared = [&](const Problem::Operand& operand) {
+        return operand.size <= 2 || (operand.is<OrdinaryOperand>() && operand.strides[axis] == 0);
+      };
+      repeated[axis] = short_extent;
+      if (widest > 4 && extent >= short_extent &&
+          product_of(repeated) <= std::min(32, problem.largest_cell) &&
+          std::ranges::all_of(problem.operands, is_small_or_shared))
+        cells.insert(repeated);
     }
   }
 }

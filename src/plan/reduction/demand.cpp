@@ -126,7 +126,7 @@ class ReductionCounter {
       if (pattern.rows) {
         const SharedLayout& layout = plan_.tiling->layouts[k];  // NOLINT(bugprone-unchecked-optional-access)
         demand_.shared_wavefronts += per_byte_ / warp_lanes * share * plan_.group_count() * layout.wavefronts;
-        return count_staging(operand, *pattern.rows, layout);
+        return count_staging(k, *pattern.rows, *plan_.tiling);  // NOLINT(*-optional-access)
       }
       const WarpFootprint footprint = traffic_.footprint_of(k);
       const double warp_accesses = per_byte_ / warp_lanes * share * accesses;
@@ -151,7 +151,7 @@ class ReductionCounter {
     if (pattern.rows) {
       const SharedLayout& layout = plan_.tiling->layouts[k];  // NOLINT(bugprone-unchecked-optional-access)
       demand_.shared_wavefronts += per_byte_ / warp_lanes * (loads + stores) * moves * layout.wavefronts;
-      return count_staging(operand, *pattern.rows, layout);
+      return count_staging(k, *pattern.rows, *plan_.tiling);  // NOLINT(*-optional-access)
     }
 
     traffic_.add_moves(k, loads, per_byte_ / warp_lanes * moves, per_byte_ / warp_lanes * busy_ * accesses,
@@ -166,14 +166,15 @@ class ReductionCounter {
     }
   }
 
-  void count_staging(const Problem::Operand& operand, const StagedRows& rows, const SharedLayout& layout) {
+  void count_staging(std::size_t k, const StagedRows& rows, const Tiling& tiling) {
+    const Problem::Operand& operand = problem_.operands[k];
+    const SharedLayout& layout = tiling.layouts[k];
     const double directions = (operand.reads ? 1 : 0) + (operand.writes ? 1 : 0);
     const double times = directions / demand_.block_bytes;
     const bool is_exact = rows.alignment >= (operand.writes ? sector_bytes : chunk_bytes);
     const double decode = 6 + 5 * real(std::ssize(rows.across)) + (is_exact ? 0 : operand.writes ? 14 : 8);
     const double chunks = real(layout.rows * layout.chunks);
-    demand_.group_indexing +=
-        times * real(round_up(layout.rows * layout.chunks, plan_.cells.threads)) * decode;
+    demand_.group_indexing += times * walk_of(plan_.cells, tiling, k).instructions(operand, rows);
     demand_.shared_wavefronts += times * chunks / 8;
     demand_.group_wavefronts += times * real(layout.rows * divide_up(layout.chunks, 8));
     demand_.sectors += times * chunks / 2;

@@ -20,7 +20,7 @@ ThreadGroupShape thread_group_for(const ReductionPlan& plan, const Problem& prob
     const std::int64_t needed =
         divide_up(group_size, std::int64_t{thread_group.size} * plan.whole.unroll * plan.members());
     thread_group.parts = static_cast<int>(std::clamp<std::int64_t>(needed, 1, thread_group.parts));
-  } else if (thread_group.parts == 1 && problem.may_have_empty_groups) {
+  } else if (thread_group.parts == 1 && problem.may_have_empty_groups && !plan.has_fixed_thread_group()) {
     const std::int64_t rounds = plan.rounds(plan.count(problem, problem.extents).items);
     const std::int64_t needed =
         std::max(divide_up(counts.items, std::clamp<std::int64_t>(rounds, 1, plan.whole.unroll)),
@@ -60,10 +60,14 @@ class ReductionLister {
       return Number{std::max<std::int64_t>(1, plan_.cells_along(axis, extents_[axis])), varies};
     });
     lister_.put({}, "packs", count, {counts_.packs, groups_vary_});
-    lister_.put({}, "items", count, of_members(counts_.items));
+    // A kernel that knows these has no code for other sizes, which is worth another compile only for some.
+    const bool knows_size = plan_.has_fixed_thread_group();
+    const bool is_full = knows_size && plan_.blocks > 0 &&
+                         counts_.items == std::int64_t{thread_group_.size} * plan_.whole.unroll;
+    lister_.put({}, "items", count, {counts_.items, members_vary_ && !is_full});
     lister_.put({}, "group_size", NumberType::i64, of_members(group_size_));
     lister_.put({}, "rank_bits", NumberType::u32,
-                of_members(std::countr_zero(static_cast<unsigned>(thread_group_.size))));
+                {std::countr_zero(static_cast<unsigned>(thread_group_.size)), members_vary_ && !knows_size});
     if (plan_.ragged_axis >= 0) {
       lister_.put({}, "row", count, of_members(extents_[plan_.ragged_axis]));
       lister_.put({}, "row_remainders", lister_.divisor_type(),

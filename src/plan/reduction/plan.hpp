@@ -72,9 +72,14 @@ struct ReductionPlan : CellGrouping {
   }
   /// The copies of each partial sum.
   [[nodiscard]] std::int64_t partial_sums() const { return blocks * (cells.threads / thread_group.size); }
+  /// Whether every launch of the kernel has thread groups of this size.
+  [[nodiscard]] bool has_fixed_thread_group() const {
+    return !is_general && (thread_group.size == 1 || blocks > 0);
+  }
   /// Whether some launch of the kernel may have thread groups of several warps.
   [[nodiscard]] bool may_span_warps() const {
-    return is_general || thread_group.width == 1 || thread_group.size > thread_group.lanes_in_warp();
+    return is_general || (thread_group.width == 1 && !has_fixed_thread_group()) ||
+           thread_group.size > thread_group.lanes_in_warp();
   }
   /// For each lane of the first warp, its cell's number along each axis.
   [[nodiscard]] std::vector<Lanes> first_warp(const Problem& problem) const {

@@ -108,8 +108,11 @@ class Proposer {
            (plan.thread_group.width == 1 || plan.group_count() > 1);
   }
 
-  /// A direct call's kernel serves many shapes, so it chooses from few.
-  [[nodiscard]] bool is_frugal() const { return request_.form == Form::run_time && !is_wide_; }
+  /// A direct call's kernel serves many shapes, so it chooses from few. Spare room for partial sums would
+  /// cost too much.
+  [[nodiscard]] bool is_frugal() const {
+    return request_.form == Form::run_time && !is_wide_ && !problem_.has_partial_sums();
+  }
 
   [[nodiscard]] std::vector<int> block_sizes() const {
     if (request_.threads != 0) return {request_.threads};

@@ -105,9 +105,7 @@ void add_halo(const Problem& problem, Tiling& tiling) {
   if (!problem.is_repeatable || std::ranges::count_if(problem.operands, &Problem::Operand::writes) != 1)
     return;
   const Axes along = rows_of(problem, *output, tiling).along;
-  if (along.empty() || stretch_alignment(problem, *output, tiling.tile, solid_bytes(*output, tiling.tile),
-                                         sector_bytes) == sector_bytes)
-    return;
+  if (along.empty()) return;
   const int axis = along.back();
   const std::int64_t stride = output->strides[axis];
   if (std::ranges::min(output->strides) < 0 || tiling.tile[axis] * stride < sector_bytes) return;
@@ -121,7 +119,7 @@ void add_halo(const Problem& problem, Tiling& tiling) {
   if (!has(tiling.partial, axis)) tiling.partial.push_back(axis);
 }
 
-/// A plan with no cell yet. A halo is only added where an output needs one and may have one.
+/// A plan with no cell yet. A halo is only added where an output may have one.
 TiledPlan plan_for_tile(const Problem& problem, const TileShape& tile, bool with_halo) {
   TiledPlan plan{{}, tiling_of(problem, tile.extents, tile.block_order), tile.room.most};
   plan.cells.edge = Edge::masked;
@@ -205,6 +203,11 @@ void visit_variants(const Problem& problem, TiledPlan plan, const std::function<
 void for_each_variant(const Problem& problem, const TileShape& tile,
                       const std::function<void(TiledPlan&)>& visit) {
   visit_variants(problem, plan_for_tile(problem, tile, false), visit);
+  const auto cuts_sectors = [&](const Problem::Operand& own) {
+    return own.writes && stretch_alignment(problem, own, tile.extents, solid_bytes(own, tile.extents),
+                                           sector_bytes) < sector_bytes;
+  };
+  if (std::ranges::none_of(problem.operands, cuts_sectors)) return;
   TiledPlan with_halo = plan_for_tile(problem, tile, true);
   if (with_halo.tiling.halo_axis >= 0) visit_variants(problem, std::move(with_halo), visit);
 }
