@@ -79,7 +79,8 @@ enum {
   SJ_SCHEDULE_DIRECT,
   SJ_SCHEDULE_TILED,
   SJ_SCHEDULE_REDUCTION,
-  SJ_SCHEDULE_SCAN
+  SJ_SCHEDULE_SCAN,
+  SJ_SCHEDULE_LOOPS /* The CPU's. It is reported, and cannot be asked for. */
 };
 
 typedef int32_t sj_out_of_range;

@@ -40,7 +40,8 @@ struct Settings {
   /// process.
   int compile_processes = 32;
   /// SCALARJIT_BACKGROUND_COMPILE: lets a direct call with new layouts run a general kernel at once, while
-  /// its best one is planned and compiled on another thread. It applies only where both give the same bits.
+  /// its best one is planned and compiled on another thread. The two may round differently, for a text with
+  /// fast_math or a reduction, unless it is batch_invariant.
   bool background_compile = false;
   /// SCALARJIT_HOST_THREADS: the most threads that one call on the host uses, the caller's among them. With 0
   /// it is the number of cores that the process may use. No result depends on it.

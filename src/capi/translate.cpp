@@ -9,6 +9,7 @@ namespace {
 static_assert(SJ_I4X2 == static_cast<int>(DType::i4x2) && SJ_F32 == static_cast<int>(DType::f32));
 static_assert(SJ_KIND_INDEXED_OUT == static_cast<int>(OperandKind::indexed_out));
 static_assert(SJ_SCHEDULE_SCAN == static_cast<int>(last_schedule));
+static_assert(SJ_SCHEDULE_LOOPS == static_cast<int>(Schedule::loops));
 static_assert(SJ_OUT_OF_RANGE_REPORT == static_cast<int>(OutOfRange::report));
 static_assert(SJ_STRIDES_GIVEN == static_cast<int>(StrideRule::given));
 static_assert(SJ_ERROR_INDEX == static_cast<int>(ErrorCode::index));
