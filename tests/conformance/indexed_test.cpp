@@ -112,6 +112,12 @@ std::set<std::string> loop_mechanisms_of(const BoundPlan& bound) {
   return found;
 }
 
+int shared_programs() { return number_from_environment("SCALARJIT_TEST_PROGRAMS", 0); }
+
+Dice program_dice(int k, int seed) {
+  return Dice(1'000'000 + (shared_programs() > 0 ? seed - k + k % shared_programs() : seed));
+}
+
 class IndexedConformance : public OnEachDevice {
  protected:
   /// False if a mechanism is wanted and the plan lacks it.
@@ -177,7 +183,6 @@ TEST_P(CpuIndexedConformance, RandomProblems) {
 
 TEST_P(GpuIndexedConformance, RandomProblems) {
   constexpr int first_seed = 5'000'000;
-  const int programs = number_from_environment("SCALARJIT_TEST_PROGRAMS", 0);
   const std::vector<std::string> mechanisms = {"read elements",
                                                "written elements",
                                                "read aligned rows",
@@ -192,9 +197,10 @@ TEST_P(GpuIndexedConformance, RandomProblems) {
                                                "ramps that divide"};
   for_each_seed(first_seed, device().is_gpu() ? 200 : 36, [&](int k, int seed) {
     Dice dice(seed);
-    Dice program(1'000'000 + (programs > 0 ? seed - k + k % programs : seed));
+    Dice program = program_dice(k, seed);
     // Problems that share programs take them as they come, and so share kernels too.
-    const auto wanted = programs > 0 ? std::nullopt : std::optional(mechanisms[k % mechanisms.size()]);
+    const auto wanted =
+        shared_programs() > 0 ? std::nullopt : std::optional(mechanisms[k % mechanisms.size()]);
     for (int tries = 0; tries < 1000; ++tries) {
       const IndexedTrial trial = random_indexed_trial(dice, program);
       if (k == 0 && wanted && trial.faults.empty()) continue;  // So that even a short run has a fault.
@@ -210,21 +216,22 @@ TEST_P(GpuIndexedConformance, RandomProblems) {
 }
 
 TEST_P(IndexedConformance, LoopsWindowsAndHistograms) {
-  for_each_seed(17'000'000, device().is_gpu() ? 200 : 20, [&](int /*k*/, int seed) {
+  for_each_seed(17'000'000, device().is_gpu() ? 200 : 20, [&](int k, int seed) {
     Dice dice(seed);
-    const IndexedTrial trial = random_window_trial(dice);
+    Dice program = program_dice(k, seed);
+    const IndexedTrial trial = random_window_trial(dice, program);
     SCOPED_TRACE(describe(trial));
     const Call call =
         make_call(read_expression(trial.text, trial.options), trial.layouts, {}, {trial.extents});
     PlanOptions options{backend_for(device()).architecture(),
-                        dice.one_in(3) ? Form::constant : Form::run_time,
+                        program.one_in(3) ? Form::constant : Form::run_time,
                         {Schedule::direct}};
     // So small a problem would mostly get a cell of one element.
-    const int rank = dice.one_in(5) ? 0 : normalize(call, machine_for(options.architecture)).rank();
+    const int rank = program.one_in(5) ? 0 : normalize(call, machine_for(options.architecture)).rank();
     for (int axis = 0; axis < rank; ++axis) {
-      options.tuning.tile.push_back(axis + 1 == rank  ? 1 << dice.between(0, 3)
+      options.tuning.tile.push_back(axis + 1 == rank  ? 1 << program.between(0, 3)
                                     : axis + 3 < rank ? 1
-                                                      : dice.between(1, 2));
+                                                      : program.between(1, 2));
     }
     const BoundPlan bound = make_plan(call, options);
     check(trial, call, bound, loop_mechanisms_of(bound));

@@ -33,8 +33,8 @@ std::vector<std::byte> random_values(Dice& dice, const Layout& layout, int highe
 /// data, and whether it is among the tenth of trials that have bad coordinates.
 IndexedTrial random_indexed_trial(Dice& dice, Dice& program);
 
-/// Loops that read a window of x0, with weights from x3, and store the result in x1 or tally it there. A
-/// tenth have bad coordinates.
-IndexedTrial random_window_trial(Dice& dice);
+/// Loops that read a window of x0, with weights from x3, and store the result in x1 or tally it there. The
+/// two dice decide as above, and a third have bad coordinates.
+IndexedTrial random_window_trial(Dice& dice, Dice& program);
 
 }  // namespace scalarjit::test

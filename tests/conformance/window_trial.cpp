@@ -46,7 +46,7 @@ Extents counting_by(std::int64_t first, std::int64_t end, std::int64_t step) {
 
 class WindowTrialWriter {
  public:
-  explicit WindowTrialWriter(Dice& dice) : dice_(dice) {
+  WindowTrialWriter(Dice& dice, Dice& program) : dice_(dice), program_(program) {
     choose_call();
     for (int loop = 0, loops = dice.between(1, 2); loop < loops; ++loop) loops_.push_back(loop_head(loop));
     choose_coordinates();
@@ -60,17 +60,17 @@ class WindowTrialWriter {
 
  private:
   void choose_call() {
-    trial.extents.resize(dice_.between(1, 3));
-    for (std::int64_t& extent : trial.extents) extent = dice_.between(2, 9);
-    trial.extents.back() = is_tidy_ ? 16 * dice_.between(1, 3) : dice_.between(9, 50);
-    trial.extents[0] *= trial.extents.size() == 1 ? 16 : 2;
+    trial.extents.resize(program_.between(1, 3));
+    for (std::int64_t& extent : trial.extents) extent = program_.between(2, 9);
+    trial.extents.back() = is_tidy_ ? 16 * program_.between(1, 3) : program_.between(9, 50);
+    trial.extents[0] *= trial.extents.size() == 1 ? 16 * dice_.between(1, 2) : 2 * dice_.between(1, 2);
     trial.scalar = dice_.between(1, 3);
     trial.options.scalars = {DType::i32};
     trial.layouts.resize(4);
     trial.buffers.resize(4);
     Extents own = trial.extents;
-    if (dice_.one_in(2)) own.back() = 1;
-    fill(2, dice_.one_in(2) ? DType::i32 : DType::i64, own, 3);
+    if (program_.one_in(2)) own.back() = 1;
+    fill(2, program_.one_in(2) ? DType::i32 : DType::i64, own, 3);
     const Extents positions = positions_in(trial.layouts[2].shape.broadcast(trial.extents));
     const StridedShape all = StridedShape::row_major(trial.extents);
     for (std::int64_t flat = 0; flat < all.count(); ++flat) {
@@ -82,13 +82,14 @@ class WindowTrialWriter {
   }
 
   LoopHead loop_head(int loop) {
-    const std::int64_t n = loop == 1 && dice_.one_in(6) ? 8 * dice_.between(1, 2) : dice_.between(2, 4);
+    const std::int64_t n =
+        loop == 1 && program_.one_in(6) ? 8 * program_.between(1, 2) : program_.between(2, 4);
     weight_extents_.push_back(std::max<std::int64_t>(n, 4) + 1);
     const auto head = [&](std::string_view form, auto values) {
       return LoopHead{fmt::format(fmt::runtime(form), "ab"[loop], n, loop), values};
     };
     const std::int64_t extent = weight_extents_.back();
-    switch (dice_.between(0, 10)) {
+    switch (program_.between(0, 10)) {
       case 0:
         return head("for (int {0} = 0; {0} <= s0; ++{0})",
                     [](auto& at) { return counting_by(0, at.scalar + 1, 1); });
@@ -116,9 +117,9 @@ class WindowTrialWriter {
 
   /// Mostly a multiple of the axis's index, a multiple of a counter and a pad.
   Formula coordinate(int axis, std::optional<int> loop) {
-    const std::int64_t pace = loop && dice_.one_in(3) ? 2 : 1;
-    const std::int64_t gap = !loop ? 0 : dice_.one_in(5) ? 3 : 1;
-    const std::int64_t pad = loop && guard_ != Guard::none ? dice_.between(0, 2) : 0;
+    const std::int64_t pace = loop && program_.one_in(3) ? 2 : 1;
+    const std::int64_t gap = !loop ? 0 : program_.one_in(5) ? 3 : 1;
+    const std::int64_t pad = loop && guard_ != Guard::none ? program_.between(0, 2) : 0;
     const std::string sum = fmt::format("{} * i{}{} - {}", pace, axis,
                                         loop ? fmt::format(" + {} * {}", gap, "ab"[*loop]) : "", pad);
     const std::int64_t n = trial.extents[axis];
@@ -127,7 +128,7 @@ class WindowTrialWriter {
                 return function(pace * at.indices[axis] + gap * at.counters.at(loop.value_or(0)) - pad, at);
               }};
     };
-    switch (dice_.between(0, loop ? 13 : 40)) {
+    switch (program_.between(0, loop ? 13 : 40)) {
       case 0: return around("{0} + s0", [](auto v, auto& at) { return v + at.scalar; });
       case 1: return around("int({0} + s0)", [](auto v, auto& at) { return v + at.scalar; });
       case 2: return around("{0} + *x2", [](auto v, auto& at) { return v + at.given; });
@@ -145,9 +146,9 @@ class WindowTrialWriter {
 
   void choose_coordinates() {
     const int rank = static_cast<int>(trial.extents.size());
-    is_position_ = guard_ == Guard::none && dice_.one_in(3);
+    is_position_ = guard_ == Guard::none && program_.one_in(3);
     if (is_position_) {
-      const std::int64_t pitch = dice_.pick(std::array{1, 3, 4, 8});
+      const std::int64_t pitch = program_.pick(std::array{1, 3, 4, 8});
       const bool has_two = loops_.size() == 2;
       coordinates_ = {{fmt::format("i * {} + a{}", pitch, has_two ? " * 4 + b" : ""), [=](const Round& at) {
                          return at.flat * pitch +
@@ -155,7 +156,7 @@ class WindowTrialWriter {
                        }}};
       return;
     }
-    const int first = dice_.between(0, std::max(rank - static_cast<int>(loops_.size()), 0));
+    const int first = program_.between(0, std::max(rank - static_cast<int>(loops_.size()), 0));
     for (int axis = 0; axis < rank; ++axis) {
       const bool moves = axis >= first && axis - first < std::ssize(loops_);
       coordinates_.push_back(coordinate(axis, moves ? std::optional(axis - first) : std::nullopt));
@@ -185,27 +186,27 @@ class WindowTrialWriter {
       });
     }
     if (is_tidy_) extents.back() = (extents.back() + 15) / 16 * 16;
-    const bool has_bad_weights = is_bad_ && (guard_ != Guard::none || dice_.one_in(3));
+    const bool has_bad_weights = (guard_ != Guard::none || program_.one_in(3)) && is_bad_;
     weight_extents_.push_back(trial.extents.back() - (has_bad_weights ? 1 : 0));
+    const int axis = program_.between(0, static_cast<int>(extents.size()) - 1);
     if (guard_ != Guard::none || (is_bad_ && !has_bad_weights)) {
-      const int axis = dice_.between(0, static_cast<int>(extents.size()) - 1);
       extents[axis] =
           std::max<std::int64_t>(1, extents[axis] - (is_tidy_ && axis + 1 == std::ssize(extents) ? 16 : 2));
     }
-    if (is_position_ && dice_.one_in(2)) extents = {(extents[0] + 3) / 4, 4};
-    const DType dtype = dice_.pick(std::array{DType::u8, DType::i16, DType::f16, DType::f16, DType::bf16,
-                                              DType::f32, DType::i32, DType::i64, DType::f64});
+    if (is_position_ && program_.one_in(2)) extents = {(extents[0] + 3) / 4, 4};
+    const DType dtype = program_.pick(std::array{DType::u8, DType::i16, DType::f16, DType::f16, DType::bf16,
+                                                 DType::f32, DType::i32, DType::i64, DType::f64});
     fill(0, dtype, extents, 7);
-    fill(3, dice_.one_in(2) ? dtype : DType::f32, weight_extents_, 3);
+    fill(3, program_.one_in(2) ? dtype : DType::f32, weight_extents_, 3);
     flat_positions_ = positions_in(trial.layouts[0].shape);
   }
 
   void choose_sink() {
-    if (sink_ != Sink::tally) return fill(1, dice_.one_in(2) ? DType::f32 : DType::i32, trial.extents, 9);
+    if (sink_ != Sink::tally) return fill(1, program_.one_in(2) ? DType::f32 : DType::i32, trial.extents, 9);
     const DType dtype =
-        dice_.pick(std::array{DType::i32, DType::i32, DType::u32, DType::i64, DType::f32, DType::f64});
-    fill(1, dtype, {dice_.between(1, 2), dice_.between(2, 3)}, 900);
-    tally_ = dice_.pick(std::array{"atomic_add", "atomic_add", "atomic_min", "atomic_max"});
+        program_.pick(std::array{DType::i32, DType::i32, DType::u32, DType::i64, DType::f32, DType::f64});
+    fill(1, dtype, {program_.between(1, 2), program_.between(2, 3)}, 900);
+    tally_ = program_.pick(std::array{"atomic_add", "atomic_add", "atomic_min", "atomic_max"});
     bins_ = trial.layouts[1].shape.count() + (is_bad_ ? 1 : 0);
   }
 
@@ -309,7 +310,7 @@ class WindowTrialWriter {
   }
 
   void fill(int operand, DType dtype, const Extents& extents, int highest) {
-    trial.layouts[operand] = {dtype, random_layout(dice_, extents, is_tidy_)};
+    trial.layouts[operand] = {dtype, random_layout(program_, extents, is_tidy_)};
     trial.buffers[operand] = random_values(dice_, trial.layouts[operand], highest);
   }
 
@@ -320,15 +321,16 @@ class WindowTrialWriter {
   }
 
   Dice& dice_;
-  bool is_bad_ = dice_.one_in(10);
-  bool is_tidy_ = dice_.one_in(2);
-  bool breaks_ = dice_.one_in(8);
-  bool tallies_by_position_ = dice_.one_in(2);
-  std::int64_t fallback_ = dice_.one_in(2) ? 0 : 5;
-  Guard guard_ = dice_.one_in(3) ? Guard::none : static_cast<Guard>(dice_.between(1, 4));
-  Sink sink_ = dice_.one_in(2)   ? Sink::store
-               : dice_.one_in(2) ? Sink::tally
-                                 : static_cast<Sink>(dice_.between(1, 2));
+  Dice& program_;
+  bool is_bad_ = dice_.one_in(3);
+  bool is_tidy_ = program_.one_in(2);
+  bool breaks_ = program_.one_in(8);
+  bool tallies_by_position_ = program_.one_in(2);
+  std::int64_t fallback_ = program_.one_in(2) ? 0 : 5;
+  Guard guard_ = program_.one_in(3) ? Guard::none : static_cast<Guard>(program_.between(1, 4));
+  Sink sink_ = program_.one_in(2)   ? Sink::store
+               : program_.one_in(2) ? Sink::tally
+                                    : static_cast<Sink>(program_.between(1, 2));
   bool is_position_ = false;
   std::string_view tally_ = "atomic_add";
   std::int64_t bins_ = 1;
@@ -341,6 +343,6 @@ class WindowTrialWriter {
 
 }  // namespace
 
-IndexedTrial random_window_trial(Dice& dice) { return WindowTrialWriter(dice).trial; }
+IndexedTrial random_window_trial(Dice& dice, Dice& program) { return WindowTrialWriter(dice, program).trial; }
 
 }  // namespace scalarjit::test
