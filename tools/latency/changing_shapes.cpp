@@ -61,17 +61,17 @@ void set_background_compile(bool is_on) {
   set_settings(changed);
 }
 
-void report_run(std::string_view label, DType dtype, const InputStrides& strides, const Timer& timer) {
+void report_run(std::string_view label, const std::string& text, const KernelOptions& options, DType dtype,
+                const InputStrides& strides, const Timer& timer) {
   const auto new_tensor = [&] {
     return DeviceTensor::empty(Device::cuda(), {longest_side * longest_side}, dtype, timer.stream());
   };
   const DeviceTensor output = new_tensor();
   const DeviceTensor input = new_tensor();
   std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): every run has the same shapes.
-  const std::string text = "*x0 = *x1";
 
   set_background_compile(true);
-  const ScalarKernel kernel(text);
+  const ScalarKernel kernel(text, options);
   kernel(draw_calls(output, input, strides, random).front(), {}, timer.stream());
   for (const std::string_view state : {"cold", "settled"}) {
     const std::uint64_t compiles = counters().compiles;
@@ -88,7 +88,7 @@ void report_run(std::string_view label, DType dtype, const InputStrides& strides
   wait_for_compiles();
   const double when_seen = device_seconds(kernel, later, timer);
   set_background_compile(false);
-  const double usual = device_seconds(ScalarKernel(text), later, timer);
+  const double usual = device_seconds(ScalarKernel(text, options), later, timer);
   fmt::print(
       "{:<16}runs 100 more shapes at {:.3f} of the usual speed when they are new, and then at {:.3f}\n",
       label, usual / when_new, usual / when_seen);
@@ -102,18 +102,17 @@ void report_changing_shapes() {
       "{:<26}{:>10}{:>10}{:>10}{:>10}\n",
       shapes_in_run, "", "median", "p99", "worst", "compiles");
   const Timer timer(Device::cuda());
-  report_run(
-      "f16 transpose", DType::f16,
-      [](std::int64_t rows, std::int64_t) {
-        return std::vector<std::int64_t>{1, rows};
-      },
-      timer);
-  report_run(
-      "u8 crop", DType::u8,
-      [](std::int64_t, std::int64_t) {
-        return std::vector<std::int64_t>{longest_side, 1};
-      },
-      timer);
+  using Strides = std::vector<std::int64_t>;
+  const auto dense = [](std::int64_t /*rows*/, std::int64_t columns) { return Strides{columns, 1}; };
+  const auto transposed = [](std::int64_t rows, std::int64_t /*columns*/) { return Strides{1, rows}; };
+  const auto cropped = [](std::int64_t /*rows*/, std::int64_t /*columns*/) {
+    return Strides{longest_side, 1};
+  };
+  report_run("f16 transpose", "*x0 = *x1", {}, DType::f16, transposed, timer);
+  report_run("u8 crop", "*x0 = *x1", {}, DType::u8, cropped, timer);
+  report_run("f16 softmax", "auto e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e);",
+             {.reduce_axes = {-1}}, DType::f16, dense, timer);
+  report_run("f16 fast_math", "*x0 = tanh(*x1)", {.fast_math = true}, DType::f16, transposed, timer);
 }
 
 }  // namespace scalarjit::latency

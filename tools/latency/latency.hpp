@@ -19,6 +19,9 @@ void report_disk_hits(Stream stream);
 /// The time to prepare a large graph's ops, with an empty cache and with a warm one.
 void report_start_up();
 
+/// The time to the first result of a batch that gathers and sums, whose small items all differ in layout.
+void report_mixed_batch();
+
 /// The host time of direct calls whose shapes keep changing, with background compiles.
 void report_changing_shapes();
 

@@ -57,6 +57,7 @@ void report_latencies(const std::vector<std::string_view>& wanted) {
       {"changing-shapes", report_changing_shapes},
       {"loading", [&] { report_loading(queue.stream()); }},
       {"start-up", report_start_up},
+      {"mixed-batch", report_mixed_batch},
       {"disk-hits", [&] { report_disk_hits(queue.stream()); }}};
   for (const std::string_view name : wanted) {
     const auto report = reports.find(name);
@@ -75,7 +76,8 @@ void report_latencies(const std::vector<std::string_view>& wanted) {
 int main(int argc, char** argv) try {
   std::vector<std::string_view> wanted(argv + 1, argv + argc);
   // The disk hits come last, because they crowd the cache.
-  if (wanted.empty()) wanted = {"launches", "start-up", "changing-shapes", "loading", "disk-hits"};
+  if (wanted.empty())
+    wanted = {"launches", "start-up", "mixed-batch", "changing-shapes", "loading", "disk-hits"};
   scalarjit::latency::report_latencies(wanted);
   return 0;
 } catch (const std::exception& error) {
