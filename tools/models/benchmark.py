@@ -3,7 +3,8 @@
 
 tools/models/benchmark.py -o results.json
 
-All compile at once, each from empty caches, and then take turns on the GPU.
+All compile at once, each from empty caches, and then take turns on the GPU. With --warm, new
+processes then compile the models again from scalarjit's caches.
 """
 
 import argparse
@@ -38,6 +39,16 @@ def next_report(worker: subprocess.Popen[str]) -> Any:
     return json.loads(next((line for line in worker.stdout or () if line.startswith("{")), "{}"))
 
 
+def compile_again(arguments: argparse.Namespace, caches: str) -> None:
+    workers = {model: start(model, "scalarjit", arguments, caches) for model in arguments.models}
+    for model, worker in workers.items():
+        report = next_report(worker)
+        print(
+            f"{model} with a warm cache: {report['compile_s']:.1f} s, {report['compiles']} kernels compiled"
+        )
+        worker.kill()
+
+
 def print_table(results: dict[str, dict[str, Any]]) -> None:
     print(f"{'':21}" + "".join(f"{column:>12}" for column in COLUMNS))
     for model, rows in results.items():
@@ -60,6 +71,7 @@ def main() -> None:
         "--backends", nargs="+", choices=["scalarjit", "inductor"], default=["scalarjit", "inductor"]
     )
     parser.add_argument("--no-dropout", action="store_true", help="so that all results can be checked")
+    parser.add_argument("--warm", action="store_true", help="also time a second process's compile")
     parser.add_argument("--steps", type=int, default=10, help="of which the median counts")
     parser.add_argument(
         "-o", "--output", type=Path, required=True, help="a JSON file, which has each launch too"
@@ -76,7 +88,9 @@ def main() -> None:
                 results[model] |= next_report(worker)
             arguments.output.write_text(json.dumps(results))
         failures = [model for model, worker in workers if worker.wait() != 0]
-    print_table(results)
+        print_table(results)
+        if arguments.warm:
+            compile_again(arguments, caches)
     sys.exit(f"failed: {', '.join(failures)}" if failures else None)
 
 

@@ -58,6 +58,7 @@ def _image(name: str, batch: int, is_training: bool = True) -> Workload:
 
 
 _LLAMA = {"hidden_size": 2048, "intermediate_size": 8192, "num_attention_heads": 32, "num_key_value_heads": 8}
+_DEBERTA = {"hidden_size": 768, "intermediate_size": 3072, "num_attention_heads": 12, "num_hidden_layers": 12}
 
 # Each is made on the default device.
 MODELS: dict[str, Callable[[], Workload]] = {
@@ -75,4 +76,7 @@ MORE_MODELS: dict[str, Callable[[], Workload]] = {
     "t5": lambda: _language("T5ForConditionalGeneration", (32, 512), decoder_start_token_id=0),
     "mobilenet": lambda: _image("mobilenetv3_large_100", 128),
     "mixer": lambda: _image("mixer_b16_224", 128),
+    "vit": lambda: _image("vit_base_patch16_224", 128),
+    "deberta": lambda: _language("DebertaV2ForMaskedLM", (32, 512), **_DEBERTA),
+    "poolformer": lambda: _image("poolformer_s24", 128),
 }

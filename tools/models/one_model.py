@@ -98,11 +98,12 @@ def main() -> None:
     torch.cuda.synchronize()
     result: dict[str, Any] = {
         "compile_s": time.perf_counter() - start,
+        "compiles": scalarjit.stats()["compiles"],
         "device": torch.cuda.get_device_name(),
     }
     workload.model.zero_grad()
     torch.cuda.empty_cache()
-    print("{}", flush=True)
+    print(json.dumps(result), flush=True)
 
     sys.stdin.readline()
     results = {backend: result | measure(workload, run, int(steps))}
