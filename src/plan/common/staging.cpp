@@ -200,7 +200,16 @@ ChunkWalk walk_of(const Cells& cells, const Tiling& tiling, std::size_t operand)
   return {slice * std::min(step, extent), step, divide_up(extent, step)};
 }
 
-bool leaves_room_for_l1(const Machine& machine, int threads, std::int64_t shared_bytes) {
+bool leaves_room_for_l1(const Problem& problem, int threads, const Tiling& tiling) {
+  const Machine& machine = problem.machine;
+  std::int64_t shared_bytes = tiling.shared_bytes;
+  // Pads follow the real strides, and must not decide for a kernel that many shapes share.
+  if (std::ranges::any_of(problem.axes,
+                          [](const Problem::Axis& own) { return own.varies() && own.dynamic < 0; })) {
+    shared_bytes = 0;
+    for (const SharedLayout& layout : tiling.layouts)
+      shared_bytes += layout.rows * (layout.chunks + 1) * chunk_bytes;
+  }
   // L1 is what shared memory leaves over, and each load on its way through L1 holds a line of it.
   constexpr double needed_bytes = 92 * 1024;
   const double resident = resident_blocks(machine, threads, 0, real(shared_bytes));

@@ -58,6 +58,6 @@ struct ChunkWalk {
 ChunkWalk walk_of(const Cells& cells, const Tiling& tiling, std::size_t operand);
 
 /// Whether the resident blocks leave L1 room for the loads on their way through it.
-bool leaves_room_for_l1(const Machine& machine, int threads, std::int64_t shared_bytes);
+bool leaves_room_for_l1(const Problem& problem, int threads, const Tiling& tiling);
 
 }  // namespace scalarjit

@@ -90,7 +90,7 @@ std::optional<ReductionPlan> ReductionPlan::with(const Problem& problem, CellGro
           : LoopShape{rounds == 1 ? 1 : 2};
   if (plan.tiling) {
     lay_out_shared_memory(problem, plan.cells, plan.first_warp(problem), *plan.tiling);
-    plan.tiling->through_l1 = leaves_room_for_l1(problem.machine, threads, plan.tiling->shared_bytes);
+    plan.tiling->through_l1 = leaves_room_for_l1(problem, threads, *plan.tiling);
   }
   if (problem.has_partial_sums()) {
     if (!can_keep_partial_sums(problem, plan)) return {};

@@ -234,7 +234,7 @@ void pad(const Problem& problem, TiledPlan& plan) {
 
 void set_threads(const Problem& problem, TiledPlan& plan, int threads) {
   plan.cells.threads = threads;
-  plan.tiling.through_l1 = leaves_room_for_l1(problem.machine, threads, plan.tiling.shared_bytes);
+  plan.tiling.through_l1 = leaves_room_for_l1(problem, threads, plan.tiling);
 }
 
 bool may_persist(const Problem& problem, const TiledPlan& plan) {
