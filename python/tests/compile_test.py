@@ -1,6 +1,7 @@
 """torch.compile(backend="scalarjit") on small models, and what it must share with eager PyTorch."""
 
 import copy
+import os
 import weakref
 
 import pytest
@@ -101,7 +102,8 @@ def train_on_rank(rank, folder):
     shared, twin = (nn.parallel.DistributedDataParallel(copy.deepcopy(model)) for _ in range(2))
     assert_close(train(shared, compiled(shared), batch), train(twin, twin, batch), rtol=1e-4, atol=1e-4)
     assert left_to_pytorch() == {} and sj.stats()["compiles"] == 0
-    torch.distributed.destroy_process_group()
+    torch.distributed.barrier()
+    os._exit(0)  # Freeing the models would join gloo's threads with the GIL held, and they may need it.
 
 
 def test_two_ranks_train_from_the_disk_cache(tmp_path, monkeypatch):
