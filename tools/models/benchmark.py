@@ -86,6 +86,7 @@ def main() -> None:
             if worker.poll() is None:
                 print(file=worker.stdin, flush=True)
                 results[model] |= next_report(worker)
+                worker.wait()  # Its exit would slow the next one's host.
             arguments.output.write_text(json.dumps(results))
         failures = [model for model, worker in workers if worker.wait() != 0]
         print_table(results)
