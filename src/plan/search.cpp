@@ -125,7 +125,9 @@ std::optional<Weighed<Plan>> shared_plan(const Problem& problem, Knowledge knowl
   const Problem typical = typical_of(*symbolic);
   try {
     Plan plan = parse_plan(*symbolic, remembered_choices(typical, [&] {
-      return to_string(typical, propose_plans({typical, Form::run_time}).front().plan);
+      const Shortlist<Plan> plans = propose_plans({typical, Form::run_time});
+      if (plans.empty()) fail(ErrorCode::limit, "no plan can keep the typical problem's partial sums");
+      return to_string(typical, plans.front().plan);
     }));
     const double cost = cost_of(problem, plan);
     return Weighed<Plan>{std::move(plan), cost};
@@ -175,7 +177,8 @@ Shortlist<Plan> propose_for_groups(const Request& request, bool is_batch_item) {
   const Saving wanted = is_aligned ? Saving{0.03, 6e6} : Saving{0.08, 16e6};
   if (is_small || !wanted.is_in_reach(problem, shared->cost)) return {*std::move(shared)};
   Shortlist<Plan> own = propose_plans(request);
-  return wanted.is_made(problem, shared->cost, own.front().cost) ? own : Shortlist<Plan>{*std::move(shared)};
+  if (!own.empty() && wanted.is_made(problem, shared->cost, own.front().cost)) return own;
+  return {*std::move(shared)};
 }
 
 /// Of the plans that are about as good as any, the one that knows least, and so is shared most.
