@@ -181,7 +181,7 @@ class Function(FunctionBase):
             if _is_compiling():
                 from . import _function_operator
 
-                _function_operator.add_variant(self, *key)
+                _function_operator.add_variant(self._key, *key)
             else:
                 self._add_variant(*key)
             function = self._variants[key]
@@ -223,8 +223,20 @@ def function_of(definition: Definition) -> Function:
     return Function._of(definition)
 
 
+def _has_dynamo() -> bool:
+    return "torch._dynamo" in sys.modules
+
+
+# The mark of torch.compiler.assume_constant_result. Dynamo would walk sys.modules while it imports more.
+_has_dynamo._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
 def _is_compiling() -> bool:
-    return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
+    if not _has_dynamo():
+        return False
+    import torch
+
+    return bool(torch.compiler.is_dynamo_compiling())
 
 
 @functools.cache

@@ -58,7 +58,7 @@ class FunctionBase:
         with _lock:
             first = _by_key.setdefault(self._key, self)
         self._first = None if first is self else first
-        self._planner, self._core = first._planner, first._core
+        self._planner, self._core, self._variants = first._planner, first._core, first._variants
 
     def _run(self, arguments: Arguments, shape: Shape = None, stream: Stream = None) -> Arguments:
         """The outputs, by way of an operator wherever PyTorch has to see the call."""

@@ -42,9 +42,9 @@ def call(function: FunctionBase, arguments: Arguments, shape: Shape, stream: Str
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def add_variant(function: FunctionBase, axes: Axes, keepdims: bool) -> None:
+def add_variant(key: str, axes: Axes, keepdims: bool) -> None:
     """torch.compile runs this while it traces, and does not look inside."""
-    function._add_variant(axes, keepdims)
+    function_with_key(key)._add_variant(axes, keepdims)
 
 
 def _sort_of(given: Any) -> str:

@@ -85,7 +85,10 @@ class Reduction:
         keepdims: bool = False,
         stream: Stream = None,
     ) -> Any:
-        """Reduces the axis or axes, by default all. Outputs may follow the inputs, or one be `out`."""
+        """Reduces the axis or axes, by default all, and returns the first output, as CuPy does.
+
+        Outputs may follow the inputs, or one be `out`.
+        """
         if out is not None:
             if self.nout != 1 or len(arguments) != self.nin:
                 raise value_error(
@@ -107,7 +110,8 @@ class Reduction:
             ):
                 raise value_error(f"{self.name} has no identity, so it cannot reduce an axis of extent 0")
         function = self._functions.get((axes, rank, keepdims)) or self._function(axes, rank, keepdims)
-        return function(*arguments) if stream is None else function(*arguments, stream=stream)
+        outputs = function(*arguments) if stream is None else function(*arguments, stream=stream)
+        return outputs if self.nout == 1 else outputs[0]
 
     def _function(self, axes: Axes, rank: int, keepdims: bool) -> Function:
         reduced = reduced_axes(rank, axes)

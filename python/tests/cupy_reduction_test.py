@@ -116,8 +116,8 @@ CASES = {
             "low = a.low, high = a.high",
             "Span(1e30f, -1e30f)",
         ),
-        (X,),
-        lambda x: (x.min(1), x.max(1)),
+        (X, np.zeros(5, np.float32), np.zeros(5, np.float32)),
+        lambda x, low, high: x.min(1),
         {"reduce_type": "Span", "preamble": SPAN},
         {"axis": 1},
     ),
@@ -168,6 +168,12 @@ def test_on_the_host_it_matches_numpy(name):
 def test_on_a_gpu_it_matches_reduction_kernel(name):
     cupy = pytest.importorskip("cupy")
     assert_same(run(sj.Reduction, CASES[name], cupy), run(cupy.ReductionKernel, CASES[name], cupy))
+
+
+def test_a_second_output_is_filled():
+    case = CASES["two outputs"]
+    _, (x, _, high) = run(sj.Reduction, case, np)
+    assert_same(high, x.max(1))
 
 
 def test_an_empty_group_needs_an_identity():
