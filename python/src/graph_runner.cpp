@@ -64,9 +64,7 @@ std::optional<int> find_spare_input(const GraphRunner& runner, const fusion::Par
   const auto is_alone = [&](const fusion::Step::Operand& own) {
     return std::ranges::count(step.operands, own.buffer, &fusion::Step::Operand::buffer) == 1;
   };
-  if (bytes < least_bytes || step.whole || output.kind != OperandKind::out || !is_alone(output) ||
-      std::cmp_not_equal(output.layout.shape.count() * size_of(output.layout.dtype), bytes))
-    return {};
+  if (bytes < least_bytes || step.whole || output.kind != OperandKind::out || !is_alone(output)) return {};
   for (const fusion::Step::Operand& input : step.operands) {
     const fusion::Buffer& buffer = partition.buffers[input.buffer];
     const auto& [tensor, address] = held[input.buffer];

@@ -239,6 +239,25 @@ def test_an_output_takes_the_place_of_an_input_that_nothing_else_has(place, is_k
         assert_close(kept.pop(), x)
 
 
+def test_a_dropout_of_zero_saves_no_second_copy():
+    def attend(scores, values):
+        return nn.functional.dropout(scores.softmax(-1), 0.0) @ values
+
+    scores, values = (torch.randn(*shape, requires_grad=True) for shape in [(32, 32), (32, 4)])
+    saved = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda own: saved.append(own) or own, lambda own: own):
+        found = compiled(attend)(scores, values)
+    assert len({own.data_ptr() for own in saved if own.numel() == scores.numel()}) == 1
+    assert_close(*(torch.autograd.grad(own.sum(), scores) for own in (found, attend(scores, values))))
+
+
+def test_the_clone_of_a_result_is_saved_apart_from_it():
+    x, weight = torch.randn(8, 8, requires_grad=True), torch.randn(8, 8, requires_grad=True)
+    y, z = compiled(lambda x: ((y := x @ x).t(), y.clone() @ weight))(x)
+    y.detach().zero_()
+    assert_close(*(torch.autograd.grad(own.sum(), weight) for own in (z, x @ x @ weight)))
+
+
 @pytest.mark.parametrize("retains", [False, True])
 def test_a_gradient_takes_the_place_of_a_saved_tensor_unless_that_is_retained(place, retains):
     x = torch.randn(1 << 18, device=place.device, requires_grad=True)

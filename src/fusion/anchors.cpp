@@ -29,17 +29,28 @@ bool is_copy(const Node& node) {
          is_written(node.kind(0));
 }
 
-/// If a node copies the whole of a tensor to pinned memory, makes that the tensor's home.
+/// If a node copies the whole of a tensor to pinned memory, or to a piece of that, makes it the tensor's
+/// home.
 bool move_home(Graph& graph, Decisions& decisions, const Uses& uses, const Node& copy) {
   const View& from = copy.operands[1];
-  const Tensor& to = graph.tensors[copy.operands[0].tensor];
-  const Tensor& tensor = graph.tensors[from.tensor];
-  const bool is_free = tensor.argument == no_number && !decisions.homes[from.tensor];
-  if (!is_free || !to.is_pinned || !to.overwrites.empty() || to.writers.size() > 1) return false;
   View place = copy.operands[0];
-  if (const std::optional<Home>& home = decisions.homes[place.tensor])
-    place = {home->tensor,
-             {place.shape.extents(), place.shape.strides(), place.shape.offset() + home->layout.offset()}};
+  const Tensor& to = graph.tensors[place.tensor];
+  const Tensor& tensor = graph.tensors[from.tensor];
+  const std::optional<Home>& home = decisions.homes[place.tensor];
+  const bool is_free = tensor.argument == no_number && !decisions.homes[from.tensor];
+  if (!is_free || !(to.is_pinned || home) || !to.overwrites.empty()) return false;
+  const auto updates = [&](const auto& use) {
+    const OperandKind kind = graph.nodes[use.first].kind(use.second);
+    return is_written(kind) && kind != OperandKind::out;
+  };
+  if (std::ranges::any_of(uses[place.tensor], updates)) return false;
+  // What someone else is given must not lie within another tensor.
+  if (tensor.is_pinned && (to.writers.size() > 1 || !to.is_pinned)) return false;
+  if (home) {
+    const Composition composed = compose(home->layout, place.shape);
+    if (!std::holds_alternative<StridedShape>(composed)) return false;
+    place = {home->tensor, std::get<StridedShape>(composed)};
+  }
   const std::optional<StridedShape> layout = layout_giving(place.shape, from.shape, tensor.count());
   if (!layout || (tensor.is_pinned && !layout->is_row_major())) return false;
 
@@ -52,9 +63,10 @@ bool move_home(Graph& graph, Decisions& decisions, const Uses& uses, const Node&
     decisions.homes[from.tensor].reset();
     return false;
   }
-  for (int number = 0; number < std::ssize(graph.tensors); ++number) {
-    std::vector<int>& writers = graph.tensors[number].writers;
-    if (writers.size() == 1 && &graph.nodes[writers[0]] == &copy) writers = tensor.writers;
+  for (Tensor& each : graph.tensors) {
+    const auto found = std::ranges::find(each.writers, &copy - graph.nodes.data());
+    if (found != each.writers.end())
+      each.writers.insert(each.writers.erase(found), tensor.writers.begin(), tensor.writers.end());
   }
   return true;
 }

@@ -65,6 +65,15 @@ TEST(Fusing, SeesThroughTheConcatenationOfARotaryEmbedding) {
   EXPECT_THAT(model.explain(), HasSubstr("as 1 kernel(s) and 0 external step(s). The kernels move 68 MB"));
 }
 
+TEST(Fusing, KeepsAValueInItsPaddedCopyAlone) {
+  Model model;
+  const Value x = model.activations({8192, 4095});
+  const Value y = model("*x0 = scan_sum(*x1, along(1))", {x});
+  model.output(y.pad({0, 0}, {0, 1}));
+  model.output(model("*x0 = reduce_max(*x1, along(0))", {y}));
+  EXPECT_THAT(model.explain(), HasSubstr("The kernels move 201 MB, and the temporaries share 0 bytes"));
+}
+
 TEST(Fusing, WorksOutOnlyTheElementsThatAreGathered) {
   Model model;
   const Value logits = model.activations({8192, 4096});

@@ -179,6 +179,18 @@ class FusionTrial {
          dense(concat({twin.tensor.slice(axis, cut, end), twin.tensor.slice(axis, 0, cut)}, axis))});
   }
 
+  /// Joins a value to one that is made from it, where both may be wanted in memory.
+  void add_growth(const Twin& twin) {
+    const int axis = axis_of(twin);
+    do {
+      call(dice_.pick(dice_.one_in(2) ? kernels_.unary : kernels_.keeping_shape), {twin}, twin.extents());
+    } while (pool_.back().tensor.dtype() != twin.tensor.dtype());
+    const Twin made = pool_.back();
+    pool_.push_back(
+        {fusion.concat({twin.value, made.value}, axis), dense(concat({twin.tensor, made.tensor}, axis))});
+    if (dice_.one_in(2)) add_external(Twin(pool_.back()));
+  }
+
   void add_pad(const Twin& twin) {
     Numbers before;
     Numbers after;
@@ -219,7 +231,7 @@ class FusionTrial {
     const Twin twin = any();
     std::vector<int> axes = {axis_of(twin)};
     if (const int other = axis_of(twin); other != axes[0] && dice_.one_in(3)) axes.push_back(other);
-    const int sort = dice_.between(0, 24);
+    const int sort = dice_.between(0, 26);
     if (sort < 4) return call(dice_.pick(kernels_.unary), {twin}, twin.extents());
     if (sort < 9) return call(dice_.pick(kernels_.binary), {twin, partner_of(twin)}, twin.extents());
     if (sort < 10) return call(kernels_.pair, {twin, partner_of(twin)}, twin.extents(), {1.5f});
@@ -234,7 +246,8 @@ class FusionTrial {
     if (sort < 16) return add_scatter(twin);
     if (sort < 17) return add_external(twin);
     if (sort < 18) return add_pad(twin);
-    return sort < 20 ? add_concat(twin) : add_view(twin);
+    if (sort < 20) return add_concat(twin);
+    return sort < 22 ? add_growth(twin) : add_view(twin);
   }
 
   Dice& dice_;

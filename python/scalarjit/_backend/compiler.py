@@ -16,7 +16,7 @@ from torch.fx import GraphModule
 from .._adapter import require_version
 from .._errors import value_error
 from .decompositions import decompositions
-from .passes import cancel_views, expand_attention_masks
+from .passes import cancel_views, drop_clones, expand_attention_masks
 from .runtime import CompiledGraph
 from .sizes import Refusal
 from .translation import Translation
@@ -59,6 +59,7 @@ def compile_graph(module: GraphModule, inputs: list[Any], mode: str = "default",
 
 
 def _partition(joint: GraphModule, *arguments: Any, **options: Any) -> Any:
+    drop_clones(joint)
     cancel_views(joint)
     return min_cut_rematerialization_partition(joint, *arguments, **options)
 

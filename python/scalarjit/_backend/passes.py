@@ -1,6 +1,7 @@
 """Changes that let PyTorch's kernels take their quick paths, and its partitioner save less."""
 
 import math
+import operator
 from typing import Any
 
 import torch
@@ -8,7 +9,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.nn import functional
 
-from .table import operations
+from .table import is_view, operations
 from .tensors import Tensor
 
 # Tensor cores want rows of whole vectors, and take several times as long without. Padding copies the
@@ -75,3 +76,30 @@ def cancel_views(module: GraphModule) -> None:
         is_undone = first.layout == torch.strided and Tensor.like(last) == Tensor.like(first)
         if is_undone and all(user.op != "output" for user in node.users):
             node.replace_all_uses_with(inner.args[0])
+
+
+def _shares_memory(node: Node) -> bool:
+    """Whether it may be a view of its first argument."""
+    return is_view(node.target) or (node.target is operator.getitem and is_view(node.args[0].target))
+
+
+def _is_returned(node: Node) -> bool:
+    return any(user.op == "output" or (_shares_memory(user) and _is_returned(user)) for user in node.users)
+
+
+def drop_clones(module: GraphModule) -> None:
+    """Drops a copy that no caller could tell from its source, as a dropout of 0 leaves. Both might be saved."""
+    for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.clone.default):
+        base = source = node.args[0]
+        while _shares_memory(base):
+            base = base.args[0]
+        copy, original = node.meta["val"], source.meta["val"]
+        is_hidden = base.op == "call_function" and not _is_returned(base) and not _is_returned(node)
+        if (
+            is_hidden
+            and original.layout == torch.strided
+            and not (original.is_neg() or original.is_conj())
+            and statically_known_true(original.storage_offset() == 0)
+            and Tensor.like(copy) == Tensor.like(original)
+        ):
+            node.replace_all_uses_with(source)

@@ -49,3 +49,11 @@ def axes_of(tensor: Tensor, dims: int | Sequence[int] | None) -> list[int]:
 def with_an_axis(tensor: Tensor) -> Tensor:
     """PyTorch lets axis 0 of a scalar be named."""
     return tensor if tensor.rank else tensor.with_ones(1)
+
+
+# These share their input's memory, although their schemas do not say so.
+_UNSAFE_VIEWS = operations("_unsafe_view unsafe_split unsafe_split_with_sizes")
+
+
+def is_view(operation: Any) -> bool:
+    return getattr(operation, "is_view", False) or operation in _UNSAFE_VIEWS

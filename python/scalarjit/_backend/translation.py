@@ -16,11 +16,9 @@ from .builder import Builder, Parameter
 from .functions import row_for_function
 from .runtime import INPUT_ALIGNMENT, Arrival, Call, CompiledGraph, Getter, Return, Signature, view_of
 from .sizes import SYMBOLIC, Refusal, is_symbolic, plain
-from .table import ROWS, operations
+from .table import ROWS, is_view, operations
 from .tensors import DTYPES, Buffer, Tensor
 
-# These share their input's memory, although their schemas do not say so.
-_UNSAFE_VIEWS = operations("_unsafe_view unsafe_split unsafe_split_with_sizes")
 # These count from the start of a storage, and a graph knows only where its inputs start.
 _IN_STORAGE = operations("as_strided as_strided_scatter")
 
@@ -30,10 +28,6 @@ class Foreign(NamedTuple):
 
     key: object
     reason: str
-
-
-def _is_view(operation: Any) -> bool:
-    return getattr(operation, "is_view", False) or operation in _UNSAFE_VIEWS
 
 
 def _main_device(nodes: list[Node]) -> torch.device:
@@ -174,7 +168,7 @@ class Translation(Builder):
             return outs[0]
         try:
             results = (
-                self._view(node, outs, fakes) if _is_view(operation) else self._lower(node, outs, is_many)
+                self._view(node, outs, fakes) if is_view(operation) else self._lower(node, outs, is_many)
             )
         except (Refusal, Error) as refusal:
             self.fallbacks.append((str(operation), str(refusal)))
@@ -214,7 +208,7 @@ class Translation(Builder):
         return [out and self.conform(own, out) for own, out in zip(results, outs, strict=True)]
 
     def _fall_back(self, node: Node, outs: list[Any], is_many: bool) -> list[Any]:
-        self._has_hidden_aliases |= _is_view(node.target) or node.target is operator.getitem
+        self._has_hidden_aliases |= is_view(node.target) or node.target is operator.getitem
         if is_many and all(user.target is operator.getitem for user in node.users):
             # A kernel may leave out a result that nothing uses.
             used = {user.args[1] % len(outs) for user in node.users}
