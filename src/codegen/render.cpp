@@ -58,6 +58,13 @@ constexpr std::string_view batch_entry = R"((
   batch.run([](const auto& item, auto block) SJ_INLINE_LAMBDA {{ {0}::run(item, block); }});
 }})";
 
+constexpr std::string_view banded_entry = R"((
+    const __grid_constant__ sj::detail::Batch<sj::detail::BandItem<{0}::Parameters, {0}::Plan::threads>, {1}> batch) {{
+  batch.run([](const auto& item, auto block) SJ_INLINE_LAMBDA {{
+    item.run(block, [](const auto& own, const auto& part) SJ_INLINE_LAMBDA {{ {0}::run(own, part); }});
+  }});
+}})";
+
 /// A name for profilers, such as "sj_tiled_copy_u16_u16" or "sj_direct_f16_f16_f32".
 std::string kernel_name(const KernelSpec& spec) {
   constexpr std::size_t max_named_types = 6;  // With more, a name only gets harder to read.
@@ -107,10 +114,14 @@ std::string kernel_text(const KernelSpec& spec, const KernelWriter& writer, std:
                   spec.config.resident == 0 ? "" : fmt::format(", {}", spec.config.resident));
   if (spec.config.cluster > 1) bounds += fmt::format(" __cluster_dims__({}, 1, 1)", spec.config.cluster);
   const bool is_batch = spec.batch_capacity > 0;
-  const std::string entry =
-      fmt::format(fmt::runtime(is_batch ? batch_entry : single_entry), scope, spec.batch_capacity);
-  return fmt::format(fmt::runtime(kernel_layout), fmt::arg("block", is_batch ? ", uint32_t block" : ""),
-                     fmt::arg("entry", entry), fmt::arg("name", name), fmt::arg("scope", scope),
+  const bool is_banded = spec.config.is_banded;
+  const std::string entry = fmt::format(fmt::runtime(is_banded  ? banded_entry
+                                                     : is_batch ? batch_entry
+                                                                : single_entry),
+                                        scope, spec.batch_capacity);
+  const std::string_view block = is_banded ? ", const BandPart& block" : is_batch ? ", uint32_t block" : "";
+  return fmt::format(fmt::runtime(kernel_layout), fmt::arg("block", block), fmt::arg("entry", entry),
+                     fmt::arg("name", name), fmt::arg("scope", scope),
                      fmt::arg("parameters", writer.parameters), fmt::arg("plan", plan_members(spec)),
                      fmt::arg("body", writer.body), fmt::arg("bounds", bounds));
 }

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "plan/banded/band.hpp"
 #include "plan/bind.hpp"
 
 namespace scalarjit {
@@ -41,13 +42,19 @@ std::size_t items_offset(std::size_t capacity) {
 
 Share* shares_in(std::byte* parameters) { return reinterpret_cast<Share*>(parameters + sizeof(BatchHeader)); }
 
+/// What comes before an item's parameters in the table.
+std::size_t prefix_bytes(const Binding& binding) {
+  return std::holds_alternative<BandedPlan>(binding.plan) ? sizeof(Band) : 0;
+}
+
 }  // namespace
 
 std::size_t batch_bytes_for(std::size_t items, std::size_t limit) {
   return is_large_batch(items) ? limit : usual_parameter_bytes;
 }
 
-int batch_capacity(std::size_t item_bytes, std::size_t bytes) {
+int batch_capacity(const Binding& binding, std::size_t bytes) {
+  const std::size_t item_bytes = prefix_bytes(binding) + binding.parameters.size();
   const std::size_t room = bytes - sizeof(BatchHeader) - 2 * item_alignment;
   return std::max(1, static_cast<int>(room / (item_bytes + sizeof(Share))));
 }
@@ -61,30 +68,54 @@ std::size_t most_launches(const BoundPlan& plan, std::size_t items, std::int64_t
 }
 
 BatchWriter::BatchWriter(const BoundPlan& plan, std::byte* parameters)
-    : parameters_(parameters),
-      item_bytes_(plan.binding->parameters.size()),
+    : model_(*plan.binding),
+      parameters_(parameters),
+      item_bytes_(prefix_bytes(model_) + model_.parameters.size()),
       capacity_(plan.spec->batch_capacity) {}
 
 bool BatchWriter::has_room_for(const BoundPlan& plan) const {
   return count_ == 0 || (count_ < capacity_ && blocks_ + most_blocks(plan) <= max_launch_blocks);
 }
 
-std::byte* BatchWriter::next_item() const {
-  return parameters_ + items_offset(capacity_) + count_ * item_bytes_;
+std::byte* BatchWriter::entry(std::uint32_t item) const {
+  return parameters_ + items_offset(capacity_) + item * item_bytes_;
 }
+
+std::byte* BatchWriter::next_item() const { return entry(count_) + prefix_bytes(model_); }
 
 void BatchWriter::add(const BoundPlan& plan, const Geometry& geometry) {
   if (geometry.blocks == 0) return;
   const std::uint32_t shared_bytes = std::max(geometry_.shared_bytes, geometry.shared_bytes);
   geometry_ = geometry;
   geometry_.shared_bytes = shared_bytes;
+  if (plan.spec->config.is_banded) {
+    const Problem& problem = plan.binding->sizing.problem;
+    const auto* pointers = reinterpret_cast<const void* const*>(next_item());
+    new (entry(count_)) Band(Band::of(problem, pointers[BandedPlan::output_of(problem).slot]));
+  }
   shares_in(parameters_)[count_++] = {0, geometry.blocks};
   blocks_ += geometry.blocks;
   if (plan.binding->may_have_neighbours) blocks_with_neighbours_ += geometry.blocks;
 }
 
+void BatchWriter::join_bands() {
+  const auto band_of = [&](std::uint32_t item) -> Band& { return *reinterpret_cast<Band*>(entry(item)); };
+  blocks_ = 0;
+  for (std::uint32_t item = 0; item < count_;) {
+    Band band = band_of(item);
+    while (item + band.items < count_ && band.join(band_of(item + band.items))) continue;
+    band.lay_out(model_.sizing.problem, std::get<BandedPlan>(model_.plan));
+    for (; band.position < band.items; ++band.position, ++item) {
+      band.offset += std::exchange(band_of(item), band).width;
+      blocks_ += shares_in(parameters_)[item].blocks = band.blocks();
+    }
+  }
+  blocks_with_neighbours_ = blocks_;
+}
+
 Geometry BatchWriter::finish() {
   if (count_ == 0) return {};
+  if (std::holds_alternative<BandedPlan>(model_.plan)) join_bands();
   BatchHeader header{};
   if (count_ > 1 && 2 * blocks_with_neighbours_ > blocks_) {
     const std::int64_t least = std::max(round_blocks, round_blocks_per_item * count_);

@@ -18,8 +18,8 @@ constexpr bool is_large_batch(std::size_t items) { return items > 32; }
 /// The size of a batch's parameter block, where `limit` is the most that the device takes.
 std::size_t batch_bytes_for(std::size_t items, std::size_t limit);
 
-/// How many items of this size a block of `bytes` holds. It is at least 1.
-int batch_capacity(std::size_t item_bytes, std::size_t bytes);
+/// How many such items a block of `bytes` holds. It is at least 1.
+int batch_capacity(const Binding& binding, std::size_t bytes);
 
 /// Gathers items of one kernel into launches.
 class BatchWriter {
@@ -37,6 +37,11 @@ class BatchWriter {
   Geometry finish();
 
  private:
+  [[nodiscard]] std::byte* entry(std::uint32_t item) const;
+  /// Lets items that lie side by side share their bands.
+  void join_bands();
+
+  const Binding& model_;
   std::byte* parameters_;
   std::size_t item_bytes_;
   std::uint32_t capacity_;

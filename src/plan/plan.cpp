@@ -96,7 +96,7 @@ BoundPlan bind_plan(const Call& call, Problem problem, Plan plan, Form form, std
       std::make_shared<Binding>(Binding{std::move(sizing), std::move(plan), std::move(origins)});
   spec->fields = lay_out_parameters(*binding, call.expression->scalars);
   if (batch_bytes > 0) {
-    spec->batch_capacity = batch_capacity(binding->parameters.size(), batch_bytes);
+    spec->batch_capacity = batch_capacity(*binding, batch_bytes);
     binding->may_have_neighbours = may_have_neighbours(binding->sizing.problem);
   }
   for (const VaryingStrides& varying : call.varying)

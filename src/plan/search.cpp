@@ -92,6 +92,7 @@ Request request_for(const Problem& problem, const PlanOptions& options, SearchEf
   const Tuning& tuning = options.tuning;
   check_threads(tuning.threads);
   Request request{problem, search == SearchEffort::quick ? form_for(problem, options) : options.form, search};
+  request.is_batch_item = options.batch_bytes > 0;
   if (problem.machine.is_cpu) request.schedule = Schedule::loops;
   if (request.form == Form::plain || problem.machine.is_cpu) return request;
   if (tuning.schedule && launches_kernel(*tuning.schedule)) check_schedule(problem, *tuning.schedule);
@@ -165,8 +166,9 @@ Shortlist<Plan> propose_sparingly(Request request) {
 }
 
 /// The plan of a reduction or a scan, which is a shared one unless its own saves much.
-Shortlist<Plan> propose_for_groups(const Request& request, bool is_batch_item) {
+Shortlist<Plan> propose_for_groups(const Request& request) {
   const Problem& problem = request.problem;
+  const bool is_batch_item = request.is_batch_item;
   // Any plan of a small one mostly waits on latency. What the items of a batch lose adds up.
   const bool is_small = problem.traffic <= (is_batch_item ? 2.5e5 : 1.5e6);
   if (is_batch_item) return propose_plans(is_small ? Request{problem, Form::plain} : request);
@@ -184,12 +186,11 @@ Shortlist<Plan> propose_for_groups(const Request& request, bool is_batch_item) {
 /// Of the plans that are about as good as any, the one that knows least, and so is shared most.
 Shortlist<Plan> propose_shared(const Request& request, const PlanOptions& options) {
   const Problem& problem = request.problem;
-  const bool is_batch_item = options.batch_bytes > 0;
-  if (problem.reduces) return propose_for_groups(request, is_batch_item);
+  if (problem.reduces) return propose_for_groups(request);
   // The model does not see what the plain kernel costs a lookup in a loop.
   if (!problem.tables.empty()) return propose_plans(request);
 
-  const Saving slight{0.03, is_batch_item ? 2.5e5 : 1.5e6};
+  const Saving slight{0.03, request.is_batch_item ? 2.5e5 : 1.5e6};
   if (options.shares_widely) {
     Shortlist<Plan> plain = propose_plans({problem, Form::plain});
     std::optional<Weighed<Plan>> shared = shared_plan(problem, Knowledge::order);
@@ -260,7 +261,9 @@ Form form_for(const Problem& problem, const PlanOptions& options) {
       (tuning.schedule && launches_kernel(*tuning.schedule)) || !tuning.tile.empty() || tuning.threads != 0;
   const ScheduleLimits limits = limits_for(problem);
   if (limits.tile_elements == 0 && tuning.tile == Sizes{1}) return Form::plain;
-  if (options.form == Form::general && !is_tuned && can_run<SkewedPlan>(problem)) return Form::general;
+  const bool has_general =
+      can_run<SkewedPlan>(problem) || (options.batch_bytes > 0 && can_run<BandedPlan>(problem));
+  if (options.form == Form::general && !is_tuned && has_general) return Form::general;
   if (problem.is_empty || (problem.count() <= limits.plain_elements && !is_tuned)) return Form::plain;
   return options.form == Form::general ? Form::run_time : options.form;
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <variant>
 
+#include "plan/banded/plan.hpp"
 #include "plan/cpu/plan.hpp"
 #include "plan/direct/plan.hpp"
 #include "plan/plan.hpp"
@@ -21,7 +22,8 @@ using OneOf = std::variant<Schedules...>;
 
 /// One way to run a problem: a plain value. This is the only list of the schedules, in the order in which
 /// they propose.
-using Plan = OneOf<SkewedPlan, WindowPlan, DirectPlan, TiledPlan, ReductionPlan, ScanPlan, LoopPlan>;
+using Plan =
+    OneOf<BandedPlan, SkewedPlan, WindowPlan, DirectPlan, TiledPlan, ReductionPlan, ScanPlan, LoopPlan>;
 
 Schedule schedule_of(const Plan& plan);
 const Cells& cells_of(const Plan& plan);

@@ -37,9 +37,9 @@ struct SignatureWriter {
   /// The templates follow from the types that it names, and the words from all the rest.
   void put(const KernelConfig& config) {
     const auto& [summary, templates, runner, members, operands, held_rows, cell_program, saved, descriptions,
-                 threads, resident, has_barriers, rounds_alike, cluster, shared_limit] = config;
-    put_all(runner, members, operands, held_rows, saved, threads, resident, has_barriers, rounds_alike,
-            cluster, shared_limit);
+                 threads, resident, has_barriers, is_banded, rounds_alike, cluster, shared_limit] = config;
+    put_all(runner, members, operands, held_rows, saved, threads, resident, has_barriers, is_banded,
+            rounds_alike, cluster, shared_limit);
     put(cell_program != nullptr);
     if (cell_program) put(cell_program->code);
   }

@@ -161,6 +161,54 @@ TEST_P(Batch, SharesATiledKernelAndStagesAnItemThatOverlapsItself) {
   EXPECT_EQ(c.read(), test::after_copy(old_b, square, old_b, transposed));
 }
 
+/// Joins parts of `T` along the rows of a matrix, where a negative width is a gap.
+template <class T>
+void check_join(Device device, DType dtype, const ScalarKernel& kernel, std::int64_t rows,
+                const std::vector<int>& widths, int skew) {
+  std::int64_t pitch = 0;
+  for (const int width : widths) pitch += std::abs(width);
+  std::vector<T> values(rows * pitch + 16 * widths.size());
+  for (std::size_t k = 0; k < values.size(); ++k) values[k] = static_cast<T>(k % 241);
+  std::vector<T> expected(rows * pitch + 3, 7);
+  const Flat<T> in(device, values, dtype);
+  const Flat<T> out(device, expected, dtype);
+  std::vector<BatchItem> items;
+  std::int64_t column = 3;
+  std::int64_t start = skew;
+  for (const int width : widths) {
+    for (std::int64_t k = 0; k < rows * width; ++k)
+      expected[k / width * pitch + column + k % width] = static_cast<T>(values[start + k] + items.size() % 5);
+    if (width > 0) {
+      items.push_back(
+          {{out.as({{rows, width}, {pitch, 1}, column}), in.as({{rows, width}, {width, 1}, start})},
+           {static_cast<int>(items.size() % 5)}});
+      start += (rows * width + 3) / 4 * 4;
+    }
+    column += std::abs(width);
+  }
+  kernel.batch(items);
+  EXPECT_TRUE(out.read() == expected) << rows << " rows of " << testing::PrintToString(widths);
+}
+
+TEST_P(Batch, JoinsNarrowPartsAndLeavesTheGapsBetweenThem) {
+  const ScalarKernel kernel("*x0 = *x1 + s0", {.scalars = {DType::i32}});
+  std::vector<std::vector<int>> joins = {
+      {1, 1, 1}, {17, -2}, std::vector(64, 17), std::vector(300, 1), {3, 255, 300, 2}};
+  std::mt19937 random(1);
+  for (int more = 0; more < 12; ++more) {
+    std::vector<int>& widths = joins.emplace_back(2 + random() % 30);
+    for (int& width : widths)
+      width = static_cast<int>(1 + random() % (3 << more % 6)) * (random() % 6 == 0 ? -1 : 1);
+    widths[0] = 5;
+  }
+  for (std::size_t k = 0; k < joins.size(); ++k) {
+    const auto rows = static_cast<std::int64_t>(k == 0 ? 25'001 : 256 + random() % 300);
+    check_join<std::uint8_t>(device(), DType::u8, kernel, rows, joins[k], k % 3 == 2 ? 1 : 0);
+    if (k % 2 == 0) check_join<std::int16_t>(device(), DType::i16, kernel, rows, joins[k], 0);
+    if (k % 2 == 1) check_join<double>(device(), DType::f64, kernel, rows, joins[k], 0);
+  }
+}
+
 TEST_P(Batch, TakesAnOperandThatOnlyItsKindsName) {
   const ScalarKernel kernel("*x0 = *x1 + 1;\n#if 0\n*x0 += *x2;\n#endif",
                             {.kinds = std::vector(3, OperandKind::automatic)});

@@ -1,6 +1,6 @@
 // Times batches against memcpy, and against calling their items one by one, which also checks their results.
 //
-//     scalarjit_batches [--host] [PART OF A NAME]
+//     scalarjit_batches [--host] [PART OF A NAME...]
 
 #include <fmt/format.h>
 
@@ -110,8 +110,8 @@ int run(std::vector<std::string_view> words) {
                            "direct", "one by one", "prepared", "direct", "new list");
   bool is_right = true;
   for (const Workload& work : workloads(on_host ? host_shrink : 1)) {
-    if (words.empty() || work.name.find(words[0]) != std::string::npos)
-      is_right &= measure(device, timer, work);
+    const auto names_it = [&](std::string_view word) { return work.name.find(word) != std::string::npos; };
+    if (words.empty() || std::ranges::any_of(words, names_it)) is_right &= measure(device, timer, work);
   }
   return is_right ? 0 : 1;
 }

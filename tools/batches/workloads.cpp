@@ -103,6 +103,8 @@ std::vector<Workload> workloads(std::int64_t shrink) {
     add("first axis, odd sizes", 1, rising(64, count / 64 | 1, 2));
     add_last_axis("width 128", Sizes(64, 128));
     add_last_axis("width 1024", Sizes(64, 1024));
+    add_last_axis("3 of width 1", Sizes(3, 1));
+    add_last_axis("widths 1 to 64", rising(64, 1, 1));
     add_last_axis("width 17", Sizes(64, 17));
     add_last_axis("width 129", Sizes(64, 129));
     add_last_axis("widths 257 to 383", rising(64, 257, 2));

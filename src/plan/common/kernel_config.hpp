@@ -38,6 +38,7 @@ struct KernelConfig {
   int threads = 0;
   int resident = 0;  ///< If set, the compiler leaves registers for this many blocks on a multiprocessor.
   bool has_barriers = false;
+  bool is_banded = false;  ///< Whether a block serves several items of its batch.
   /// Whether the same text must round alike in every kernel, which takes some of `fast_math` away.
   bool rounds_alike = false;
   int cluster = 1;       ///< The blocks that run together and see each other's shared memory.

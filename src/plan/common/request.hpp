@@ -21,6 +21,7 @@ struct Request {
   const Problem& problem;
   Form form = Form::constant;
   SearchEffort search = SearchEffort::quick;
+  bool is_batch_item = false;
 
   /// The caller's overrides: the one schedule that may answer, its box in the problem's order, and the
   /// threads.
