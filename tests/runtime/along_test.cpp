@@ -72,6 +72,16 @@ TEST_P(Along, SumsAcrossAnyNumberOfRows) {
   EXPECT_THAT(sums.read(), Each(7));
 }
 
+TEST_P(Along, SumsAcrossRowsTooLongForRegisters) {
+  constexpr int length = 20'001;
+  const ScalarKernel kernel("*x0 = *x2 - reduce_min(*x2, along(1)); *x1 = reduce_sum(*x2, along(0))");
+  const Flat values(device(), counting(8 * length));
+  const Flat sums(device(), Ints(length));
+  kernel({values.as({8, length}), sums.as({length}), values.as({8, length})});
+  EXPECT_EQ(values.read().back(), length - 1);
+  EXPECT_EQ(sums.read().back(), 28 * length + 8 * (length - 1));
+}
+
 TEST_P(Along, RunsAShortInnerReductionAsALoop) {
   constexpr int points = 1 << 16;
   const ScalarKernel nearest(
