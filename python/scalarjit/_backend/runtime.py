@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
-from torch.fx.node import map_arg
 
 from .. import _core
 from .._fusion import Program
@@ -76,16 +75,19 @@ class Call:
     function: Callable[..., Any]
     args: Any
     kwargs: Any
-    getters: dict[Any, Getter]
-    """For each of the graph's nodes among the arguments."""
     has_many_results: bool = False
+    getters: list[tuple[Any, Getter]] = dataclasses.field(default_factory=list)
+    """The position or name of each argument that is no constant."""
     tensors: list[Arrival] = dataclasses.field(default_factory=list)
     objects: list[tuple[int, object]] = dataclasses.field(default_factory=list)
     """The position of each other result, and its key."""
     last_uses: list[object] = dataclasses.field(default_factory=list)
 
     def arguments(self, run: Run, buffers: list[Any]) -> Any:
-        return map_arg((self.args, self.kwargs), lambda node: self.getters[node](run, buffers))
+        args, kwargs = [*self.args], {**self.kwargs}
+        for place, getter in self.getters:
+            (args if type(place) is int else kwargs)[place] = getter(run, buffers)
+        return args, kwargs
 
     def __call__(self, run: Run, buffers: list[Any]) -> list[Any]:
         args, kwargs = self.arguments(run, buffers)
@@ -99,21 +101,25 @@ class Call:
         return [own.settle(results[own.position], run.known, RESULT_ALIGNMENT) for own in self.tensors]
 
 
+def _set_apart(buffers: list[Any]) -> None:
+    """A result of PyTorch's may be serving as its own copy, which the caller must not notice."""
+    seen = set()
+    for position, buffer in enumerate(buffers):
+        if id(buffer) in seen:
+            span = buffer.untyped_storage().nbytes() // buffer.element_size() - buffer.storage_offset()
+            copy = view_of(buffer, (span,), (1,), 0).clone()
+            buffers[position] = view_of(copy, buffer.shape, buffer.stride(), 0)
+        seen.add(id(buffer))
+
+
 class Return(Call):
     """The last of them, which takes the graph's outputs."""
 
     def __call__(self, run: Run, buffers: list[Any]) -> list[Any]:
-        # A result of PyTorch's may be serving as its own copy, which the caller must not notice.
-        seen = set()
-        for position, buffer in enumerate(buffers):
-            if id(buffer) in seen:
-                span = buffer.untyped_storage().nbytes() // buffer.element_size() - buffer.storage_offset()
-                copy = view_of(buffer, (span,), (1,), 0).clone()
-                buffers[position] = view_of(copy, buffer.shape, buffer.stride(), 0)
-            seen.add(id(buffer))
-            for original, stand_in in run.stand_ins:
-                if stand_in is buffer:
-                    buffers[position] = original
+        if len({*map(id, buffers)}) < len(buffers):
+            _set_apart(buffers)
+        for original, stand_in in run.stand_ins:
+            buffers = [original if own is stand_in else own for own in buffers]
         run.outputs = self.arguments(run, buffers)[0]
         return []
 

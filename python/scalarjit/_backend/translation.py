@@ -21,6 +21,11 @@ from .tensors import DTYPES, Buffer, Tensor
 
 # These count from the start of a storage, and a graph knows only where its inputs start.
 _IN_STORAGE = operations("as_strided as_strided_scatter")
+# The usual fallbacks cost the host a third less when they are called by these names.
+_BINDINGS = {
+    getattr(torch.ops.aten, name).default: getattr(torch, name)
+    for name in ("addmm", "bmm", "convolution", "mm")
+}
 
 
 class Foreign(NamedTuple):
@@ -85,7 +90,7 @@ class Translation(Builder):
             elif node.op == "call_function":
                 self._values[node] = self._translate(node)
             elif node.op == "output":
-                self._add_call(Return(tuple, (node.args[0], self._late_copies), {}, {}), [])
+                self._add_call(Return(tuple, (node.args[0], self._late_copies), {}), [])
 
     def compile(self, donated: Collection[int]) -> CompiledGraph:
         """It may overwrite the graph's inputs at those positions."""
@@ -104,7 +109,7 @@ class Translation(Builder):
     def seed(self) -> dict[str, Any]:
         """PyTorch draws one number a run, so that it follows torch.manual_seed, in a CUDA graph too."""
         if self._seed is None:
-            draw = Call(torch.randint, (2**62, ()), {"device": self.device}, {})
+            draw = Call(torch.randint, (2**62, ()), {"device": self.device})
             (self._seed,) = self._add_call(draw, [Tensor(torch.int64, (), ())])
         self._draws += 1
         return {"seed": self._seed, "draw": Parameter(self._draws)}
@@ -215,15 +220,14 @@ class Translation(Builder):
             outs = [own if k in used else None for k, own in enumerate(outs)]
         elif not is_many and outs[0] is None and node.users:
             outs = [Foreign((node, 0), "it has a value of unknown type")]
-        return self._add_call(Call(node.target, node.args, node.kwargs, {}, is_many), outs)
+        function = _BINDINGS.get(node.target, node.target)
+        return self._add_call(Call(function, node.args, node.kwargs, is_many), outs)
 
     def _add_call(self, call: Call, outs: list[Any]) -> list[Any]:
         tensors: dict[Buffer, Tensor] = {}
-
-        def note(node: Node) -> None:
-            call.getters[node] = self._getter(self._values[node], call, tensors)
-
-        map_arg((call.args, call.kwargs), note)
+        for place, argument in (*enumerate(call.args), *call.kwargs.items()):
+            if getter := self._argument_getter(argument, call, tensors):
+                call.getters.append((place, getter))
         call.objects = [(k, own.key) for k, own in enumerate(outs) if isinstance(own, Foreign)]
         self._last_users |= {key: call for _, key in call.objects}
         made = [k for k, own in enumerate(outs) if isinstance(own, Tensor) and not own.is_empty]
@@ -235,6 +239,17 @@ class Translation(Builder):
         for number, k in enumerate(made):
             results[k] = self._arrive(outs[k], first[number], call.tensors, k)
         return results
+
+    def _argument_getter(self, argument: Any, call: Call, tensors: dict[Buffer, Tensor]) -> Getter | None:
+        """A constant needs none."""
+        nodes: list[Node] = []
+        map_arg(argument, nodes.append)
+        getters = {node: self._getter(self._values[node], call, tensors) for node in nodes}
+        if isinstance(argument, Node):
+            return getters[argument]
+        if not getters:
+            return None
+        return lambda run, buffers: map_arg(argument, lambda node: getters[node](run, buffers))
 
     def _getter(self, value: Any, call: Call, tensors: dict[Buffer, Tensor]) -> Getter:
         """It adds to the tensors whose buffers the step takes."""
