@@ -88,7 +88,7 @@ def _is_returned(node: Node) -> bool:
 
 
 def drop_clones(module: GraphModule) -> None:
-    """Drops a copy that no caller could tell from its source, as a dropout of 0 leaves. Both might be saved."""
+    """Drops a copy that no caller can tell from its source, as a dropout of 0 leaves. Both may be saved."""
     for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.clone.default):
         base = source = node.args[0]
         while _shares_memory(base):
