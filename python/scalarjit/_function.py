@@ -198,9 +198,11 @@ class Function(FunctionBase):
                 outputs = self._core.call(arguments, shape, stream, False)
             except Error as raised:
                 self._raise_unless_pytorch_may_serve(raised, arguments)
+            if type(outputs) is tuple:
+                return outputs
             if outputs is not None:
-                has_run = type(outputs) is tuple
-                return outputs if has_run else _autograd().record(self, outputs, arguments, shape, stream)
+                recorded: Arguments = _autograd().record(self, outputs, arguments, shape, stream)
+                return recorded
         arguments = self._planner.completed(arguments)
         if is_compiling or any(adapter_of(type(given)).is_torch for given in arguments):
             from . import _function_operator

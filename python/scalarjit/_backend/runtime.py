@@ -43,7 +43,7 @@ def _is_sole_owner(tensor: Any, size: int) -> bool:
     """Whether the tensor's memory has just so many bytes, and would be freed with it."""
     storage = tensor.untyped_storage()
     holders = tensor._use_count(), torch._C._storage_Use_Count(storage._cdata)
-    return holders == (1, 2) and storage.resizable() and storage.nbytes() == size  # type: ignore[no-any-return]
+    return holders == (1, 2) and storage.resizable() and storage.nbytes() == size
 
 
 class Arrival(NamedTuple):
