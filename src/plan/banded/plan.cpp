@@ -103,12 +103,12 @@ Grid BandedPlan::list_numbers(NumberLister& lister) const {
 
 KernelConfig BandedPlan::render(const Problem& problem) const {
   // Neither the rank nor the strides shape this kernel.
-  KernelConfig config{
-      .templates = {embedded::index, embedded::memory, embedded::access, embedded::operand, embedded::banded},
-      .runner = "Banded",
-      .threads = cells.threads,
-      .has_barriers = true,
-      .is_banded = true};
+  KernelConfig config;
+  config.templates = {embedded::index, embedded::memory, embedded::access, embedded::operand,
+                      embedded::banded};
+  config.runner = "Banded";
+  config.threads = cells.threads;
+  config.has_barriers = config.is_banded = true;
   config.add_type("Cell", instance("Box", Sizes{cells.cell[0]}));
   config.add_constant("cells_per_thread", cells_per_thread);
   config.add_constant("output_size", output_of(problem).size);
