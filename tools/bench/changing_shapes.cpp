@@ -75,11 +75,11 @@ std::vector<ChangingCall> changing_calls() {
 }
 
 std::vector<ChangingCall> random_changing_calls(int count, std::uint32_t seed) {
-  struct Work {
+  struct Task {
     std::string_view name, text;
     bool reduces, keeps_shape;
   };
-  constexpr auto works = std::to_array<Work>(
+  constexpr auto tasks = std::to_array<Task>(
       {{"copy", "*x0 = *x1", false, true},
        {"sum", "*x0 = reduce_sum(*x1)", true, false},
        {"softmax", "float e = exp(*x1 - reduce_max(*x1)); *x0 = e / reduce_sum(e)", true, true},
@@ -88,13 +88,13 @@ std::vector<ChangingCall> random_changing_calls(int count, std::uint32_t seed) {
   std::mt19937_64 engine(seed);
   std::vector<ChangingCall> calls;
   for (int number = 0; number < count; ++number) {
-    const Work& work = works[number % works.size()];
+    const Task& task = tasks[number % tasks.size()];
     const int rank = 2 + number % 4;
     const DType dtype = engine() % 2 == 0 ? DType::f16 : DType::f32;
     const int axis = static_cast<int>(engine() % rank);
     std::vector<int> order(rank);
     std::iota(order.begin(), order.end(), 0);
-    for (int k = work.reduces && engine() % 2 == 0 ? 0 : rank - 1; k > 0; --k)
+    for (int k = task.reduces && engine() % 2 == 0 ? 0 : rank - 1; k > 0; --k)
       std::swap(order[k], order[engine() % (k + 1)]);
     // The largest call has about 2^25 elements.
     CallShape most(rank, 2);
@@ -105,13 +105,13 @@ std::vector<ChangingCall> random_changing_calls(int count, std::uint32_t seed) {
       for (int k = 0; k < rank; ++k) extents[k] = (changing >> k & 1) != 0 ? extents[k] : most[k];
       const StridedShape input = StridedShape::row_major(extents).permute(order);
       CallShape output(input.extents().begin(), input.extents().end());
-      if (!work.keeps_shape) output[axis] = 1;
-      Case item = direct_case(std::string(work.text), dtype, StridedShape::row_major(output), input);
-      if (work.reduces) item.options.reduce_axes = {axis};
-      if (work.name == "gather") item.operands.push_back({dtype, StridedShape::row_major({2, output[0]})});
+      if (!task.keeps_shape) output[axis] = 1;
+      Case item = direct_case(std::string(task.text), dtype, StridedShape::row_major(output), input);
+      if (task.reduces) item.options.reduce_axes = {axis};
+      if (task.name == "gather") item.operands.push_back({dtype, StridedShape::row_major({2, output[0]})});
       return item;
     };
-    calls.push_back({fmt::format("{} {}, axes {:0{}b} of order {}", name_of(dtype), work.name, changing, rank,
+    calls.push_back({fmt::format("{} {}, axes {:0{}b} of order {}", name_of(dtype), task.name, changing, rank,
                                  fmt::join(order, "")),
                      most, at});
   }
