@@ -47,7 +47,7 @@ TEST_P(CopyMany, JoinsAndSplitsAsNumPyDoes) {
   EXPECT_EQ(ints.read(), (Ints{7, 7}));
 }
 
-/// Enough rows that the parts advance together, at every alignment, all in one launch.
+/// Enough rows that the parts advance together, at every alignment. A GPU joins narrow rows apart.
 template <class T>
 void expect_round_trip(Device device, DType dtype) {
   const std::int64_t rows = 9000 / sizeof(T);
@@ -60,7 +60,8 @@ void expect_round_trip(Device device, DType dtype) {
   const std::uint64_t launches = counters().launches;
   const std::vector<DeviceTensor> parts = split_copy(in.as(whole), widths, 1);
   const DeviceTensor joined = concat(std::vector<TensorView>(parts.begin(), parts.end()), 1);
-  EXPECT_EQ(counters().launches - launches, 2);
+  const bool has_bands = device != Device::host() && widths[0] * sizeof(T) < 256;
+  EXPECT_EQ(counters().launches - launches, has_bands ? 3 : 2);
   EXPECT_TRUE(values_of<T>(joined) == values);
   const StridedShape second{rows, 131};
   EXPECT_TRUE(values_of<T>(parts[1]) ==
