@@ -126,8 +126,10 @@ void merge_kernels(const Graph& graph, Clustering& clustering,
     for (; next < clustering.size(); ++next) {
       for (const int partner :
            clustering.is_current(next) ? partners_of(clustering, next) : std::set<int>()) {
-        if (std::optional<Change> change = partner < next ? change_for(partner, next) : std::nullopt)
-          candidates.emplace(change->gain, *std::move(change));
+        if (std::optional<Change> change = partner < next ? change_for(partner, next) : std::nullopt) {
+          const double gain = change->gain;
+          candidates.emplace(gain, *std::move(change));
+        }
       }
     }
     if (candidates.empty()) return;
