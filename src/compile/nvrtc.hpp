@@ -30,6 +30,9 @@ const NvrtcInfo& nvrtc_info();
 /// Whether this is a machine without NVRTC. Throws if the one that the settings name cannot be loaded.
 bool is_nvrtc_absent();
 
+/// Whether NVRTC is 12.0, which refuses more than 4 KB of parameters.
+bool nvrtc_limits_parameters();
+
 enum class NvrtcOutput : std::uint8_t {
   loadable,  ///< A cubin, or PTX for a GPU newer than NVRTC.
   cubin,

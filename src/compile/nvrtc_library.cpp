@@ -71,6 +71,10 @@ void NvrtcLibrary::check(nvrtcResult result, const char* call) const {
 
 const NvrtcInfo& nvrtc_info() { return immortal<NvrtcLibrary>().info; }
 
+bool nvrtc_limits_parameters() {
+  return !is_nvrtc_absent() && nvrtc_info().major == 12 && nvrtc_info().minor == 0;
+}
+
 bool is_nvrtc_absent() {
   try {
     nvrtc_info();

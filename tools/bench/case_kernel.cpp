@@ -1,5 +1,6 @@
 #include "bench/case_kernel.hpp"
 
+#include "compile/nvrtc.hpp"
 #include "plan/batch.hpp"
 #include "plan/broadcast.hpp"
 #include "plan/strides.hpp"
@@ -33,7 +34,9 @@ Call planner_input(const Case& item) {
 PlanOptions plan_options(const Case& item, Architecture architecture) {
   if (item.batch == 0)
     return {architecture, item.direct ? Form::run_time : Form::constant, item.options.tuning};
-  return {architecture, Form::general, item.options.tuning, batch_bytes_for(item.batch, max_parameter_bytes)};
+  const bool is_limited = !architecture.is_cpu() && nvrtc_limits_parameters();
+  return {architecture, Form::general, item.options.tuning,
+          batch_bytes_for(item.batch, is_limited ? usual_parameter_bytes : max_parameter_bytes)};
 }
 
 BoundPlan plan_of(const Case& item, Architecture architecture) {

@@ -53,8 +53,7 @@ class CudaBackend final : public Backend {
 
   /// Larger blocks came with CUDA 12.1, in the driver and in the compiler.
   [[nodiscard]] std::size_t parameter_limit() const override {
-    const bool has_old_nvrtc = !is_nvrtc_absent() && nvrtc_info().major == 12 && nvrtc_info().minor == 0;
-    return cuda_driver_number() < 12010 || has_old_nvrtc ? 4096 : max_parameter_bytes;
+    return cuda_driver_number() < 12010 || nvrtc_limits_parameters() ? 4096 : max_parameter_bytes;
   }
 
   LoadedKernel load(const KernelSource& source) override {
