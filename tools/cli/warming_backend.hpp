@@ -11,6 +11,7 @@
 #include "compile/host_compiler.hpp"
 #include "compile/nvrtc.hpp"
 #include "core/fail.hpp"
+#include "plan/batch.hpp"
 #include "runtime/backend.hpp"
 
 namespace scalarjit::cli {
@@ -29,6 +30,9 @@ class WarmingBackend : public Backend {
   [[nodiscard]] int found() const { return found_; }
 
   [[nodiscard]] Architecture architecture() const override { return architecture_; }
+  [[nodiscard]] std::size_t parameter_limit() const override {
+    return is_gpu_ && nvrtc_limits_parameters() ? usual_parameter_bytes : max_parameter_bytes;
+  }
   LoadedKernel load(const KernelSource& source) override {
     if (purpose_ == Purpose::check) {
       check(source);
