@@ -14,8 +14,8 @@ import torch
 
 from . import _core
 from ._adapter import require_version
-from ._backend import compiler
-from ._backend.compiler import Fallback
+from ._backend import entry, reports
+from ._backend.reports import Fallback
 from ._errors import type_error, value_error
 
 __all__ = ["Fallback", "explain", "fallbacks", "use"]
@@ -24,7 +24,7 @@ require_version(torch, "PyTorch", (2, 9), "scalarjit.torch")
 
 # An installed package has an entry point for it, and a build's folder has none.
 if "scalarjit" not in torch.compiler.list_backends():
-    torch._dynamo.register_backend(compiler.compile_graph, "scalarjit")
+    torch._dynamo.register_backend(entry.backend, "scalarjit")
 
 # A smaller copy is bound by the host, so a faster kernel gains nothing and is not worth a compile.
 # tools/override_speed.py shows where that ends.
@@ -41,15 +41,15 @@ def fallbacks(*, clear: bool = False) -> list[Fallback]:
     Args:
         clear: Starts a new list afterwards.
     """
-    found = [Fallback(*key, nodes) for key, nodes in compiler.fallbacks.most_common()]
+    found = [Fallback(*key, nodes) for key, nodes in reports.fallbacks.most_common()]
     if clear:
-        compiler.fallbacks.clear()
+        reports.fallbacks.clear()
     return found
 
 
 def explain() -> str:
     """Program.explain for each graph of the backend's that is still in use."""
-    return "\n".join(f"{name}: {graph.program.explain()}" for name, graph in compiler.graphs.items())
+    return "\n".join(f"{name}: {graph.program.explain()}" for name, graph in reports.graphs.items())
 
 
 def use(

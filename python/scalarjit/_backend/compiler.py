@@ -1,43 +1,26 @@
-"""The function that torch.compile calls, and what it has done so far."""
+"""Has AOTAutograd make a module's graphs, and compiles each."""
 
-import collections
 import functools
 import itertools
-import weakref
-from typing import Any, NamedTuple
+from typing import Any
 
-import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.backends.debugging import boxed_nop
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch._inductor.utils import get_donated_idxs
 from torch.fx import GraphModule
 
-from .._adapter import require_version
 from .._errors import value_error
 from .decompositions import decompositions
 from .passes import cancel_views, drop_clones, expand_attention_masks
-from .runtime import CompiledGraph
+from .reports import fallbacks, graphs
 from .sizes import Refusal
 from .translation import Translation
 
-
-class Fallback(NamedTuple):
-    """An operation that runs in PyTorch."""
-
-    operation: str
-    reason: str
-    nodes: int
-    """How many of the graphs' nodes it is."""
-
-
-fallbacks: collections.Counter[tuple[str, str]] = collections.Counter()
-graphs: weakref.WeakValueDictionary[str, CompiledGraph] = weakref.WeakValueDictionary()
 _numbers = itertools.count(1)
 
 
-def compile_graph(module: GraphModule, inputs: list[Any], mode: str = "default", options: Any = None) -> Any:
-    require_version(torch, "PyTorch", (2, 11), 'backend="scalarjit"')
+def compile_graph(module: GraphModule, inputs: list[Any], mode: str, options: Any) -> Any:
     if mode not in ("default", "reduce-overhead"):
         raise value_error(f"the mode is {mode!r}, but must be 'default' or 'reduce-overhead'")
     if options:
